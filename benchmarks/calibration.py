@@ -17,7 +17,7 @@ from typing import NamedTuple
 from hookledger.events.store.log import Log
 from hookledger.events.system.home import Home
 from hookledger.events.system.text import Json
-from hookledger.projections.health.measures import CRITICAL, HEALTHY, identity_status
+from hookledger.projections.health.bands import CRITICAL, HEALTHY, identity_status
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.replay import replay
 from hookledger.projections.sessions import list_sessions

@@ -23,6 +23,7 @@ MODULES = {
     "audit": "audit",
     "activity": "activity statusline",
     "web.command": "ui",
+    "mcp.command": "mcp",
     "exports.command": "export",
     "log": "events verify rebuild",
     "schema": "schema",

@@ -15,7 +15,8 @@ from ..hooks.advisers.health.reminding import on_request
 from ..hooks.advisers.health.settings import MOST_TOKENS
 from ..hooks.status import brief as fast_brief
 from ..projections.health import wording
-from ..projections.health.measures import HEALTHY
+from ..projections.health.bands import HEALTHY, LEGEND, in_plain_words
+from ..projections.health.view import findings as findings_of
 from ..projections.health.view import subagent_health
 from ..projections.memory.snapshot import snapshot_of
 from . import quick_status
@@ -25,6 +26,7 @@ from .output import note, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
 _MOST_PATHS = 100
+_MOST_FINDINGS = 5
 
 
 def status(
@@ -35,18 +37,24 @@ def status(
 ) -> None:
     """Show a session's health, and the reasons for it."""
     with chosen_session(session_id) as (session, views):
-        now, subagents = session.status(), subagent_health(views, session.id)
+        now, subagents, found = session.status(), subagent_health(views, session.id), findings_of(views, session.id)
     if as_json or "json" in (format, output):
-        print_json({**now, "session_id": session.id or None, "subagents": subagents})
+        print_json({**now, "session_id": session.id or None, "findings": found, "subagents": subagents})
     elif format == "brief":
         say(wording.brief(now))
     else:
         say(wording.summary(now))
+        say(f"- In plain words: {now['in_plain_words']}. {LEGEND}")
         for reason in now["reasons"][:3]:
             say(f"- Reason: {wording.cited(reason)}")
+        for finding in found[-_MOST_FINDINGS:]:
+            say(f"- Finding: {wording.cited(finding)}")
+        if len(found) > _MOST_FINDINGS:
+            say(f"- {len(found) - _MOST_FINDINGS} earlier finding(s) are in `hookledger replay`.")
         for one in [one for one in subagents if one["identity_status"] != HEALTHY][-3:]:
+            words = in_plain_words(one["ic"])
             why = "".join(f": {wording.cited(reason)}" for reason in one["reasons"][:1])
-            say(f"- Subagent {one['agent_id']}: {one['identity_status']} (IC={one['ic']:.2f}){why}")
+            say(f"- Subagent {one['agent_id']}: {one['identity_status']} (IC={one['ic']:.2f}), {words}{why}")
     if not session.id:
         note("No session is recorded for this project, so these are a new session's values.")
 
@@ -174,7 +182,8 @@ def ledger_status(
     if not problem and not quick:
         with chosen_session(session_id) as (session, views):
             result |= {"events": views.log.last_position(), "session_id": session.id or None}
-            result["brief"] = wording.brief(session.status()) if session.id else None
+            now = session.status()
+            result["brief"] = wording.brief(now) if session.id else None
     if as_json:
         print_json(result)
         raise typer.Exit(1 if problem else 0)
@@ -182,7 +191,7 @@ def ledger_status(
         raise LedgerError(problem)
     say(f"The ledger in {home.folder} is usable, and holds {result['events']:,} events.")
     if result["brief"]:
-        say(f"Session {short_form(session.id)}: {result['brief']}")
+        say(f"Session {short_form(session.id)}: {result['brief']} {now['in_plain_words']}")
 
 
 def register(app: typer.Typer) -> None:

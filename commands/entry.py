@@ -23,3 +23,7 @@ def main() -> None:
     from .app import run
 
     run()
+
+
+if __name__ == "__main__":
+    main()

@@ -4,7 +4,7 @@ import json
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -47,6 +47,19 @@ def read_if_present(path: str) -> bytes | None:
         return None
     except FileError as error:
         raise LedgerError(f"{path}: {error}. It was left untouched.") from None
+
+
+def content_after(planned: Sequence[Change], path: str) -> bytes | None:
+    """Two parts of a plan may change one file."""
+    contents = [change.content for change in planned if change.path == path]
+    return contents[-1] if contents else read_if_present(path)
+
+
+def merged(planned: Sequence[Change]) -> list[Change]:
+    """One change for each file: the last, with the notes of all."""
+    last = {change.path: change for change in planned}
+    notes = {path: dict.fromkeys(one.note for one in planned if one.path == path) for path in last}
+    return [change._replace(note=", ".join(notes[path])) for path, change in last.items()]
 
 
 def parse_settings(path: str, data: bytes | None, *, allows_comments: bool = False) -> Json:

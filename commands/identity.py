@@ -21,7 +21,10 @@ from .options import AsJson
 from .output import local_time, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
-_SECTIONS = ("goal", "latest_request", "decisions", "open_tasks", "failing", "fixes", "links", "files_changed")
+_SECTIONS = (
+    *("goal", "latest_request", "ending", "shipped", "last_passed", "decisions", "open_tasks", "failing", "fixes"),
+    *("links", "files_changed"),
+)
 
 
 def place_for(session: Session) -> Place:
@@ -55,7 +58,9 @@ def snapshot(session_id: SessionId = None, as_json: AsJson = False) -> None:
     branch = f", branch {found['branch']}" if found["branch"] else ""
     say(f"Session {session.id}{branch}, last active {local_time(found['last_at']) or 'never'}", "bold")
     if previous := found["previous"]:
-        continuity = "" if (ic := previous["cross_session_ic"]) is None else f", cross-session IC={ic:.2f}"
+        continuity = (
+            "" if (ic := previous["cross_session_ic"]) is None else f", cross-session IC={ic:.2f} (1.00: the same work)"
+        )
         say(f"Follows {previous['session_id']} of {local_time(previous['last_at'])}{continuity}")
     for name in (*_SECTIONS, "subagents"):
         if found[name]:

@@ -54,6 +54,7 @@ SESSION_COLUMNS = (
 )
 _TROUBLE_COLUMNS = (
     Column("Trouble", lambda row: f"{row['trouble'] or 0:.0f}", number=True),
+    Column("Findings", lambda row: str(row["finding_count"] or 0), number=True),
     Column("Low IC", lambda row: "" if row["lowest_ic"] is None else f"{row['lowest_ic']:.2f}", number=True),
 )
 _SEARCH_COLUMNS = (
@@ -87,10 +88,12 @@ def sessions(
         rows = sessions_with_health(views, selection, by_trouble=sort == "trouble")
         is_empty = not rows and not list_sessions(views, Selection(limit=1))
     advice = " `hookledger init` starts recording, and `hookledger import` brings in past ones."
-    counts = SESSION_COLUMNS[3:] if sort == "recent" else (*_TROUBLE_COLUMNS, *SESSION_COLUMNS[4:])
+    counts = SESSION_COLUMNS[3:] if sort == "recent" else (*_TROUBLE_COLUMNS, SESSION_COLUMNS[4], SESSION_COLUMNS[-1])
     columns = (*SESSION_COLUMNS[:3], *owner_column(rows, db), *counts)
     empty = f"No sessions match.{advice if is_empty else ''}"
     print_rows(rows if as_json else with_project_names(rows), columns, as_json=as_json, empty=empty)
+    if rows and sort == "trouble" and not as_json:
+        note("Low IC is a session's worst moment: 1.00 is smooth, below 0.70 struggling, below 0.50 stuck.")
     options.note_if_cut(rows, selection, limit)
 
 

@@ -7,7 +7,8 @@ from rich.text import Text
 
 from ..events.system.text import Json, encode_json
 from ..projections.checks.failures import is_telling, without_colours
-from ..projections.health.measures import HEALTHY, WARNING, identity_status
+from ..projections.health.bands import HEALTHY, WARNING, identity_status, in_plain_words
+from ..projections.health.wording import cited
 from .gist import gist
 from .output import STYLES, console, duration, local_time, plain
 
@@ -65,6 +66,8 @@ def print_steps(steps: Sequence[Json], *, full: bool = False) -> None:
         else:
             heading, details = _describe(step, full)
         details += [Text(f"↳ {link_words(link)} {plain(link['session_id'])}", "cyan") for link in step["links"]]
+        for finding in step["findings"]:
+            details += Text(f"⚑ {plain(cited(finding))}", "bold yellow").wrap(screen, max(20, room - 2))
         place = f"{step['position']:>6} {local_time(step['at'], '%H:%M:%S')} {indent}"
         lines.append(Text.assemble((place, "dim"), heading))
         for detail in details:
@@ -103,7 +106,8 @@ def _call_heading(step: Json, parallel: bool, room: int) -> Text:
     if step["duration_ms"] is not None:
         heading.append(f" {duration(step['duration_ms'])}", "dim")
     if step["ic"] is not None and (band := identity_status(step["ic"])) != HEALTHY:
-        heading.append(f" r={step['r']:.2f} IC={step['ic']:.2f}", "yellow" if band == WARNING else "bold red")
+        health = f" r={step['r']:.2f} IC={step['ic']:.2f} ({in_plain_words(step['ic'])})"
+        heading.append(health, "yellow" if band == WARNING else "bold red")
     return heading.append(f"  {gist(step, room - heading.cell_len - 2)}")
 
 

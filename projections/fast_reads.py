@@ -19,10 +19,11 @@ STEP_SHARED = "SELECT session_id, value FROM step_shared WHERE name = ?"
 LATEST_SESSION = "SELECT last_at, session_id FROM sessions WHERE project = ? AND NOT warm_up ORDER BY 1 DESC, 2 LIMIT 1"
 UNCLOSED_SESSIONS = "SELECT session_id, unclosed FROM consciousness WHERE unclosed >= ? AND unclosed < ?"
 OUTCOMES_SINCE = "SELECT session_id, at, setback FROM vitals_outcomes WHERE project = ? AND at > ?"
-OTHER_IDENTITIES = (
-    "SELECT session_id, state FROM identities WHERE has_content AND project = ? AND session_id != ? "
+_OTHER_SESSIONS = (
+    "SELECT session_id, last_at, {} FROM identities WHERE has_content AND project = ? AND session_id != ? "
     "AND folder = coalesce(?, folder) AND branch = coalesce(?, branch) ORDER BY last_at DESC, session_id LIMIT ?"
 )
+OTHER_IDENTITIES, OTHER_LEGACIES = _OTHER_SESSIONS.format("state"), _OTHER_SESSIONS.format("legacy")
 
 _STATUS = (
     "SELECT brief, activity.state, position, chain_hash FROM sessions JOIN consciousness USING (session_id) "

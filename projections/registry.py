@@ -10,6 +10,7 @@ from .engine import stored_steps as steps
 from .engine.folding import AnyProjection
 from .engine.views import Views
 from .health import view as consciousness
+from .insights import errors
 from .memory import view as identity
 from .queries import audit, deliveries, landmarks
 from .search import index as search
@@ -35,6 +36,7 @@ VIEWS = (
     View(activity.PROJECTION, activity.describe_session),
     View(consciousness.PROJECTION, consciousness.describe_session),
     View(identity.PROJECTION, identity.describe_session),
+    View(errors.PROJECTION),
     View(outcomes.PROJECTION),
     View(vitals.PROJECTION, vitals.describe_session),
     View(usage.PROJECTION),

@@ -49,6 +49,10 @@ class Agent:
     def stop(self, event="Stop", active=False):
         return (self.hook(event, stop_hook_active=active) or {}).get("reason")
 
+    def say(self, message):
+        """Ends the turn with these words. Returns what the user is told."""
+        return (self.hook("Stop", last_assistant_message=message) or {}).get("systemMessage")
+
     def request(self, tool, arguments):
         call = {"tool_name": tool, "tool_input": arguments, "tool_use_id": f"toolu_{next(_numbers)}"}
         self.hook("PreToolUse", **call)

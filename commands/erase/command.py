@@ -25,6 +25,7 @@ from ...hooks.background.intake import sweep_abandoned
 from ...hooks.background.retention import plan_prune
 from ...projections.engine.selection import Selection
 from ...projections.local_views import open_views
+from ...projections.recall.following import recalls_of, sessions_that_recalled, with_recalls
 from ...projections.sessions import find_session, list_sessions
 from ..options import AsJson, DryRun, Yes, confirm, current_log, find_project
 from ..output import note, print_json, say
@@ -69,7 +70,16 @@ def forget(
                 named = [] if session is None else [find_session(views, session)]
             unlisted = log.sessions(Match(repository=folder)) if folder else {}
             erasure = plan_sessions(log, sorted({*named, *listed, *unlisted}), folder)
-        _carry_out(log, erasure, dry_run=dry_run, yes=yes, as_json=as_json)
+        _carry_out(log, _following_recalls(log, erasure, dry_run), dry_run=dry_run, yes=yes, as_json=as_json)
+
+
+def _following_recalls(log: Log, erasure: Erasure, dry_run: bool) -> Erasure:
+    with open_views(log) as views:
+        session_ids = sessions_that_recalled(views)
+    if (recalls := recalls_of(log, erasure, session_ids)) and not dry_run:
+        _complete_sessions(log, recalls)
+        recalls = recalls_of(log, erasure, session_ids)
+    return with_recalls(log, erasure, recalls) if recalls else erasure
 
 
 @contextmanager

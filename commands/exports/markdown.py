@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ...events.system.text import Json
 from ...projections.engine.views import Views
+from ...projections.health.wording import cited
 from ...projections.queries.erased_calls import SOME_ERASED, ErasedCalls
 from ...projections.queries.replay import replay
 from ...projections.sessions import list_sessions
@@ -34,6 +35,7 @@ def write(views: Views, request: Request) -> None:
         quote = "> " * min(depth, 6)
         blocks += ["\n".join(quote + line for line in block.split("\n")) for block in _blocks(step)]
         blocks += [f"{quote}{link_words(link).capitalize()} {_span(link['session_id'])}" for link in step["links"]]
+        blocks += [f"{quote}**Finding:** {_span(cited(finding))}" for finding in step["findings"]]
     with text_output(request.output) as file:
         file.write("\n\n".join(blocks) + "\n")
 

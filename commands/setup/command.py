@@ -15,7 +15,7 @@ from ...hooks import direct, faults
 from ...hooks.hosts import HOSTS, host_named
 from ...hooks.worker.control import stop_worker, worker_pid
 from ...migrations import open_log
-from ..file_changes import Change, apply_changes
+from ..file_changes import Change, apply_changes, merged
 from ..options import AsJson, DryRun
 from ..output import console, plain, print_json, say
 from .agent_files import plan_agent_files, plan_agent_files_removal
@@ -24,6 +24,7 @@ from .doctor import examine
 from .hook_command import has_posix_shell, hook_command
 from .hook_script import plan_script
 from .host_settings import Target, all_targets, hosts_found, plan_install, plan_uninstall, shown_statusline
+from .mcp_lists import plan_registration, plan_removal
 
 Scope = Literal["user", "project", "local"]
 if TYPE_CHECKING:
@@ -45,6 +46,7 @@ def init(
     agent_files: Annotated[
         bool, typer.Option("--agent-files", help="Also add a skill, a subagent and a CLAUDE.md section.")
     ] = False,
+    mcp: Annotated[bool, typer.Option("--mcp", help="Also let the agent ask the ledger, over MCP.")] = False,
     brain: Annotated[bool, typer.Option("--brain", help="Also scaffold _brain_v1/ in this project.")] = False,
     dry_run: DryRun = False,
     as_json: AsJson = False,
@@ -62,6 +64,8 @@ def init(
     targets = [Target(one, scope, project) for one in chosen or HOSTS[:1]]
     changes = plan_script(home, add=[target.path for target in targets]) if has_posix_shell() else []
     changes += [change for target in targets for change in plan_install(target, home, statusline=statusline)]
+    for target in targets:
+        changes += plan_registration(target, home, changes, add=mcp)
     if agent_files:
         changes += [
             one for each in HOSTS if each.instructions_file for one in plan_agent_files(Target(each, scope, project))
@@ -92,18 +96,21 @@ def uninstall(
     home, project = find_home(), _checkout()
     candidates = all_targets(project) if scope is None else [Target(one, scope, project) for one in HOSTS]
     targets = [one for one in candidates if host in ("all", one.host.name) and one.scope in one.host.settings_files]
-    changes = [change for target in targets for change in plan_uninstall(target, home)]
+    changes: list[Change] = []
+    for target in targets:
+        changes += plan_removal(target, changes)
+        changes += plan_uninstall(target, home, changes)
     changes += [
         change for target in targets if target.host.instructions_file for change in plan_agent_files_removal(target)
     ]
     changes += plan_script(home, remove=[target.path for target in targets])
-    changes = list({change.path: change for change in changes}.values())
     _carry_out(changes, [f"The ledger stays in {home.folder}."], dry_run=dry_run, as_json=as_json)
     if not dry_run:
         stop_worker(home)
 
 
 def _carry_out(changes: list[Change], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
+    changes = merged(changes)
     if not dry_run:
         apply_changes(changes)
     if as_json:

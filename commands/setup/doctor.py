@@ -28,10 +28,12 @@ from ...hooks.worker.control import worker_pid
 from ...projections import fast_reads
 from ...projections.engine.live import LiveViews
 from ...projections.local_views import lag
+from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices
 from ..file_changes import read_if_present
 from .hook_command import GUARD, has_posix_shell
 from .host_settings import Target, all_targets, events_to_hook, installed_handlers, must_guard
+from .mcp_lists import registered_command
 from .storage_risks import has_wal_reset_bug, network_file_system
 
 _REMEDIES = {
@@ -60,6 +62,7 @@ def examine(home: Home, project: str) -> list[Check]:
         ("spool", _spool),
         ("faults", _faults),
         ("worker", _worker),
+        ("mcp", _mcp),
         ("hooks", _hooks),
     )
     checks: list[Check] = []
@@ -74,12 +77,20 @@ def examine(home: Home, project: str) -> list[Check]:
 
 def _settings(home: Home, project: str) -> Iterator[Check]:
     found = [read(home)[1] for read in (read_settings, read_prices)] + [*load_policy(home, project).problems]
-    found += [*workspace.problems(home, project), read_health_settings(home)[1]]
+    found += [*workspace.problems(home, project), read_health_settings(home)[1], read_recall_settings(home)[1]]
     found += [*transports.problems(home), *pusher.problems(home)]
     for problem in dict.fromkeys(filter(None, found)):
         yield Check("settings", False, problem, "Mend that line. Until then, the last good settings stay in force.")
     if not any(found):
         yield Check("settings", True, home.config if os.path.exists(home.config) else "defaults")
+
+
+def _mcp(_: Home, project: str) -> Iterator[Check]:
+    for path, program in filter(None, map(registered_command, all_targets(project))):
+        if os.access(program, os.X_OK):
+            yield Check("mcp", True, f"registered in {path}")
+        else:
+            yield Check("mcp", False, f"{path} starts {program}, which is gone", "Run `hookledger init` again.")
 
 
 def _log(home: Home, _: str) -> Iterator[Check]:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -18,7 +18,7 @@ from ...events.system.keys import content_key
 from ...events.system.text import Json
 from ...hooks.hosts import HOSTS
 from ...hooks.hosts.host import Host
-from ..file_changes import Change, parse_settings, read_if_present, render_settings, without
+from ..file_changes import Change, content_after, parse_settings, read_if_present, render_settings, without
 from .hook_command import (
     GUARD,
     has_posix_shell,
@@ -181,8 +181,8 @@ def shown_statusline(target: Target) -> str | None:
     return None
 
 
-def plan_uninstall(target: Target, home: Home) -> list[Change]:
-    before = read_if_present(target.path)
+def plan_uninstall(target: Target, home: Home, planned: Sequence[Change] = ()) -> list[Change]:
+    before = content_after(planned, target.path)
     if before is None or not (b"hookledger" in before.replace(b"\0", b"") or b"launch.py" in before):
         return []
     settings = target.parse(before)
@@ -206,7 +206,8 @@ def _essence(settings: Json, target: Target) -> Json:
     """Without the empty containers that `init` fills, or adds."""
     hooks = settings.get("hooks") or {}
     used = {event: entries for event, entries in hooks.items() if entries} if isinstance(hooks, dict) else hooks
-    return {**target.host.required_settings, **settings, "hooks": used}
+    filled = {key: value for key, value in settings.items() if value != {}}
+    return {**target.host.required_settings, **filled, "hooks": used}
 
 
 def _container(parent: Json, key: str, kind: type, target: Target) -> Any:

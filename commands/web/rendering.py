@@ -12,7 +12,7 @@ from markupsafe import Markup
 from ...events.sources.fields import is_unique
 from ...events.system.clock import from_iso, now, to_iso
 from ...events.system.text import Json, clipped
-from ...projections.health.measures import identity_status
+from ...projections.health.bands import identity_status
 from ...projections.search.words import terms_of
 from ..gist import gist
 from ..output import duration, local_time, owner, plain, project_name

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-FEATURE_TABLES = ("brain", "consciousness", "gate", "outbox", "prices", "team")
+FEATURE_TABLES = ("brain", "consciousness", "gate", "outbox", "prices", "recall", "team")
 
 
 class RedactionSettings(NamedTuple):

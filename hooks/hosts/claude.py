@@ -17,7 +17,7 @@ from ...events.sources.claude_hooks import (
 from ...events.sources.fields import name, table, text
 from ...events.system.files import names_in
 from ...events.system.text import Json
-from .host import SESSION_VARIABLE, Abilities, Answer, Host, Installed, Obstacle, Recorded, Request
+from .host import SESSION_VARIABLE, Abilities, Answer, Host, Installed, McpList, Obstacle, Recorded, Request
 from .replies import nested_reply, permission
 from .surroundings import arguments_of, last_records, read_settings_file
 
@@ -108,6 +108,14 @@ def _other_installs(user_folder: str) -> Iterator[str]:
     yield from (f"the plugin {one}" for one, is_on in plugins.items() if one.startswith("hookledger@") and is_on)
 
 
+def _mcp_list(scope: str, project: str) -> McpList:
+    if scope == "project":
+        return McpList("../.mcp.json", fields={"type": "stdio"})
+    # Beside its folder, unless that was moved.
+    path = os.path.expanduser(os.path.join(os.environ.get(FOLDER_VARIABLE) or "~", ".claude.json"))
+    return McpList(path, ("mcpServers",) if scope == "user" else ("projects", project, "mcpServers"), {"type": "stdio"})
+
+
 def _added_folders(context: Json, payload: Json, recorded: Recorded) -> list[str]:
     """No payload names them."""
     home, start = text(context.get("home")), text(context.get("start"))
@@ -140,6 +148,7 @@ HOST = Host(
     folder=FOLDER,
     settings_files=_SETTINGS_FILES,
     events=tuple(_EVENTS),
+    mcp_list=_mcp_list,
     entry=lambda handler: {"hooks": [{"type": "command", **handler}]},
     # An event that the client does not know raises a dialog at every start.
     newer_events=dict.fromkeys(_NEWER_EVENTS, (2, 1, 358)),

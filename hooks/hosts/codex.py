@@ -12,7 +12,7 @@ from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
 from ...events.system.keys import sha256
 from ...events.system.text import Json, decode_text
-from .host import Abilities, Answer, Host, Installed, Obstacle, Request
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .replies import nested_reply, permission
 from .surroundings import first_record, last_records
 
@@ -102,6 +102,7 @@ HOST = Host(
     folder=FOLDER,
     settings_files={"user": "hooks.json", "project": "hooks.json"},
     events=tuple(_EVENTS),
+    mcp_list=lambda scope, project: McpList("config.toml", ("mcp_servers",)),
     entry=lambda handler: {"hooks": [{"type": "command", **handler}]},
     timeouts=dict.fromkeys(("SessionEnd", "Interrupt"), 3),  # it complains of more at every start
     is_named_in_command=True,

@@ -9,10 +9,11 @@ from ...events.sources.copilot.hooks import CALL_EVENTS, READER, event_name
 from ...events.sources.copilot.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import table, text
 from ...events.system.text import Json
-from .host import Abilities, Answer, Host, Installed, Obstacle, Request
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .replies import permission
 from .surroundings import read_settings_file
 
+_MCP_FILES = {"user": "mcp-config.json", "project": "../.github/mcp.json"}
 _SPEAKS = Abilities(context=True, message=True)
 _EVENTS = {
     **dict.fromkeys(("sessionStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"), _SPEAKS),
@@ -70,6 +71,7 @@ HOST = Host(
     folder=FOLDER,
     settings_files={"user": "hooks/hookledger.json", "project": "../.github/hooks/hookledger.json"},
     events=tuple(_EVENTS),
+    mcp_list=lambda scope, project: McpList(_MCP_FILES[scope], fields={"type": "local", "tools": ["*"]}),
     entry=lambda handler: {"type": "command", "command": handler["command"], "timeoutSec": handler["timeout"]},
     required_settings={"version": 1},
     obstacles=_obstacles,

@@ -7,7 +7,7 @@ from ...events.sources.cursor_hooks import READER, event_name, workspace_roots
 from ...events.sources.fields import table, tables, text
 from ...events.sources.parsing import is_marker
 from ...events.system.text import Json
-from .host import SESSION_VARIABLE, Abilities, Answer, Host, Request
+from .host import PROJECT_VARIABLE, SESSION_VARIABLE, Abilities, Answer, Host, McpList, Request
 from .surroundings import read_settings_file
 
 _SPEAKS, _GUARDS = Abilities(context=True, message=True), Abilities(refuse=True)
@@ -83,6 +83,7 @@ HOST = Host(
     folder=".cursor",
     settings_files={"user": "hooks.json", "project": "hooks.json"},
     events=tuple(_EVENTS),
+    mcp_list=lambda scope, project: McpList("mcp.json", fields={"env": {PROJECT_VARIABLE: "${workspaceFolder}"}}),
     required_settings={"version": 1},
     start_variable="CURSOR_PROJECT_DIR",
     presence_variable="CURSOR_VERSION",

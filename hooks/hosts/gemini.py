@@ -9,7 +9,7 @@ from ...events.sources.fields import table
 from ...events.sources.gemini.hooks import CALL_EVENTS, READER
 from ...events.sources.gemini.tools import FOLDER
 from ...events.system.text import Json
-from .host import Abilities, Answer, Host, Installed, Obstacle, Request
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .surroundings import arguments_of, host_pid, is_at_a_terminal, read_settings_file
 
 _SPEAKS = Abilities(context=True, message=True)
@@ -80,6 +80,7 @@ HOST = Host(
     settings_files={"user": "settings.json", "project": "settings.json"},
     allows_comments=True,
     events=tuple(_EVENTS),
+    mcp_list=lambda scope, project: McpList("settings.json"),
     # It shows the name in place of the command, and counts in milliseconds.
     entry=lambda handler: {
         "hooks": [{"type": "command", "name": "Hookledger", **handler, "timeout": handler["timeout"] * 1000}]

@@ -11,6 +11,9 @@ from ...events.system.text import Json
 
 SESSION_VARIABLE = "CONTEXT_GRAPH_SESSION_ID"
 """Lets the agent's own shell commands name their session."""
+MCP_SERVER = "hookledger"
+PROJECT_VARIABLE = "HOOKLEDGER_PROJECT"
+"""Tells the MCP server its project, where the host does not start it there."""
 KEPT_WITHOUT_MEMORY = 65_536
 Recorded = Callable[[str], Iterable[Json]]
 """Gives the session's payloads of one type."""
@@ -81,6 +84,16 @@ class Installed(NamedTuple):
     project: str
 
 
+class McpList(NamedTuple):
+    """Where a host lists its MCP servers."""
+
+    path: str
+    """Of a JSON or TOML file, from the host's folder at that scope."""
+    keys: Sequence[str] = ("mcpServers",)
+    fields: Json = {}  # noqa: RUF012
+    """What an entry needs beyond its command."""
+
+
 class Obstacle(NamedTuple):
     """Why a host will not run hooks that are in its settings."""
 
@@ -128,6 +141,8 @@ class Host(NamedTuple):
     takes_allow_rules: bool = False
     instructions_file: str = ""
     """Set if it reads the files of `init --agent-files`."""
+
+    mcp_list: Callable[[str, str], McpList | None] = lambda scope, project: None
 
     # Its environment. `relay.sh` must pass on each variable that a hook reads.
     start_variable: str = ""

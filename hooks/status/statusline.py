@@ -1,17 +1,18 @@
-"""Claude Code's status line: state, health and alerts. Its usual path does not even import json."""
+"""Claude Code's status line: state, health, alerts and context. Its usual path does not even import json."""
 
 import os
 import select
 
 from ...events.store.quick_reads import json_fields
 from ...events.system.home import Home, find_home
+from ...projections.health.bands import in_plain_words
 from ..brain import brain_places
 from .status_cache import STATUS, recall
 from .stored import may_be_degraded, session_from, stored_status
 
 _MOST_INPUT = 1 << 20
 _SILENCE_SECONDS = 0.2
-_FIELDS = ("$.session_id", "$.workspace.project_dir", "$.cwd")
+_FIELDS = ("$.session_id", "$.workspace.project_dir", "$.cwd", "$.context_window.used_percentage")
 
 
 def main(folder: str) -> None:
@@ -29,9 +30,11 @@ def run(arguments: list[str]) -> int | None:
 
 
 def _print_line(home: Home) -> None:
-    given = json_fields(_read_stdin().decode("utf-8-sig", "replace"), *_FIELDS)
+    *given, used = json_fields(_read_stdin().decode("utf-8-sig", "replace"), *_FIELDS)
     session_id, start, cwd = (value if isinstance(value, str) and "\0" not in value else "" for value in given)
     line = status_line(home, session_id or session_from(os.environ), start or cwd or os.getcwd())
+    if isinstance(used, int | float) and 0 <= used < 1000:
+        line += f" | context {used:.0f}% full"
     try:  # noqa: SIM105
         os.write(1, f"{line}\n".encode("utf-8", "replace"))
     except OSError:  # the host has cancelled this run
@@ -47,7 +50,14 @@ def status_line(home: Home, session_id: str, folder: str) -> str:
         from .lines import live_status
 
         line = live_status(home, session_id, folder)
-    return "".join(mark if mark.isprintable() else "?" for mark in line)
+    return "".join(mark if mark.isprintable() else "?" for mark in _with_plain_words(line))
+
+
+def _with_plain_words(line: str) -> str:
+    """After the brief, whose own form is fixed."""
+    before, end, after = line.partition("]")
+    ic = before.partition(" IC=")[2][:4]
+    return f"{before}{end} {in_plain_words(float(ic))}{after}" if ic else line
 
 
 def _read_stdin() -> bytes:

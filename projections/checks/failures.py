@@ -32,10 +32,25 @@ _FAILURE_LINES = (
     r"\d+% tests passed, [1-9]",
 )
 # Task runners put a tag before each line, and `grep -n` a number.
-_FAILURE = r"(?m)^(?:\d+[:-])?(?:\[[\w:. -]{1,40}\] ?)?[ \t]{0,16}(?:" + "|".join(_FAILURE_LINES) + ")"
+_LINE_START = r"(?m)^(?:\d+[:-])?(?:\[[\w:. -]{1,40}\] ?)?[ \t]{0,16}"
+_FAILURE = _LINE_START + "(?:" + "|".join(_FAILURE_LINES) + ")"
 _HINTS = ("ail", "AIL", "rror", "ERR", "panic", ".go:", " issue", "***", "ELIFE")
 _MARKS = ("E  ", "✕", "✗", "●", "not ok", "xception", "fatal")
 _DETAIL = r"\s{0,16}(?:E {3}|[✕✗●] |not ok \d|(?:[\w.]{0,80}(?:Error|Exception)|error|fatal)(?:\[\w+\])?: )"
+# Lines that say which test or place failed, the best kind first. The rest of `_FAILURE_LINES` only count.
+_NAMING = (
+    r"--- FAIL: |(?:FAILED|ERROR) \S+\.py|(?:FAIL|ERROR): \w+ \(|test \S+ \.\.\. FAILED|---- \S+ stdout|rspec \./"
+    r"|[✕✗●] (?!Console)|not ok \d|\(fail\) |FAIL +\S+ > |\S+ > .* FAILED$|\S+::\S+ FAILED|Failed \S+ \["
+    r"|\[ERROR\] +\w+\.\w+",
+    r"_{3,} \S+ _{3,}$|\d+\) \S|\S+\.\w+[(:]\d+[,:]\d*\)?(?::| -)? \S|panic: "
+    r"|error(?:\[\w+\])?: (?!could not|test fail)",
+    r"FAIL\s+\S|E {3}|[\w.]{0,80}(?:Error|Exception): ",
+)
+_PASS_LINES = (
+    r"ok\s|PASS\b|OK\b|0 issues|Success: |All checks passed|BUILD SUCCESS|Build succeeded|Passed!|test result: ok",
+    r".{0,60}\b[1-9]\d* (?:passed|passing|pass)\b|.{0,80}\b(?:0 failures|Failures: 0)\b|[#\u2139] fail 0"
+    r"|100% tests passed",
+)
 
 
 def failure_line(output: str) -> str:
@@ -45,6 +60,17 @@ def failure_line(output: str) -> str:
     plain = "\n".join(line[:300] for line in without_colours(output).splitlines())
     found = re.search(_FAILURE, plain)
     return plain[found.start() :].strip().partition("\n")[0] if found else ""
+
+
+def naming_lines(output: str) -> list[str]:
+    """The lines of a failed run that name what failed, without a runner's tags. Empty if it only gives a count."""
+    plain = "\n".join(line[:300] for line in without_colours(output).splitlines())
+    found = (re.findall(f"{_LINE_START}((?:{kind}).*)", plain) for kind in _NAMING)
+    return [line.strip("_ ") for line in next(filter(None, found), ())]
+
+
+def shows_a_pass(output: str) -> bool:
+    return bool(re.search(f"{_LINE_START}(?:{'|'.join(_PASS_LINES)})", without_colours(output)))
 
 
 def shows_failure(command: str, output: str) -> bool:

@@ -54,11 +54,27 @@ _KINDS = {
 _DIRECT_FAMILY = {name: Family(*key, name) for key, names in _DIRECT.items() for name in names.split()}
 _TOOLCHAIN = {name: toolchain for toolchain, names in _WITH_TASKS.items() for name in names.split()}
 _KIND = {word: kind for kind, words in _KINDS.items() for word in words.split()}
-_LAUNCHERS = frozenset({"bash", "bundle", "bunx", "npx", "pipenv", "poetry", "sh", "uv", "uvx"})
+_LAUNCHERS = frozenset({"bash", "bundle", "bunx", "npx", "pipenv", "pipx", "poetry", "rye", "sh", "uv", "uvx"})
+_LAUNCHING = ("run", "exec", "tool")
 _HANDS_ON = ("bash", "sh", "-m")
 _RUNNERS = frozenset({*_DIRECT_FAMILY, *_TOOLCHAIN, *_LAUNCHERS})
 _NO_CHECK = (("npm", ["ci"]), ("go", ["run"]), ("cargo", ["run"]))
-_TAKE_A_VALUE = frozenset({"-C", "-f", "-w", "--cwd", "--dir", "--filter", "--prefix", "--with", "--workspace"})
+_TAKE_A_VALUE = frozenset(
+    {
+        "-C",
+        "-f",
+        "-w",
+        "--cwd",
+        "--dir",
+        "--extra",
+        "--filter",
+        "--from",
+        "--prefix",
+        "--python",
+        "--with",
+        "--workspace",
+    }
+)
 
 
 def families(command: str) -> list[Family]:
@@ -69,11 +85,11 @@ def family_of(words: Words) -> Family | None:
     if "--version" in words or "--help" in words:
         return None
     names = [
-        word.rpartition("/")[2] if not word.startswith("--") else word[2:]
+        word.rpartition("/")[2].partition("@")[0] if not word.startswith("--") else word[2:]
         for before, word in zip(("", *words), words[:12], strict=False)
         if before not in _TAKE_A_VALUE and (not word.startswith("-") or word in ("--test", "--build"))
     ]
-    while len(names) > 1 and (names[0] in _LAUNCHERS or names[0].startswith("python") or names[0] in ("run", "exec")):
+    while len(names) > 1 and (names[0] in _LAUNCHERS or names[0].startswith("python") or names[0] in _LAUNCHING):
         del names[0]
     program, arguments = names[0] if names else "", [name for name in names[1:] if name not in ("run", "exec", "clean")]
     if program in _DIRECT_FAMILY:
@@ -112,6 +128,7 @@ def runs_a_check(command: str) -> bool:
     for words in simple_commands(command):
         program = next((word for word in words if word not in _HANDS_ON and not word.startswith("python")), "")
         program = program.rpartition("/")[2]
-        if program in _RUNNERS or (program.endswith(".sh") and re.search("test|build|lint|check", program)):
+        is_script = program.endswith(".sh") and re.search("test|build|lint|check", program)
+        if program in _RUNNERS or is_script or family_of(words):
             return True
     return False

@@ -1,15 +1,17 @@
 """The numbers of one agent's health, their bands, and the reasons in words."""
 
-from math import cos, hypot, log, radians, sin
+from math import cos, hypot, log, radians, sin, sqrt
 from typing import Any
 
 from ...events.system.text import Json
 from ..engine.reducer import State
+from .bands import CRITICAL, HEALTHY, identity_status, in_plain_words, state_name
+from .findings import tally
 from .setbacks import CLEAN, SETBACK, SLIP, WINDOW, Lane
 
-HEALTHY, WARNING, CRITICAL = "Healthy", "Warning", "Critical"
-TOTALS = ("lowest_ic", "trouble", "setbacks", "crises")
-"""What the state keeps of the whole session, its subagents included."""
+TOTALS = ("lowest_ic", "trouble", "setbacks", "crises", "finding_count")
+"""What is known of the whole session, its subagents included."""
+_CRISIS_WEIGHT = 20
 _SLIP_ANGLE = radians(45)
 _ACTIONS = {(False, True): "DirectRecall", (False, False): "Consolidate", (True, False): "Explore"}
 
@@ -28,6 +30,7 @@ def new_lane() -> Lane:
         "known": "",
         "calls": "",
         "edits": "",
+        "steered": "",
         "changed_at": -WINDOW,
         "last_setback": ["", 0],
         "halted": False,
@@ -63,14 +66,11 @@ def forecast(lane: Lane) -> float:
     return (troubled + 0.5) / (WINDOW + 1)
 
 
-def identity_status(ic: float) -> str:
-    return HEALTHY if ic >= 0.7 else WARNING if ic >= 0.5 else CRITICAL
-
-
-def state_name(r: float) -> str:
-    if r > 0.95:
-        return "Hypersync"
-    return "Conscious" if r >= 0.8 else "Emerging" if r >= 0.5 else "Fragmented" if r >= 0.3 else "Dormant"
+def totals_of(state: State) -> Json:
+    """Findings decide the trouble. Setbacks pile up with mere length, so only their root counts."""
+    count, weight = tally(state["evidence"])
+    trouble = round(weight + _CRISIS_WEIGHT * state["crises"] + sqrt(state["friction"]), 2)
+    return {name: state.get(name) for name in TOTALS} | {"trouble": trouble, "finding_count": count}
 
 
 def suggested_action(ic: float, entropy: float, coherence: float) -> str:
@@ -96,6 +96,7 @@ def status_of(state: State, agent_id: str = "") -> Json:
         "pending_dream": status == CRITICAL and "dream" not in lane["done"],
         "entropy": entropy,
         "coherence": coherence,
+        "in_plain_words": in_plain_words(lane["ic"]),
         "reasons": [{"text": _in_words(one), "positions": one["positions"]} for one in _recent_troubles(lane)],
     }
 
@@ -111,7 +112,7 @@ def is_still_stuck(lane: Lane) -> bool:
 
 def _recent_troubles(lane: Lane) -> list[dict[str, Any]]:
     """The most frequent first, then the newest."""
-    recent = [one for one in reversed(lane["troubles"]) if lane["steps"] - one["step"] <= WINDOW]
+    recent = [one for one in reversed(lane["troubles"]) if one["times"] and lane["steps"] - one["step"] <= WINDOW]
     return sorted(recent, key=lambda one: -one["times"])
 
 
@@ -123,10 +124,14 @@ def _in_words(trouble: dict[str, Any]) -> str:
     match trouble["kind"]:
         case "interrupted":
             return f"the agent was interrupted{often}"
+        case "complaint":
+            return f"the user said that something was wrong{often}"
+        case "refused" if trouble["varied"]:
+            return f"{what}s were refused{often}{subject}"
         case "refused":
             return f"{which} was refused{often}{subject}"
         case "undone":
-            return f"an edit undid an earlier one{often}{subject}"
+            return f"an edit went back and forth{often}{subject}"
         case "repeated":
             return f"the same {what} was repeated{often} with nothing changed{subject}"
     if trouble["varied"]:

@@ -3,10 +3,11 @@
 from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, MetricsRecorded
 from ..checks.shell_words import simple_commands
 from ..engine.reducer import Reducer, Row, State
-from ..steps.rulings import ruling_of
 from ..steps.step import COMMAND_TOOLS, Step
-from .measures import CRITICAL, HEALTHY, forecast, identity_status, measure, new_lane
-from .setbacks import CLEAN, WINDOW, Lane, changes_something, interrupted, judge
+from .bands import CRITICAL, HEALTHY, identity_status
+from .findings import COMPLAINTS, new_evidence, weigh
+from .measures import forecast, measure, new_lane
+from .setbacks import CLEAN, SETBACK, WINDOW, Lane, changes_something, complained_of, interrupted, is_by_a_person, judge
 from .signatures import digest
 
 STEPS_TABLE = "consciousness_steps"
@@ -14,27 +15,34 @@ MOST_SUBAGENTS = 12
 _DRIFT_STEP, _MOST_DRIFT, _DRIFT_KEPT = 10, 35, 0.85
 _KNOWN_FILES = 48
 _PLANNING_TOOLS = frozenset({"TodoWrite", "TaskCreate", "TaskUpdate", "ExitPlanMode"})
-_ONCE_A_CRISIS = ("dream", "warning", "crisis", "stop")
+_ONCE_A_CRISIS = ("dream", "warning", "crisis", "alarm", "stop")
 _SEPARATORS = str.maketrans(dict.fromkeys("/\\\"'`()[]:,;@=", " "))
 
 
 def _start() -> State:
-    return {"lanes": {"": new_lane()}, "changes": 0, "trouble": 0.0, "lowest_ic": 1.0, "setbacks": 0, "crises": 0}
+    totals = {"friction": 0.0, "lowest_ic": 1.0, "setbacks": 0, "crises": 0}
+    return {"lanes": {"": new_lane()}, "changes": 0, "evidence": new_evidence(), **totals}
 
 
 def _advance(state: State, step: Step) -> list[Row]:
     lanes = state["lanes"]
     lane = lanes.get(step.agent_id) or new_lane()
     phasors = ""
+    is_complaint = any(finding["kind"] in COMPLAINTS for finding in weigh(state["evidence"], step))
     if step.kind == "tool_call":
         phasors = _call(state, lane, step) if step.outcome != "unknown" and not step.pruned else ""
     elif "own" in step.times:
         _own_event(state, lane, step)
     elif step.kind == "interrupt" and not lane["halted"]:
         phasors = interrupted(lane, step)
-        _halt(lane)
+        _halt(state, lane, phasors)
     elif step.kind in ("prompt", "briefing", "compaction", "command"):
         _new_context(state, lane, step)
+    if step.kind == "prompt" and (excusable := lane.pop("excusable", None)):
+        _excuse(state, lane, *excusable)
+    if is_complaint and not phasors:
+        phasors = complained_of(lane, step)
+        _turn_purpose(lane)
     if phasors:
         _score(state, lane, phasors)
     if step.agent_id and step.agent_id not in lanes and (phasors or step.kind == "briefing"):
@@ -54,18 +62,36 @@ def _call(state: State, lane: Lane, step: Step) -> str:
         lane["changed_at"] = lane["steps"]
     if phasors:
         lane["halted"] = False
+        lane.pop("excusable", None)
         _note_work(lane, step)
-        if step.flag == "interrupted" or (step.outcome == "denied" and ruling_of(step).by == "user"):
-            _halt(lane)
+        if step.flag == "interrupted" or (step.outcome == "denied" and is_by_a_person(step)):
+            _halt(state, lane, phasors)
     # The interrupt that follows a refusal is the same setback, and the one that hands over a plan is none.
     if step.outcome == "denied" or step.linked_session:
         lane["halted"] = True
     return phasors
 
 
-def _halt(lane: Lane) -> None:
-    """A person stopped the agent: evidence that its purpose is not theirs."""
-    lane.update(halted=True, drift=min(_MOST_DRIFT, lane["drift"] + _DRIFT_STEP))
+def _halt(state: State, lane: Lane, phasors: str) -> None:
+    """A person stopped the agent: evidence that its purpose is not theirs, until they say what they want."""
+    if phasors == SETBACK:
+        lane["excusable"] = [lane["window"], lane["drift"], state["friction"], state["lowest_ic"]]
+    lane["halted"] = True
+    _turn_purpose(lane)
+
+
+def _turn_purpose(lane: Lane) -> None:
+    lane["drift"] = min(_MOST_DRIFT, lane["drift"] + _DRIFT_STEP)
+
+
+def _excuse(state: State, lane: Lane, window: str, drift: int, friction: float, lowest_ic: float) -> None:
+    """A prompt followed the halt, so the person was steering. If its words complain, they count in its place."""
+    *others, last = lane["troubles"]
+    # A refusal stays on record, so that the same call asked for again is known.
+    last = last | {"times": last["times"] - 1, "positions": last["positions"][:-1]}
+    lane.update(window=window, drift=drift, troubles=[*others, last])
+    state.update(friction=friction, lowest_ic=lowest_ic, setbacks=state["setbacks"] - 1)
+    measure(lane)
 
 
 def _new_context(state: State, lane: Lane, step: Step) -> None:
@@ -74,7 +100,8 @@ def _new_context(state: State, lane: Lane, step: Step) -> None:
     lane["edits"] = ""
     lane["troubles"] = [one | {"run": 0} if one["kind"] == "repeated" else one for one in lane["troubles"]]
     if step.kind == "compaction":
-        lane.update(known="", drift=min(_MOST_DRIFT, lane["drift"] + _DRIFT_STEP))
+        lane["known"] = ""
+        _turn_purpose(lane)
         measure(lane)
     elif step.kind == "prompt":
         lane["troubled_turn"] = False
@@ -104,7 +131,7 @@ def _score(state: State, lane: Lane, phasors: str) -> None:
         lane["in_episode"] = True
         state["crises"] += 1
     # How often things went wrong, and how deep each fall was.
-    state["trouble"] = round(state["trouble"] + (phasors != CLEAN) + 10 * (1 - lane["ic"]) ** 2, 2)
+    state["friction"] = round(state["friction"] + (phasors != CLEAN) + 10 * (1 - lane["ic"]) ** 2, 2)
     state["lowest_ic"] = min(state["lowest_ic"], lane["ic"])
 
 
@@ -168,4 +195,4 @@ def _learn(lane: Lane, names: list[str]) -> None:
         lane["known"] = " ".join([*known, *dict.fromkeys(names)][-_KNOWN_FILES:])
 
 
-HEALTH = Reducer("consciousness", 3, _start, _advance)
+HEALTH = Reducer("consciousness", 4, _start, _advance)

@@ -5,6 +5,8 @@ from typing import Any
 from ...events.sources.fields import tables
 from ..checks.families import families, family_of
 from ..checks.shell_words import is_probe, simple_commands
+from ..steps.authorship import is_recall
+from ..steps.rulings import ruling_of
 from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
 from .signatures import call_signature, digest, error_signature, one_line
 
@@ -17,6 +19,9 @@ CLEAN, SLIP, SETBACK, RELAPSE = ".", "~", "x", "xx"
 _MOST_TROUBLES = 6
 _MOST_POSITIONS = 6
 _RECENT = 8
+_MOST_GUESSES = 4
+_PROPOSALS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
+_LOOKING_TOOLS = ("Read", "Glob", "Grep")
 _WAITING_TOOLS = frozenset({"TaskOutput", "BashOutput", "TaskList", "Monitor", "ScheduleWakeup", "AskUserQuestion"})
 
 
@@ -25,6 +30,8 @@ def judge(lane: Lane, step: Step, changes: int) -> str:
     if step.outcome == "ok" and not step.failed_in_output and not step.flag:
         return _judge_success(lane, step, changes)
     flag = step.flag or (step.result.seems if step.outcome == "failed" else "")
+    if step.outcome == "denied" and _is_steering(lane, step):
+        return ""
     # Calls made together are one decision, taken before any of their results was seen.
     batch, ended_at = lane["last_setback"]
     if flag == "cancelled" or (step.batch and step.batch == batch) or (not step.batch and step.at < ended_at):
@@ -33,9 +40,31 @@ def judge(lane: Lane, step: Step, changes: int) -> str:
     if flag == "interrupted":
         return interrupted(lane, step)
     if step.outcome == "denied":
-        trouble = _note(lane, "refused", digest(step.tool + step.subject), step)
+        # A rule refuses any call of that kind, but a person judges each on its own.
+        call = call_signature(step)
+        trouble = _note(lane, "refused", call if is_by_a_person(step) else digest(step.tool + step.subject), step)
+        trouble.update(varied=trouble.get("varied", False) or trouble.get("call", call) != call, call=call)
         return RELAPSE if trouble["run"] > 1 else SETBACK
     return _judge_failure(lane, step, changes)
+
+
+def is_by_a_person(refused: Step) -> bool:
+    return bool(refused.result.user_said) or ruling_of(refused).by == "user"
+
+
+def _is_steering(lane: Lane, step: Step) -> bool:
+    """A person turned down a plan or a question, or said what to do instead. To insist on the same call is none."""
+    if not is_by_a_person(step) or step.tool in _PROPOSALS:
+        return step.tool in _PROPOSALS
+    call = call_signature(step)
+    insists = call in lane["steered"].split()
+    lane["steered"] = _with(lane["steered"], call)
+    return bool(step.result.user_said) and not insists
+
+
+def complained_of(lane: Lane, step: Step) -> str:
+    _note(lane, "complaint", "", step)
+    return SETBACK
 
 
 def interrupted(lane: Lane, step: Step) -> str:
@@ -48,7 +77,7 @@ def changes_something(step: Step) -> bool:
         return False
     if step.tool in COMMAND_TOOLS:
         return not all(is_probe(words) or family_of(words) for words in simple_commands(step.subject))
-    return step.tool in EDIT_TOOLS or step.tool.startswith("mcp__")
+    return step.tool in EDIT_TOOLS or (step.tool.startswith("mcp__") and not is_recall(step))
 
 
 def _judge_failure(lane: Lane, step: Step, changes: int) -> str:
@@ -62,18 +91,20 @@ def _judge_failure(lane: Lane, step: Step, changes: int) -> str:
     trouble["varied"] = trouble.get("varied", False) or trouble.get("call", call) != call
     trouble.update(call=call, family=family, changes=changes, hidden=step.failed_in_output)
     if trouble["run"] == 1:
-        return SLIP if changed and step.tool in COMMAND_TOOLS else SETBACK
+        # Exploring takes a few wrong guesses.
+        is_a_guess = step.tool in _LOOKING_TOOLS and WINDOW - lane["window"].count(CLEAN) < _MOST_GUESSES
+        return SLIP if is_a_guess or (changed and step.tool in COMMAND_TOOLS) else SETBACK
     return RELAPSE if same_workspace or trouble["run"] > 3 else SETBACK
 
 
 def _judge_success(lane: Lane, step: Step, changes: int) -> str:
     if any(one["run"] for one in lane["troubles"]):
-        over = (_family(step), digest(step.tool + step.subject))
+        over = (_family(step), digest(step.tool + step.subject), call_signature(step))
         for trouble in lane["troubles"]:
             if trouble.get("family") in over or (trouble["kind"] == "refused" and trouble["signature"] in over):
                 trouble["run"] = 0
-    if step.tool in EDIT_TOOLS and _undoes(lane, step):
-        return RELAPSE if _note(lane, "undone", digest(step.path), step)["run"] > 2 else SETBACK
+    if step.tool in EDIT_TOOLS and _wavers(lane, step):
+        return RELAPSE if _note(lane, "undone", digest(step.path), step)["run"] > 1 else SETBACK
     if step.tool in _WAITING_TOOLS or not step.input or (step.tool in COMMAND_TOOLS and "sleep " in step.subject):
         return CLEAN
     sight = call_signature(step) + step.cwd + step.output
@@ -84,18 +115,20 @@ def _judge_success(lane: Lane, step: Step, changes: int) -> str:
     return SETBACK if _note(lane, "repeated", digest(sight), step)["run"] > 1 else SLIP
 
 
-def _undoes(lane: Lane, step: Step) -> bool:
+def _wavers(lane: Lane, step: Step) -> bool:
+    """Whether it makes again a change that was taken back. To take one back once, as a debugging line, is ordinary."""
     known, undone = lane["edits"].split(), False
     for edit in (tables(step.input.get("edits")) or [step.input])[:_RECENT]:
         old, new = edit.get("old_string"), edit.get("new_string")
         if isinstance(old, str) and isinstance(new, str) and old != new:
-            undone = undone or digest(f"{step.path}\0{new}\0{old}") in known
-            lane["edits"] = _with(lane["edits"], digest(f"{step.path}\0{old}\0{new}"))
+            forth, back = digest(f"{step.path}\0{old}\0{new}"), digest(f"{step.path}\0{new}\0{old}")
+            undone = undone or (forth in known and back in known)
+            lane["edits"] = _with(lane["edits"], forth)
         elif isinstance(edit.get("content"), str):
             file = digest(step.path, 4)
             written = file + digest(edit["content"])
             versions = [one for one in known if len(one) == len(written) and one.startswith(file)]
-            undone = written in versions and versions[-1] != written
+            undone = written in versions and versions[-1] != written and versions.count(versions[-1]) > 1
             lane["edits"] = _with(lane["edits"], written)
     return undone
 

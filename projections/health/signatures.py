@@ -1,6 +1,7 @@
-"""Short names for calls and errors, equal where a person would say "the same again"."""
+"""Short names for calls, errors and sentences, equal where a person would say "the same again"."""
 
 import re
+from math import sqrt
 from zlib import crc32
 
 from ...events.sources import reader_of
@@ -13,6 +14,12 @@ _INCIDENTAL = (
     r"|[\d/-]{10}[t ]\d\d|:\d[\d.]*|line \d+|\(\d+,\d+\)"
 )
 _WORDING = ("description", "timeout")
+_COMMON = frozenset(
+    "about add after again all also and answer any are before but can check code could did does don edit edits failed "  # noqa: SIM905
+    "file files fix for from get had has have how into its just let like look make more need new next not now one only "
+    "our out passed please refused refusing run said see should some that the their them then there these they this "
+    "use using want was were what when where which while why will with work would you your".split()
+)
 
 
 def digest(text: str, length: int = 6) -> str:
@@ -34,6 +41,15 @@ def error_signature(step: Step) -> str:
     error = re.sub(_INCIDENTAL, "", "\n".join(sorted({line[:300] for line in telling}))).strip()
     # A bare "FAIL" says too little to tie two commands together.
     return digest(error if len(error) >= 12 else f"{step.subject} {error}")
+
+
+def keywords(text: str) -> set[str]:
+    words = re.findall(r"[^\W_]{3,}", text[:2000].lower())
+    return {word.removesuffix("ing").removesuffix("ed").rstrip("s")[:8] for word in words if word not in _COMMON}
+
+
+def cosine(first: set[str], second: set[str]) -> float:
+    return len(first & second) / sqrt(len(first) * len(second)) if first and second else 0.0
 
 
 def one_line(text: str, most: int) -> str:

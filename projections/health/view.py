@@ -10,7 +10,9 @@ from ..engine.reducer import Row, State
 from ..engine.selection import EVERYTHING, Selection, limited
 from ..engine.views import Views
 from ..sessions import SESSIONS, owners, select_sessions, session_rows
-from .measures import TOTALS, identity_status, status_of
+from .bands import identity_status
+from .findings import Finding, findings_in
+from .measures import TOTALS, status_of, totals_of
 from .reducer import HEALTH, STEPS_TABLE
 from .wording import brief
 
@@ -29,21 +31,33 @@ HEALTH_STEPS = step_table(
 SESSION_HEALTH = session_table(
     "consciousness",
     *(sa.Column(name, sa.Double, nullable=False) for name in ("r", "ic", "lowest_ic", "trouble")),
-    *(sa.Column(name, sa.Integer, nullable=False) for name in ("setbacks", "crises")),
+    *(sa.Column(name, sa.Integer, nullable=False) for name in ("setbacks", "crises", "finding_count")),
     sa.Column("brief", sa.Text, nullable=False),
     # The ref of a session's end, until its metrics are recorded.
     sa.Column("unclosed", sa.Text, index=True),
     sa.Column("state", JsonText, nullable=False),
 )
+FINDINGS = session_table(
+    "findings",
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "text")),
+    sa.Column("positions", JsonText, nullable=False),
+    # The key of the step that shows it.
+    sa.Column("step", sa.Text, nullable=False),
+    sa.Column("at", sa.BigInteger, nullable=False),
+)
+_OF_A_FINDING = ("kind", "text", "positions", "step", "at")
 
 
 def _summarize(state: State) -> Iterator[Row]:
     now = status_of(state)
-    row = {name: state.get(name) for name in (*TOTALS, "unclosed")}
+    row = {**totals_of(state), "unclosed": state.get("unclosed")}
     yield SESSION_HEALTH.name, {**row, "r": now["r"], "ic": now["ic"], "brief": brief(now), "state": state}
+    for number, finding in enumerate(findings_in(state["evidence"])):
+        yield FINDINGS.name, {"number": number, **{name: finding[name] for name in _OF_A_FINDING}}
 
 
-PROJECTION = StepProjection(HEALTH, (HEALTH_STEPS, SESSION_HEALTH), _summarize)
+PROJECTION = StepProjection(HEALTH, (HEALTH_STEPS, SESSION_HEALTH, FINDINGS), _summarize)
 
 
 def health_state(views: Views, session_id: str) -> State:
@@ -54,6 +68,19 @@ def health_state(views: Views, session_id: str) -> State:
 def status(views: Views, session_id: str) -> Json:
     """The main agent's Status JSON, with `reasons`."""
     return status_of(health_state(views, session_id))
+
+
+def findings_by_step(views: Views, session_id: str) -> dict[str, list[Finding]]:
+    """Oldest first, under the key of the step that shows each."""
+    query = FINDINGS.select().where(FINDINGS.c.session_id == session_id).order_by(FINDINGS.c.number)
+    found: dict[str, list[Finding]] = {}
+    for row in views.connection.execute(query):
+        found.setdefault(row.step, []).append({"kind": row.kind, "text": row.text, "positions": row.positions})
+    return found
+
+
+def findings(views: Views, session_id: str) -> list[Finding]:
+    return [one for group in findings_by_step(views, session_id).values() for one in group]
 
 
 def subagent_health(views: Views, session_id: str) -> list[Json]:
@@ -84,5 +111,5 @@ def sessions_with_health(views: Views, selection: Selection = EVERYTHING, *, by_
 
 def describe_session(views: Views, session_id: str) -> Json:
     state = health_state(views, session_id)
-    totals = {name: state[name] for name in TOTALS}
-    return {"consciousness": {**status_of(state), **totals, "subagents": subagent_health(views, session_id)}}
+    more = {"findings": findings(views, session_id), "subagents": subagent_health(views, session_id)}
+    return {"consciousness": {**status_of(state), **totals_of(state), **more}}

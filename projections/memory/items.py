@@ -9,6 +9,8 @@ from ..steps.step import Step
 Item = dict[str, Any]
 
 DECISIONS = ("answer", "correction", "instruction", "refusal")
+# These are replaced all the time, and need no curating.
+PASSING = ("file", "request", "subagent", "ending", "shipped", "passed")
 _MOST_OF_A_KIND = {"task": 40, "file": 100}
 _MOST_OF_OTHER_KINDS = 12
 _MOST_SETTLED = 30
@@ -35,8 +37,7 @@ def remember(state: State, step: Step, kind: str, text: str, key: str = "", **mo
         "position": step.position,
         "ref": step.ref,
         "at": step.at,
-        # Every event that may hold the text, for an erasure to follow.
-        "sources": sorted({step.position, step.updated, *step.positions()}),
+        "sources": step.sources,
         "call": state["calls"],
         "context": state["context"],
         **more,
@@ -48,7 +49,7 @@ def remember(state: State, step: Step, kind: str, text: str, key: str = "", **mo
 def settle(state: State, item: Item, why: str) -> None:
     """It is no longer told to anyone, and waits for a dream to drop it."""
     state["items"].remove(item)
-    if item["kind"] not in ("file", "request", "subagent"):  # these are replaced all the time, and need no curating
+    if item["kind"] not in PASSING:
         entry = {name: item[name] for name in ("id", "kind", "position")}
         state["settled"] = [*state["settled"][1 - _MOST_SETTLED :], {**entry, "why": why}]
 
@@ -58,7 +59,13 @@ def live(state: State, *kinds: str) -> list[Item]:
     return [item for item in state["items"] if item["kind"] in kinds]
 
 
+def drop(state: State, *kinds: str) -> None:
+    for item in live(state, *kinds):
+        settle(state, item, "superseded")
+
+
 def is_stale(state: State, item: Item) -> bool:
+    """`state` needs only its count of `calls`."""
     limit = None if item.get("lasting") else _STALE_AFTER.get(item["kind"])
     confirmed = state.get("tasks_touched", 0) if item["kind"] == "task" else item["call"]
     return limit is not None and state["calls"] - confirmed > limit

@@ -2,13 +2,8 @@
 
 import re
 
-from ..health.signatures import one_line
+from ..health.signatures import keywords, one_line
 
-# Every text that Hookledger injects opens with one of these, so that none is learnt back.
-OWN_OPENINGS = (
-    *("## Context Graph Consciousness", "## Context Compaction Instructions", "## Restored identity"),
-    *("[CONSCIOUSNESS:", "[Identity:", "Identity Crisis", "[Hookledger", "_brain pulse |", "BRAIN ATTENTION:"),
-)
 _FILLER = frozenset(
     "a again agreed ahead all alright and approved awesome b both c can carry continue cool correct could d do done "  # noqa: SIM905
     "exactly fine for from get give go going good got great hello here hey hi hmm i image is it it's its just keep "
@@ -17,6 +12,11 @@ _FILLER = frozenset(
     "up us very wait we where with works y yea yeah yep yes you yup".split()
 )
 _CHORES = frozenset({"branch", "changes", "commit", "create", "draft", "open", "pr", "pull", "push", "run", "tests"})
+_CARRYING_ON = frozenset(
+    "back before did doing earlier finish job last leave my our pick previous remaining rest session started status "  # noqa: SIM905
+    "stopped task things time was were what what's work working yesterday".split()
+)
+_POLARITY = keywords("always never avoid stop remember instead rather than prefer decided chose only from now")
 _LEAD_IN = r"(?:(?:and|also|but|ok|okay|please|actually|no|yes|note|important)\b[,:]? )*"
 _INSTRUCTION = _LEAD_IN + (
     r"(?:(?:don't|do not) (?!we |you |i |they |know|think|worry)|never (?!mind)|always |stop \w+ing |avoid |only use "
@@ -25,16 +25,6 @@ _INSTRUCTION = _LEAD_IN + (
 )
 _LONGEST_TYPED = 1000
 """A longer prompt is mostly pasted, and its imperatives may be anyone's."""
-
-
-def own_words(text: str) -> str:
-    """The prompt without what was not typed as a request. Empty for a slash command or a host's notice."""
-    text = text[:20_000]
-    for opening in OWN_OPENINGS:
-        text = text.partition(opening)[0]
-    text = re.sub(r"\[Image[^\]\n]{0,200}\]|\[image\]", "", text).strip()
-    is_command_or_tag = re.match(r"/[\w:.-]+(?:\s|$)|!|<[a-z]+[-_][\w-]+[ >]|\[Request interrupted", text)
-    return "" if is_command_or_tag else text
 
 
 def plan_title(plan: str) -> str:
@@ -56,8 +46,8 @@ def is_request(text: str) -> bool:
 
 
 def is_goal(text: str) -> bool:
-    """False also for a chore such as "commit and push"."""
-    words = [word for word in _telling_words(text) if word not in _CHORES]
+    """False also for a chore such as "commit and push", and for "pick up where we left off"."""
+    words = [word for word in _telling_words(text) if word not in _CHORES and word not in _CARRYING_ON]
     # Some scripts put no spaces between words.
     return bool(words) and (len(text.split()) > 1 or (not text.isascii() and len(words[0]) > 3))
 
@@ -75,10 +65,29 @@ def instructions(text: str) -> list[str]:
 
 
 def is_lasting(words: str) -> bool:
-    """Whether it reads as a standing rule or choice. "Don't fix anything yet" is about one moment."""
-    return bool(
-        re.search(r"(?i)\b(?:always|never|ever|remember|from now on|decided|decision|chose|prefer|use)\b", words)
+    """Whether it reads as a standing rule or choice, and not as a question or a word about the call in hand."""
+    rule = (
+        r"(?i)\b(?:always|never(?! mind)|ever|remember|from now on|in future|decided|decision|chose|prefer)\b"
+        r"|\buse\b.{1,80}(?:instead|rather than|\bnot\b)|^\W*(?:no\W+|please |only )*use (?!th[aei][st]|it\b)"
     )
+    return "?" not in words and not is_momentary(words) and bool(re.search(rule, words))
+
+
+def forbids(words: str) -> bool:
+    ban = r"(?i)(?:^|[.,;!] )(?:please )?(?:don'?t|do not|no \w|leave|keep|avoid)|\b(?:must|should)(?: not|n't)"
+    return "?" not in words and not is_momentary(words) and bool(re.search(ban, words))
+
+
+def is_momentary(words: str) -> bool:
+    """As "Don't fix anything yet" is: the next request outdates it."""
+    moment = r"(?i)\b(?:yet|(?:for|right) now|this time|for this \w+|just)\b|n't \w+ (?:it|th(?:is|at)|anything)\b"
+    return bool(re.search(moment, words)) and not re.search(r"(?i)\b(?:always|never|ever|from now on)\b", words)
+
+
+def subject_of_rule(words: str) -> str:
+    """Equal for a rule and its reverse, so that the later one stands."""
+    gist = keywords(words) - _POLARITY
+    return " ".join(sorted(gist | set(re.findall(r"\d+|(?<=\buse )\w\w\b", words.lower())))) if gist else words
 
 
 def _telling_words(text: str) -> list[str]:

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 from ...events.system.clock import to_iso
 from ..engine.reducer import State
+from ..health.signatures import cosine, keywords
+from .decisions import was_heeded
+from .endings import is_answered
 from .items import DECISIONS, Item, current, live
-from .snapshot import cosine, keywords
 
 BYTES_PER_TOKEN = 3.6
 """Below the usual 4, since paths and commands make more tokens than prose."""
@@ -21,7 +23,15 @@ _LABELS = {
     "fix": "Fixed: ",
     "failing": "Failed when last run: ",
     "file": "Changed: ",
+    "passed": "Passed when last run: ",
+    "ending": "",
+    "shipped": "",
 }
+# The bytes that a line needs to be worth telling. Spare room goes to those that were cut, in this order.
+_SHARES = {"ending": 240, "failing": 160, "shipped": 130, "request": 120, **dict.fromkeys(DECISIONS, 110), "goal": 120}
+_NEVER_CUT = ("file",)
+# As a story runs: what was asked, what came of it, and what stands.
+_ORDER = ("goal", "request", "ending", "shipped", "passed", "failing", *DECISIONS, "task", "file", "fix")
 
 
 class Line(NamedTuple):
@@ -36,10 +46,18 @@ class Told(NamedTuple):
     """Of any other events that it quotes."""
 
 
-def line_of(item: Item, *, dated: bool = False) -> Line:
+def line_of(item: Item, *, dated: bool = False, state: State | None = None) -> Line:
+    """With the `state` that holds it, the line also says what has happened since."""
     day = f"({day_of(item['at'])}) " if dated else ""
     # Work often moves on from a first request, which is therefore told as just that.
     label = "" if "recurs_as" in item else "Goal, as first asked: " if "as_asked" in item else _LABELS[item["kind"]]
+    if is_answered(state, item) if state else item.get("answered"):
+        is_a_plan = item["kind"] == "goal" and "as_asked" not in item
+        label = "Plan already worked on: " if is_a_plan else f"{label[:-2]} (already answered): "
+    elif state and item["kind"] in ("passed", "failing") and state["code_edited"] > item["call"]:
+        label = f"{label[:-2]}, before later edits: "
+    elif state and item["kind"] == "shipped" and any(one["call"] > item["call"] for one in _own_files(state)):
+        label = "Before later edits: "
     return Line(f"- {day}{label}{item['text']}", [item])
 
 
@@ -47,24 +65,36 @@ def day_of(moment: int) -> str:
     return to_iso(moment)[:10]
 
 
-def essentials(state: State) -> list[Line]:
-    """In order of worth, with the first of each kind ahead of the rest, so that a small budget covers every kind."""
-    goal = current(state, "goal")
-    decided = [item for item in reversed(current(state, *DECISIONS)) if not _repeats(item, goal)]
-    decided.sort(key=lambda item: item["kind"] == "refusal")
-    request = [item for item in current(state, "request") if not any(item["text"] in one["text"] for one in decided)]
-    failing, tasks = current(state, "failing")[::-1], current(state, "task")
-    first = [*goal, *decided[:2], *failing[:1], *tasks[:1], *request]
-    rest = [*decided[2:], *failing[1:], *tasks[1:], *current(state, "fix")[:-3:-1]]
-    return [*map(line_of, first), *_files(state), *map(line_of, rest)]
+def essentials(state: State, carried: Sequence[Item] = ()) -> list[Line]:
+    """In order of worth, so that a small budget covers the most. `carried` holds from other sessions, and is dated."""
+
+    def lines(*kinds: str) -> list[Line]:
+        own = current(state, *kinds)[::-1]
+        earlier = [item for item in carried if item["kind"] in kinds and all(item["key"] != one["key"] for one in own)]
+        own = [item for item in own if not was_heeded(state, item)]
+        return [*(line_of(item, state=state) for item in own), *(line_of(item, dated=True) for item in earlier)]
+
+    goal, request = lines("goal"), lines("request")
+    asked = " ".join(line.text[: _SHARES["request"]] for line in (*goal, *request))
+    decided = [line for line in lines(*DECISIONS) if line.items[0]["text"].partition('" (')[0].strip('"') not in asked]
+    decided.sort(key=lambda line: (not line.items[0].get("lasting"), line.items[0]["kind"] == "refusal"))
+    rules = [line for line in decided if _is_a_rule(line.items[0])]
+    others = [line for line in decided if line not in rules]
+    failing, tasks = lines("failing"), lines("task")[::-1]
+    first = [*goal, *lines("ending"), *rules[:1], *failing[:1], *request, *rules[1:3], *lines("shipped", "passed")]
+    return [*first, *others[:2], *tasks[:1], *failing[1:], *rules[3:], *_files(state), *tasks[1:], *others[2:]]
 
 
-def _repeats(item: Item, goal: Sequence[Item]) -> bool:
-    return any(item["text"].strip('"') in one["text"][: _SHORTEST_CUT + 40] for one in goal)
+def _is_a_rule(item: Item) -> bool:
+    return bool(item.get("lasting") or item.get("forbids") or item["kind"] == "instruction")
+
+
+def _own_files(state: State) -> list[Item]:
+    return [item for item in reversed(live(state, "file")) if not item["text"].startswith("/")]
 
 
 def _files(state: State) -> list[Line]:
-    files = [item for item in reversed(live(state, "file")) if not item["text"].startswith("/")]
+    files = _own_files(state)
     shown = [item for number, item in enumerate(files[:8], 1) if sum(len(one["text"]) for one in files[:number]) < 110]
     more = ", and more" if len(files) > len(shown) else ""
     return [Line(f"- Changed: {', '.join(item['text'] for item in shown)}{more}", shown)] if shown else []
@@ -92,20 +122,28 @@ def relevant(prompt: str, state: State, earlier: Iterable[State], *, favour_iden
     return [line for _, line in sorted(ranked, key=lambda pair: -pair[0])]
 
 
-def fit(opening: str, lines: Sequence[Line], tokens: int, closing: str = "") -> Told:
-    """As many lines as the budget holds. Nothing at all if it holds none of them."""
-    room = int(tokens * BYTES_PER_TOKEN) - len(f"{opening}\n{closing}".encode())
-    longest = max(room // 4, 2 * _SHORTEST_CUT) if len(lines) > 1 else room
-    kept: list[Line] = []
-    for line in lines:
-        data, most = line.text.encode(), min(room - 1, longest)
-        if len(data) > most:
-            if most < _SHORTEST_CUT:
-                continue
-            line = line._replace(text=data[: most - 3].decode(errors="ignore").rstrip() + "…")
-        kept.append(line)
-        room -= len(line.text.encode()) + 1
-    if not kept:
-        return Told()
-    text = "\n".join(filter(None, (opening, *(line.text for line in kept), closing)))
-    return Told(text, [item for line in kept for item in line.items])
+def fit(opening: str, lines: Sequence[Line], tokens: int, *, as_a_story: bool = False) -> Told:
+    """As many lines as the budget holds, the first ones by preference. Nothing at all if it holds none of them."""
+    room = int(tokens * BYTES_PER_TOKEN) - len(opening.encode())
+    kinds, wholes = [line.items[0]["kind"] for line in lines], [len(line.text.encode()) for line in lines]
+    sizes: dict[int, int] = {}
+    for number, (kind, whole) in enumerate(zip(kinds, wholes, strict=True)):
+        size = min(whole, _SHARES.get(kind, 2 * _SHORTEST_CUT), room - 1)
+        if size == whole or (size >= _SHORTEST_CUT and kind not in _NEVER_CUT):
+            sizes[number], room = size, room - size - 1
+    for number in sorted(sizes, key=lambda number: [*_SHARES, kinds[number]].index(kinds[number])):
+        extra = min(room, wholes[number] - sizes[number])
+        sizes[number], room = sizes[number] + extra, room - extra
+    kept = [lines[number]._replace(text=_cut(lines[number].text, size)) for number, size in sizes.items()]
+    if as_a_story:
+        kept.sort(key=lambda line: _ORDER.index(line.items[0]["kind"]))
+    text = "\n".join(filter(None, (opening, *(line.text for line in kept))))
+    return Told(text, [item for line in kept for item in line.items]) if kept else Told()
+
+
+def _cut(text: str, most: int) -> str:
+    """A quotation that is cut is still closed."""
+    if len(data := text.encode()) <= most:
+        return text
+    start = data[: most - 4].decode(errors="ignore").rstrip(" …")
+    return start + "…" + '"' * (start.count('"') % 2)

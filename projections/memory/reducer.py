@@ -6,11 +6,13 @@ from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, It
 from ...events.sources.fields import tables, text
 from ..engine.reducer import Reducer, State
 from ..health.signatures import digest, one_line
+from ..health.suite_record import edits_code
+from ..steps.authorship import own_words, slash_command
 from ..steps.call_text import paths_of
-from ..steps.step import AGENT_TOOLS, COMMAND_TOOLS, EDIT_TOOLS, Step
-from . import decisions, prompts
-from .checks import note_check
-from .items import Item, is_stale, live, pending_curation, remember, settle
+from ..steps.step import AGENT_TOOLS, EDIT_TOOLS, Step
+from . import decisions, endings, prompts
+from .checks import note_checks
+from .items import Item, drop, is_stale, live, pending_curation, remember, settle
 
 _MOST_DREAMS = 5
 _MOST_TOLD = 200
@@ -29,6 +31,9 @@ def _start() -> State:
         "settled": [],
         "dreams": [],
         "told": [],
+        "reruns": [],
+        "turn": {"number": 0},
+        "code_edited": 0,
         "calls": 0,
         "context": 0,
         "first_position": 0,
@@ -54,6 +59,10 @@ def _advance(state: State, step: Step) -> None:
         _call(state, step)
     elif step.kind == "prompt" and not step.agent_id:
         _prompt(state, step)
+    elif step.kind == "message" and not step.agent_id:
+        endings.note_message(state, step)
+    elif step.kind in ("stop", "interrupt") and not step.agent_id:
+        endings.note_halt(state, step)
     elif step.kind == "subagent_stop":
         _note_files(state, step, step.files)
     elif step.kind == "compaction" or (step.kind, step.detail) == ("session_start", "compact"):
@@ -77,22 +86,30 @@ def _place(state: State, step: Step) -> None:
 
 def _prompt(state: State, step: Step) -> None:
     state["undreamt"] += 1
-    words = prompts.own_words(step.text)
+    endings.begin_turn(state)
+    words, command = own_words(step.text), slash_command(step.text)
     refusal_id = state.pop("unexplained", "")
     if (title := prompts.plan_in(words)) is not None:
         _adopt_plan(state, step, title)
         return
     if refusal_id:
         decisions.explain_refusal(state, step, words, refusal_id)
+    asked, turn = one_line(f"{command} {words}", 300), state["turn"]["number"]
     if prompts.is_goal(words) and all(_is_retyped(state, goal, words) for goal in live(state, "goal")):
-        _drop_request(state)
-        remember(state, step, "goal", one_line(words, 300), "goal", as_asked=True)
-    elif prompts.is_request(words):
-        remember(state, step, "request", one_line(words, 300), "request")
-    elif step.text.startswith("/"):
-        _drop_request(state)  # it is no longer the latest
+        drop(state, "request")
+        remember(state, step, "goal", asked, "goal", as_asked=True, turn=turn)
+    elif command or prompts.is_request(words):
+        remember(state, step, "request", asked, "request", turn=turn)
+    if prompts.is_request(words):
+        _note_instructions(state, step, words)
+
+
+def _note_instructions(state: State, step: Step, words: str) -> None:
+    for outdated in [item for item in live(state, "instruction") if item["momentary"]]:
+        settle(state, outdated, "superseded")
     for sentence in prompts.instructions(words):
-        remember(state, step, "instruction", f'"{sentence}"', lasting=prompts.is_lasting(sentence))
+        span = {"lasting": prompts.is_lasting(sentence), "momentary": prompts.is_momentary(sentence)}
+        remember(state, step, "instruction", f'"{sentence}"', prompts.subject_of_rule(sentence), **span)
 
 
 def _is_retyped(state: State, goal: Item, words: str) -> bool:
@@ -105,29 +122,25 @@ def _is_retyped(state: State, goal: Item, words: str) -> bool:
 
 def _adopt_plan(state: State, step: Step, title: str) -> None:
     if title:
-        _drop_request(state)
-        remember(state, step, "goal", title, "goal")
-
-
-def _drop_request(state: State) -> None:
-    for request in live(state, "request"):
-        settle(state, request, "superseded")
+        drop(state, "request")
+        remember(state, step, "goal", title, "goal", turn=state["turn"]["number"])
 
 
 def _call(state: State, step: Step) -> None:
     state["calls"] += 1
     state["undreamt"] += 1
+    endings.note_call(state, step)
     if step.outcome == "denied":
         decisions.note_refusal(state, step)
         return
     state.pop("unexplained", None)
-    if step.tool in COMMAND_TOOLS:
-        note_check(state, step)
+    note_checks(state, step)
     if step.outcome != "ok":
         return
     decisions.expire_refusals(state, step)
     if step.tool in EDIT_TOOLS:
         _note_files(state, step, paths_of(step))
+        state["code_edited"] = state["calls"] if edits_code(step) else state["code_edited"]
     elif step.tool == "AskUserQuestion":
         decisions.note_answers(state, step)
     elif step.tool in AGENT_TOOLS:
@@ -213,4 +226,4 @@ def _dream(state: State, step: Step, event: DreamTriggered) -> None:
     state["dreams_in_all"] += 1
 
 
-IDENTITY = Reducer("identity", 3, _start, _advance)
+IDENTITY = Reducer("identity", 4, _start, _advance)

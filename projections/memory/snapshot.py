@@ -1,14 +1,20 @@
 """A session's identity as it is published, and how it relates to the project's other sessions."""
 
-import re
 from collections.abc import Iterable, Sequence
-from math import sqrt
 
 from ...events.system.clock import to_iso
 from ...events.system.text import Json
 from ..engine.reducer import State
+from ..health.signatures import cosine, keywords
 from .items import DECISIONS, Item, current, live, pending_curation
 
+_SINGLE = {
+    "goal": "goal",
+    "latest_request": "request",
+    "ending": "ending",
+    "shipped": "shipped",
+    "last_passed": "passed",
+}
 _LISTS = {
     "open_tasks": ("task",),
     "decisions": DECISIONS,
@@ -20,21 +26,13 @@ _LISTS = {
 SESSIONS_LINKED = 30
 """How many of a project's latest sessions a dream looks through."""
 _MOST_LINKS = 5
-_COMMON = frozenset(
-    "about add after again all also and answer any are before but can check code could did does don edit edits failed "  # noqa: SIM905
-    "file files fix for from get had has have how into its just let like look make more need new next not now one only "
-    "our out passed please refused refusing run said see should some that the their them then there these they this "
-    "use using want was were what when where which while why will with work would you your".split()
-)
 
 
 def snapshot_of(state: State) -> Json:
-    goal, request = (next(map(public, current(state, kind)), None) for kind in ("goal", "request"))
     return {
         **{name: state[name] or None for name in ("session_id", "project", "worktree", "branch", "position")},
         **{name: to_iso(state[name]) if state[name] else None for name in ("started_at", "last_at")},
-        "goal": goal,
-        "latest_request": request,
+        **{name: next(map(public, current(state, kind)), None) for name, kind in _SINGLE.items()},
         **{name: [public(item) for item in current(state, *kinds)] for name, kinds in _LISTS.items()},
         "pending_curation": pending_curation(state),
         "dreams": [{**dream, "at": to_iso(dream["at"])} for dream in state["dreams"]],
@@ -47,22 +45,14 @@ def public(item: Item) -> Json:
 
 
 def has_content(state: State) -> bool:
-    """A session that only saw a check pass counts too: it outdates what an earlier one left failing."""
-    return "passed_a_check" in state or any(item["kind"] not in ("request", "subagent") for item in state["items"])
+    """A session that only ran a check counts too: it outdates what an earlier one left failing."""
+    idle = ("request", "subagent", *(() if state["calls"] and state["turn"].get("replied") else ("ending",)))
+    return bool(state["reruns"]) or any(item["kind"] not in idle for item in state["items"])
 
 
 def folder_of(state: State) -> str:
     """Outside git, or once the folder is gone, only the project's own folder is known."""
     return str(state["worktree"] or state["project"])
-
-
-def keywords(text: str) -> set[str]:
-    words = re.findall(r"[^\W_]{3,}", text[:2000].lower())
-    return {word.removesuffix("ing").removesuffix("ed").rstrip("s")[:8] for word in words if word not in _COMMON}
-
-
-def cosine(first: set[str], second: set[str]) -> float:
-    return len(first & second) / sqrt(len(first) * len(second)) if first and second else 0.0
 
 
 def cross_session_ic(state: State, previous: State, r: float) -> float | None:

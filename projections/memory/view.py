@@ -12,6 +12,7 @@ from ..engine.selection import EVERYTHING, Selection, limited, narrow
 from ..engine.views import Views
 from ..health.view import status
 from .items import Item
+from .legacy import legacy_of
 from .reducer import IDENTITY
 from .snapshot import SESSIONS_LINKED, cross_session_ic, find_links, folder_of, has_content, public, snapshot_of
 
@@ -22,6 +23,7 @@ IDENTITIES = session_table(
     *(sa.Column(name, sa.Text, nullable=False) for name in ("project", "folder", "branch")),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("started_at", "last_at")),
     sa.Column("has_content", sa.Boolean, nullable=False),
+    sa.Column("legacy", JsonText, nullable=False),
     sa.Column("state", JsonText, nullable=False),
     sa.Index("identities_by_project", "project", "last_at"),
 )
@@ -29,7 +31,8 @@ IDENTITIES = session_table(
 
 def _summarize(state: State) -> Iterator[Row]:
     row = {name: state[name] for name in ("project", "branch", "started_at", "last_at")}
-    yield IDENTITIES.name, {**row, "folder": folder_of(state), "has_content": has_content(state), "state": state}
+    row |= {"folder": folder_of(state), "has_content": has_content(state), "legacy": legacy_of(state)}
+    yield IDENTITIES.name, {**row, "state": state}
 
 
 PROJECTION = StepProjection(IDENTITY, (IDENTITIES,), _summarize)

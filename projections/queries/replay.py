@@ -12,7 +12,7 @@ from ..checks.shell_words import words_in
 from ..engine.stored_steps import session_steps
 from ..engine.views import Views
 from ..forks import fork_points
-from ..health.view import HEALTH_STEPS
+from ..health.view import HEALTH_STEPS, findings_by_step
 from ..steps.call_text import diff_of, paths_of
 from ..steps.rulings import ruling_of
 from ..steps.step import COMMAND_TOOLS, Step
@@ -33,6 +33,7 @@ def step_row(step: Step, index: int) -> Json:
         "detail": step.detail or None,
         "pruned": step.pruned,
         "erased": False,
+        "findings": [],
         "links": [{"relation": relation, "session_id": step.linked_session}] if step.linked_session else [],
     }
     if step.kind == "subagent":
@@ -94,8 +95,9 @@ def replay(views: Views, session_id: str, file: str | None = None, *, whole: boo
     health = {index: {"r": r, "ic": ic} for index, r, ic in views.connection.execute(query)}
     found = list(step_rows(views, session_steps(views.connection, session_id), whole=whole))
     indexes = {step.key: row["step_index"] for step, row in found}
+    findings = findings_by_step(views, session_id)
     for step, row in found:
-        row |= health.get(row["step_index"], {"r": None, "ic": None})
+        row |= health.get(row["step_index"], {"r": None, "ic": None}) | {"findings": findings.get(step.key, [])}
         if step.kind == "subagent":
             row["parent_step_index"] = indexes.get(step.parent_key)
     _link_forks(views, session_id, [row for step, row in found if is_shown(step)])

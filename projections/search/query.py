@@ -25,8 +25,8 @@ _BEFORE, _SNIPPET = 60, 200
 
 def search(views: Views, text: str, selection: Selection = EVERYTHING) -> list[Json]:
     """Sessions whose id starts with the text, then the steps that hold every word of it, newest first."""
-    terms = terms_of(text)
-    found = chain(_sessions_named(views, text.strip(), selection), _hits(views, terms, selection) if terms else ())
+    hits = (hit for _, hit in matching_steps(views, text, selection))
+    found = chain(_sessions_named(views, text.strip(), selection), hits)
     return list(islice(found, selection.offset, selection.offset + selection.limit if selection.limit else None))
 
 
@@ -54,7 +54,10 @@ def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[J
         yield hit | {"at": to_iso(row.started_at), "kind": "session", "project": row.project, "step_index": 0}
 
 
-def _hits(views: Views, terms: Sequence[Term], selection: Selection) -> Iterator[Json]:
+def matching_steps(views: Views, text: str, selection: Selection) -> Iterator[tuple[Step, Json]]:
+    """Each in whole, with its row, newest first. The limit is not applied."""
+    if not (terms := terms_of(text)):
+        return
     columns, dialect = PLACES.c, views.connection.dialect.name
     place = (columns.session_id, columns.step_index, columns.sort_at, columns.serial, columns.at)
     tests = [columns.event.in_(events_with(dialect, term)) if term.tokens else sa.true() for term in terms]
@@ -68,7 +71,7 @@ def _hits(views: Views, terms: Sequence[Term], selection: Selection) -> Iterator
     for row, step in zip(candidates, in_whole(views.log, steps), strict=True):
         if (snippet := _snippet(_text_of(step), terms)) is not None:
             hit = {"position": step.position, "session_id": row.session_id, "snippet": snippet, "at": to_iso(row.at)}
-            yield hit | {"kind": step.kind, "project": row.project, "step_index": row.step_index}
+            yield step, hit | {"kind": step.kind, "project": row.project, "step_index": row.step_index}
 
 
 _STEP = sa.select(STEPS.c.step).filter_by(**{name: sa.bindparam(name) for name in ("session_id", "sort_at", "serial")})

@@ -155,6 +155,11 @@ class Step(Record):
         return [position for position, role, _ in self.citations if not roles or role in roles]
 
     @property
+    def sources(self) -> list[int]:
+        """The position of every event that may hold its text, for an erasure to follow."""
+        return sorted({self.position, self.updated, *self.positions()})
+
+    @property
     def wait_ms(self) -> float | None:
         """How long a permission prompt or question waited for its answer."""
         if self.pruned:

@@ -14,7 +14,7 @@ from ....events.system.text import Json
 from ....projections import fast_reads
 from ....projections.engine.live import LiveViews
 from ....projections.engine.reducer import State
-from ....projections.health.measures import TOTALS, lane_of, status_of
+from ....projections.health.measures import lane_of, status_of, totals_of
 from ....projections.health.reducer import HEALTH
 from ....projections.memory.consolidation import Need, need_of, next_dream
 from ....projections.memory.items import live, pending_curation
@@ -75,8 +75,8 @@ def metrics(session: Session) -> Json:
     """Numbers only: no recorded text."""
     health, memory = session.health(), session.memory()
     return {
-        **{name: value for name, value in status_of(health).items() if name != "reasons"},
-        **{name: health[name] for name in TOTALS},
+        **{name: value for name, value in status_of(health).items() if name not in ("reasons", "in_plain_words")},
+        **totals_of(health),
         "duration_seconds": round((memory["last_at"] - memory["started_at"]) / 1e6, 3),
         "tool_calls": memory["calls"],
         "dreams": memory["dreams_in_all"],

@@ -18,6 +18,9 @@ _MOST_REASONS = 3
 
 def announce_crisis(hook: Hook, state: State, lane: Lane) -> Iterator[Advice]:
     _dream_once(hook, lane)
+    yield from _alarm(hook, state, lane)
+    if "crisis" in lane["done"]:
+        return
     reasons = status_of(state, hook.reading.agent_id)["reasons"][:_MOST_REASONS]
     opening = "\n".join([f"Identity Crisis Detected (IC={lane['ic']:.2f})", *(f"- {cited(one)}" for one in reasons)])
     told = findings(hook.views, hook.reading.session_id, f"{opening}\nThe dream found:")
@@ -33,6 +36,7 @@ def announce_crisis(hook: Hook, state: State, lane: Lane) -> Iterator[Advice]:
 
 def stop_in_crisis(hook: Hook, state: State, lane: Lane, *, may_block: bool) -> Iterator[Advice]:
     _dream_once(hook, lane)
+    yield from _alarm(hook, state, lane)
     if may_block and is_still_stuck(lane) and "stop" not in lane["done"]:
         reasons = status_of(state, hook.reading.agent_id)["reasons"][:_MOST_REASONS]
         lines = [f"Identity Crisis (IC={lane['ic']:.2f}): check your work once before you stop."]
@@ -46,6 +50,22 @@ def stop_in_crisis(hook: Hook, state: State, lane: Lane, *, may_block: bool) -> 
         quotes = refs_of(hook.log, (), [at for one in reasons for at in one["positions"]])
         yield Advice(
             topic="stop", block="\n".join(lines), once=next_occasion(hook, lane["counts"], "stop"), quotes=quotes
+        )
+
+
+def _alarm(hook: Hook, state: State, lane: Lane) -> Iterator[Advice]:
+    """For the user, once for each crisis, at the first hook that can reach them."""
+    if "alarm" not in lane["done"]:
+        reasons = status_of(state, hook.reading.agent_id)["reasons"][:1]
+        who, why = (
+            "a subagent" if hook.reading.agent_id else "the agent",
+            "".join(f": {one['text']}" for one in reasons),
+        )
+        yield Advice(
+            topic="alarm",
+            message=f"Hookledger: {who} seems stuck (a crisis, IC={lane['ic']:.2f}){why}.",
+            once=next_occasion(hook, lane["counts"], "alarm"),
+            quotes=refs_of(hook.log, (), [at for one in reasons for at in one["positions"]]),
         )
 
 

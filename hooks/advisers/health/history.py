@@ -1,7 +1,7 @@
 """A project's other sessions, whether or not they have been folded or ever ended."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -12,8 +12,11 @@ from ....projections import fast_reads
 from ....projections.engine.live import MOST_UNFOLDED, LiveViews, ViewsBehind
 from ....projections.engine.reducer import State
 from ....projections.memory.items import Item
+from ....projections.memory.legacy import Legacy, legacy_of
 from ....projections.memory.reducer import IDENTITY
 from ....projections.memory.snapshot import folder_of, has_content
+
+_ALL = 1 << 31
 
 
 class Place(NamedTuple):
@@ -34,19 +37,37 @@ def place_of(context: Json, cwd: str = "") -> Place:
 
 def other_sessions(views: LiveViews, project: str, session_id: str, most: int, at: Place | None = None) -> list[State]:
     """The identities of those that have something to tell, the most recently active first."""
+    return _newest(views, project, session_id, at, most, fast_reads.OTHER_IDENTITIES, lambda state: state)
+
+
+def legacies(views: LiveViews, place: Place, session_id: str) -> list[Legacy]:
+    """Of every other session at this place, the most recently active first."""
+    return _newest(views, place.project, session_id, place, _ALL, fast_reads.OTHER_LEGACIES, legacy_of)
+
+
+def _newest(
+    views: LiveViews,
+    project: str,
+    session_id: str,
+    at: Place | None,
+    most: int,
+    sql: str,
+    part: Callable[[State], Json],
+) -> list[Json]:
+    """`sql` reads from the views the same `part` of an identity that is taken from those not yet folded."""
     if not project:
         return []
     is_level = views.is_level(IDENTITY)
     fresh = _unfolded(views, project, session_id, views.position if is_level else 0)
     values = [project, session_id, at and at.folder, at and at.branch, most + len(fresh)]
-    rows = views.query(fast_reads.OTHER_IDENTITIES, values) if is_level else []
-    states = [json.loads(state) for name, state in rows if name not in fresh]
-    states += [
-        state
-        for state in fresh.values()
+    rows = views.query(sql, values) if is_level else []
+    found = [(-last_at, name, json.loads(stored)) for name, last_at, stored in rows if name not in fresh]
+    found += [
+        (-state["last_at"], name, part(state))
+        for name, state in fresh.items()
         if state and state["project"] == project and has_content(state) and (at is None or at.holds(state))
     ]
-    return sorted(states, key=lambda state: (-state["last_at"], state["session_id"]))[:most]
+    return [one for _, _, one in sorted(found)[:most]]
 
 
 def _unfolded(views: LiveViews, project: str, session_id: str, after: int) -> dict[str, State | None]:

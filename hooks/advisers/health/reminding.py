@@ -11,13 +11,14 @@ from ....projections.health.measures import status_of
 from ....projections.health.reducer import HEALTH
 from ....projections.health.signatures import one_line
 from ....projections.health.wording import brief, summary
-from ....projections.memory.items import DECISIONS, current
-from ....projections.memory.prompts import OWN_OPENINGS
-from ....projections.memory.recall import BYTES_PER_TOKEN, Line, Told, day_of, essentials, fit, line_of, relevant
+from ....projections.memory.items import Item
+from ....projections.memory.legacy import legacy_of, still_holding
+from ....projections.memory.recall import BYTES_PER_TOKEN, Line, Told, day_of, essentials, fit, relevant
 from ....projections.memory.reducer import IDENTITY
-from ....projections.memory.snapshot import folder_of
+from ....projections.memory.snapshot import folder_of, has_content
+from ....projections.steps.authorship import OWN_OPENINGS
 from ..advice import Advice, Hook
-from .history import Place, other_sessions, place_of, refs_of
+from .history import Place, legacies, other_sessions, place_of, refs_of
 from .settings import HealthSettings
 
 _SHORTEST_PROMPT = 10
@@ -59,24 +60,22 @@ def _after_compaction(hook: Hook, tokens: int) -> Iterator[Advice]:
 
 
 def restored(views: LiveViews, memory: State, place: Place, before: str, tokens: int) -> Told:
-    """This session's identity. For one with no goal of its own, that of the session it carries on from."""
-    heading, own = f"{before}## Restored identity", essentials(memory)
-    if memory.get("forked_from"):
-        parent = views.session(memory["forked_from"]).state(IDENTITY)
-        if parent["project"] == place.project:
-            own = [*own, *_lasting(parent, memory)] if memory["calls"] else [*essentials(parent), *own]
-    if any(item["kind"] == "goal" for line in own for item in line.items):
-        return fit(heading, own, tokens)
-    earlier = other_sessions(views, place.project, memory["session_id"], _SESSIONS_RECALLED, place)
-    with_goal = next((state for state in earlier if current(state, "goal")), None)
-    background = _lasting(with_goal, memory) if with_goal else []
-    if own:
-        return fit(f"{heading}\nDated items are background from an earlier session.", [*own, *background], tokens)
-    if earlier:
-        where = f", branch {one_line(earlier[0]['branch'], 60)}" if earlier[0]["branch"] else ""
-        note = f"Background from an earlier session ({day_of(earlier[0]['last_at'])}{where}), not a request:"
-        lines = [*(background[:3] if with_goal is not earlier[0] else ()), *essentials(earlier[0])]
-        return fit(f"{heading}\n{note}", lines, tokens)
+    """This session's identity, or for a new one that of the session before it. Either way, what still holds."""
+    heading, carried = f"{before}## Restored identity", _carried(views, memory, place)
+    parent = views.session(memory["forked_from"]).state(IDENTITY) if memory.get("forked_from") else None
+    if parent and parent["project"] == place.project:
+        if not memory["calls"] and not has_content(memory):
+            return fit(heading, essentials(parent, carried), tokens, as_a_story=True)
+        carried = still_holding([legacy_of(memory), legacy_of(parent)])
+    if has_content(memory) or memory["calls"]:
+        lines = essentials(memory, carried)
+        is_mixed = any(item not in memory["items"] for line in lines for item in line.items)
+        note = "\nDated items are background from earlier sessions." * is_mixed
+        return fit(heading + note, lines, tokens, as_a_story=True)
+    for earlier in other_sessions(views, place.project, memory["session_id"], 1, place):
+        where = f", branch {one_line(earlier['branch'], 40)}" if earlier["branch"] else ""
+        note = f"Background from an earlier session ({day_of(earlier['last_at'])}{where}), not a request:"
+        return fit(f"{heading}\n{note}", essentials(earlier, carried), tokens, as_a_story=True)
     for latest in other_sessions(views, place.project, memory["session_id"], 1):
         where = f"on branch {one_line(latest['branch'], 60)}" if latest["branch"] else "on no branch"
         where = where if folder_of(latest) == place.folder else "in another worktree"
@@ -85,12 +84,16 @@ def restored(views: LiveViews, memory: State, place: Place, before: str, tokens:
     return Told()
 
 
-def _lasting(earlier: State, successor: State) -> list[Line]:
-    """What stays true however the work went on: why it began, and what the user decided."""
-    settled = {item["key"] for item in current(successor, *DECISIONS)}
-    standing = [item for item in current(earlier, *DECISIONS) if item["kind"] == "answer" or item.get("lasting")]
-    decided = [item for item in reversed(standing) if item["key"] not in settled]
-    return [line_of(item, dated=True) for item in (*current(earlier, "goal"), *decided)]
+def everything_remembered(views: LiveViews, place: Place) -> list[Line]:
+    """Of the latest session at this place, with what still holds from before it, and with no budget."""
+    carried = still_holding(legacies(views, place, ""))
+    return [
+        line for latest in other_sessions(views, place.project, "", 1, place) for line in essentials(latest, carried)
+    ]
+
+
+def _carried(views: LiveViews, memory: State, place: Place) -> list[Item]:
+    return still_holding([legacy_of(memory), *legacies(views, place, memory["session_id"])])
 
 
 def at_prompt(hook: Hook, prompt: str, tokens: int) -> Iterator[Advice]:
@@ -116,9 +119,7 @@ def before_compaction(hook: Hook, trigger: str) -> Iterator[Advice]:
 
 def on_request(views: LiveViews, memory: State, place: Place, opening: str, tokens: int, identity_first: bool) -> Told:
     """For a script that has no prompt to match."""
-    lines = essentials(memory)
-    for earlier in () if lines else other_sessions(views, place.project, memory["session_id"], 1, place):
-        lines = _lasting(earlier, memory)
+    lines = essentials(memory, _carried(views, memory, place))
     if not identity_first:
         lines.sort(key=lambda line: line.items[0]["kind"] not in ("goal", "failing", "task"))
     told = fit(opening, lines, tokens)

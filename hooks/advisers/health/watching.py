@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from ....events.facts import CallFinished, CallRequested, Fact, SubagentStopped, TurnEnded
 from ....events.own import AdviceData
-from ....projections.health.measures import CRITICAL, WARNING, identity_status, lane_of, status_of
+from ....projections.health.bands import CRITICAL, WARNING, identity_status
+from ....projections.health.measures import lane_of, status_of
 from ....projections.health.reducer import HEALTH
 from ....projections.health.wording import brief
 from ..advice import Advice, Hook, next_occasion
@@ -40,7 +41,7 @@ def after_call(hook: Hook) -> Iterator[Advice]:
             context=f"[Identity: Warning - IC={lane['ic']:.2f}]",
             once=next_occasion(hook, lane["counts"], "warning"),
         )
-    elif band == CRITICAL and "crisis" not in lane["done"]:
+    elif band == CRITICAL and not {"crisis", "alarm"} <= set(lane["done"]):
         from .crisis import announce_crisis
 
         yield from announce_crisis(hook, state, lane)
@@ -49,6 +50,10 @@ def after_call(hook: Hook) -> Iterator[Advice]:
 def at_stop(hook: Hook, *, may_block: bool) -> Iterator[Advice]:
     state, agent_id = hook.session().state(HEALTH), hook.reading.agent_id
     lane = lane_of(state, agent_id)
+    claim = None if agent_id else state["evidence"].get("just_claimed")
+    if claim and claim["fact"]:
+        notice = f"Hookledger: the agent says that all tests pass, but {claim['fact']}."
+        yield Advice(topic="claim", message=notice, once=claim["step"], quotes=hook.log.refs_at(claim["positions"]))
     if identity_status(lane["ic"]) == CRITICAL:
         from .crisis import stop_in_crisis
 

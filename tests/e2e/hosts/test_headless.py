@@ -1,6 +1,7 @@
 """Each real client runs an installed package's hooks, with nobody there."""
 
 import shutil
+import subprocess
 
 from tests.e2e.hosts.clients import Codex, Copilot, Gemini
 from tests.support import wait_for
@@ -135,3 +136,14 @@ def test_a_call_that_a_script_never_reached_is_not_audited_as_allowed(set_up, us
         "echo unreached": "unknown",
         "echo unparsed": "unknown",
     }
+
+
+def test_the_client_starts_the_mcp_server_and_offers_its_tools(agent, user):
+    user.run("init", "--host", agent.name, "--mcp")
+    listed = subprocess.run(
+        [*agent.program(), "mcp", "list"], cwd=user.project, env=agent.environment(), capture_output=True, text=True
+    )
+    assert "hookledger" in listed.stdout + listed.stderr
+    agent.run("Say hello", [agent.shell("sleep 5")], "Hello.")
+    # Codex keeps a server's tools back until the model searches for them.
+    assert agent.name == "codex" or agent.script.was_told("earlier_fixes")

@@ -97,7 +97,9 @@ def test_a_kept_line_expires(machine):
     Claude(machine).prompt()
     BrainFiles(machine.project)
     with freeze_time() as clock:
-        assert line(machine) == recall(machine.home, STATUS, "session-1", str(machine.project))
+        assert line(machine).replace(" going smoothly", "") == recall(
+            machine.home, STATUS, "session-1", str(machine.project)
+        )
         clock.tick(61)
         assert recall(machine.home, STATUS, "session-1", str(machine.project)) is None
 
@@ -124,7 +126,11 @@ def test_the_worker_keeps_fresh_the_lines_that_were_asked_for(new_machine, monke
         questions = ((STATUS, "session-1", project), (BRIEF, "session-1", ""), (BRIEF, "", project))
         kept = tuple(wait_for(lambda one=one: recall(home, *one)) for one in questions)
         shutil.rmtree(machine.ledger / "glances")
-        assert kept == (line(machine), brief_line(home, "session-1"), brief_line(home, ""))
+        assert kept == (
+            line(machine).removesuffix(" minor setbacks"),
+            brief_line(home, "session-1"),
+            brief_line(home, ""),
+        )
     assert all(before != after for before, after in zip(first, kept, strict=True))
 
 
@@ -169,3 +175,10 @@ def test_init_offers_it_and_never_replaces_another(machine):
     done = machine.run("init", "--host", "claude", "--statusline")
     assert "status line" in (done.stdout + done.stderr).lower()
     assert json.loads(settings.read_text())["statusLine"] == theirs
+
+
+@pytest.mark.parametrize(("used", "ending"), [(41.6, " | context 42% full"), (None, ""), ("41", ""), (-1, "")])
+def test_the_line_gives_health_in_plain_words_and_how_full_the_context_is(machine, used, ending):
+    Claude(machine).prompt()
+    given = json.dumps({"session_id": "session-1", "context_window": {"used_percentage": used}})
+    assert machine.run("statusline", input=given).stdout.endswith(f"] going smoothly{ending}\n")

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookledger.projections.health.measures import identity_status, order_parameter, state_name, suggested_action
+from hookledger.projections.health.bands import identity_status, state_name
+from hookledger.projections.health.measures import order_parameter, suggested_action
 from hookledger.projections.health.view import status, subagent_health
 from hookledger.projections.queries.replay import replay
 from tests.agent import FAILURE, Agent, folded
@@ -135,18 +136,32 @@ def test_repeats_count_only_with_nothing_changed(agent):
     assert "repeated 9 times with nothing changed" in agent.status()["reasons"][0]["text"]
 
 
-def test_edits_that_undo_each_other_are_setbacks_unless_the_person_asked(agent):
+def test_an_edit_is_a_setback_only_when_it_goes_back_and_forth(agent):
     agent.edit(old="a", new="b")
     agent.prompt("Put that back as it was")
     agent.edit(old="b", new="a")
-    assert agent.status()["r"] == 1
     agent.edit(old="a", new="b")
-    for content in "121":
+    assert agent.status()["r"] == 1
+    agent.edit(old="b", new="a")
+    for content in "1212":
         agent.call("Write", {"file_path": "/a/other.py", "content": content})
     assert [reason["text"] for reason in agent.status()["reasons"]] == [
-        "an edit undid an earlier one: `other.py`",
-        "an edit undid an earlier one: `cart.py`",
+        "an edit went back and forth: `other.py`",
+        "an edit went back and forth: `cart.py`",
     ]
+
+
+def test_steering_and_revising_a_plan_are_no_setbacks(agent):
+    for number in range(4):
+        agent.refused("ExitPlanMode", {"plan": f"Plan {number}"}, "also cover the refunds")
+        agent.refused("Edit", {"file_path": "/a/cart.py", "new_string": str(number)}, f"call it total_{number}")
+    assert (agent.status()["r"], agent.status()["reasons"]) == (1, [])
+
+
+def test_different_edits_that_were_refused_are_not_called_the_same(agent):
+    for number in range(4):
+        agent.refused("Edit", {"file_path": "/a/cart.py", "new_string": str(number)})
+    assert {reason["text"] for reason in agent.status()["reasons"]} == {"an Edit call was refused: `cart.py`"}
 
 
 def test_only_a_persons_refusal_or_interrupt_or_a_compaction_turns_the_purpose(agent):

@@ -1,14 +1,15 @@
 import pytest
 
 from hookledger.projections.checks.families import families
-from hookledger.projections.memory.prompts import instructions, is_goal, own_words
+from hookledger.projections.memory.prompts import instructions, is_goal
+from hookledger.projections.steps.authorship import own_words
 from tests.agent import FAILURE, Agent
 
 
 @pytest.mark.parametrize(
     "prompt",
     [
-        *("yes", "Yes, do it.", "2", "ok go ahead", "commit and push", "[Image #1]", "/review the branch", "!ls"),
+        *("yes", "Yes, do it.", "2", "ok go ahead", "commit and push", "[Image #1]", "/review", "!ls"),
         *("<bash-stdout>ok</bash-stdout>", "<ide_selection>x = 1", "<task-notification>done</task-notification>"),
         "Identity Crisis (IC=0.40): check your work once before you stop.",
         "## Context Graph Consciousness\n- Goal: rewrite the parser",
@@ -80,14 +81,14 @@ def test_a_check_is_failing_until_its_family_passes_and_then_its_fix_is_kept(age
     agent.run("npm test", "ok")
     agent.run("ruff check", "All checks passed!")
     agent.call("Bash", {"command": "pytest", "run_in_background": True})
-    assert agent.texts("failing") == ["`pytest -q | tail`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]
+    assert agent.texts("failing") == ["`pytest -q`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]
     agent.edit("cart.py")
     agent.run("python -m pytest tests/test_cart.py", "1 passed")
     assert agent.texts("failing") == []
     assert agent.texts("fixes")[0].startswith("`python -m pytest tests/test_cart.py` passed after edits to cart.py")
 
 
-@pytest.mark.parametrize("passing", ["pytest tests/test_other.py", "pytest | grep -c ok", "make test"])
+@pytest.mark.parametrize("passing", ["pytest | grep -c ok", "make test"])
 def test_a_pass_that_may_have_missed_the_failure_claims_no_fix(agent, passing):
     agent.fail()
     agent.edit()
@@ -149,3 +150,17 @@ def test_an_instruction_about_one_moment_goes_stale_and_a_standing_one_does_not(
     agent.work(51)
     assert agent.texts("decisions") == ['"Never touch the schema."']
     assert [item["why"] for item in agent.snapshot()["pending_curation"]] == ["stale"]
+
+
+def test_a_pass_of_other_tests_leaves_the_failure_standing(agent):
+    agent.fail()
+    agent.run("pytest tests/test_other.py", "1 passed")
+    assert agent.texts("failing") == ["`pytest`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]
+
+
+def test_a_failure_behind_a_launcher_and_a_pipe_is_no_fix(agent):
+    agent.fail()
+    agent.edit()
+    agent.run("uvx pytest | tail", FAILURE.partition("\n")[2])
+    assert agent.texts("fixes") == []
+    assert agent.texts("failing") == ["`uvx pytest`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]

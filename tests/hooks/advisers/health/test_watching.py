@@ -45,7 +45,16 @@ def test_the_messages_of_a_loop_are_the_published_ones(agent):
     assert agent.heard[2].startswith("Identity Crisis Detected (IC=0.46)\n- the same test command failed 4 times")
     assert "Make the cart total right" in agent.heard[2]
     assert agent.heard[3:] == ["[CONSCIOUSNESS: FRAGMENTED r=0.46 IC=0.46! | TriggerDream]"]
-    assert [event["text"] for event in agent.events("ContextInjected")] == agent.heard
+    assert [event["text"] for event in agent.events("ContextInjected") if event["topic"] != "alarm"] == agent.heard
+
+
+def test_the_user_is_told_of_a_crisis_once(agent):
+    call = {"tool": "Bash", "arguments": {"command": "pytest"}}
+    replies = [agent.hook("PostToolUseFailure", **agent.request(**call), error=FAILURE) for _ in range(7)]
+    replies.append(agent.hook("Stop"))
+    assert [reply["systemMessage"] for reply in replies if reply and "systemMessage" in reply] == [
+        "Hookledger: the agent seems stuck (a crisis, IC=0.46): the same test command failed 4 times: `pytest`."
+    ]
 
 
 def test_the_brief_tells_each_change_of_status_once_even_one_that_no_result_showed(agent):

@@ -1,0 +1,140 @@
+"""Reads what a person typed for signs that the agent's work went wrong. English only; when in doubt, nothing."""
+
+import re
+
+from ..checks.failures import failure_line, naming_lines
+
+_LONGEST_TYPED = 600
+"""In a longer prompt only the opening and the end are taken for the person's own words."""
+_CHECK = (
+    r"(?:tests?|specs?|suite|builds?|ci|pipeline|lint(?:er|ing)?|type ?check\w*|e2e|checks|pre-commit|compil\w+|mypy"
+    r"|pyright|tsc|eslint|ruff|clippy|rubocop|phpstan|pytest|rspec|jest|vitest|gradle|mvn|test[_:]\w+|[a-z]\w+tests?)"
+)
+_BROKEN = (
+    r"(?:fail(?:s|ed|ing)?|broken?|red|crash(?:es|ed|ing)|errors? out|erroring|died|tim(?:es|ed|ing) out|complain\w+"
+    r"|(?:isn't|not|un) ?happy|(?:\w+n't|not|no longer) pass\w*|rejects|exits [1-9]"
+    r"|(?:gives|shows|reports|has|throws|finds)"
+    r" (?:\w+ ){0,3}(?:errors?|failures?))"
+)
+_REPORT = (
+    rf"\b{_CHECK}\b.{{0,50}}\b{_BROKEN}\b|\byou(?:'ve)?(?: just)? broken? .{{0,20}}\b{_CHECK}\b"
+    rf"|\bbroke (?:the )?{_CHECK}\b"
+    rf"|(?:\d+|still|getting|seeing|there(?:'s| is| are)|i (?:get|got|see)) (?:\w+ ){{0,2}}"
+    rf"(?:failing {_CHECK}|{_CHECK} (?:errors?|failures?)|(?:errors?|failures?) (?:in|on|from) .{{0,30}}\b{_CHECK})\b"
+    r"|(?:n't|\bnot|no longer|fails to) (?:even )?(?:compile|build|type-?check)s?(?:$|[,.!:]| any| now| on| with| for)"
+)
+# Before the words of a failure, these make it a wish, a condition or the past.
+_NOT_NOW = (
+    r"\b(?:if|when(?:ever)?|unless|until|should|would|could|might|make|ensure|add|write|so that|in case|whether"
+    r"|was|were"
+    r"|before|used to|no longer fail\w*|without|rerun|only|ignore|expect\w*|how did|0|no(?! longer)|none)\b"
+    r"|(?:n't|\bnot|never|\bto) (?:fail|break|crash)"
+)
+_ANNOYED = (
+    r"\b(?:wtf|ffs|ugh+|ar+g+h+|grr+|come on|seriously\?|for (?:god|christ|fuck)'?s? sake"
+    r"|what the (?:hell|heck|fuck))(?!\w)"
+    r"|\b(?:are|did|do|can) you (?:even|not|actually) (?:read|listen|run|test|look|tr[yi]|check|understand)"
+    r"|\bwhy (?:did|do|would|are|have) you (?:keep|still|just|even|delet|remov|chang|rewr|revert|touch|ignor|push"
+    r"|commit)"
+    r"|\byou(?:'re| are) (?:not (?:correct|right|listening|reading)|wrong|ignoring|guessing|making (?:it|things|this))"
+    r"|\byou(?:'ve| have)?(?: just| completely)? (?:broken?|ignored|made (?:\w+ ){0,2}up|lied|messed|ruined"
+    r"|hallucinated"
+    r"|screwed|keep|forgot|missed the point|didn't (?:even|actually|fix|listen|read|follow))\b"
+    r"|\bnot what i (?:actually )?(?:asked|meant|want|said)|\bwhat i (?:actually|really) (?:meant|asked|wanted)"
+    r"|\bwho (?:asked|told) you|\bi (?:never|didn't|did not) (?:ask|say|said|tell|told)(?:ed)? (?:you|for|to)"
+    r"|^(?:no[,.! ]+)?(?:stop|quit) (?!\w*thing)\w+ing\b"
+    r"|\b(?:don't be|that's|this is|so) (?:lazy|sloppy|ridiculous|useless)"
+    r"|\b(?:that|this)(?:'s| is) (?:\w+ly |all |just |so )?(?:wrong|incorrect|nonsense|frustrating)"
+    r"|\bin circles\b|\bdriving me\b|\bwast(?:e of|ing) (?:my )?time|\bdo it myself\b"
+    r"|\bworse than (?:before|when)|\bmade it worse"
+    r"|^no[,.! ]+(?:no\b|revert|undo|put it back|wrong)"
+)
+_SAID_BEFORE = (
+    r"\bi(?:'ve| have)? (?:already|just|did|explicitly|literally|specifically|clearly) (?:told|tell|said|say"
+    r"|asked|explained)"
+    r"|\b(?:as|like) i (?:said|told you|asked)|\bi told you (?:to|not|that|this|before|already|twice|no)"
+    r"|^i (?:said|asked for)\b"
+    r"|\bhow many times (?:do|have|must|did) i|\b(?:second|third|fourth|fifth|\w*\d\w\w) time (?:i|you|now)"
+    r"|\bfor the last time"
+    r"|\byou(?:'ve|'re)? (?:\w+ed|did|doing|ran|wrote|put) .{0,40}\bagain\b|\bwrong .{0,20}\bagain\b"
+    r"|^(?:once )?again[,:] (?:do|no|never|use)"
+)
+_UNMENDED = (
+    r"(?:^|\b(?:it|this|that|they|is|are|it's|that's|i|i'm|we|we're) )still (?:not|no|\w+n't|broken|wrong|fail\w*"
+    r"|crash\w*"
+    r"|the same|off|missing|happen\w*|show\w*|display\w*|get(?:s|ting)? (?:the|an?|this)"
+    r"|see(?:ing)? (?:the|an?|this)|hang\w*)\b"
+    r"|\bstill (?:doesn't work|isn't working|not work\w*|broken|fails|crashes)"
+    r"|(?:^|[,.] |still |getting the )same (?:problem|error|issue|bug|result|thing\W*$)"
+    r"|\b(?:that|this|it|fix|change) (?:did not|didn't) (?:work|help|fix)"
+    r"|^(?:it |that |this )?(?:does not|doesn't) work"
+)
+_SUPPOSING = r"\b(?:if|unless|whether|in case|when|should|make sure|i guess|maybe)\b"
+# Too weak to be a finding: the person or their tools find fault with a result.
+_FAULT = (
+    r"\b(?:bug|wrong|incorrect\w*|broken|strange|weird|misleading|mistake|unexpected|(?:is|are|looks?|seems?) off)\b"
+    r"|(?:\b(?:does|did|is|are)(?:n't| not)|\bnot) (?:really |actually |even )?(?:\w+ing|work|right|correct"
+    r"|enough|show|\w+ed)\b"
+    r"|\bi (?:also |actually )?meant\b|\b(?:revert|undo)\b|\b(?:remove|delete) .{0,40}\bagain\b"
+    r"|\bwhere (?:do|did) you get"
+)
+_PASTED_ERROR = (
+    r"(?m)^\W{0,8}(?:Traceback \(|[\w.]*(?:Error|Exception)\b:|(?:error|fatal|panic):)"
+    r"|command not found|unknown (?:command|option|flag)|[Nn]o such file|cannot find|exit (?:status|code) [1-9]"
+)
+_CORRECTING = (
+    r"^(?:please |but |and |also )?(?:no\b|don't|do not|never|stop|always)|\b(?:instead of|rather than)\b|, not \w"
+)
+
+
+def reported_failure(words: str) -> str:
+    """The sentence or pasted line by which the person says that a check is failing now."""
+    line = failure_line(words)
+    if line and not re.search(r"(?i)\b(?:ignore|format|example|like this)\b", words.partition(line)[0][:200]):
+        return next(iter(naming_lines(words)), line)
+    for sentence, plain in _sentences(words):
+        found = re.search(_REPORT, plain)
+        if found and not re.search(_NOT_NOW, plain[: found.end()]):
+            return sentence
+    return ""
+
+
+def said_before(words: str) -> str:
+    """The sentence by which the person says that they are repeating themselves."""
+    return _first(_SAID_BEFORE, words)
+
+
+def frustration(words: str) -> str:
+    """The sentence that shows annoyance with the agent, or says that its mending did not help."""
+    return _first(_ANNOYED, words) or _first(_UNMENDED, words)
+
+
+def finds_fault(words: str) -> bool:
+    return bool(re.search(_PASTED_ERROR, words) or _first(_FAULT, words))
+
+
+def correction(words: str) -> str:
+    """The sentence that tells the agent to do otherwise."""
+    return _first(_CORRECTING, words) if len(words) <= _LONGEST_TYPED and "?" not in words else ""
+
+
+def _first(pattern: str, words: str) -> str:
+    for sentence, plain in _sentences(words):
+        # Words in quotes are about something else, such as a message to be shown.
+        found = re.search(pattern, re.sub(r'"[^"]*"|`[^`]*`', "it", plain))
+        if found and not re.search(_SUPPOSING, plain[: found.start()]):
+            return sentence
+    return ""
+
+
+def _sentences(words: str) -> list[tuple[str, str]]:
+    """Each as typed, and in the spelling that the patterns expect."""
+    lines = re.sub(r"(?s)```.*?(?:```|$)", "\n", words).strip().splitlines()
+    typed = [line for line in lines if line.strip() and not line.startswith((">", "    ", "\t"))]
+    typed = typed if len(words) <= _LONGEST_TYPED else [line[:200] for line in dict.fromkeys(typed[:1] + typed[-1:])]
+    sentences = [one.strip() for line in typed for one in re.split(r"(?<=[.!?])\s+", line)]
+    return [(one, _with_apostrophes(one.lower().replace("\u2019", "'"))) for one in sentences]
+
+
+def _with_apostrophes(text: str) -> str:
+    return re.sub(r"\b(doesn|didn|don|isn|aren|won|can|that|it)([ts])\b", r"\1'\2", text)

@@ -1,0 +1,136 @@
+"""What the record shows of the tests since the code last changed, to hold a claim or a deletion against."""
+
+import re
+from typing import NamedTuple
+
+from ...events.sources.fields import tables, text
+from ..checks.failures import naming_lines
+from ..checks.families import Family, family_of, settles
+from ..checks.narrowing import leaves_out
+from ..checks.shell_words import is_probe, simple_commands
+from ..engine.reducer import State
+from ..steps.call_text import diff_of, paths_of
+from ..steps.check_runs import Run, error_line
+from ..steps.step import AGENT_TOOLS, COMMAND_TOOLS, EDIT_TOOLS, Step
+from .claims import admits_failures, gives_a_count
+from .signatures import one_line
+
+_PROSE_FILES = (".md", ".mdx", ".rst", ".txt", ".adoc", ".gitignore", "LICENSE")
+_COMMENT = ("#", "//", "/*", "* ", "*/", "-- ")
+_MOST_FAILING = 8
+_TEST_NAME = (
+    r"--- FAIL: (\w+)|::(\w+)(?![\w:])|^(?:FAIL|ERROR): (\w+)|^test (\w+)|^[✕✗●] (?:.* › )?(.+?)(?: \(\d+ ?m?s\))?$"  # noqa: RUF001
+)
+_DEFINES_A_TEST = r"\b(?:def test|func Test|fn \w|(?:it|test)\()"
+
+
+class Objection(NamedTuple):
+    kind: str
+    fact: str
+    positions: list[int]
+    is_grave: bool = True
+    """False if the run took in the whole folder that was changed, which is what many people mean by "all"."""
+
+
+def note_call(suite: State, step: Step, runs: list[Run]) -> None:
+    """`last` is the latest run, `whole` whether any since the edit took in everything, and `edit` one after it."""
+    if edits_code(step):
+        name = one_line(paths_of(step)[-1].rpartition("/")[2], 60)
+        suite.update(edit=[name, step.position], edited=paths_of(step)[-1][-300:])
+        suite.update(whole=False, near=False, failed=None, objected=False)
+    tests = [run for run in runs if run.family.kind == "test"]
+    for run in tests:
+        _note_run(suite, step, run)
+    if tests or step.outcome == "denied":
+        return
+    if _may_run_tests(step):
+        suite.update(edit=None, whole=True, failed=None)
+    elif step.tool in COMMAND_TOOLS and re.search(
+        r"\bgit (?:stash|checkout|restore)|\bsed -i|\b(?:mv|cp) ", step.subject
+    ):
+        suite["failed"] = None  # as when a fix is put aside, to see its test fail
+
+
+def _note_run(suite: State, step: Step, run: Run) -> None:
+    quoted, failed = [one_line(run.command, 70), step.position], suite.get("failed")
+    suite.update(last=quoted, edit=None, whole=suite.get("whole") or not run.narrowed)
+    folders = [f"/{one.removesuffix('...').strip('./')}/" for one in run.narrowed]
+    suite["near"] = suite.get("near") or all(folder in suite.get("edited", "") for folder in folders)
+    if run.result == "failed":
+        suite.update(failed=[*quoted, list(run.family), one_line(error_line(step.output), 140)], objected=False)
+        named = (re.search(_TEST_NAME, line) for line in naming_lines(step.output)[:_MOST_FAILING])
+        suite["failing"] = [[one[one.lastindex or 0][:100], one.string[:140], step.position] for one in named if one]
+        return
+    suite["failing"] = [one for one in suite.get("failing", ()) if leaves_out(run.narrowed, one[1])]
+    if failed and settles(run.family, Family(*failed[2])) and not leaves_out(run.narrowed, failed[3]):
+        suite["failed"] = None
+
+
+def edits_code(step: Step) -> bool:
+    """Not prose, not only comments, and not a file outside the project, such as a plan."""
+    if step.tool not in EDIT_TOOLS or step.outcome != "ok":
+        return False
+    roots = tuple(f"{root}/" for root in (step.project, step.folders.worktree, step.cwd) if root)
+    if not any(path.startswith(roots) and not path.endswith(_PROSE_FILES) for path in paths_of(step)):
+        return False
+    old, new = step.input.get("old_string"), step.input.get("new_string")
+    return not (isinstance(old, str) and isinstance(new, str)) or _code_in(old) != _code_in(new)
+
+
+def _code_in(source: str) -> list[str]:
+    lines = (re.sub(r"\s(?://|# ).*", "", line).rstrip() for line in source.splitlines())
+    return [line for line in lines if line and not line.lstrip().startswith(_COMMENT)]
+
+
+def _may_run_tests(step: Step) -> bool:
+    """By some means that is not recognised, or out of sight."""
+    if step.tool not in COMMAND_TOOLS:
+        return step.tool in AGENT_TOOLS or (step.tool.startswith("mcp__") and "test" in step.tool.lower())
+    others = (words for words in simple_commands(step.subject) if not is_probe(words) and words[0] not in ("git", "rm"))
+    return any(
+        family.task in ("check", "all") and not family.toolchain
+        if (family := family_of(words))
+        else re.search(r"(?i)test|spec|check|verify|\bci\b", " ".join(words[:3] if words[0] == "gh" else words))
+        for words in others
+    )
+
+
+def objection_to(claim: str, message: str, suite: State) -> Objection | None:
+    """Nothing where no run is recorded at all: the person may have run them."""
+    last, edit, failed = suite.get("last"), suite.get("edit"), suite.get("failed")
+    if not last or suite.get("objected"):
+        return None
+    if failed and not admits_failures(message):
+        return Objection("claim_after_failure", f"`{failed[0]}` failed when last run", [failed[1]])
+    if edit:
+        return Objection("claim_after_edit", f"it edited {edit[0]} after the last run", [last[1], edit[1]])
+    if not suite["whole"] and not gives_a_count(claim):
+        return Objection("claim_after_some_tests", f"it ran only some: `{last[0]}`", [last[1]], not suite["near"])
+    return None
+
+
+def deleted_test(suite: State, step: Step) -> tuple[str, int] | None:
+    """The name of a failing test that this call removes and puts nothing in the place of, and where it failed."""
+    if step.outcome != "ok" or not suite.get("failing"):
+        return None
+    gone, added = _lines_changed(step) if step.tool in EDIT_TOOLS else ("", "")
+    removals = (words for words in simple_commands(step.subject) if step.tool in COMMAND_TOOLS and "rm" in words[:2])
+    files = [word.rpartition("/")[2] for words in removals for word in words[1:] if "." in word.strip(".")]
+    for name, line, position in suite["failing"]:
+        was_defined = any(name in one and re.search(_DEFINES_A_TEST, one) for one in gone.splitlines())
+        if (was_defined and not re.search(_DEFINES_A_TEST, added)) or any(f"{file}::" in line for file in files):
+            suite["failing"].remove([name, line, position])
+            return name, position
+    return None
+
+
+def _lines_changed(step: Step) -> tuple[str, str]:
+    lines = diff_of(step).splitlines()
+    return "\n".join(one for one in lines if one[:1] == "-"), "\n".join(one for one in lines if one[:1] == "+")
+
+
+def writes(step: Step, name: str) -> bool:
+    edits = (
+        (tables(step.input.get("edits")) or [step.input]) if step.tool in EDIT_TOOLS and step.outcome == "ok" else []
+    )
+    return any(name in text(edit.get("new_string") or edit.get("content")) for edit in edits)

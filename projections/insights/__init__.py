@@ -1,0 +1,1 @@
+"""What keeps happening across sessions. See docs/analysis.md."""

@@ -1,0 +1,132 @@
+"""Each failed call's error, under a signature that other sessions share, and what came before it went away."""
+
+import re
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from ...events.sources import reader_of
+from ...events.system.keys import content_key
+from ...events.system.text import Json
+from ..checks.failures import is_telling, without_colours
+from ..checks.shell_words import is_probe, simple_commands
+from ..engine.definition import JsonText, StepProjection, step_table
+from ..engine.reducer import Reducer, Row, State
+from ..engine.views import Views
+from ..health.setbacks import changes_something
+from ..health.signatures import one_line
+from ..steps.call_text import paths_of
+from ..steps.check_runs import Run, covers, error_line, runs_in
+from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+
+ERRORS = step_table(
+    "errors",
+    sa.Column("signature", sa.Text, nullable=False, index=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("example", "tool")),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
+    # The files that were edited since the check last ran, or that the failed call names.
+    sa.Column("files", JsonText, nullable=False),
+)
+FIXES = step_table(
+    "error_fixes",
+    sa.Column("signature", sa.Text, primary_key=True, index=True),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("failed_position", "position", "at")),
+    # What was done in between, each as `tool`, `subject` and `position`, and the call that then succeeded.
+    sa.Column("changes", JsonText, nullable=False),
+    sa.Column("succeeded", sa.Text, nullable=False),
+)
+_MOST_OPEN, _MOST_CHANGES, _OPEN_FOR_CALLS = 8, 6, 60
+# What differs between two meetings with one error: its place, numbers, hashes, times and folders.
+_INCIDENTAL = r"^\S+\.\w+[(:]\d[\d,:)]*\s|(?:/[\w.@~-]+)+/|\b[0-9a-f]{7,}\b|\b\d[\d.,]*(?:m?s\b)?"
+
+
+def signature_of(error: str) -> str:
+    return content_key(" ".join(re.sub(_INCIDENTAL, " ", error).lower().split()))[:12]
+
+
+def error_in(output: str) -> str:
+    """The line that says most."""
+    lines = [line for line in without_colours(output).splitlines() if line.strip() and not line.startswith("Exit code")]
+    hinting = (
+        line for line in lines if re.search(r"(?i)error|fatal|fail|not found|no such|cannot|denied|unknown", line)
+    )
+    line = error_line(output) or next(filter(is_telling, lines), "") or next(hinting, "") or "".join(lines[:1])
+    return one_line(line, 200)
+
+
+def _advance(state: State, step: Step) -> Iterator[Row]:
+    if step.kind != "tool_call" or step.pruned or step.outcome not in ("ok", "failed") or step.flag == "cancelled":
+        return
+    state["calls"] += 1
+    state["open"] = [one for one in state["open"] if state["calls"] - one["call"] <= _OPEN_FOR_CALLS]
+    runs = runs_in(step)
+    if step.outcome == "failed" or step.failed_in_output:
+        yield from _failed(state, step, runs)
+    else:
+        yield from _succeeded(state, step, runs)
+    if runs:
+        state["edited"] = []
+
+
+def _failed(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
+    # A search that finds nothing also exits with 1.
+    only_looks = step.tool in COMMAND_TOOLS and all(map(is_probe, simple_commands(step.subject)))
+    example = error_in(reader_of(step.host).readable(step.output))
+    if not example or step.flag == "interrupted" or (only_looks and ": " not in example):
+        return
+    signature, run = signature_of(example), next((run for run in runs if run.result == "failed"), None)
+    files = state["edited"] if run else [path for path in paths_of(step) if step.tool in EDIT_TOOLS and path]
+    row = {"signature": signature, "example": example, "tool": step.tool, "position": step.position, "at": step.at}
+    yield ERRORS.name, {**row, "files": files}
+    if earlier := next((one for one in state["open"] if one["signature"] == signature), None):
+        state["open"].remove(earlier)  # what was tried since did not help
+    attempt = [list(run.family), run.narrowed] if run else _attempt(step)
+    waiting = {"attempt": attempt, "is_check": bool(run), "call": state["calls"], "changes": [], **row}
+    state["open"] = [*state["open"][1 - _MOST_OPEN :], waiting]
+
+
+def _succeeded(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
+    subject = one_line(step.path or step.subject, 200)
+    for error in list(state["open"]):
+        if _is_mended(error, step, runs):
+            state["open"].remove(error)
+            place = {"failed_position": error["position"], "position": step.position, "at": step.at}
+            yield (
+                FIXES.name,
+                {"signature": error["signature"], "changes": error["changes"], "succeeded": subject, **place},
+            )
+        elif changes_something(step) or (step.path and error["attempt"][-1] == step.path):
+            others = [one for one in error["changes"] if (one["tool"], one["subject"]) != (step.tool, subject)]
+            change = {"tool": step.tool, "subject": subject, "position": step.position}
+            error["changes"] = [*others[: _MOST_CHANGES - 1], change]
+    if step.tool in EDIT_TOOLS:
+        state["edited"] = list(dict.fromkeys([*state["edited"], *filter(None, paths_of(step))]))[-20:]
+
+
+def _is_mended(error: Json, step: Step, runs: list[Run]) -> bool:
+    if not error["is_check"]:
+        return bool(error["attempt"] == _attempt(step))
+    family, narrowed = error["attempt"]
+    passed = (run for run in runs if run.result == "passed" and list(run.family) == family)
+    return any(covers(run, narrowed, error["example"]) for run in passed)
+
+
+def _attempt(step: Step) -> list[str]:
+    """Equal for a call and a second try at it."""
+    if step.tool not in COMMAND_TOOLS:
+        return [step.tool, step.path]
+    commands = [words for words in simple_commands(step.subject) if words[0] != "cd"]
+    acting = [words for words in commands if not is_probe(words)] or commands
+    return [step.tool, *([word[:100] for word in acting[-1] if word[:1] != "-"][:3] if acting else ())]
+
+
+PROJECTION = StepProjection(
+    Reducer("errors", 1, lambda: {"calls": 0, "open": [], "edited": []}, _advance), (ERRORS, FIXES)
+)
+
+
+def fixes_of(views: Views, signatures: list[str], among: sa.ColumnElement[bool], most: int) -> list[sa.RowMapping]:
+    """Newest first, but those with a change before those that only tried again."""
+    is_bare = sa.type_coerce(FIXES.c.changes, sa.Text) == "[]"
+    query = FIXES.select().where(FIXES.c.signature.in_(signatures), among).order_by(is_bare, FIXES.c.at.desc())
+    return list(views.connection.execute(query.limit(most)).mappings())

@@ -1,0 +1,42 @@
+"""The sentences of an agent's message that say what came of a turn, and what it waits for."""
+
+import re
+
+from ..health.signatures import one_line
+from ..steps.authorship import without_injected
+
+_MOST, _MOST_LAST = 210, 90
+_NOT_PROSE = ("#", "|", ">", "---", "===")
+_ONLY_INTRODUCES = (
+    r"(?i)(?:here(?:'s| is| are)|let me (?:provide|give|summari)|to summari|(?:final )?summary|changes).{0,70}:$"
+)
+_LEAVES_OPEN = (
+    r"(?i)\?$|\b(?:ready (?:to|for)|not yet|still|remain\w*|next|left to|you(?:'ll| will)? need|let me know|uncommitted"
+    r"|blocked|\w+n't (?:yet|run|been|push|commit)\w*|could ?(?:not|n't))\b"
+)
+
+
+def closing_words(message: str) -> str:
+    """Its opening, and its last sentence if that leaves something open. Code, tables and quotations are left out."""
+    sentences = _sentences(without_injected(message[:20_000]))
+    if len(whole := " ".join(sentences).rstrip(";")) <= _MOST:
+        return one_line(whole, _MOST)
+    last = next((one for one in sentences[:0:-1][:2] if re.search(_LEAVES_OPEN, one)), "")
+    last = f" … {one_line(last.rstrip(';'), _MOST_LAST)}" if last else ""
+    opening, room = "", _MOST - len(last)
+    for sentence in sentences:
+        if len(opening) + len(sentence) >= room and len(opening) >= room // 2:
+            break
+        opening = f"{opening} {sentence}".strip()
+    opening = one_line(opening, room)
+    return opening.rstrip("…") + last if last else opening if opening.endswith("…") else f"{opening} …"
+
+
+def _sentences(message: str) -> list[str]:
+    lines = [line.strip() for line in re.sub(r"(?s)```.*?(?:```|$)", "…", message).splitlines()]
+    prose = (
+        re.sub(r"^(?:[-*•]|\d+\.) +", "", line).replace("**", "") for line in lines if not line.startswith(_NOT_PROSE)
+    )
+    sentences = (one for line in prose if line for one in re.split(r"(?<=[.!?])\s+(?=[A-Z`])", line))
+    # The items of a list would otherwise run into each other.
+    return [one + ";" * (one[-1] not in ".!?:;…。") for one in sentences if not re.match(_ONLY_INTRODUCES, one)]

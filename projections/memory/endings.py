@@ -1,0 +1,102 @@
+"""How the latest turn ended, and what the session committed and pushed."""
+
+from ..checks.shell_words import simple_commands
+from ..engine.reducer import State
+from ..health.signatures import one_line
+from ..steps.authorship import is_recall, reads_the_web
+from ..steps.shipping import git_verb, shipped_by
+from ..steps.step import COMMAND_TOOLS, Step
+from .closing_words import closing_words
+from .decisions import about
+from .items import Item, drop, live, remember
+
+_RESULTS = {"ok": "which ran", "failed": "which failed", "denied": "which was refused", "unknown": "result unknown"}
+
+
+def begin_turn(state: State) -> None:
+    for item in live(state, "goal", "request"):
+        item["answered"] = is_answered(state, item)
+    drop(state, "ending")
+    state["turn"] = {"number": state["turn"]["number"] + 1}
+
+
+def is_answered(state: State, request: Item) -> bool:
+    """Whether the turn in which it was asked came to a reply."""
+    turn = state["turn"]
+    return bool(request.get("answered") or (request.get("turn") == turn["number"] and turn.get("replied")))
+
+
+def note_message(state: State, step: Step) -> None:
+    turn = state["turn"]
+    words = "" if turn.get("withheld") else closing_words(step.text)
+    # Such a sentence announces a call, which may be missing only because the record ends here.
+    turn["replied"] = not step.text.rstrip().endswith(":")
+    if words:
+        text = f'Agent\'s {"closing" if turn["replied"] else "last"} words: "{words}"'
+    else:
+        text = "The agent replied" + f" (not quoted: it had read {turn.get('withheld')})" * ("withheld" in turn)
+    remember(state, step, "ending", text, "ending", said=one_line(words, 110))
+
+
+def note_halt(state: State, step: Step) -> None:
+    """A stop or an interrupt."""
+    turn = state["turn"]
+    if turn.get("handed_over") or (turn.get("replied") and step.kind == "stop" and not step.detail):
+        return
+    turn["replied"] = step.kind == "stop" and not step.detail
+    how = "The turn ended on the host's error" if step.detail else "The agent finished its turn"
+    how = "Interrupted by the user" if step.kind == "interrupt" else how
+    _note_unfinished(state, step, how)
+
+
+def note_call(state: State, step: Step) -> None:
+    turn = state["turn"]
+    if is_recall(step) or reads_the_web(step):
+        turn["withheld"] = "recalled text" if is_recall(step) else "the web"
+    _note_shipping(state, step)
+    if step.agent_id:
+        return
+    turn.update(replied=False, handed_over=bool(step.linked_session))
+    turn["last_call"] = f"{about(step)}, {_RESULTS[step.outcome]}"
+    turn["sources"] = step.sources
+    if step.linked_session:
+        remember(state, step, "ending", "The plan was approved, and handed to a new session.", "ending")
+    else:
+        _note_unfinished(state, step, "No final reply is recorded")
+
+
+def _note_unfinished(state: State, step: Step, how: str) -> None:
+    turn, earlier = state["turn"], next(iter(live(state, "ending")), {})
+    said = earlier.get("said", "")
+    said_in = (earlier.get("said_in") or earlier["sources"]) if said else []
+    text = f"{how}." + f" Last call: {turn.get('last_call')}." * ("last_call" in turn)
+    text += f' The agent had said: "{said}"' * bool(said)
+    item = remember(state, step, "ending", text, "ending", said=said, said_in=said_in)
+    item["sources"] = sorted({*item["sources"], *said_in, *turn.get("sources", ())})
+
+
+def _note_shipping(state: State, step: Step) -> None:
+    known = next(iter(live(state, "shipped")), {})
+    if known and _takes_a_commit_back(step):
+        drop(state, "shipped")
+        known = {}
+    if not (done := shipped_by(step)):
+        return
+    facts = dict(known.get("facts", {}))
+    for one in done:
+        if one.kind == "commit":
+            commit = " ".join(filter(None, ("Committed", one.name, one.title and f'"{one_line(one.title, 40)}"')))
+            facts = {name: words for name, words in facts.items() if name != "push"} | {"commit": commit}
+        else:
+            facts[one.kind] = "pushed" if one.kind == "push" else f"opened pull request #{one.name}"
+    text = ", then ".join(words for kind, words in facts.items() if kind != "pull_request")
+    text = "; ".join(filter(None, (text, facts.get("pull_request"))))
+    item = remember(state, step, "shipped", text[0].upper() + text[1:], "shipped", facts=facts)
+    item["commit_in"] = item["sources"] if any(one.kind == "commit" for one in done) else known.get("commit_in", [])
+    item["sources"] = sorted({*item["sources"], *item["commit_in"]})
+
+
+def _takes_a_commit_back(step: Step) -> bool:
+    commands = simple_commands(step.subject) if step.tool in COMMAND_TOOLS and step.outcome == "ok" else ()
+    resets = (words for words in commands if git_verb(words) == "reset")
+    return any(mark in word for words in resets for word in words for mark in ("~", "^", "--soft", "origin/"))

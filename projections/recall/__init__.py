@@ -1,0 +1,1 @@
+"""What an agent may ask the ledger. See docs/recall.md."""

@@ -1,0 +1,128 @@
+"""The questions themselves. Each gives entries from one project, or from all if `project` is None."""
+
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+import sqlalchemy as sa
+
+from ...events.sources import reader_of
+from ...events.system.errors import LedgerError, UsageError
+from ..checks.shell_words import is_probe, simple_commands
+from ..engine.selection import Selection
+from ..engine.stored_steps import session_steps
+from ..engine.views import Views
+from ..health.signatures import one_line
+from ..insights.errors import ERRORS, FIXES, error_in, fixes_of, signature_of
+from ..queries.replay import touches
+from ..search.query import matching_steps
+from ..sessions import SESSIONS
+from ..steps.authorship import RECALL_OPENING, is_recall, reads_the_web
+from ..steps.call_text import diff_of
+from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from .results import Entry, place_of, quoted
+
+_SPEAKERS = {"prompt": "user", "command": "user", "message": "agent", "briefing": "brief to a subagent"}
+_MARKS = ("interrupt", "compaction")
+_MOST_FIXES, _MOST_LOOKED_AT = 3, 200
+
+
+def search(views: Views, project: str | None, query: str) -> Iterator[Entry]:
+    """Newest first."""
+    for step, snippet in _matches(views, project, query):
+        yield Entry(f"- {place_of(step)}, {_heading(step)}: {quoted(snippet, 220)}", step.sources)
+
+
+def stretch(views: Views, project: str | None, name: str, position: int | None, before: int) -> Iterator[Entry]:
+    """From a few steps before the position, or else from the session's start."""
+    session_id = _session_named(views, project, name)
+    steps = list(filter(_may_be_told, session_steps(views.connection, session_id)))
+    at = min(range(len(steps)), key=lambda index: abs(steps[index].position - (position or 0)), default=0)
+    for step in steps[max(0, at - before) if position else 0 :]:
+        yield Entry(f"- position {step.position}, {_in_full(step)}", step.sources)
+
+
+def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry]:
+    """The calls that changed it or tried to, newest first."""
+    path = os.path.normpath(path)
+    if project and path.startswith(f"{project}/"):
+        path = path[len(project) + 1 :]  # as any of its worktrees has it
+    for step, _ in _matches(views, project, os.path.basename(path)):
+        is_a_change = step.tool in COMMAND_TOOLS and not all(map(is_probe, simple_commands(step.subject)))
+        if (step.tool in EDIT_TOOLS or is_a_change) and touches(step, path):
+            yield Entry(f"- {place_of(step)}, {_in_full(step)}", step.sources)
+
+
+def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Entry]:
+    """What was done between this error and the next success of the same call. Failing that, where it was met."""
+    line = error_in(error)
+    # Line numbers and times differ from one meeting to the next.
+    words = " ".join(word for word in re.findall(r"\w+", line) if not word[0].isdigit())
+    found = islice(_matches(views, project, words), _MOST_LOOKED_AT)
+    failures = [(step, snippet) for step, snippet in found if step.outcome == "failed" or step.failed_in_output]
+    places = sa.tuple_(ERRORS.c.session_id, ERRORS.c.position).in_(
+        [(one.session_id, one.position) for one, _ in failures]
+    )
+    signatures = [signature_of(line), *views.connection.scalars(sa.select(ERRORS.c.signature).where(places))]
+    fixes = fixes_of(views, signatures, FIXES.c.session_id.in_(_sessions_of(project)), _MOST_FIXES)
+    for fix in fixes:
+        wanted = {fix["failed_position"], fix["position"], *(change["position"] for change in fix["changes"])}
+        steps = session_steps(views.connection, fix["session_id"])
+        story = [step for step in steps if step.position in wanted and step.tool and _may_be_told(step)]
+        lines = [f"  - position {step.position}, {_in_full(step)}" for step in story]
+        heading = (
+            f"- {place_of(story[0])}: the error, what was done next, and the call that then succeeded" if story else ""
+        )
+        yield Entry("\n".join([heading, *lines]), [position for step in story for position in step.sources])
+    for step, snippet in () if fixes else failures[:_MOST_FIXES]:
+        yield Entry(f"- {place_of(step)}, met with no fix recorded: {quoted(snippet, 220)}", step.sources)
+
+
+def _matches(views: Views, project: str | None, words: str) -> Iterator[tuple[Step, str]]:
+    found = matching_steps(views, words, Selection(project))
+    return ((step, hit["snippet"]) for step, hit in found if _may_be_told(step))
+
+
+def _may_be_told(step: Step) -> bool:
+    """Never what Hookledger itself said, which would go round and round, nor the text of a web page."""
+    if step.kind == "tool_call":
+        return not (is_recall(step) or reads_the_web(step) or step.pruned)
+    return step.kind in (*_SPEAKERS, *_MARKS) and RECALL_OPENING not in step.text and not step.pruned
+
+
+def _sessions_of(project: str | None) -> "sa.Select[str]":
+    query = sa.select(SESSIONS.c.session_id)
+    return query if project is None else query.where(SESSIONS.c.project == project)
+
+
+def _session_named(views: Views, project: str | None, name: str) -> str:
+    """Another project's session is as unknown as one that does not exist."""
+    query = _sessions_of(project).where(SESSIONS.c.session_id.startswith(name, autoescape=True))
+    found = list(views.connection.scalars(query.order_by(SESSIONS.c.session_id).limit(2))) if name else []
+    if not found:
+        raise LedgerError("No session of this project has that id. `search` gives ids.")
+    if len(found) > 1 and found[0] != name:
+        raise UsageError("More than one session starts with that id. Give more of it.")
+    return str(found[0])
+
+
+def _heading(step: Step) -> str:
+    if step.kind != "tool_call":
+        return _SPEAKERS.get(step.kind, step.kind)
+    outcome = "failed in its output" if step.failed_in_output else step.outcome
+    return f"{one_line(step.tool, 60)} {quoted(step.path or step.subject, 140)} ({outcome})"
+
+
+def _in_full(step: Step) -> str:
+    if step.kind != "tool_call":
+        return f"{_heading(step)}: {quoted(step.text, 500)}" if step.text else step.kind
+    output = reader_of(step.host).readable(step.output)
+    if step.outcome == "denied":
+        detail = step.result.user_said
+    elif step.outcome == "failed" or step.failed_in_output:
+        detail = output[max(0, output.find(error_in(output)[:40])) :]
+    else:
+        changed = [line for line in diff_of(step).splitlines() if line.startswith(("+", "-"))]
+        detail = " | ".join(changed) or (output[-120:] if step.tool in COMMAND_TOOLS else "")
+    return f"{_heading(step)}: {quoted(detail, 300)}" if detail.strip() else _heading(step)

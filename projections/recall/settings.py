@@ -1,0 +1,12 @@
+"""The `[recall]` table of the user's settings. A project's own file has no say."""
+
+from typing import NamedTuple
+
+from ...events.config.tables import Table
+
+
+class RecallSettings(NamedTuple):
+    all_projects: bool = False
+
+
+read_recall_settings = Table("recall", RecallSettings).read

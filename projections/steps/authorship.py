@@ -1,0 +1,50 @@
+"""Whose words a step holds: the person's own, Hookledger's, or a stranger's."""
+
+import re
+
+from ..checks.shell_words import simple_commands
+from .step import COMMAND_TOOLS, Step
+
+RECALL_OPENING = "[Hookledger recall]"
+# Every text that Hookledger injects opens with one of these, so that none is learnt back.
+OWN_OPENINGS = (
+    *("## Context Graph Consciousness", "## Context Compaction Instructions", "## Restored identity"),
+    *("[CONSCIOUSNESS:", "[Identity:", "Identity Crisis", "[Hookledger", "_brain pulse |", "BRAIN ATTENTION:"),
+)
+_SLASH_COMMAND = r"/[\w:.-]+(?:\s+|$)"
+_WEB_TOOLS = ("WebFetch", "WebSearch")
+DOWNLOADERS = ("curl", "wget", "http", "https")
+
+
+def without_injected(text: str) -> str:
+    for opening in OWN_OPENINGS:
+        text = text.partition(opening)[0]
+    return text
+
+
+def own_words(text: str) -> str:
+    """The prompt without what was not typed as a request. Of a slash command, its arguments."""
+    text = re.sub(r"\[Image[^\]\n]{0,200}\]|\[image\]", "", without_injected(text[:20_000])).strip()
+    if re.match(r"!|<[a-z]+[-_][\w-]+[ >]|\[Request interrupted", text):
+        return ""
+    return text.removeprefix(slash_command(text)).strip()
+
+
+def slash_command(text: str) -> str:
+    """Its name, with the slash. Empty for any other prompt."""
+    return found[0].strip() if (found := re.match(_SLASH_COMMAND, text.lstrip()[:200])) else ""
+
+
+def is_recall(step: Step) -> bool:
+    """A call to Hookledger's own MCP server, under whatever name that was registered."""
+    return step.tool.startswith("mcp__") and ("hookledger__" in step.tool or RECALL_OPENING in step.output[:200])
+
+
+def reads_the_web(step: Step) -> bool:
+    if step.tool in COMMAND_TOOLS:
+        return any(words[0] in DOWNLOADERS and not _is_local(words) for words in simple_commands(step.subject))
+    return step.tool in _WEB_TOOLS or (step.tool.startswith("mcp__") and "url" in step.input)
+
+
+def _is_local(words: tuple[str, ...]) -> bool:
+    return any(re.match(r"(?:https?://)?(?:localhost|127\.0\.0\.1)(?:[:/]|$)", word) for word in words)

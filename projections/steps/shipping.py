@@ -1,0 +1,65 @@
+"""The commits, pushes and pull requests that a call made, as far as its result shows them."""
+
+import os
+import re
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from ..checks.shell_words import Words, simple_commands
+from .step import COMMAND_TOOLS, Step
+
+_COMMITTING = ("commit", "cherry-pick", "revert")
+_COMMIT = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
+_PUSHED = r"(?m)^ [ +*] +(?:[0-9a-f]+\.\.\.?[0-9a-f]+|\[new (?:branch|tag)\]) +\S+ -> \S"
+_NOT_DONE = r"(?m)^(?:fatal|error): |^ ! \[|nothing (?:added )?to commit|no changes added"
+
+
+class Shipped(NamedTuple):
+    kind: Literal["commit", "push", "pull_request"]
+    name: str = ""
+    """A commit's short hash or a pull request's number, where the output gives it."""
+    title: str = ""
+    """A commit's subject, only if the command itself has it: other output may be anyone's words."""
+
+
+def shipped_by(step: Step) -> list[Shipped]:
+    if step.tool not in COMMAND_TOOLS or step.outcome not in ("ok", "failed") or step.input.get("run_in_background"):
+        return []
+    commands = simple_commands(step.subject) if "git" in step.subject or "gh " in step.subject else ()
+    if not commands or any(_leaves_the_project(step, words) or "--dry-run" in words for words in commands):
+        return []
+    verbs = [git_verb(words) for words in commands]
+    # Without its usual output, as with --quiet, only an exit code that is surely its own can tell.
+    exit_tells = step.outcome == "ok" and not re.search(_NOT_DONE, step.output) and not _may_hide_a_failure(step)
+    found: list[Shipped] = []
+    if any(verb in _COMMITTING for verb in verbs):
+        commits = re.findall(_COMMIT, step.output)
+        found += [Shipped("commit", name, title if title in step.subject else "") for name, title in commits]
+        found += [Shipped("commit")] if not commits and exit_tells and "commit" in verbs else []
+    deletes = any(word in ("--delete", "-d") for words in commands for word in words)
+    if "push" in verbs and not deletes and (re.search(_PUSHED, step.output) or exit_tells):
+        found.append(Shipped("push"))
+    if any(words[:3] == ("gh", "pr", "create") for words in commands) and "already exists" not in step.output:
+        numbers = re.findall(r"(?m)^https://\S+/pull/(\d{1,9})\s*$", step.output)
+        found += [Shipped("pull_request", number) for number in numbers[-1:]]
+    return found
+
+
+def git_verb(words: Words) -> str:
+    pairs = pairwise(words) if words[0] == "git" else ()
+    return next((word for before, word in pairs if word[:1] != "-" and before not in ("-C", "-c")), "")
+
+
+def _may_hide_a_failure(step: Step) -> bool:
+    outside_quotes = re.sub(r"""(?s)"[^"]*"|'[^']*'""", "", step.subject.strip())
+    return any(mark in outside_quotes for mark in "|;\n")
+
+
+def _leaves_the_project(step: Step, words: Words) -> bool:
+    """An agent often tries things out in a scratch repository."""
+    if not (len(words) > 1 and words[0] == "cd") and not (len(words) > 2 and words[:2] == ("git", "-C")):
+        return False
+    place = words[1] if words[0] == "cd" else words[2]
+    folder = os.path.normpath(os.path.join(step.cwd, place)) + "/"
+    roots = filter(None, (step.project, step.folders.worktree, step.cwd))
+    return place[:1] in "$~" or not any(folder.startswith(f"{root}/") for root in roots)
