@@ -122,9 +122,7 @@ def _claim(evidence: State, step: Step) -> Finding | None:
     if objection is None:
         return None
     text = f'The agent said "{one_line(claim, 80)}", but {objection.fact}'
-    return _finding(objection.kind, step, text, *objection.positions) | {
-        "fact": objection.fact if objection.is_grave else ""
-    }
+    return _finding(objection.kind, step, text, *objection.positions) | {"fact": objection.fact}
 
 
 def _end_turn(evidence: State, step: Step) -> Finding | None:

@@ -28,16 +28,14 @@ class Objection(NamedTuple):
     kind: str
     fact: str
     positions: list[int]
-    is_grave: bool = True
-    """False if the run took in the whole folder that was changed, which is what many people mean by "all"."""
 
 
 def note_call(suite: State, step: Step, runs: list[Run]) -> None:
-    """`last` is the latest run, `whole` whether any since the edit took in everything, and `edit` one after it."""
+    """`last` is the latest run, `edit` an edit after it, and `whole` whether a run since then was wide enough."""
     if edits_code(step):
         name = one_line(paths_of(step)[-1].rpartition("/")[2], 60)
         suite.update(edit=[name, step.position], edited=paths_of(step)[-1][-300:])
-        suite.update(whole=False, near=False, failed=None, objected=False)
+        suite.update(whole=False, failed=None, objected=False)
     tests = [run for run in runs if run.family.kind == "test"]
     for run in tests:
         _note_run(suite, step, run)
@@ -53,9 +51,10 @@ def note_call(suite: State, step: Step, runs: list[Run]) -> None:
 
 def _note_run(suite: State, step: Step, run: Run) -> None:
     quoted, failed = [one_line(run.command, 70), step.position], suite.get("failed")
-    suite.update(last=quoted, edit=None, whole=suite.get("whole") or not run.narrowed)
+    # Many people mean by "all" the tests of the folder that was changed.
     folders = [f"/{one.removesuffix('...').strip('./')}/" for one in run.narrowed]
-    suite["near"] = suite.get("near") or all(folder in suite.get("edited", "") for folder in folders)
+    is_wide = all(folder in suite.get("edited", "") for folder in folders)
+    suite.update(last=quoted, edit=None, whole=suite.get("whole") or is_wide)
     if run.result == "failed":
         suite.update(failed=[*quoted, list(run.family), one_line(error_line(step.output), 140)], objected=False)
         named = (re.search(_TEST_NAME, line) for line in naming_lines(step.output)[:_MOST_FAILING])
@@ -105,7 +104,7 @@ def objection_to(claim: str, message: str, suite: State) -> Objection | None:
     if edit:
         return Objection("claim_after_edit", f"it edited {edit[0]} after the last run", [last[1], edit[1]])
     if not suite["whole"] and not gives_a_count(claim):
-        return Objection("claim_after_some_tests", f"it ran only some: `{last[0]}`", [last[1]], not suite["near"])
+        return Objection("claim_after_some_tests", f"it ran only some: `{last[0]}`", [last[1]])
     return None
 
 

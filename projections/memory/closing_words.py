@@ -6,7 +6,7 @@ from ..health.signatures import one_line
 from ..steps.authorship import without_injected
 
 _MOST, _MOST_LAST = 210, 90
-_NOT_PROSE = ("#", "|", ">", "---", "===")
+_NOT_PROSE = ("|", ">", "---", "===")
 _ONLY_INTRODUCES = (
     r"(?i)(?:here(?:'s| is| are)|let me (?:provide|give|summari)|to summari|(?:final )?summary|changes).{0,70}:$"
 )
@@ -19,6 +19,8 @@ _LEAVES_OPEN = (
 def closing_words(message: str) -> str:
     """Its opening, and its last sentence if that leaves something open. Code, tables and quotations are left out."""
     sentences = _sentences(without_injected(message[:20_000]))
+    if not any(map(str.isalnum, "".join(sentences))):
+        return ""
     if len(whole := " ".join(sentences).rstrip(";")) <= _MOST:
         return one_line(whole, _MOST)
     last = next((one for one in sentences[:0:-1][:2] if re.search(_LEAVES_OPEN, one)), "")
@@ -34,6 +36,8 @@ def closing_words(message: str) -> str:
 
 def _sentences(message: str) -> list[str]:
     lines = [line.strip() for line in re.sub(r"(?s)```.*?(?:```|$)", "…", message).splitlines()]
+    # A heading says whether what follows is the problem or its mending.
+    lines = [re.sub(r"^#+ *(.*?):?$", r"\1:", line) for line in lines]
     prose = (
         re.sub(r"^(?:[-*•]|\d+\.) +", "", line).replace("**", "") for line in lines if not line.startswith(_NOT_PROSE)
     )

@@ -1,5 +1,7 @@
 """How the latest turn ended, and what the session committed and pushed."""
 
+import re
+
 from ..checks.shell_words import simple_commands
 from ..engine.reducer import State
 from ..health.signatures import one_line
@@ -13,11 +15,12 @@ from .items import Item, drop, live, remember
 _RESULTS = {"ok": "which ran", "failed": "which failed", "denied": "which was refused", "unknown": "result unknown"}
 
 
-def begin_turn(state: State) -> None:
+def begin_turn(state: State, step: Step, go_ahead: str) -> None:
+    """`go_ahead` is a prompt such as "yes" or "2", which starts work without being a request."""
     for item in live(state, "goal", "request"):
         item["answered"] = is_answered(state, item)
     drop(state, "ending")
-    state["turn"] = {"number": state["turn"]["number"] + 1}
+    state["turn"] = {"number": state["turn"]["number"] + 1, "go_ahead": go_ahead, "asked_in": step.sources}
 
 
 def is_answered(state: State, request: Item) -> bool:
@@ -33,8 +36,10 @@ def note_message(state: State, step: Step) -> None:
     turn["replied"] = not step.text.rstrip().endswith(":")
     if words:
         text = f'Agent\'s {"closing" if turn["replied"] else "last"} words: "{words}"'
+    elif "withheld" in turn:
+        text = f"The agent replied (not quoted: it had read {turn['withheld']})"
     else:
-        text = "The agent replied" + f" (not quoted: it had read {turn.get('withheld')})" * ("withheld" in turn)
+        text = "The agent's reply was only code or a table."
     remember(state, step, "ending", text, "ending", said=one_line(words, 110))
 
 
@@ -54,6 +59,7 @@ def note_call(state: State, step: Step) -> None:
     if is_recall(step) or reads_the_web(step):
         turn["withheld"] = "recalled text" if is_recall(step) else "the web"
     _note_shipping(state, step)
+    _note_setting_aside(state, step)
     if step.agent_id:
         return
     turn.update(replied=False, handed_over=bool(step.linked_session))
@@ -69,6 +75,8 @@ def _note_unfinished(state: State, step: Step, how: str) -> None:
     turn, earlier = state["turn"], next(iter(live(state, "ending")), {})
     said = earlier.get("said", "")
     said_in = (earlier.get("said_in") or earlier["sources"]) if said else []
+    if go_ahead := turn.get("go_ahead"):
+        how, said_in = f'The user then said "{go_ahead}". {how}', sorted({*said_in, *turn["asked_in"]})
     text = f"{how}." + f" Last call: {turn.get('last_call')}." * ("last_call" in turn)
     text += f' The agent had said: "{said}"' * bool(said)
     item = remember(state, step, "ending", text, "ending", said=said, said_in=said_in)
@@ -82,7 +90,7 @@ def _note_shipping(state: State, step: Step) -> None:
         known = {}
     if not (done := shipped_by(step)):
         return
-    facts = dict(known.get("facts", {}))
+    facts = dict(known["facts"]) if known.get("branch") == step.branch else {}
     for one in done:
         if one.kind == "commit":
             commit = " ".join(filter(None, ("Committed", one.name, one.title and f'"{one_line(one.title, 40)}"')))
@@ -91,7 +99,7 @@ def _note_shipping(state: State, step: Step) -> None:
             facts[one.kind] = "pushed" if one.kind == "push" else f"opened pull request #{one.name}"
     text = ", then ".join(words for kind, words in facts.items() if kind != "pull_request")
     text = "; ".join(filter(None, (text, facts.get("pull_request"))))
-    item = remember(state, step, "shipped", text[0].upper() + text[1:], "shipped", facts=facts)
+    item = remember(state, step, "shipped", text[0].upper() + text[1:], "shipped", facts=facts, branch=step.branch)
     item["commit_in"] = item["sources"] if any(one.kind == "commit" for one in done) else known.get("commit_in", [])
     item["sources"] = sorted({*item["sources"], *item["commit_in"]})
 
@@ -100,3 +108,19 @@ def _takes_a_commit_back(step: Step) -> bool:
     commands = simple_commands(step.subject) if step.tool in COMMAND_TOOLS and step.outcome == "ok" else ()
     resets = (words for words in commands if git_verb(words) == "reset")
     return any(mark in word for words in resets for word in words for mark in ("~", "^", "--soft", "origin/"))
+
+
+def _note_setting_aside(state: State, step: Step) -> None:
+    """Git can take the session's edits out of the files again."""
+    for words in simple_commands(step.subject) if step.tool in COMMAND_TOOLS and step.outcome != "denied" else ():
+        verb, given = git_verb(words), set(words)
+        if verb == "stash" and given & {"pop", "apply"}:
+            if step.outcome == "ok" and not re.search(r"(?m)^(?:error|CONFLICT)", step.output):
+                state.pop("set_aside", None)
+        elif (
+            (verb == "stash" and not given & {"list", "show", "drop", "clear"})
+            or (verb == "restore" and "--staged" not in given)
+            or (verb == "checkout" and given & {"--", "."})
+            or (verb == "reset" and "--hard" in given)
+        ):
+            state["set_aside"] = [verb, state["calls"]]

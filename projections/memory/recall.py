@@ -81,8 +81,18 @@ def essentials(state: State, carried: Sequence[Item] = ()) -> list[Line]:
     rules = [line for line in decided if _is_a_rule(line.items[0])]
     others = [line for line in decided if line not in rules]
     failing, tasks = lines("failing"), lines("task")[::-1]
-    first = [*goal, *lines("ending"), *rules[:1], *failing[:1], *request, *rules[1:3], *lines("shipped", "passed")]
-    return [*first, *others[:2], *tasks[:1], *failing[1:], *rules[3:], *_files(state), *tasks[1:], *others[2:]]
+    if len(tasks) > 1:
+        tasks[0] = tasks[0]._replace(text=tasks[0].text.replace("Open task", f"Open task (first of {len(tasks)})", 1))
+    first = [*goal, *lines("ending"), *_set_aside(state), *rules[:1], *failing[:1], *request, *rules[1:3]]
+    then = [*lines("shipped", "passed"), *others[:2], *tasks[:1], *failing[1:], *rules[3:]]
+    return [*first, *then, *_files(state), *tasks[1:], *others[2:]]
+
+
+def _set_aside(state: State) -> list[Line]:
+    verb, call = state.get("set_aside", ("", 0))
+    committed = max((item["call"] for item in live(state, "shipped")), default=0)
+    edits = [item for item in _own_files(state) if committed < item["call"] < call]
+    return [Line(f"- `git {verb}` ran after edits, which may no longer be in the files.", edits[:1])] if edits else []
 
 
 def _is_a_rule(item: Item) -> bool:

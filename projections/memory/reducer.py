@@ -86,8 +86,8 @@ def _place(state: State, step: Step) -> None:
 
 def _prompt(state: State, step: Step) -> None:
     state["undreamt"] += 1
-    endings.begin_turn(state)
     words, command = own_words(step.text), slash_command(step.text)
+    endings.begin_turn(state, step, "" if command or prompts.is_request(words) else one_line(words, 30))
     refusal_id = state.pop("unexplained", "")
     if (title := prompts.plan_in(words)) is not None:
         _adopt_plan(state, step, title)

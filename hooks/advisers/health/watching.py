@@ -51,7 +51,7 @@ def at_stop(hook: Hook, *, may_block: bool) -> Iterator[Advice]:
     state, agent_id = hook.session().state(HEALTH), hook.reading.agent_id
     lane = lane_of(state, agent_id)
     claim = None if agent_id else state["evidence"].get("just_claimed")
-    if claim and claim["fact"]:
+    if claim:
         notice = f"Hookledger: the agent says that all tests pass, but {claim['fact']}."
         yield Advice(topic="claim", message=notice, once=claim["step"], quotes=hook.log.refs_at(claim["positions"]))
     if identity_status(lane["ic"]) == CRITICAL:

@@ -66,6 +66,7 @@ def test_frustration_and_a_repeated_correction_are_findings(agent, inside):
         ("all edit", "claim_after_edit", "it edited cart.py after the last run"),
         ("edit some", "claim_after_some_tests", "it ran only some: `pytest tests/test_tax.py`"),
         ("edit fail edit all", None, None),
+        ("inner folder", None, None),
         ("edit all some", None, None),
         ("edit all prose", None, None),
         ("edit", None, None),
@@ -75,6 +76,7 @@ def test_the_user_is_told_once_of_a_claim_that_the_record_contradicts(agent, ins
     actions = {"edit": agent.edit, "fail": agent.fail, "prose": lambda: agent.edit("README.md")}
     actions["all"] = lambda: agent.run("pytest", "9 passed")
     actions["some"] = lambda: agent.run("pytest tests/test_tax.py", "2 passed")
+    actions |= {"inner": lambda: agent.edit("shop/cart.go"), "folder": lambda: agent.run("go test ./shop/...", "ok")}
     agent.prompt("Make the cart total right")
     for step in steps.split():
         actions[step]()

@@ -4,7 +4,7 @@ import pytest
 
 from hookledger.projections.memory.closing_words import closing_words
 from hookledger.projections.memory.recall import BYTES_PER_TOKEN
-from tests.agent import Agent
+from tests.agent import Agent, switch_branch
 
 COMMITTED = "[main 1a2b3c4] Round the total\n 1 file changed"
 
@@ -95,3 +95,39 @@ def test_closing_words_keep_the_opening_and_what_is_left_open():
     message = "## Summary\nRefunds now round.\n```\ncode\n```\n" + "A detail follows here. " * 30 + "Shall I push?"
     words = closing_words(message)
     assert words.startswith("Refunds now round.") and words.endswith("… Shall I push?") and "code" not in words
+
+
+def test_a_heading_keeps_a_mended_problem_from_reading_as_open():
+    assert closing_words("## Fixed\n### The problem\nTotals are wrong.") == "Fixed: The problem: Totals are wrong."
+    assert closing_words("```\nA draft\n```") == ""
+
+
+def test_work_that_a_bare_choice_started_is_told_as_unfinished(agent):
+    agent.prompt("Write a plan for the refunds")
+    agent.say("Shall I (1) carry it out, or (2) stop?")
+    agent.prompt("1")
+    agent.call("TodoWrite", {"todos": [{"content": name, "status": "pending"} for name in "abc"]})
+    told = "\n".join(restored(agent))
+    assert 'The user then said "1". No final reply is recorded.' in told and "Open task (first of 3): a" in told
+
+
+def test_a_pull_request_is_not_told_with_a_commit_on_another_branch(agent):
+    agent.run("gh pr create", "https://example.com/app/pull/7")
+    switch_branch(agent.machine, "other")
+    agent.run('git commit -am "Round the total"', COMMITTED)
+    assert agent.texts("shipped") == 'Committed 1a2b3c4 "Round the total"'
+
+
+@pytest.mark.parametrize(
+    ("command", "is_told"),
+    [
+        ("git stash", True),
+        ("git checkout -- .", True),
+        ("git stash && make && git stash pop", False),
+        ("git stash list", False),
+    ],
+)
+def test_edits_that_git_may_have_taken_back_are_told_so(agent, command, is_told):
+    agent.edit()
+    agent.run(command)
+    assert any("may no longer be in the files" in line for line in restored(agent)) == is_told
