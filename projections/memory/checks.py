@@ -55,10 +55,11 @@ def _ran_again(state: State, step: Step, run: Run) -> None:
 
 
 def _note_last(state: State, step: Step, runs: list[Run]) -> None:
-    """The tests say most, so a later pass of a linter or a build does not take their place."""
+    """The tests say most, so until the code changes, a pass of a linter or a build does not take their place."""
     passed = [run for run in runs if run.result == "passed"]
     tests = [run for run in passed if run.family.kind == "test"]
-    stands = any(item["tests"] for item in live(state, "passed")) and all(run.family.kind != "test" for run in runs)
+    fresh = (item for item in live(state, "passed") if item["call"] > state["code_edited"])
+    stands = any(item["tests"] for item in fresh) and all(run.family.kind != "test" for run in runs)
     if len(passed) < len(runs) and not stands:
         drop(state, "passed")
     elif passed and not stands:

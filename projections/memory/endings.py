@@ -19,6 +19,8 @@ def begin_turn(state: State, step: Step, go_ahead: str) -> None:
     """`go_ahead` is a prompt such as "yes" or "2", which starts work without being a request."""
     for item in live(state, "goal", "request"):
         item["answered"] = is_answered(state, item)
+        if go_ahead and item.get("turn") == state["turn"]["number"]:
+            item["turn"] += 1  # as "continue" after an interrupt
     drop(state, "ending")
     state["turn"] = {"number": state["turn"]["number"] + 1, "go_ahead": go_ahead, "asked_in": step.sources}
 

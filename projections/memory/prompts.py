@@ -41,8 +41,8 @@ def plan_in(text: str) -> str | None:
 
 
 def is_request(text: str) -> bool:
-    """False for a bare "yes", "2" or "ok, go on"."""
-    return bool(_telling_words(text))
+    """False for a bare "yes", "2" or "ok, go on". A longer number names something, such as an issue."""
+    return bool(_telling_words(text) or re.search(r"\d\d", text[:1000]))
 
 
 def is_goal(text: str) -> bool:

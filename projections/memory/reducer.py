@@ -9,6 +9,7 @@ from ..health.signatures import digest, one_line
 from ..health.suite_record import edits_code
 from ..steps.authorship import own_words, slash_command
 from ..steps.call_text import paths_of
+from ..steps.shipping import branch_switched_to
 from ..steps.step import AGENT_TOOLS, EDIT_TOOLS, Step
 from . import decisions, endings, prompts
 from .checks import note_checks
@@ -76,7 +77,10 @@ def _place(state: State, step: Step) -> None:
     if step.project and (not state["project"] or (from_hook and not state["live"])):
         state["project"] = step.project
     if step.cwd and not step.agent_id and (from_hook or not state["live"]):
-        state["branch"], state["worktree"] = step.branch, step.folders.worktree
+        # Some transcripts go on naming the branch that the session began on.
+        if from_hook or step.branch != state.get("named_branch"):
+            state["branch"] = step.branch
+        state["named_branch"], state["worktree"] = step.branch, step.folders.worktree
     state["session_id"], state["started_at"] = step.session_id, state["started_at"] or step.at
     state["last_at"] = max(state["last_at"], step.ended_at or step.at)
     state["live"] = state["live"] or from_hook
@@ -135,6 +139,8 @@ def _call(state: State, step: Step) -> None:
         return
     state.pop("unexplained", None)
     note_checks(state, step)
+    if not state["live"]:
+        state["branch"] = branch_switched_to(step) or state["branch"]
     if step.outcome != "ok":
         return
     decisions.expire_refusals(state, step)

@@ -45,6 +45,13 @@ def shipped_by(step: Step) -> list[Shipped]:
     return found
 
 
+def branch_switched_to(step: Step) -> str:
+    names = re.findall(r"(?m)^Switched to (?:a new )?branch '(\S{1,200})'", step.output)
+    commands = simple_commands(step.subject) if names and step.tool in COMMAND_TOOLS else ()
+    switches = any(git_verb(words) in ("switch", "checkout") and names[-1] in words for words in commands)
+    return names[-1] if switches and not any(_leaves_the_project(step, words) for words in commands) else ""
+
+
 def git_verb(words: Words) -> str:
     pairs = pairwise(words) if words[0] == "git" else ()
     return next((word for before, word in pairs if word[:1] != "-" and before not in ("-C", "-c")), "")

@@ -2,9 +2,12 @@
 
 import pytest
 
+from hookledger.projections.local_views import open_views
 from hookledger.projections.memory.closing_words import closing_words
 from hookledger.projections.memory.recall import BYTES_PER_TOKEN
+from hookledger.projections.memory.view import snapshot
 from tests.agent import Agent, switch_branch
+from tests.builders import NOON, SECOND, answer, append, tool_result, tool_use
 
 COMMITTED = "[main 1a2b3c4] Round the total\n 1 file changed"
 
@@ -131,3 +134,32 @@ def test_edits_that_git_may_have_taken_back_are_told_so(agent, command, is_told)
     agent.edit()
     agent.run(command)
     assert any("may no longer be in the files" in line for line in restored(agent)) == is_told
+
+
+def test_a_request_that_was_finished_after_a_continue_is_answered(agent):
+    agent.prompt("Make the cart total right")
+    agent.work()
+    agent.prompt("Continue")
+    agent.say("It is right now.")
+    agent.prompt("Ok, next 37 then?")
+    assert restored(agent)[:2] == [
+        "- Goal, as first asked (already answered): Make the cart total right",
+        "- Latest request: Ok, next 37 then?",
+    ]
+
+
+def test_a_later_check_of_edited_code_replaces_the_older_tests(agent):
+    agent.run("pytest", "3 passed")
+    agent.run("ruff check", "All checks passed!")
+    assert agent.texts("last_passed") == "`pytest`"
+    agent.edit()
+    agent.run("make check", "ok")
+    assert agent.texts("last_passed") == "`make check`"
+
+
+def test_a_transcript_that_names_only_its_first_branch_follows_a_switch(log):
+    first = {"gitBranch": "main"}
+    append(log, tool_use("git switch -c fix", **first), tool_result("Switched to a new branch 'fix'", **first))
+    append(log, answer("Done.", at=NOON + SECOND, **first))
+    with open_views(log) as views:
+        assert snapshot(views, "s")["branch"] == "fix"
