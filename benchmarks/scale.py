@@ -16,7 +16,17 @@ from hookledger.events.system.files import names_in
 from hookledger.migrations import open_log
 from tests.support import BIN, Machine
 
-QUERIES = ("sessions", "replay last", "audit --tool Bash --decided-by user")
+QUERIES = (
+    *(
+        "sessions",
+        "replay last",
+        "audit --tool Bash --decided-by user",
+        "why last",
+        "blame src/module_7.py --since 80m",
+    ),
+    *(f"insights {name} --since 80m" for name in ("errors", "corrections", "files", "trend")),
+    "usage --by week,agent,tool,cause --since 80m",
+)
 
 
 def large_against_small(events: int) -> None:

@@ -13,12 +13,16 @@ from ..events.system.errors import UsageError
 from ..projections.local_views import ViewsDiscarded
 from .output import explain, plain
 
-# Each module defines `register(app)`, which adds these commands. Help lists them in this order.
+# Each module defines `register(app)`, which adds these commands.
 MODULES = {
     "demo.command": "demo",
     "setup.command": "init uninstall doctor hook worker",
     "importing": "import",
-    "sessions": "sessions search usage state",
+    "sessions": "sessions search state",
+    "why": "why",
+    "blame.command": "blame",
+    "insights": "insights",
+    "usage": "usage",
     "replay": "replay",
     "audit": "audit",
     "activity": "activity statusline",
@@ -35,6 +39,14 @@ MODULES = {
     "outbox.command": "outbox",
     "menu.command": "menu",
     "team": "push team",
+}
+# As help lists them.
+JOBS = {
+    "Set up": "init import demo doctor uninstall team",
+    "Look": "sessions why replay blame search insights usage ui activity state export",
+    "Audit": "audit policy verify events schema",
+    "Maintain": "prune forget backup restore rebuild push outbox worker",
+    "For agents, hosts and scripts": "mcp consciousness session trigger-dream vitals menu status statusline hook",
 }
 
 
@@ -55,6 +67,16 @@ def _root(
 
 
 class _Commands(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        widest = max(map(len, self.commands))
+        for job, names in JOBS.items():
+            listed = [(name, self.commands[name]) for name in names.split() if name in self.commands]
+            room = formatter.width - 6 - widest
+            with formatter.section(job):
+                formatter.write_dl(
+                    [(name.ljust(widest), one.get_short_help_str(room)) for name, one in listed if not one.hidden]
+                )
+
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)

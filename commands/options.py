@@ -18,9 +18,10 @@ from ..migrations import open_log
 from ..projections.engine.selection import Selection
 from ..projections.engine.views import Views
 from ..projections.local_views import open_views
+from ..projections.remotes import project_of_remote
 from ..projections.sessions import find_session, list_projects
 from ..projections.team.database import open_team_views
-from ..projections.team.remotes import project_of_remote
+from ..projections.usage.prices import Price, read_prices
 from .output import note, progress_bar
 from .times import parse_time
 
@@ -37,8 +38,8 @@ Db = Annotated[
 SessionName = Annotated[str, typer.Argument(metavar="SESSION", help="An id, a unique prefix, or `last`.")]
 Project = Annotated[str | None, typer.Option("--project", help="A folder in the project, or its name.")]
 Session = Annotated[str | None, typer.Option("--session", help="An id, a unique prefix, or `last`.")]
-Since = Annotated[str | None, typer.Option("--since", help="A date, an ISO time, `yesterday` or `7d`.")]
-Until = Annotated[str | None, typer.Option("--until", help="Likewise. A date includes that day.")]
+Since = Annotated[str | None, typer.Option("--since", help="A date, a month, an ISO time, `yesterday` or `7d`.")]
+Until = Annotated[str | None, typer.Option("--until", help="Likewise. A date or month is included.")]
 Limit = Annotated[
     int | None,
     typer.Option(
@@ -77,6 +78,13 @@ def current_views(db: str | None = None) -> Iterator[Views]:
         return
     with current_log() as log, progress_bar("Catching up") as progress, open_views(log, progress) as views:
         yield views
+
+
+def current_prices() -> dict[str, Price]:
+    prices, problem = read_prices(find_home())
+    if problem:
+        note(f"hookledger: {problem}")
+    return prices
 
 
 def this_project() -> str:

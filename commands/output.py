@@ -58,6 +58,19 @@ def say(text: object = "", style: str = "") -> None:
     console().print(Text(plain(text), style), soft_wrap=True)
 
 
+def say_wrapped(text: str, style: str = "", *, indent: str = "", label: str = "", lines: int = 3) -> None:
+    """Folded to the terminal, and cut after so many lines. Later lines begin below the end of `label`."""
+    screen, margin = console(), len(indent + label)
+    width = max(20, screen.width - margin)
+    folded = list(Text(plain(text, one_line=True), style).wrap(screen, width))
+    if len(folded) > lines:
+        folded[lines - 1].truncate(width - 1)
+        folded[lines - 1].append("…")
+    for number, line in enumerate(folded[:lines]):
+        line.rstrip()
+        screen.print(Text.assemble((" " * margin if number else indent + label, "bold"), line), soft_wrap=True)
+
+
 def note(text: str) -> None:
     """An aside, kept out of what a script reads."""
     print(plain(text), file=sys.stderr)
@@ -169,6 +182,19 @@ def duration(milliseconds: float | None) -> str:
     seconds = milliseconds / 1000
     return (
         f"{seconds:.1f}s" if seconds < 120 else f"{seconds / 60:.0f}m" if seconds < 7200 else f"{seconds / 3600:.1f}h"
+    )
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def dollars(row: Json) -> str:
+    """Of a row of `usage`."""
+    if row["cost"] is None:
+        return "unpriced"
+    return f"{'≥' * row['cost_lower_bound']}${row['cost']:,.2f}" + " + unpriced" * (
+        "unpriced" in (row["cost_source"] or "")
     )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from ..events.system.text import Json
 from ..projections.engine.views import views_at
 from ..projections.queries.erased_calls import SOME_ERASED, ErasedCalls
 from ..projections.queries.replay import replay as replay_steps
+from ..projections.queries.replay import step_index_at, went_wrong
 from ..projections.sessions import find_session
 from .options import AsJson, Db, SessionName, current_views
 from .output import print_json, say
@@ -19,8 +21,12 @@ from .step_lines import print_steps
 
 def replay(
     session: SessionName = "last",
+    start: Annotated[
+        int | None, typer.Option("--from", metavar="POSITION", min=0, help="Begin at the step that has this position.")
+    ] = None,
     to: Annotated[int | None, typer.Option(metavar="POSITION", min=0, help="As it was known at this position.")] = None,
     file: Annotated[str | None, typer.Option(metavar="PATH", help="Only the calls that touched this file.")] = None,
+    failed: Annotated[bool, typer.Option("--failed", help="Only the calls that failed or were refused.")] = False,
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep printing steps as they happen.")] = False,
     full: Annotated[bool, typer.Option("--full", help="Show all that the log holds of each step.")] = False,
     db: Db = None,
@@ -39,7 +45,13 @@ def replay(
             file = os.path.abspath(file)
         with views_at(views, session_id, position=to) as past:
             steps = replay_steps(past, session_id, file, whole=True)
+            first = 0 if start is None else step_index_at(past, session_id, start)
         erased = ErasedCalls(views.log).may_be_in(session_id)
+
+    def is_wanted(step: Json) -> bool:
+        return step["step_index"] >= first and (not failed or went_wrong(step))
+
+    steps = list(filter(is_wanted, steps))
     if as_json:
         print_json(steps)
     elif steps:
@@ -51,10 +63,12 @@ def replay(
     elif not follow:
         say("No steps match.")
     if follow:
-        _follow(session_id, steps, file, db, full)
+        _follow(session_id, steps, file, is_wanted, db, full)
 
 
-def _follow(session_id: str, steps: list[Json], file: str | None, db: str | None, full: bool) -> None:
+def _follow(
+    session_id: str, steps: list[Json], file: str | None, is_wanted: Callable[[Json], bool], db: str | None, full: bool
+) -> None:
     shown, seen_to = {_identity(step) for step in steps}, 0
     try:
         while True:
@@ -62,9 +76,8 @@ def _follow(session_id: str, steps: list[Json], file: str | None, db: str | None
             with current_views(db) as views:
                 if seen_to == (seen_to := views.log.last_position()):
                     continue
-                fresh = [
-                    step for step in replay_steps(views, session_id, file, whole=full) if _identity(step) not in shown
-                ]
+                wanted = filter(is_wanted, replay_steps(views, session_id, file, whole=full))
+            fresh = [step for step in wanted if _identity(step) not in shown]
             shown.update(map(_identity, fresh))
             print_steps(fresh, full=full)
     except KeyboardInterrupt:

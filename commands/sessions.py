@@ -1,11 +1,9 @@
-"""`sessions`, `search`, `usage` and `state`."""
+"""`sessions`, `search` and `state`."""
 
 from typing import Annotated, Literal
 
 import typer
 
-from ..events.system.errors import UsageError
-from ..events.system.home import find_home
 from ..events.system.keys import short_form
 from ..events.system.text import Json, clipped
 from ..projections.engine.selection import Selection
@@ -14,10 +12,6 @@ from ..projections.health.wording import cited
 from ..projections.search.query import search as search_views
 from ..projections.sessions import find_session, list_sessions
 from ..projections.state import session_state
-from ..projections.usage.prices import read_prices
-from ..projections.usage.tables import KINDS
-from ..projections.usage.view import GROUPS
-from ..projections.usage.view import usage as usage_of
 from . import options
 from .options import AsJson, Db, Limit, Project, Session, SessionName, Since, Until, current_views
 from .output import (
@@ -64,12 +58,6 @@ _SEARCH_COLUMNS = (
     Column("Kind", "kind"),
     Column("Text", "snippet", wide=True),
 )
-_USAGE_GROUPS = {
-    "day": Column("Day", "day"),
-    "project": PROJECT_COLUMN,
-    "session_id": Column("Session", short_id),
-    "model": Column("Model", "model", wide=True),
-}
 
 
 def sessions(
@@ -109,76 +97,12 @@ def search(
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search everything that was said, run, read and written, or find a session by its id."""
+    """Search everything that was said, run, read and written, or find a session by its id, commit or PR."""
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until, limit, as_json=as_json)
         rows = search_views(views, text.encode("utf-8", "replace").decode(), selection)
     print_rows(rows, _SEARCH_COLUMNS, as_json=as_json, empty="Nothing matches.")
     options.note_if_cut(rows, selection, limit)
-
-
-def usage(
-    by: Annotated[
-        str | None,
-        typer.Option(help="Any of day, project, session, model, with commas. Default day,model; all with --json."),
-    ] = None,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Annotated[int, typer.Option(min=0, help="The last so many rows; 0 for all. Totals cover all.")] = 0,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show tokens and their cost."""
-    names = [name.strip().lower() for name in by.split(",")] if by else GROUPS if as_json else ("day", "model")
-    groups = list(dict.fromkeys("session_id" if name == "session" else name for name in names))
-    if not set(groups) <= set(GROUPS):
-        raise UsageError(f"--by takes day, project, session and model, not {by!r}.")
-    prices, problem = read_prices(find_home())
-    if problem:
-        note(f"hookledger: {problem}")
-    with current_views(db) as views:
-        result = usage_of(views, options.select(views, project, session, since, until, limit), groups, prices)
-    if as_json:
-        print_json(result)
-        return
-    counts = (
-        Column(kind.replace("_", " ").capitalize(), _output if kind == "output" else kind, number=True)
-        for kind in KINDS
-    )
-    columns = (*(_USAGE_GROUPS[name] for name in groups), *counts, Column("Cost", _cost, number=True))
-    if result["rows"]:
-        total = {"project_name" if groups[0] == "project" else groups[0]: "Total", **result["totals"]}
-        print_rows([*with_project_names(result["rows"]), total], columns, as_json=False, empty="")
-        say(f"Costs are the host's own where it gives them, or else list prices of {result['prices_as_of']}.", "dim")
-        if result["totals"]["output_lower_bound"] or result["totals"]["cost_lower_bound"]:
-            say(
-                "≥ marks a lower bound: the host kept only its first count of output, or fast mode has no list price.",
-                "dim",
-            )
-    else:
-        say("No token counts match. They come from transcripts: try `hookledger import`.")
-    if result["unpriced_models"]:
-        say(f"Unpriced: {', '.join(result['unpriced_models'])}. Add them under [prices] in {find_home().config}.")
-    if result["hookledger"]["injections"]:
-        say(
-            "Hookledger itself added about {estimated_tokens:,} tokens, in {injections:,} injections.".format(
-                **result["hookledger"]
-            )
-        )
-
-
-def _output(row: Json) -> str:
-    return f"{'≥' * row['output_lower_bound']}{row['output']:,}"
-
-
-def _cost(row: Json) -> str:
-    if row["cost"] is None:
-        return "unpriced"
-    return f"{'≥' * row['cost_lower_bound']}${row['cost']:,.2f}" + (
-        " + unpriced" if "unpriced" in row["cost_source"] else ""
-    )
 
 
 def state(
@@ -231,5 +155,5 @@ def _brief(value: object) -> str:
 
 
 def register(app: typer.Typer) -> None:
-    for command in (sessions, search, usage, state):
+    for command in (sessions, search, state):
         app.command()(command)

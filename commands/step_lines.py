@@ -9,6 +9,7 @@ from ..events.system.text import Json, encode_json
 from ..projections.checks.failures import is_telling, without_colours
 from ..projections.health.bands import HEALTHY, WARNING, identity_status, in_plain_words
 from ..projections.health.wording import cited
+from ..projections.steps.shipping import Shipped
 from .gist import gist
 from .output import STYLES, console, duration, local_time, plain
 
@@ -65,6 +66,7 @@ def print_steps(steps: Sequence[Json], *, full: bool = False) -> None:
             details = _whole_call(step, heading) if full else _brief_call(step)
         else:
             heading, details = _describe(step, full)
+        details += [Text(f"✓ {plain(Shipped(**one))}", "green") for one in step.get("shipped", ())]
         details += [Text(f"↳ {link_words(link)} {plain(link['session_id'])}", "cyan") for link in step["links"]]
         for finding in step["findings"]:
             details += Text(f"⚑ {plain(cited(finding))}", "bold yellow").wrap(screen, max(20, room - 2))

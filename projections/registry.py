@@ -4,15 +4,15 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..events.system.text import Json
-from . import forks, sessions
+from . import forks, landmarks, sessions
 from .activity import view as activity
 from .engine import stored_steps as steps
 from .engine.folding import AnyProjection
 from .engine.views import Views
 from .health import view as consciousness
-from .insights import errors
+from .insights import corrections, edits, errors, shipments
 from .memory import view as identity
-from .queries import audit, deliveries, landmarks
+from .queries import audit, deliveries
 from .search import index as search
 from .usage import tables as usage
 from .vitals import outcomes
@@ -37,6 +37,9 @@ VIEWS = (
     View(consciousness.PROJECTION, consciousness.describe_session),
     View(identity.PROJECTION, identity.describe_session),
     View(errors.PROJECTION),
+    View(edits.PROJECTION),
+    View(corrections.PROJECTION),
+    View(shipments.PROJECTION),
     View(outcomes.PROJECTION),
     View(vitals.PROJECTION, vitals.describe_session),
     View(usage.PROJECTION),

@@ -86,6 +86,20 @@ def select_sessions(selection: Selection) -> Query:
     )
 
 
+def ids_of(selection: Selection) -> Query:
+    return select_sessions(selection).with_only_columns(SESSIONS.c.session_id).correlate(None)
+
+
+def within(table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
+    """For a table with `session_id` and `at`. It goes by way of the sessions, so that it needs no index of its own."""
+    since, until = selection.since, selection.until
+    times = [
+        *([table.c.at >= since] if since is not None else ()),
+        *([table.c.at < until] if until is not None else ()),
+    ]
+    return sa.and_(table.c.session_id.in_(ids_of(selection)), *times)
+
+
 def session_rows(views: Views, found: Iterable[sa.RowMapping]) -> list[Json]:
     rows: list[Json] = [{**row, **{name: iso_or_none(row[name]) for name in _TIMES}} for row in found]
     forks = fork_points(views, [row["session_id"] for row in rows])

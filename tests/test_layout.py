@@ -11,7 +11,7 @@ from importlib import import_module
 
 import typer
 
-from hookledger.commands.app import MODULES, build_app
+from hookledger.commands.app import JOBS, MODULES, build_app
 from hookledger.hooks.gate.programs.catalogue import PROGRAMS
 from hookledger.hooks.hosts import HOSTS
 from tests.reference import DOCS
@@ -95,6 +95,7 @@ def test_the_relay_passes_on_every_variable_that_a_host_is_read_by():
 def test_the_tables_that_load_modules_on_demand_name_what_is_there():
     for module, function in set(PROGRAMS.values()):
         assert callable(getattr(import_module(f"hookledger.hooks.gate.programs.{module}"), function))
+    assert sorted(" ".join(JOBS.values()).split()) == sorted(" ".join(MODULES.values()).split())
     for commands in MODULES.values():
         assert sorted(typer.main.get_command(build_app(commands.split()[0])).commands) == sorted(commands.split())
 

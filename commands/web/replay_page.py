@@ -20,9 +20,9 @@ from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
 from ...projections.health.view import HEALTH, status_of
+from ...projections.landmarks import injections_until, landmark_of, next_landmark
 from ...projections.memory.view import IDENTITY, snapshot_of
 from ...projections.queries import overview
-from ...projections.queries.landmarks import injections_until, landmark_of, next_landmark
 from ...projections.queries.replay import is_shown, step_rows
 from ...projections.sessions import list_sessions
 from ...projections.steps.step import Step

@@ -26,7 +26,9 @@ def read(payload: Json, context: Json, recorded_at: int) -> Reading:
     match event := OwnEvent.of(payload):
         case own.PrunedSummary():
             costs = (CostReported(**cost) for cost in event.costs)
-            tokens = (TokensUsed(**message) for message in event.messages)
+            tokens = (
+                TokensUsed(**{key: one[key] for key in TokensUsed._fields if key in one}) for one in event.messages
+            )
             return reading._replace(source="residue", facts=(*map(StepKept, event.steps), *tokens, *costs))
         case own.GateDecided():
             names = (name(event.tool_use_id), name(event.tool), event.verdict, name(event.rule))

@@ -64,6 +64,19 @@ def repository_of(folder: str) -> str:
     return found[1] if found and not re.fullmatch(_HOME_FOLDERS, found[1]) else folder
 
 
+def path_within(path: str, roots: tuple[str, ...], branch: str = "") -> str:
+    """As any clone or worktree would name it: from the first of `roots` that holds it. Otherwise whole."""
+    if (root := next((root for root in roots if root and path.startswith(f"{root}/")), None)) is None:
+        return path
+    found = re.match(_WORKTREE_PLACES, path[len(root) - 1 : 4096]) if "tree" in path else None
+    if not found or len(found[1]) > 1:
+        return path[len(root) + 1 :]
+    # A worktree inside the root. One that is named after its branch may be several folders deep.
+    parts = path[len(root) - 2 + found.end() :].split("/")
+    depth = branch.count("/") + 1 if branch.startswith(f"{parts[0]}/") else 1
+    return "/".join(parts[depth:] or parts)
+
+
 def project_at(folder: str) -> str:
     return project_of(describe_place(folder, folder))
 

@@ -1,5 +1,7 @@
 """The filters that every list takes."""
 
+import time
+from datetime import date, timedelta
 from typing import Any, NamedTuple, TypeAlias
 
 import sqlalchemy as sa
@@ -22,6 +24,8 @@ class Selection(NamedTuple):
 
 
 EVERYTHING = Selection()
+QUARTER = 900_000_000
+"""Every time zone's midnight falls on a quarter of an hour, so SQL can group by these, and leave days to Python."""
 
 
 def narrow(query: Query, selection: Selection, *, project: Any, session_id: Any, at: Any, last_at: Any = None) -> Query:
@@ -43,3 +47,13 @@ def limited(query: Query, selection: Selection) -> Query:
 
 def iso_or_none(moment: int | None) -> str | None:
     return None if moment is None else to_iso(moment)
+
+
+def day_of_quarter(quarter: int) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(quarter * 900))
+
+
+def week_of(day: str) -> str:
+    """Named by its Monday."""
+    given = date.fromisoformat(day)
+    return (given - timedelta(given.weekday())).isoformat()

@@ -83,7 +83,9 @@ _PASTED_ERROR = (
     r"|command not found|unknown (?:command|option|flag)|[Nn]o such file|cannot find|exit (?:status|code) [1-9]"
 )
 _CORRECTING = (
-    r"^(?:please |but |and |also )?(?:no\b|don't|do not|never|stop|always)|\b(?:instead of|rather than)\b|, not \w"
+    r"^(?:please |but |and |also )?(?:no[,.!:-]|no (?:revert|undo|remove|use|keep|do|please)|don't (?!worry|know|think)"
+    r"|do not|never(?! mind)|stop|always)"
+    r"|^(?:\S+ ){0,8}(?:instead of|rather than)\b|, not (?!bad|sure|yet|really)\w"
 )
 
 

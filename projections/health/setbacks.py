@@ -7,7 +7,7 @@ from ..checks.families import families, family_of
 from ..checks.shell_words import is_probe, simple_commands
 from ..steps.authorship import is_recall
 from ..steps.rulings import ruling_of
-from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, PROPOSAL_TOOLS, Step
 from .signatures import call_signature, digest, error_signature, one_line
 
 Lane = dict[str, Any]
@@ -20,7 +20,6 @@ _MOST_TROUBLES = 6
 _MOST_POSITIONS = 6
 _RECENT = 8
 _MOST_GUESSES = 4
-_PROPOSALS = ("ExitPlanMode", "EnterPlanMode", "AskUserQuestion")
 _LOOKING_TOOLS = ("Read", "Glob", "Grep")
 _WAITING_TOOLS = frozenset({"TaskOutput", "BashOutput", "TaskList", "Monitor", "ScheduleWakeup", "AskUserQuestion"})
 
@@ -54,8 +53,8 @@ def is_by_a_person(refused: Step) -> bool:
 
 def _is_steering(lane: Lane, step: Step) -> bool:
     """A person turned down a plan or a question, or said what to do instead. To insist on the same call is none."""
-    if not is_by_a_person(step) or step.tool in _PROPOSALS:
-        return step.tool in _PROPOSALS
+    if not is_by_a_person(step) or step.tool in PROPOSAL_TOOLS:
+        return step.tool in PROPOSAL_TOOLS
     call = call_signature(step)
     insists = call in lane["steered"].split()
     lane["steered"] = _with(lane["steered"], call)

@@ -6,25 +6,29 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from ...events.sources import reader_of
+from ...events.system.clock import to_iso
 from ...events.system.keys import content_key
 from ...events.system.text import Json
-from ..checks.failures import is_telling, without_colours
+from ..checks.failures import is_telling, naming_lines, without_colours
 from ..checks.shell_words import is_probe, simple_commands
 from ..engine.definition import JsonText, StepProjection, step_table
 from ..engine.reducer import Reducer, Row, State
+from ..engine.selection import Selection
 from ..engine.views import Views
 from ..health.setbacks import changes_something
 from ..health.signatures import one_line
+from ..sessions import within
 from ..steps.call_text import paths_of
 from ..steps.check_runs import Run, covers, error_line, runs_in
 from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from .edits import file_of
 
 ERRORS = step_table(
     "errors",
     sa.Column("signature", sa.Text, nullable=False, index=True),
-    *(sa.Column(name, sa.Text, nullable=False) for name in ("example", "tool")),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("example", "tool", "agent_id", "batch")),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
-    # The files that were edited since the check last ran, or that the failed call names.
+    # Of the files edited since a check last ran, those that its output names, or else all. Or a failed edit's own.
     sa.Column("files", JsonText, nullable=False),
 )
 FIXES = step_table(
@@ -35,6 +39,7 @@ FIXES = step_table(
     sa.Column("changes", JsonText, nullable=False),
     sa.Column("succeeded", sa.Text, nullable=False),
 )
+MOST_PLACES = 5
 _MOST_OPEN, _MOST_CHANGES, _OPEN_FOR_CALLS = 8, 6, 60
 # What differs between two meetings with one error: its place, numbers, hashes, times and folders.
 _INCIDENTAL = r"^\S+\.\w+[(:]\d[\d,:)]*\s|(?:/[\w.@~-]+)+/|\b[0-9a-f]{7,}\b|\b\d[\d.,]*(?:m?s\b)?"
@@ -50,8 +55,19 @@ def error_in(output: str) -> str:
     hinting = (
         line for line in lines if re.search(r"(?i)error|fatal|fail|not found|no such|cannot|denied|unknown", line)
     )
-    line = error_line(output) or next(filter(is_telling, lines), "") or next(hinting, "") or "".join(lines[:1])
+    line = (
+        next(filter(_says_what, naming_lines(output)), "")
+        or error_line(output)
+        or next(filter(is_telling, lines), "")
+        or next(hinting, "")
+        or "".join(lines[:1])
+    )
     return one_line(line, 200)
+
+
+def _says_what(line: str) -> bool:
+    """Go heads the errors of a package with its name."""
+    return ": # " not in line
 
 
 def _advance(state: State, step: Step) -> Iterator[Row]:
@@ -75,9 +91,10 @@ def _failed(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
     if not example or step.flag == "interrupted" or (only_looks and ": " not in example):
         return
     signature, run = signature_of(example), next((run for run in runs if run.result == "failed"), None)
-    files = state["edited"] if run else [path for path in paths_of(step) if step.tool in EDIT_TOOLS and path]
+    named = [file for file in state["edited"] if file.rpartition("/")[2] in step.output]
+    files = (named or state["edited"]) if run else _files_of(step)
     row = {"signature": signature, "example": example, "tool": step.tool, "position": step.position, "at": step.at}
-    yield ERRORS.name, {**row, "files": files}
+    yield ERRORS.name, {**row, "files": files, "agent_id": step.agent_id, "batch": step.batch}
     if earlier := next((one for one in state["open"] if one["signature"] == signature), None):
         state["open"].remove(earlier)  # what was tried since did not help
     attempt = [list(run.family), run.narrowed] if run else _attempt(step)
@@ -99,8 +116,11 @@ def _succeeded(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
             others = [one for one in error["changes"] if (one["tool"], one["subject"]) != (step.tool, subject)]
             change = {"tool": step.tool, "subject": subject, "position": step.position}
             error["changes"] = [*others[: _MOST_CHANGES - 1], change]
-    if step.tool in EDIT_TOOLS:
-        state["edited"] = list(dict.fromkeys([*state["edited"], *filter(None, paths_of(step))]))[-20:]
+    state["edited"] = list(dict.fromkeys([*state["edited"], *_files_of(step)]))[-20:]
+
+
+def _files_of(step: Step) -> list[str]:
+    return [file_of(step, path) for path in paths_of(step) if path] if step.tool in EDIT_TOOLS else []
 
 
 def _is_mended(error: Json, step: Step, runs: list[Run]) -> bool:
@@ -121,7 +141,7 @@ def _attempt(step: Step) -> list[str]:
 
 
 PROJECTION = StepProjection(
-    Reducer("errors", 1, lambda: {"calls": 0, "open": [], "edited": []}, _advance), (ERRORS, FIXES)
+    Reducer("errors", 2, lambda: {"calls": 0, "open": [], "edited": []}, _advance), (ERRORS, FIXES)
 )
 
 
@@ -130,3 +150,28 @@ def fixes_of(views: Views, signatures: list[str], among: sa.ColumnElement[bool],
     is_bare = sa.type_coerce(FIXES.c.changes, sa.Text) == "[]"
     query = FIXES.select().where(FIXES.c.signature.in_(signatures), among).order_by(is_bare, FIXES.c.at.desc())
     return list(views.connection.execute(query.limit(most)).mappings())
+
+
+def recurring_errors(views: Views, selection: Selection, least: int = 2) -> list[Json]:
+    """Those met so many times, the most widespread first, each with its latest meeting and its best fix."""
+    columns, chosen = ERRORS.c, within(ERRORS, selection)
+    sessions, times, last = sa.func.count(columns.session_id.distinct()), sa.func.count(), sa.func.max(columns.at)
+    query = (
+        sa.select(columns.signature, sessions, times).where(chosen).group_by(columns.signature).having(times >= least)
+    )
+    query = query.order_by(sessions.desc(), times.desc(), last.desc(), columns.signature)
+    rows = []
+    for signature, in_sessions, in_all in views.connection.execute(query.limit(selection.limit or None)).all():
+        latest = ERRORS.select().where(chosen, columns.signature == signature)
+        met = views.connection.execute(
+            latest.order_by(columns.at.desc(), columns.position.desc()).limit(MOST_PLACES)
+        ).all()
+        fixes = fixes_of(views, [signature], within(FIXES, selection), 1)
+        row = {"example": met[0].example, "sessions": in_sessions, "times": in_all, "signature": signature}
+        row |= {"tool": met[0].tool, "last_at": to_iso(met[0].at), "fix": _fix_row(fixes[0]) if fixes else None}
+        rows.append(row | {"places": [{"session_id": one.session_id, "position": one.position} for one in met]})
+    return rows
+
+
+def _fix_row(fix: sa.RowMapping) -> Json:
+    return {name: fix[name] for name in ("session_id", "failed_position", "position", "changes", "succeeded")}

@@ -98,7 +98,7 @@ def _note_shipping(state: State, step: Step) -> None:
             commit = " ".join(filter(None, ("Committed", one.name, one.title and f'"{one_line(one.title, 40)}"')))
             facts = {name: words for name, words in facts.items() if name != "push"} | {"commit": commit}
         else:
-            facts[one.kind] = "pushed" if one.kind == "push" else f"opened pull request #{one.name}"
+            facts[one.kind] = str(one)
     text = ", then ".join(words for kind, words in facts.items() if kind != "pull_request")
     text = "; ".join(filter(None, (text, facts.get("pull_request"))))
     item = remember(state, step, "shipped", text[0].upper() + text[1:], "shipped", facts=facts, branch=step.branch)

@@ -120,6 +120,11 @@ def list_audit(views: Views, selection: Selection = EVERYTHING, only: AuditFilte
     return list(map(_Presenter(views).row, reversed(found)))
 
 
+def audit_row(views: Views, session_id: str, step_index: int) -> Json:
+    query = _rows_query(Selection(session_id=session_id), ANY_CALL).where(AUDIT.c.step_index == step_index)
+    return _Presenter(views).row(views.connection.execute(query).mappings().one())
+
+
 def audited_steps(
     views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL
 ) -> Iterator[tuple[Json, Step]]:

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 from ...events.system.text import Json
 from ..engine.views import Views
 from ..health.view import HEALTH_STEPS
+from ..landmarks import LANDMARKS
 from ..sessions import SESSIONS
 from ..usage.tables import KINDS, MESSAGES
-from .landmarks import LANDMARKS
 
 _HEALTH = HEALTH_STEPS.c
 

@@ -15,6 +15,7 @@ from ..forks import fork_points
 from ..health.view import HEALTH_STEPS, findings_by_step
 from ..steps.call_text import diff_of, paths_of
 from ..steps.rulings import ruling_of
+from ..steps.shipping import shipped_by
 from ..steps.step import COMMAND_TOOLS, Step
 from .erased_calls import ERASED, ErasedCalls
 from .whole_text import in_whole
@@ -60,6 +61,7 @@ def step_row(step: Step, index: int) -> Json:
         "output": readable(step.output) or None,
         "diff": diff_of(step) or None,
         "answers": step.result.answers,
+        "shipped": [one._asdict() for one in shipped_by(step)],
     }
 
 
@@ -123,3 +125,15 @@ def touches(step: Step, file: str) -> bool:
     words = words_in(step.subject)
     paths = (word if word.startswith("/") else f"{step.cwd}/{word.removeprefix('./')}" for word in words)
     return any(path == file or path.endswith(f"/{file}") for path in paths)
+
+
+def went_wrong(row: Json) -> bool:
+    return (row.get("outcome") in ("failed", "denied") and not row["cancelled"]) or bool(row.get("failed_in_output"))
+
+
+def step_index_at(views: Views, session_id: str, position: int) -> int:
+    """Of the step that this event belongs to, or else of the first one recorded after it."""
+    steps = list(session_steps(views.connection, session_id))
+    own = (index for index, step in enumerate(steps) if position in step.sources)
+    later = [(step.position, index) for index, step in enumerate(steps) if step.position > position]
+    return next(own, min(later, default=(0, len(steps)))[1])

@@ -13,6 +13,7 @@ from ..checks.failures import without_colours
 from ..engine.selection import EVERYTHING, Selection, narrow
 from ..engine.stored_steps import STEPS
 from ..engine.views import Views
+from ..insights.shipments import shipments_named
 from ..queries.whole_text import in_whole
 from ..sessions import SESSIONS
 from ..steps.step import Step
@@ -24,9 +25,13 @@ _BEFORE, _SNIPPET = 60, 200
 
 
 def search(views: Views, text: str, selection: Selection = EVERYTHING) -> list[Json]:
-    """Sessions whose id starts with the text, then the steps that hold every word of it, newest first."""
-    hits = (hit for _, hit in matching_steps(views, text, selection))
-    found = chain(_sessions_named(views, text.strip(), selection), hits)
+    """The sessions, commits and pull requests that the text names, then the steps that hold every word of it."""
+    shipped = list(shipments_named(views, text.strip(), selection))
+    told = {(hit["session_id"], hit["step_index"]) for hit in shipped}
+    hits = (
+        hit for _, hit in matching_steps(views, text, selection) if (hit["session_id"], hit["step_index"]) not in told
+    )
+    found = chain(_sessions_named(views, text.strip(), selection), shipped, hits)
     return list(islice(found, selection.offset, selection.offset + selection.limit if selection.limit else None))
 
 

@@ -21,6 +21,11 @@ class Shipped(NamedTuple):
     title: str = ""
     """A commit's subject, only if the command itself has it: other output may be anyone's words."""
 
+    def __str__(self) -> str:
+        if self.kind == "commit":
+            return " ".join(filter(None, ("committed", self.name, self.title)))
+        return "pushed" if self.kind == "push" else f"opened pull request #{self.name}"
+
 
 def shipped_by(step: Step) -> list[Shipped]:
     if step.tool not in COMMAND_TOOLS or step.outcome not in ("ok", "failed") or step.input.get("run_in_background"):

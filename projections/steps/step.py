@@ -13,6 +13,7 @@ STEPS_VERSION = 4
 COMMAND_TOOLS = frozenset({"Bash", "Monitor", "PowerShell"})
 EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "Delete"})
 AGENT_TOOLS = frozenset({"Agent", "Task"})
+PROPOSAL_TOOLS = frozenset({"ExitPlanMode", "EnterPlanMode", "AskUserQuestion"})
 
 Order = tuple[int, int]
 BEFORE_ALL = (-1, 0)

@@ -14,7 +14,7 @@ from ..engine.definition import Projection, table
 from ..engine.folding import AnyProjection
 from ..engine.rows import Rows
 from ..registry import PROJECTIONS
-from .remotes import project_of_remote
+from ..remotes import project_of_remote
 
 
 @cache

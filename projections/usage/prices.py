@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 PRICES_AS_OF = "2026-12-25"
 _RELEASE = r"(?:[-@]\d{8}|@default|@latest)?(?:-v\d+:\d+)?$"
+_MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
 _UNITS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 
 
@@ -78,6 +79,10 @@ def plain_name(model: str) -> str:
         return name
     family, version = found[2] or found[3], (found[1] or found[4]).replace(".", "-")
     return f"claude-{version}-{family}" if version < "4" else f"claude-{family}-{version}"
+
+
+def maker_of(model: str) -> str:
+    return _MAKERS.get(plain_name(model).partition("-")[0], "")
 
 
 def tier_starts(models: Iterable[str]) -> set[int]:

@@ -4,7 +4,17 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ...events.facts import CallFinished, CostReported, ModelChosen, Noted, Prompted, Reading, TokensUsed
+from ...events.facts import (
+    CallFinished,
+    CallRequested,
+    Compacted,
+    CostReported,
+    ModelChosen,
+    Noted,
+    Prompted,
+    Reading,
+    TokensUsed,
+)
 from ...events.own import ContextInjected
 from ...events.sources.fields import is_unique
 from ...events.store.reading import Recorded
@@ -15,6 +25,9 @@ from ..engine.rows import Rows
 KINDS = ("input", "output", "cache_read", "cache_write")
 COUNTED = (*KINDS, "cache_write_1h")
 _FOR_EVER = 1 << 62
+_CACHE_LIFE = 300_000_000
+_MOST_TOOLS = 20
+_NOT_KNOWN = {"agent_id": "", "tools": None, "follows": "", "cached_before": 0}
 
 MESSAGES = table(
     "usage_messages",
@@ -26,7 +39,13 @@ MESSAGES = table(
     *(sa.Column(kind, sa.BigInteger, nullable=False) for kind in COUNTED),
     sa.Column("cost", sa.Float),
     *(sa.Column(name, sa.Boolean, nullable=False) for name in ("fast", "partial", "summed")),
-    sa.Column("request_id", sa.Text, nullable=False),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("request_id", "agent_id")),
+    # Those that it called, with spaces between. NULL where that is not known.
+    sa.Column("tools", sa.Text),
+    # `pause` or `compaction`, if one came since that agent's last response, and what the cache held after that.
+    sa.Column("follows", sa.Text, nullable=False),
+    sa.Column("cached_before", sa.BigInteger, nullable=False),
+    sa.Index("usage_messages_by_time", "at"),
 )
 HOST_COSTS = session_table(
     "usage_host_costs",
@@ -54,13 +73,19 @@ _MEMORY = table(
 def _fold(recorded: Recorded, rows: Rows) -> None:
     reading = recorded.reading
     at = reading.at or recorded.event.recorded_at
+    is_pruned = reading.source == "residue"
+    kept = {one.get("message_id"): one for one in recorded.payload.get("messages", ())} if is_pruned else {}
     for fact in reading.facts:
         if isinstance(fact, TokensUsed):
             fact = fact if fact.model else fact._replace(model=_recall(rows, f"model:{_lane(reading)}") or "unknown")
             key = _key_of(rows, reading, fact)
             if reading.source == "transcript" and not reading.agent_id and not rows.get(MESSAGES, key):
                 _close_totals(rows, reading.session_id, at)
-            _count(rows, key, reading.session_id, fact.at or at, fact)
+            _count(rows, key, reading.session_id, fact.at or at, fact, kept.get(fact.message_id, {}))
+            if not is_pruned:
+                _note_circumstances(rows, key, reading, fact)
+        elif isinstance(fact, CallRequested | Compacted) and reading.source == "transcript":
+            _note_for_next_response(rows, reading, fact)
         elif isinstance(fact, ModelChosen):
             _remember(rows, f"model:{_lane(reading)}", fact.model)
         elif isinstance(fact, CostReported):
@@ -72,14 +97,48 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
             rows.put(INJECTIONS, {**row, "tokens": -(-len(fact.event.text) // 4)})
 
 
-def _count(rows: Rows, key: str, session_id: str, at: int, fact: TokensUsed) -> None:
+def _count(rows: Rows, key: str, session_id: str, at: int, fact: TokensUsed, kept: Json) -> None:
     """One response is written once for each block, and again in forks: the largest count is the whole."""
-    row = rows.get(MESSAGES, key) or {**fact._asdict(), "message_id": key, "session_id": session_id, "at": at}
+    row = rows.get(MESSAGES, key) or {
+        **_NOT_KNOWN,
+        **kept,
+        **fact._asdict(),
+        "message_id": key,
+        "session_id": session_id,
+        "at": at,
+    }
     row = {name: row[name] for name in MESSAGES.c.keys()}  # noqa: SIM118
     row |= {kind: max(row[kind], getattr(fact, kind)) for kind in COUNTED}
     row["cost"] = max((one for one in (row["cost"], fact.cost) if one is not None), default=None)
     row |= {"at": min(row["at"], at), "fast": row["fast"] or fact.fast, "partial": row["partial"] and fact.partial}
     rows.put(MESSAGES, row)
+
+
+def _note_for_next_response(rows: Rows, reading: Reading, fact: CallRequested | Compacted) -> None:
+    """A response's tokens are written with its calls or after them."""
+    last: Json = _recall(rows, name := f"last:{_lane(reading)}") or {}
+    if isinstance(fact, Compacted):
+        _remember(rows, name, last | {"compacted": True})
+    else:
+        _remember(rows, name, last | {"tools": [*last.get("tools", ())[-_MOST_TOOLS:], "_".join(fact.tool.split())]})
+
+
+def _note_circumstances(rows: Rows, key: str, reading: Reading, fact: TokensUsed) -> None:
+    """Whose response it was, what it called, and what came before it."""
+    row = rows.get(MESSAGES, key)
+    if row is None or fact.summed:
+        return
+    last: Json = _recall(rows, name := f"last:{_lane(reading)}") or {}
+    if row["tools"] is None:
+        has_paused = row["at"] - last.get("at", row["at"]) >= _CACHE_LIFE and last["model"] == row["model"]
+        follows = "compaction" if last.get("compacted") else "pause" if has_paused else ""
+        row |= {"agent_id": reading.agent_id, "follows": follows, "cached_before": last.get("cached", 0)}
+    called = () if fact.part else last.get("tools", ())
+    rows.put(MESSAGES, row | {"tools": " ".join(sorted({*(row["tools"] or "").split(), *called}))})
+    if not fact.part:
+        _remember(
+            rows, name, {"at": row["at"], "model": row["model"], "cached": row["cache_read"] + row["cache_write"]}
+        )
 
 
 def _key_of(rows: Rows, reading: Reading, fact: TokensUsed) -> str:
@@ -150,4 +209,4 @@ def _remember(rows: Rows, name: str, value: Any) -> None:
     rows.put(_MEMORY, {"name": name, "session_id": rows.session_id, "value": value})
 
 
-PROJECTION = Projection("usage", 3, (MESSAGES, HOST_COSTS, INJECTIONS, _MEMORY), _fold)
+PROJECTION = Projection("usage", 4, (MESSAGES, HOST_COSTS, INJECTIONS, _MEMORY), _fold)

@@ -1,6 +1,5 @@
 """Tokens and their cost, added up."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
@@ -8,14 +7,18 @@ from typing import Any
 import sqlalchemy as sa
 
 from ...events.system.text import Json
-from ..engine.selection import EVERYTHING, Query, Selection, narrow
+from ..engine.selection import EVERYTHING, QUARTER, Query, Selection, day_of_quarter, narrow, week_of
 from ..engine.views import Views
 from ..forks import fork_points
+from ..landmarks import subagent_types
 from ..sessions import SESSIONS
 from .prices import PRICES_AS_OF, Price, cost_of, tier_starts
+from .shares import by_cause, by_tool, cause_columns, weight_of
 from .tables import COUNTED, HOST_COSTS, INJECTIONS, KINDS, MESSAGES
 
 GROUPS = ("day", "project", "session_id", "model")
+FURTHER_GROUPS = ("week", "agent", "tool", "cause")
+_BY_COST = {"agent", "tool", "cause"}
 
 
 def _within(query: Query, source: sa.Table, selection: Selection) -> Query:
@@ -30,54 +33,69 @@ def _sum(column: Any) -> sa.ColumnElement[int]:
 def usage(
     views: Views, selection: Selection = EVERYTHING, by: Sequence[str] = GROUPS, prices: dict[str, Price] | None = None
 ) -> Json:
-    """`totals`, and `rows` grouped by any of GROUPS, oldest first. Days are local. `cost` is None where unpriced."""
+    """`totals`, and `rows` grouped by any of GROUPS and FURTHER_GROUPS. `cost` is None where unpriced."""
     groups: dict[tuple[Any, ...], list[Json]] = defaultdict(list)
-    parts = _priced_parts(views, selection, prices or {})
+    parts = _priced_parts(views, selection, by, prices or {})
     for part in parts:
         groups[tuple(part[name] for name in by)].append(part)
     ordered = sorted(groups, key=lambda key: [value or "" for value in key])
     rows = [{**dict(zip(by, key, strict=True)), **_total(groups[key])} for key in ordered]
+    if _BY_COST & set(by):
+        for row, key in zip(rows, ordered, strict=True):
+            row["responses"] = sum(part["responses"] for part in groups[key])
+        rows.sort(key=lambda row: ([row[name] or "" for name in by if name not in _BY_COST], -(row["cost"] or 0)))
+    # The newest, or else the dearest.
+    shown = slice(selection.limit or None) if set(by) <= _BY_COST else slice(-selection.limit, None)
     injected = _within(sa.select(sa.func.count(), _sum(INJECTIONS.c.tokens)), INJECTIONS, selection)
     injections, tokens = views.connection.execute(injected).one()
     return {
         "totals": _total(parts),
-        "rows": rows[-selection.limit :] if selection.limit else rows,
+        "rows": rows[shown],
         "unpriced_models": sorted({part["model"] for part in parts if part["cost"] is None}),
         "prices_as_of": PRICES_AS_OF,
         "hookledger": {"injections": injections, "estimated_tokens": tokens},
     }
 
 
-def _priced_parts(views: Views, selection: Selection, prices: dict[str, Price]) -> list[Json]:
+def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices: dict[str, Price]) -> list[Json]:
     """Sums over messages that have the same price."""
     columns = MESSAGES.c
     sent = sa.case((columns.summed, 0), else_=columns.input + columns.cache_read + columns.cache_write)
     models = views.connection.scalars(_within(sa.select(columns.model).distinct(), MESSAGES, selection))
     tiers = [(sent > start, start + 1) for start in sorted(tier_starts(models), reverse=True)]
+    *causes, again = cause_columns()
+    apart: dict[str, Sequence[Any]] = {"agent": [columns.agent_id], "tool": [columns.tools], "cause": causes}
     alike = (
-        # Every time zone's midnight falls on a quarter of an hour.
-        (columns.at // 900_000_000).label("quarter"),
+        (columns.at // QUARTER).label("quarter"),
+        *(column for name in by for column in apart.get(name, ())),
         *(SESSIONS.c.project, columns.session_id, columns.model, columns.fast, columns.partial),
         columns.cost.is_(None).label("lacks_cost"),
         _covering_total().label("total"),
         (sa.case(*tiers, else_=0) if tiers else sa.literal(0)).label("sent"),
     )
     each = _within(
-        sa.select(*alike, columns.cost, *(columns[kind] for kind in COUNTED)), MESSAGES, selection
+        sa.select(*alike, again, columns.cost, *(columns[kind] for kind in COUNTED)), MESSAGES, selection
     ).subquery()
     keys = list(each.c)[: len(alike)]
-    sums = [*(_sum(each.c[kind]).label(kind) for kind in COUNTED), sa.func.sum(each.c.cost).label("cost")]
+    sums = [*(_sum(each.c[kind]).label(kind) for kind in (*COUNTED, "again")), sa.func.sum(each.c.cost).label("cost")]
+    query = sa.select(*keys, *sums, sa.func.count().label("responses")).group_by(*keys).order_by(*keys)
+    parts: list[Json] = [dict(row) for row in views.connection.execute(query).mappings()]
+    for name, divide in (("cause", by_cause), ("tool", by_tool)):
+        parts = [share for part in parts for share in divide(part)] if name in by else parts
     rates = _host_rates(views, selection)
-    parts = []
-    for row in views.connection.execute(sa.select(*keys, *sums).group_by(*keys).order_by(*keys)).mappings():
-        part: Json = {**row, "day": time.strftime("%Y-%m-%d", time.localtime(row["quarter"] * 900))}
+    types = subagent_types(views, selection) if "agent" in by else {}
+    for part in parts:
+        part["day"] = day_of_quarter(part["quarter"])
+        part["week"] = week_of(part["day"])
+        part["agent"] = (
+            types.get((part["session_id"], part["agent_id"]), "subagent") if part.get("agent_id") else "main"
+        )
         if part["cost"] is None and part["total"] is not None:
-            part["cost"] = rates[part["session_id"], part["model"], part["total"]] * sum(part[kind] for kind in KINDS)
+            part["cost"] = rates[part["session_id"], part["model"], part["total"]] * weight_of(part)
         part |= {"cost_source": "table" if part["cost"] is None else "host", "cost_lower_bound": False}
         if part["cost"] is None:
-            part["cost"], is_exact = cost_of(part, prices, row["quarter"] * 900)
+            part["cost"], is_exact = cost_of(part, prices, part["quarter"] * 900)
             part["cost_lower_bound"] = part["partial"] or not is_exact
-        parts.append(part)
     return parts
 
 
@@ -91,25 +109,26 @@ def _covering_total() -> sa.ScalarSelect[int]:
 
 
 def _host_rates(views: Views, selection: Selection) -> dict[tuple[str, str, int], float]:
-    """The host gives one figure for a session and model. It is shared out, by tokens, over the messages before it."""
+    """The host gives one figure for a session and model. It is shared out, by weight, over the messages before it."""
     columns = MESSAGES.c
     tokens = (columns.input + columns.output + columns.cache_read + columns.cache_write).label("tokens")
     covered = sa.select(columns.session_id, columns.model, _covering_total().label("started"), tokens)
-    totals = HOST_COSTS.select()
-    if selection.session_id is not None:
-        totals = totals.where(HOST_COSTS.c.session_id == selection.session_id)
+    covered = covered.add_columns(weight_of(columns).label("weight"))
+    selected = _within(sa.select(columns.session_id), MESSAGES, selection).correlate(None)
+    totals = HOST_COSTS.select().where(HOST_COSTS.c.session_id.in_(selected))
     each = covered.where(columns.session_id.in_(totals.with_only_columns(HOST_COSTS.c.session_id))).subquery()
     keys = list(each.c)[:3]
-    seen = {row[:3]: row[3] for row in views.connection.execute(sa.select(*keys, _sum(each.c.tokens)).group_by(*keys))}
+    sums = sa.select(*keys, _sum(each.c.tokens), _sum(each.c.weight)).group_by(*keys)
+    seen = {row[:3]: (row[3], row[4]) for row in views.connection.execute(sums)}
     # A fork's figure includes its parent's, so there each pays only for its own tokens.
     starts = sa.select(HOST_COSTS.c.started).where(HOST_COSTS.c.started > 0).group_by(HOST_COSTS.c.started)
     forked = set(views.connection.scalars(starts.having(sa.func.count(HOST_COSTS.c.session_id.distinct()) > 1)))
     forks, rates = fork_points(views), {}
     for total in views.connection.execute(totals):
-        ours = seen.get(key := (total.session_id, total.model, total.started), 0)
+        ours, weight = seen.get(key := (total.session_id, total.model, total.started), (0, 0))
         theirs = total.tokens or ours
         is_shared = total.started in forked or total.session_id in forks
-        rates[key] = total.cost / max(1, theirs if is_shared else min(theirs, ours))
+        rates[key] = total.cost / max(1, theirs if is_shared else min(theirs, ours)) * ours / max(1, weight)
     return rates
 
 

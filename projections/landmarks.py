@@ -4,14 +4,16 @@ from collections.abc import Iterator
 
 import sqlalchemy as sa
 
-from ...events.own import ContextInjected
-from ...events.sources.fields import text
-from ...events.system.clock import to_iso
-from ...events.system.text import Json
-from ..engine.definition import StepProjection, step_table
-from ..engine.reducer import Reducer, Row, State
-from ..engine.views import Views
-from ..steps.step import Step
+from ..events.own import ContextInjected
+from ..events.sources.fields import text
+from ..events.system.clock import to_iso
+from ..events.system.text import Json
+from .engine.definition import StepProjection, step_table
+from .engine.reducer import Reducer, Row, State
+from .engine.selection import Selection
+from .engine.views import Views
+from .sessions import ids_of
+from .steps.step import Step
 
 LANDMARKS = step_table(
     "landmarks",
@@ -68,3 +70,11 @@ def next_landmark(views: Views, session_id: str, kinds: list[str], step_index: i
     )
     found: int | None = views.connection.scalar(query.limit(1))
     return found
+
+
+def subagent_types(views: Views, selection: Selection) -> dict[tuple[str, str], str]:
+    """By session and agent, where the host names one."""
+    columns = LANDMARKS.c
+    query = sa.select(columns.session_id, columns.agent_id, columns.detail).where(columns.detail.is_not(None))
+    query = query.where(columns.kind == "subagent", columns.session_id.in_(ids_of(selection)))
+    return {(session_id, agent_id): kind for session_id, agent_id, kind in views.connection.execute(query)}

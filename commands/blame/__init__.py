@@ -1,0 +1,1 @@
+"""`blame`: git's account of each line, joined to the ledger's."""

@@ -1,0 +1,165 @@
+"""`insights`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import typer
+
+from ..events.system.keys import short_form
+from ..events.system.text import Json
+from ..projections.insights.corrections import recurring_corrections
+from ..projections.insights.errors import recurring_errors
+from ..projections.insights.files import busy_files
+from ..projections.insights.trend import weekly_trend
+from ..projections.steps.step import COMMAND_TOOLS
+from . import options
+from .gist import Gist
+from .options import AsJson, Db, Project, Session, Since, Until, current_prices, current_views
+from .output import Column, counted, dollars, print_json, print_rows, say, say_wrapped
+
+Most = Annotated[
+    int | None,
+    typer.Option("--limit", min=0, max=1 << 40, help="The first so many; 0 for all. Default 20, or 1000 with --json."),
+]
+Least = Annotated[int, typer.Option("--min", min=1, max=1 << 40, help="Only those met so many times.")]
+_TABLE_ROWS = 20
+_TO_OPEN = "To see one: hookledger replay SESSION --from POSITION"
+
+
+def errors(
+    project: Project = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Most = None,
+    least: Least = 2,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the errors that recur, and what fixed each."""
+    with current_views(db) as views:
+        selection = options.select(views, project, session, since, until, _most(limit, as_json))
+        rows = recurring_errors(views, selection, least)
+    if as_json:
+        print_json(rows)
+    for row in () if as_json else rows:
+        _say_entry(row, [_fixed_by(row["fix"])])
+    if not as_json:
+        say(_TO_OPEN if rows else "No error recurs. --min 1 lists those met once.", "dim")
+    options.note_if_cut(rows, selection, limit)
+
+
+def corrections(
+    project: Project = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Most = None,
+    least: Least = 2,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what people keep telling the agent: candidates for its instructions file."""
+    with current_views(db) as views:
+        selection = options.select(views, project, session, since, until, _most(limit, as_json))
+        rows = recurring_corrections(views, selection, least)
+    if as_json:
+        print_json(rows)
+    for row in () if as_json else rows:
+        others = dict.fromkeys(one["text"] for one in row["places"] if one["text"] != row["example"])
+        _say_entry(row, [f"Also: {text}" for text in list(others)[:2]])
+    if not as_json:
+        say(_TO_OPEN if rows else "No correction recurs. --min 1 lists those given once.", "dim")
+    options.note_if_cut(rows, selection, limit)
+
+
+def files(
+    sort: Annotated[Literal["edits", "failures"], typer.Option(help="What puts a file first.")] = "edits",
+    project: Project = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Most = None,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the files edited most, or most often involved in failures. Clones count together."""
+    with current_views(db) as views:
+        selection = options.select(views, project, session, since, until, _most(limit, as_json))
+        rows = busy_files(views, selection, by_failures=sort == "failures")
+    places = "failure_places" if sort == "failures" else "places"
+    has_several = len({row["repository"] for row in rows}) > 1
+    columns = (
+        *(Column(name.capitalize(), name, number=True) for name in ("edits", "sessions", "failures")),
+        Column("Latest", lambda row: _place(row[places][0])),
+        *([Column("Repository", "repository", yields=True)] * has_several),
+        Column("File", lambda row: Gist({"tool": "", "subject": row["path"]}), wide=True),
+    )
+    print_rows(rows, columns, as_json=as_json, empty="No files match.")
+    if rows and not as_json:
+        say("Failures are failed edits of the file, and checks that failed next after one.", "dim")
+    options.note_if_cut(rows, selection, limit)
+
+
+def trend(
+    project: Project = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[int, typer.Option(min=0, help="The last so many weeks; 0 for all.")] = 0,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show failures, refusals, findings and cost against the amount of work, week by week."""
+    with current_views(db) as views:
+        rows = weekly_trend(views, options.select(views, project, session, since, until, limit), current_prices())
+    columns = (
+        Column("Week of", "week"),
+        Column("Sessions", "sessions", number=True),
+        Column("Calls", "tool_calls", number=True),
+        *(_rated(title, name) for title, name in (("Failed", "failures"), ("Refused", "refusals"))),
+        Column("Findings", "findings", number=True),
+        Column("Cost", lambda row: dollars(row) if row["cost_source"] else "", number=True),
+        Column("Worst", lambda row: short_form(row["worst_session_id"] or "")),
+    )
+    print_rows(rows, columns, as_json=as_json, empty="No sessions match.")
+    if rows and not as_json:
+        say("Percentages are of the week's calls. `hookledger why SESSION` explains the worst.", "dim")
+
+
+def _rated(title: str, name: str) -> Column:
+    return Column(title, lambda row: f"{row[name]:,} {row['per_100_calls'][name] or 0:4.1f}%", number=True)
+
+
+def _most(limit: int | None, as_json: bool) -> int:
+    return limit if limit is not None else options.JSON_LIMIT if as_json else _TABLE_ROWS
+
+
+def _place(place: Json) -> str:
+    return f"{short_form(place['session_id'])} {place['position']}"
+
+
+def _say_entry(row: Json, details: Sequence[str]) -> None:
+    say_wrapped(row["example"], "bold", lines=2)
+    often = f"{counted(row['times'], 'time')} in {counted(row['sessions'], 'session')}"
+    for line in (f"{often}, last at {_place(row['places'][0])}", *details):
+        say_wrapped(line, indent="  ", lines=2)
+
+
+def _fixed_by(fix: Json | None) -> str:
+    if fix is None:
+        return "No fix is recorded."
+    changes = [
+        f"`{one['subject'][:60]}`"
+        if one["tool"] in COMMAND_TOOLS
+        else f"{one['tool']} {one['subject'].rpartition('/')[2]}"
+        for one in fix["changes"]
+    ]
+    return f"Gone at {_place(fix)} after " + (", ".join(changes) or "a second try")
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(help="See what keeps happening, across sessions.", no_args_is_help=True)
+    for command in (errors, corrections, files, trend):
+        group.command()(command)
+    app.add_typer(group, name="insights")

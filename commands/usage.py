@@ -1,0 +1,100 @@
+"""`usage`."""
+
+from typing import Annotated
+
+import typer
+
+from ..events.system.errors import UsageError
+from ..events.system.home import find_home
+from ..events.system.text import Json
+from ..projections.usage.shares import CAUSES
+from ..projections.usage.tables import KINDS
+from ..projections.usage.view import FURTHER_GROUPS, GROUPS
+from ..projections.usage.view import usage as usage_of
+from . import options
+from .options import AsJson, Db, Project, Session, Since, Until, current_prices, current_views
+from .output import PROJECT_COLUMN, Column, dollars, print_json, print_rows, say, short_id, with_project_names
+
+_COLUMNS = {
+    "day": Column("Day", "day"),
+    "week": Column("Week of", "week"),
+    "project": PROJECT_COLUMN,
+    "session_id": Column("Session", short_id),
+    "model": Column("Model", "model", wide=True),
+    **{name: Column(name.capitalize(), name, yields=True) for name in ("agent", "tool", "cause")},
+}
+_METHODS = {
+    "week": "A week begins on Monday, in local time.",
+    "agent": "Subagents are grouped by their type. Each has only its own responses.",
+    "tool": "A response counts for the tools that it called, in equal parts, and not for the results that it read.",
+    "cause": "cache_rewrite is what the cache had held, written again after 5 minutes without a response. "
+    "compaction is the cache written after one, and its own request where the host records that.",
+}
+
+
+def usage(
+    by: Annotated[
+        str | None,
+        typer.Option(
+            help="Any of day, week, project, session, model, agent, tool, cause, with commas. "
+            "Default day,model, and with --json also project,session."
+        ),
+    ] = None,
+    project: Project = None,
+    session: Session = None,
+    since: Since = None,
+    until: Until = None,
+    limit: Annotated[
+        int, typer.Option(min=0, help="The last or dearest so many rows; 0 for all. Totals cover all.")
+    ] = 0,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show tokens and their cost."""
+    names = [name.strip().lower() for name in by.split(",")] if by else GROUPS if as_json else ("day", "model")
+    groups = list(dict.fromkeys("session_id" if name == "session" else name for name in names))
+    if not set(groups) <= {*GROUPS, *FURTHER_GROUPS}:
+        raise UsageError(f"--by takes day, week, project, session, model, agent, tool and cause, not {by!r}.")
+    with current_views(db) as views:
+        result = usage_of(views, options.select(views, project, session, since, until, limit), groups, current_prices())
+    if as_json:
+        print_json(result)
+        return
+    counts = (
+        Column(kind.replace("_", " ").capitalize(), _output if kind == "output" else kind, number=True)
+        for kind in KINDS
+    )
+    columns = (*(_COLUMNS[name] for name in groups), *counts, Column("Cost", dollars, number=True))
+    if result["rows"]:
+        total = {"project_name" if groups[0] == "project" else groups[0]: "Total", **result["totals"]}
+        print_rows([*with_project_names(result["rows"]), total], columns, as_json=False, empty="")
+        for row in result["rows"] if groups == ["cause"] else ():
+            if row["cause"] == "cache_rewrite":
+                say(f"{dollars(row)} went on {CAUSES[row['cause']]}, {row['responses']:,} times.")
+        for name in groups:
+            if name in _METHODS:
+                say(_METHODS[name], "dim")
+        say(f"Costs are the host's own where it gives them, or else list prices of {result['prices_as_of']}.", "dim")
+        if result["totals"]["output_lower_bound"] or result["totals"]["cost_lower_bound"]:
+            say(
+                "≥ marks a lower bound: the host kept only its first count of output, or fast mode has no list price.",
+                "dim",
+            )
+    else:
+        say("No token counts match. They come from transcripts: try `hookledger import`.")
+    if result["unpriced_models"]:
+        say(f"Unpriced: {', '.join(result['unpriced_models'])}. Add them under [prices] in {find_home().config}.")
+    if result["hookledger"]["injections"]:
+        say(
+            "Hookledger itself added about {estimated_tokens:,} tokens, in {injections:,} injections.".format(
+                **result["hookledger"]
+            )
+        )
+
+
+def _output(row: Json) -> str:
+    return f"{'≥' * row['output_lower_bound']}{row['output']:,}"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(usage)

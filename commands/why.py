@@ -1,0 +1,85 @@
+"""`why`."""
+
+from collections.abc import Sequence
+
+import typer
+
+from ..events.system.text import Json
+from ..projections.insights.post_mortem import post_mortem
+from ..projections.insights.time_spent import USES
+from ..projections.sessions import find_session
+from ..projections.usage.shares import CAUSES
+from .gist import gist
+from .options import AsJson, Db, Project, SessionName, current_prices, current_views, find_project
+from .output import counted, dollars, duration, local_time, print_json, project_name, say, say_wrapped, short_id
+
+_MOST_FINDINGS, _MARGIN = 5, 7
+
+
+def why(session: SessionName = "last", project: Project = None, db: Db = None, as_json: AsJson = False) -> None:
+    """Explain a session on one screen: how it ended, where it went wrong, and what it took."""
+    with current_views(db) as views:
+        session_id = find_session(views, session, find_project(views, project) if project else None)
+        told = post_mortem(views, session_id, current_prices())
+    if as_json:
+        print_json(told)
+        return
+    row = told["session"]
+    counts = f"{counted(row['prompts'], 'prompt')}, {counted(row['tool_calls'], 'call')}"
+    say_wrapped(f"{short_id(row)}  {local_time(row['started_at'])}, {project_name(row)}: {counts}", "bold", lines=1)
+    for number, one in enumerate(told["asked"]):
+        _say("Last" if number else "Asked", one["text"], 1 if number else 2)
+    for number, one in enumerate(told["ended"][:3]):
+        _say("" if number else "Ended", one["text"], 1 if number else 2)
+    _say("Time", _time(told["time"]), 2)
+    for call in told["time"]["slowest"][: not told["went_well"]]:
+        _say("", f"Slowest, at {call['position']}: {duration(call['duration_ms'])}, {call['tool']} {gist(call, 60)}", 1)
+    _say("Cost", _cost(told["usage"]), 2)
+    if told["pruned"]:
+        say("It was pruned: its words and results are no longer kept, so little can be told.")
+    elif told["went_well"]:
+        steered = len(told["findings"])
+        say(
+            "It went well, as far as the record shows." + f" Corrections by the user: {steered}." * bool(steered),
+            "green",
+        )
+    else:
+        _say_findings(told["findings"], told["first_wrong"])
+        start = told["first_wrong"] or next(one for one in told["ended"] if one["kind"] == "failing")
+        say(f"To see it: hookledger replay {short_id(row)} --from {start['position']}", "dim")
+
+
+def _say(label: str, text: str, lines: int) -> None:
+    say_wrapped(text, label=label.ljust(_MARGIN), lines=lines)
+
+
+def _say_findings(findings: Sequence[Json], first: Json | None) -> None:
+    """In their order. If there are too many, corrections give way."""
+    say(
+        f"It first went wrong at position {first['position']}." if first else "It ended with a check failing.", "yellow"
+    )
+    shown = sorted(findings, key=lambda one: one["kind"] == "correction")[:_MOST_FINDINGS]
+    for one in (one for one in findings if one in shown):
+        _say(str(one["position"]), one["text"], 2)
+    if len(findings) > len(shown):
+        _say("", f"and {len(findings) - len(shown)} more: --json has them all.", 1)
+
+
+def _time(spent: Json) -> str:
+    names = USES | ({"tools": "tools and their approval"} if spent["tools_include_waits"] else {})
+    uses = sorted(USES, key=lambda use: -spent[f"{use}_ms"])
+    parts = [
+        f"{duration(spent[f'{use}_ms'])} {names[use]}" for use in uses if spent[f"{use}_ms"] > spent["total_ms"] / 200
+    ]
+    return duration(spent["total_ms"]) + f": {', '.join(parts)}" * bool(parts)
+
+
+def _cost(spent: Json) -> str:
+    if not spent["rows"]:
+        return "No token counts are recorded."
+    parts = [f"{dollars(row)} {CAUSES[row['cause']]}" for row in spent["rows"]]
+    return dollars(spent["totals"]) + f": {', '.join(parts)}" * (len(parts) > 1)
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(why)

@@ -1,0 +1,1 @@
+"""Which recorded call wrote a line. See docs/blame.md."""

@@ -1,0 +1,125 @@
+"""The recorded edits of a file, whatever clone they were made in, and what is known of the call behind each."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from ...events.system.clock import to_iso
+from ...events.system.text import Json
+from ..engine.selection import Query, Selection, narrow
+from ..engine.stored_steps import STEPS
+from ..engine.views import Views
+from ..insights.edits import EDITS
+from ..queries.audit import AUDIT, audit_row
+from ..queries.whole_text import in_whole
+from ..remotes import project_of_remote
+from ..sessions import SESSIONS
+from ..steps.hunks import hunks_of, squeezed
+from ..steps.step import Step
+from ..usage.tables import MESSAGES
+from .matching import Edit
+
+_LATEST_EDITS, _TELLING = 500, 12
+_ABOUT_THE_CALL = (
+    "session_id",
+    "position",
+    "prompt",
+    "decided_by",
+    "via",
+    "evidence",
+    "tool",
+    "tool_use_id",
+    "agent_id",
+)
+UNKNOWN: Json = dict.fromkeys((*_ABOUT_THE_CALL, "at", "host", "user", "machine", "model"))
+
+
+class Scope(NamedTuple):
+    """Whose edits are looked at."""
+
+    root: str
+    """Of this checkout."""
+    projects: Sequence[str] | None
+    """None for all."""
+    selection: Selection
+
+
+def clones_of(views: Views, project: str, remote: str) -> list[str]:
+    """The project, and those recorded with the same remote."""
+    name, query = project_of_remote(remote), sa.select(SESSIONS.c.project, SESSIONS.c.remote).distinct()
+    known = views.connection.execute(query.where(SESSIONS.c.remote.is_not(None))) if name else ()
+    return [project, *(folder for folder, url in known if folder and project_of_remote(url) == name)]
+
+
+def _in_scope(scope: Scope, *columns: sa.ColumnElement[object]) -> Query:
+    query = sa.select(*columns).join_from(EDITS, SESSIONS, SESSIONS.c.session_id == EDITS.c.session_id)
+    if scope.projects is not None:
+        is_here = EDITS.c.path.startswith(f"{scope.root}/", autoescape=True)
+        query = query.where(SESSIONS.c.project.in_(scope.projects) | is_here)
+    return narrow(query, scope.selection, project=SESSIONS.c.project, session_id=EDITS.c.session_id, at=EDITS.c.at)
+
+
+def first_edit_at(views: Views) -> int | None:
+    first: int | None = views.connection.scalar(sa.select(sa.func.min(EDITS.c.at)))
+    return first
+
+
+def edits_of(views: Views, scope: Scope, files: Iterable[str], lines: Iterable[str]) -> list[Edit]:
+    """Oldest first. Only those that added or removed something like one of `lines`."""
+    everything, found = "".join(map(squeezed, lines)).replace(",", ""), []
+    for file in files:
+        query = _in_scope(scope, *EDITS.c).where(EDITS.c.name == file.rpartition("/")[2])
+        for row in views.connection.execute(query).all():
+            may_matter = row.openings is None or any(one in everything for one in row.openings.split())
+            if may_matter and _is_the_file(row.path, row.file, file, scope.root):
+                found.append(_edit(views, row, file))
+    return sorted(found, key=lambda edit: edit[2::-1])
+
+
+def _is_the_file(path: str, recorded_as: str, file: str, root: str) -> bool:
+    """A session may have begun below the root of a repository that is gone, or have worked outside its project."""
+    if file in (recorded_as, path.removeprefix(f"{root}/")):
+        return True
+    is_outside = recorded_as == path and not path.startswith(f"{root}/")
+    return path.endswith(f"/{file}") and (file.endswith(f"/{recorded_as}") or (is_outside and "/" in file))
+
+
+def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str) -> Edit:
+    hunks = hunks_of(_step(views, row.session_id, row.step_key, whole=row.openings is None)).get(row.path, [])
+    seen = ""
+    if any(hunk.is_blind for hunk in hunks):
+        reads = sa.select(AUDIT.c.step_key).filter_by(session_id=row.session_id, tool="Read", path=row.path)
+        reads = reads.where(AUDIT.c.step_index < row.step_index).order_by(AUDIT.c.step_index.desc()).limit(3)
+        outputs = (
+            _step(views, row.session_id, key, whole=True).output for key in views.connection.scalars(reads).all()
+        )
+        seen = "".join(map(squeezed, outputs))
+    return Edit(row.session_id, row.step_index, row.at, file, hunks, seen)
+
+
+def _step(views: Views, session_id: str, key: str, *, whole: bool) -> Step:
+    step: Step = views.connection.scalars(sa.select(STEPS.c.step).filter_by(session_id=session_id, key=key)).one()
+    return next(in_whole(views.log, [step])) if whole else step
+
+
+def former_names(
+    views: Views, scope: Scope, lines: Sequence[str], until: int, exists: Callable[[str], bool]
+) -> list[str]:
+    """Files that are gone, and most of whose written lines are among these. Git never saw such a rename."""
+    query = _in_scope(scope, EDITS.c.file).where(EDITS.c.at < until, EDITS.c.file != EDITS.c.path)
+    latest = dict.fromkeys(views.connection.scalars(query.order_by(EDITS.c.at.desc()).limit(_LATEST_EDITS)))
+    present, names = set(map(squeezed, lines)), []
+    for file in (one for one in latest if not exists(one)):
+        hunks = [hunk for edit in edits_of(views, scope, [file], lines) if edit.at < until for hunk in edit.hunks]
+        written = {line for hunk in hunks for line in hunk.after if len(line) >= _TELLING}
+        if 2 * len(written & present) > len(written):
+            names.append(file)
+    return names
+
+
+def describe(views: Views, edit: Edit) -> Json:
+    call = audit_row(views, edit.session_id, edit.step_index)
+    responses = sa.select(MESSAGES.c.model).filter_by(session_id=edit.session_id, agent_id=call["agent_id"] or "")
+    model = views.connection.scalar(responses.order_by(sa.func.abs(MESSAGES.c.at - edit.at)).limit(1))
+    return {name: call.get(name) for name in UNKNOWN} | {"at": to_iso(edit.at), "model": model}

@@ -1,0 +1,110 @@
+"""What people told the agent to do otherwise, and which of those things they keep telling it."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from ...events.system.clock import to_iso
+from ...events.system.text import Json
+from ..engine.definition import StepProjection, step_table
+from ..engine.reducer import Reducer, Row, State
+from ..engine.selection import Selection
+from ..engine.views import Views
+from ..health.complaints import correction, said_before
+from ..health.signatures import cosine, keywords, one_line
+from ..memory.prompts import instructions, is_request
+from ..sessions import within
+from ..steps.authorship import own_words
+from ..steps.step import PROPOSAL_TOOLS, Step
+from .errors import MOST_PLACES
+
+CORRECTIONS = step_table(
+    "corrections",
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("text", sa.Text, nullable=False),
+    # `correction`; a `rule` given before any work; or any other short `request` that followed some.
+    sa.Column("kind", sa.Text, nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
+)
+_ALIKE, _MOST_COMPARED, _LONGEST = 0.6, 5000, 240
+_LONGEST_REQUEST, _LEAST_SESSIONS_FOR_A_REQUEST = 100, 3
+_SAID_OF_ANYTHING = keywords(
+    "always never avoid stop remember instead rather than prefer told already yes yeah yep okay thanks good commit push"
+)
+
+
+def _advance(state: State, step: Step) -> Iterator[Row]:
+    words = _typed_in(step)
+    orders = _orders_in(step, words) if words else []
+    has_worked = state["has_worked"] or step.kind == "tool_call"
+    kind = "request" if not orders else "correction" if has_worked else "rule"
+    is_a_follow_up = has_worked and len(words) <= _LONGEST_REQUEST and len(_gist(words)) > 1
+    said = [one_line(one, _LONGEST) for one in orders or [words] * is_a_follow_up if is_request(one)]
+    # A prompt that was stopped and sent again, or one answer to several calls, was said once.
+    for number, text in enumerate(one for one in dict.fromkeys(said) if one not in state["just_said"]):
+        yield CORRECTIONS.name, {"number": number, "text": text, "kind": kind, "position": step.position, "at": step.at}
+    if said:
+        state["just_said"] = said
+    elif step.kind in ("message", "stop") or step.outcome in ("ok", "failed"):
+        state.update(just_said=[], has_worked=True)
+
+
+def _typed_in(step: Step) -> str:
+    is_a_prompt = step.kind == "prompt" and not step.agent_id and not step.linked_session
+    return own_words(typed) if (typed := step.text if is_a_prompt else step.result.user_said) else ""
+
+
+def _orders_in(step: Step, words: str) -> list[str]:
+    if step.kind == "tool_call" and step.tool not in PROPOSAL_TOOLS and "?" not in words and len(words) <= _LONGEST:
+        return [words]
+    return instructions(words) or list(filter(None, [correction(words) or said_before(words)]))
+
+
+def _gist(text: str) -> set[str]:
+    return (keywords(text) | set(re.findall(r"\b(?:pr|ci|db|ui|uv)\b", text.lower()))) - _SAID_OF_ANYTHING
+
+
+PROJECTION = StepProjection(
+    Reducer("corrections", 2, lambda: {"just_said": [], "has_worked": False}, _advance), (CORRECTIONS,)
+)
+
+
+def recurring_corrections(views: Views, selection: Selection, least: int = 2) -> list[Json]:
+    """The most widespread first. A saying joins the group whose latest one it shares most of its keywords with."""
+    query = CORRECTIONS.select().where(within(CORRECTIONS, selection))
+    query = query.order_by(CORRECTIONS.c.at.desc(), CORRECTIONS.c.position.desc(), CORRECTIONS.c.number)
+    gists: list[set[str]] = []
+    groups: dict[int, list[sa.RowMapping]] = defaultdict(list)
+    having: dict[str, list[int]] = defaultdict(list)
+    for row in views.connection.execute(query.limit(_MOST_COMPARED)).mappings():
+        gist = _gist(row["text"]) or {row["text"].casefold()}
+        near = sorted({index for word in gist for index in having[word]})
+        index = max(near, key=lambda index: _likeness(gist, gists[index]), default=None)
+        if index is None or _likeness(gist, gists[index]) < _ALIKE:
+            index = len(gists)
+            gists.append(gist)
+            for word in gist:
+                having[word].append(index)
+        groups[index].append(row)
+    rows = [_summed_up(group) for group in groups.values() if len(group) >= least]
+    rows = [row for row in rows if row["kind"] != "request" or row["sessions"] >= _LEAST_SESSIONS_FOR_A_REQUEST]
+    return sorted(rows, key=lambda row: (-row["sessions"], -row["times"]))[: selection.limit or None]
+
+
+def _likeness(first: set[str], second: set[str]) -> float:
+    """One word in common is chance, unless it is all that either says."""
+    return cosine(first, second) if len(first & second) > 1 or first == second else 0
+
+
+def _summed_up(group: list[sa.RowMapping]) -> Json:
+    gists = {one["text"]: _gist(one["text"]) for one in group[:20]}
+    return {
+        "example": max(gists, key=lambda text: sum(cosine(gists[text], other) for other in gists.values())),
+        "kind": "request" if all(one["kind"] == "request" for one in group) else "correction",
+        "sessions": len({one["session_id"] for one in group}),
+        "times": len(group),
+        "last_at": to_iso(group[0]["at"]),
+        "places": [{name: one[name] for name in ("session_id", "position", "text")} for one in group[:MOST_PLACES]],
+    }

@@ -1,0 +1,70 @@
+"""The files that are edited most, and those most often involved in failures."""
+
+from collections import defaultdict
+from collections.abc import Callable
+
+import sqlalchemy as sa
+
+from ...events.system.text import Json
+from ..engine.selection import Query, Selection
+from ..engine.views import Views
+from ..remotes import project_of_remote
+from ..sessions import SESSIONS, within
+from .edits import EDITS
+from .errors import ERRORS, MOST_PLACES
+
+
+def busy_files(views: Views, selection: Selection, *, by_failures: bool = False) -> list[Json]:
+    """Those outside their project, such as plans and scratch files, are left out."""
+    repository_of, place = _repositories(views), (SESSIONS.c.project, SESSIONS.c.remote)
+    edits: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    failures: dict[tuple[str, str], int] = defaultdict(int)
+    places: dict[tuple[str, str, bool], list[tuple[int, str]]] = defaultdict(list)
+    keys = (*place, EDITS.c.session_id, EDITS.c.file)
+    query: Query = sa.select(*keys, sa.func.count(), sa.func.max(EDITS.c.position)).group_by(*keys)
+    query = query.where(
+        within(EDITS, selection), EDITS.c.session_id == SESSIONS.c.session_id, EDITS.c.file != EDITS.c.path
+    )
+    for project, remote, session_id, file, count, position in views.connection.execute(query):
+        edits[key := (repository_of(project, remote), file)][session_id] = count
+        places[*key, False].append((position, session_id))
+    query = sa.select(*place, ERRORS.c.session_id, ERRORS.c.position, ERRORS.c.files)
+    query = query.where(within(ERRORS, selection), ERRORS.c.session_id == SESSIONS.c.session_id)
+    for project, remote, session_id, position, files in views.connection.execute(query):
+        for file in (one for one in files if not one.startswith("/")):
+            failures[key := (repository_of(project, remote), file)] += 1
+            places[*key, True].append((position, session_id))
+    rows: list[Json] = [
+        {"path": key[1], "repository": key[0], "sessions": len(edits[key]), "edits": sum(edits[key].values())}
+        | {
+            "failures": failures[key],
+            "places": _latest(places[*key, False]),
+            "failure_places": _latest(places[*key, True]),
+        }
+        for key in sorted(failures if by_failures else edits)
+    ]
+    order = ("failures", "edits") if by_failures else ("edits", "sessions")
+    return sorted(rows, key=lambda row: [-row[name] for name in order])[: selection.limit or None]
+
+
+def _latest(places: list[tuple[int, str]]) -> list[Json]:
+    return [{"session_id": name, "position": at} for at, name in sorted(places, reverse=True)[:MOST_PLACES]]
+
+
+def _repositories(views: Views) -> Callable[[str | None, str | None], str]:
+    """Names a clone by its remote. One without goes by its folder's name, and joins the only remote known by that."""
+    query = sa.select(SESSIONS.c.project, SESSIONS.c.remote).where(SESSIONS.c.remote.is_not(None)).distinct()
+    known: dict[str, set[str]] = defaultdict(set)
+    for project, remote in views.connection.execute(query):
+        if name := project_of_remote(remote):
+            known[_folder(project)].add(name)
+
+    def repository_of(project: str | None, remote: str | None) -> str:
+        namesakes = known.get(_folder(project), set())
+        return project_of_remote(remote or "") or (min(namesakes) if len(namesakes) == 1 else _folder(project))
+
+    return repository_of
+
+
+def _folder(project: str | None) -> str:
+    return (project or "").rstrip("/").rpartition("/")[2]

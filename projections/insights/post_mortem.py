@@ -1,0 +1,121 @@
+"""One session in brief: what was asked, how it ended, what went wrong, and what it took."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import sqlalchemy as sa
+
+from ...events.system.text import Json
+from ..engine.refold import state_after
+from ..engine.selection import Selection
+from ..engine.stored_steps import session_steps
+from ..engine.views import Views
+from ..health.bands import HEALTHY, identity_status, in_plain_words
+from ..health.findings import Finding
+from ..health.measures import status_of
+from ..health.signatures import one_line
+from ..health.view import HEALTH, HEALTH_STEPS, findings, sessions_with_health
+from ..memory.items import current
+from ..memory.recall import line_of
+from ..memory.view import identity_state
+from ..steps.authorship import slash_command
+from ..steps.step import Step
+from ..usage.prices import Price
+from ..usage.view import usage
+from .corrections import CORRECTIONS
+from .errors import ERRORS
+from .time_spent import time_spent
+
+_A_LOOP, _WITHIN_STEPS, _MOST_CITED = 3, 30, 12
+_NO_FAULT = ("correction",)
+"""To be steered is ordinary."""
+
+
+def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json:
+    selection = Selection(session_id=session_id)
+    (session,) = sessions_with_health(views, selection)
+    steps, memory = list(session_steps(views.connection, session_id)), identity_state(views, session_id)
+    found = findings(views, session_id)
+    for more in (_loops, _falls, _corrections):
+        cited = {position for one in found for position in one["positions"]}
+        # What another finding has told is not told again.
+        found += [one for one in more(views, session_id) if not cited.issuperset(one["positions"])]
+    order = {position: index for index, step in enumerate(steps) for position in step.sources}
+    found = sorted(
+        (one | {"position": _first_sign(one)} for one in found), key=lambda one: order.get(one["position"], 0)
+    )
+    faults = [one for one in found if one["kind"] not in _NO_FAULT]
+    spent = usage(views, selection, ("cause",), prices)
+
+    def told(*kinds: str) -> list[Json]:
+        items = (item for kind in kinds for item in current(memory, kind))
+        return [
+            {"kind": one["kind"], "text": line_of(one, state=memory).text[2:], "position": one["position"]}
+            for one in items
+        ]
+
+    return {
+        "session_id": session_id,
+        "session": session,
+        "asked": _asked(steps, memory),
+        "ended": told("ending", "shipped", "failing", "passed"),
+        "went_well": not faults and not current(memory, "failing"),
+        "first_wrong": next(iter(faults), None),
+        "findings": found,
+        "time": time_spent(steps),
+        "usage": {"totals": spent["totals"], "rows": spent["rows"]},
+        "pruned": any(step.pruned for step in steps),
+    }
+
+
+def _first_sign(finding: Finding) -> int:
+    """A loop goes wrong where it begins. Any other finding cites its background first."""
+    position: int = finding["positions"][0 if finding["kind"] in ("loop", "failing_runs", "fall") else -1]
+    return position
+
+
+def _asked(steps: Sequence[Step], memory: Json) -> list[Json]:
+    """The first request, and the last if that is another."""
+    asked = [(one["text"], one["position"]) for one in current(memory, "goal") + current(memory, "request")]
+    first = next((step for step in steps if step.kind == "prompt" and step.text), None)
+    if first and (not asked or slash_command(first.text)):
+        asked = [(one_line(first.text, 300), first.position), *(one for one in asked[-1:] if one[1] != first.position)]
+    return [{"text": text, "position": position} for text, position in asked]
+
+
+def _loops(views: Views, session_id: str) -> Iterator[Finding]:
+    """One agent's meetings with one error, each soon after the last."""
+    query = ERRORS.select().where(ERRORS.c.session_id == session_id).order_by(ERRORS.c.step_index)
+    runs: dict[tuple[str, str], list[list[sa.RowMapping]]] = defaultdict(list)
+    for row in views.connection.execute(query).mappings():
+        own = runs[row["agent_id"], row["signature"]]
+        if not own or row["step_index"] - own[-1][-1]["step_index"] > _WITHIN_STEPS:
+            own.append([])
+        # Calls that were made together could not learn from each other.
+        if not own[-1] or not row["batch"] or row["batch"] != own[-1][-1]["batch"]:
+            own[-1].append(row)
+    for run in (run for own in runs.values() for run in own if len(run) >= _A_LOOP):
+        text = f"The same error came {len(run)} times: {one_line(run[0]['example'], 120)}"
+        yield {"kind": "loop", "text": text, "positions": [row["position"] for row in run[:_MOST_CITED]]}
+
+
+def _falls(views: Views, session_id: str) -> Iterator[Finding]:
+    """The worst moment, if it was below Healthy. It shows loops that raise no error, such as refusals."""
+    columns = HEALTH_STEPS.c
+    query = HEALTH_STEPS.select().where(columns.session_id == session_id).order_by(columns.ic, columns.step_index)
+    worst = views.connection.execute(query.limit(1)).first()
+    if worst and identity_status(worst.ic) != HEALTHY:
+        state = state_after(views.connection, HEALTH, session_id, worst.step_index)
+        who = "A subagent" if worst.agent_id else "The agent"
+        for reason in status_of(state, worst.agent_id or "")["reasons"][:1]:
+            yield {"kind": "fall", **reason, "text": f"{who} was {in_plain_words(worst.ic)}: {reason['text']}"}
+
+
+def _corrections(views: Views, session_id: str) -> Iterator[Finding]:
+    query = CORRECTIONS.select().filter_by(session_id=session_id, kind="correction")
+    for row in views.connection.execute(query.order_by(CORRECTIONS.c.step_index, CORRECTIONS.c.number)):
+        yield {
+            "kind": "correction",
+            "text": f'The user corrected it: "{one_line(row.text, 120)}"',
+            "positions": [row.position],
+        }

@@ -1,0 +1,52 @@
+"""The commits and pull requests that each session made, to find it by their hash or number."""
+
+import re
+from collections.abc import Iterator
+
+import sqlalchemy as sa
+
+from ...events.system.clock import to_iso
+from ...events.system.text import Json
+from ..engine.definition import StepProjection, step_table
+from ..engine.reducer import Reducer, Row, State
+from ..engine.selection import Selection, narrow
+from ..engine.views import Views
+from ..sessions import SESSIONS
+from ..steps.shipping import Shipped, shipped_by
+from ..steps.step import Step
+
+SHIPMENTS = step_table(
+    "shipments",
+    sa.Column("name", sa.Text, primary_key=True),
+    *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "title")),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
+    sa.Index("shipments_by_name", "name"),
+)
+_SHORTEST_HASH = 7
+
+
+def _advance(state: State, step: Step) -> Iterator[Row]:
+    for one in {one.name: one for one in shipped_by(step) if one.name}.values():
+        yield SHIPMENTS.name, {**one._asdict(), "position": step.position, "at": step.at}
+
+
+PROJECTION = StepProjection(Reducer("shipments", 1, dict, _advance), (SHIPMENTS,))
+
+
+def shipments_named(views: Views, text: str, selection: Selection) -> Iterator[Json]:
+    """As hits of a search. Git prints a short hash, and a person may give a longer or a shorter one."""
+    columns, text = SHIPMENTS.c, text.lower()
+    number = re.fullmatch(r"(?:pr ?#?|#|https://\S+/pull/)?([0-9]{1,9})/?", text)
+    tests = [(columns.kind == "pull_request") & (columns.name == number[1])] if number else []
+    if re.fullmatch(rf"[0-9a-f]{{{_SHORTEST_HASH},64}}", text):
+        shorter = [text[:length] for length in range(_SHORTEST_HASH, len(text))]
+        tests.append((columns.kind == "commit") & (columns.name.in_(shorter) | columns.name.between(text, f"{text}g")))
+    query = sa.select(SHIPMENTS, SESSIONS.c.project).where(SESSIONS.c.session_id == columns.session_id)
+    query = narrow(query, selection, project=SESSIONS.c.project, session_id=columns.session_id, at=columns.at)
+    for row in views.connection.execute(query.where(sa.or_(*tests)).order_by(columns.at.desc())).all() if tests else ():
+        hit = {
+            "position": row.position,
+            "session_id": row.session_id,
+            "snippet": str(Shipped(row.kind, row.name, row.title)),
+        }
+        yield hit | {"at": to_iso(row.at), "kind": row.kind, "project": row.project, "step_index": row.step_index}

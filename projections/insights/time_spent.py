@@ -1,0 +1,52 @@
+"""Where a session's time went, as the main agent lived it."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ...events.system.text import Json
+from ..steps.step import AGENT_TOOLS, PROPOSAL_TOOLS, Step
+
+USES = {
+    "model": "the model",
+    "tools": "tools",
+    "subagents": "subagents",
+    "approvals": "waiting for an answer",
+    "between_turns": "between turns",
+}
+_SLOWEST = 3
+_STARTS_A_TURN = ("prompt", "command", "notice", "session_start", "session_end")
+
+
+def time_spent(steps: Sequence[Step]) -> Json:
+    """Milliseconds by use, which add up to `total_ms`. Calls that run together count once."""
+    own = sorted((step for step in steps if not step.agent_id and _is_the_hosts(step)), key=lambda step: step.at)
+    spent: Counter[str] = Counter(dict.fromkeys(USES, 0))
+    reached, is_idle = own[0].at if own else 0, True
+    for step in own:
+        spent["between_turns" if is_idle or step.kind in _STARTS_A_TURN else "model"] += max(0, step.at - reached)
+        reached = max(reached, step.at)
+        if step.kind == "tool_call" and (length := (step.ended_at or 0) - reached) > 0:
+            waited = length if _only_waits(step) else min(length, round((step.wait_ms or 0) * 1000))
+            spent["approvals"] += waited
+            spent["subagents" if step.tool in AGENT_TOOLS else "tools"] += length - waited
+            reached += length
+        is_idle = step.kind in ("stop", "interrupt", "session_start", "session_end", "command")
+    calls = [step for step in steps if step.kind == "tool_call" and step.duration_ms and not _only_waits(step)]
+    slowest = sorted(calls, key=lambda step: -(step.duration_ms or 0))[:_SLOWEST]
+    return {
+        "total_ms": spent.total() / 1000,
+        **{f"{use}_ms": length / 1000 for use, length in spent.items()},
+        # A transcript alone may not show when an approval came, so that the wait counts as the call's own time.
+        "tools_include_waits": any("hook" not in step.times and not step.approval.began_at for step in calls),
+        "slowest": [
+            {name: getattr(step, name) for name in ("position", "tool", "subject", "duration_ms")} for step in slowest
+        ],
+    }
+
+
+def _is_the_hosts(step: Step) -> bool:
+    return ("own" not in step.times and step.kind not in ("notification", "event")) or step.kind == "tool_call"
+
+
+def _only_waits(step: Step) -> bool:
+    return step.tool in PROPOSAL_TOOLS or step.outcome == "denied"

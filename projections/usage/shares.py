@@ -1,0 +1,62 @@
+"""Divides responses' tokens among causes and tools, so that the shares add up to the whole."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import sqlalchemy as sa
+
+from ...events.system.text import Json
+from .tables import COUNTED, KINDS, MESSAGES
+
+CAUSES = {
+    "turn": "ordinary turns",
+    "subagent": "subagents",
+    "compaction": "compactions",
+    "cache_rewrite": "the cache written again after a pause",
+}
+NO_TOOL, TOOL_NOT_KNOWN = "(no tool)", "(not known)"
+# In twentieths of the price of input, as most models have them. They only share out a cost that the host gave.
+_WEIGHTS = {"input": 20, "output": 100, "cache_read": 2, "cache_write": 25}
+_LEAST_LOST = 1024
+"""Fewer tokens than this drop out of the cache between any two turns."""
+
+
+def weight_of(counts: Any) -> Any:
+    """Of a row, or as SQL of a table's columns."""
+    return sum(counts[kind] * _WEIGHTS[kind] for kind in KINDS)
+
+
+def cause_columns() -> tuple[sa.ColumnElement[Any], ...]:
+    """A response's `cause`, the `rewrite_cause` of any cache that it wrote again, and those tokens as `again`."""
+    columns = MESSAGES.c
+    lost = columns.cached_before - columns.cache_read
+    after_a_pause = (columns.follows == "pause") & (lost >= _LEAST_LOST) & (columns.cache_write >= _LEAST_LOST)
+    after_compaction = (columns.follows == "compaction") & (columns.cache_write > 0)
+    compacts = columns.message_id.contains(" compaction:")
+    return (
+        sa.case((compacts, "compaction"), (columns.agent_id != "", "subagent"), else_="turn").label("cause"),
+        sa.case((after_compaction, "compaction"), (after_a_pause, "cache_rewrite"), else_="").label("rewrite_cause"),
+        sa.case((after_a_pause & (lost < columns.cache_write), lost), else_=columns.cache_write).label("again"),
+    )
+
+
+def by_cause(part: Json) -> Iterator[Json]:
+    if not part["rewrite_cause"]:
+        yield part
+        return
+    again = dict.fromkeys(COUNTED, 0) | {"cache_write": part["again"]}
+    again["cache_write_1h"] = min(part["cache_write_1h"], part["cache_write"]) * part["again"] // part["cache_write"]
+    yield _share(part, again) | {"cause": part["rewrite_cause"], "partial": False}
+    yield _share(part, {kind: part[kind] - again[kind] for kind in COUNTED})
+
+
+def by_tool(part: Json) -> Iterator[Json]:
+    """Equally among the tools that the responses called."""
+    tools = [TOOL_NOT_KNOWN] if part["tools"] is None else part["tools"].split() or [NO_TOOL]
+    for index, tool in enumerate(tools):
+        yield _share(part, {kind: (part[kind] + index) // len(tools) for kind in COUNTED}, len(tools)) | {"tool": tool}
+
+
+def _share(part: Json, counts: Json, shares: int = 1) -> Json:
+    fraction = weight_of(counts) / weight_of(part) if weight_of(part) else 1 / shares
+    return part | counts | {"cost": None if part["cost"] is None else part["cost"] * fraction}
