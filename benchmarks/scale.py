@@ -5,6 +5,7 @@ import os
 import select
 import subprocess
 import time
+from functools import partial
 from itertools import islice
 from statistics import median
 
@@ -12,8 +13,10 @@ from benchmarks.harness import folder_megabytes, interleave, report, scratch_mac
 from benchmarks.hooks import Sender
 from benchmarks.workload import endless, fill
 from hookledger.events.store.bulk import decode_body
+from hookledger.events.system.clock import from_iso, to_iso
 from hookledger.events.system.files import names_in
 from hookledger.migrations import open_log
+from tests.repository import Repository
 from tests.support import BIN, Machine
 
 QUERIES = (
@@ -22,10 +25,10 @@ QUERIES = (
         "replay last",
         "audit --tool Bash --decided-by user",
         "why last",
-        "blame src/module_7.py --since 80m",
+        "blame src/module_7.py --since {}",
     ),
-    *(f"insights {name} --since 80m" for name in ("errors", "corrections", "files", "trend")),
-    "usage --by week,agent,tool,cause --since 80m",
+    *(f"insights {name} --since {{}}" for name in ("errors", "corrections", "files", "trend")),
+    "usage --by week,agent,tool,cause --since {}",
 )
 
 
@@ -57,15 +60,24 @@ def large_against_small(events: int) -> None:
             # Sessions that ended long ago are closed first, as they would have been at the time.
             machine.send(machine.payload("Stop", session_id="warming"), env={"HOOKLEDGER_WORKER": "off"})
             machine.settle(3600)
-        for query in QUERIES:
-            command = [BIN / "hookledger", *query.split()]
-            samples = interleave(
-                7, {name: lambda one=one, command=command: timed(command, one) for name, one in both.items()}
-            )
-            report(query, median(samples["large"]) / median(samples["small"]), most=1.5)
+        compare_queries(both)
         small.warm(), large.warm()
         samples = interleave(150, {name: Sender(one, 2).until_pre_tool_use for name, one in both.items()})
         report("warm PreToolUse, P50", median(samples["large"]) / median(samples["small"]), most=1.2)
+
+
+def compare_queries(both: dict[str, Machine]) -> None:
+    """`--since` takes in each ledger's last 1,000 seconds of work, which hold 1,000 events."""
+    since = {}
+    for name, machine in both.items():
+        since[name] = to_iso((from_iso(machine.json("audit", "--limit", 1)[0]["at"]) or 0) - 1_000_000_000)
+        repository = Repository(machine)
+        repository.write("src/module_7.py", "".join(f"y = {number}\n" for number in range(10)))
+        repository.commit()
+    for query in QUERIES:
+        commands = {name: [BIN / "hookledger", *query.format(since[name]).split()] for name in both}
+        samples = interleave(7, {name: partial(timed, commands[name], one) for name, one in both.items()})
+        report(query.format("TIME"), median(samples["large"]) / median(samples["small"]), most=1.5)
 
 
 def worker_memory(events: int) -> None:

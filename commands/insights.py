@@ -124,7 +124,8 @@ def trend(
     )
     print_rows(rows, columns, as_json=as_json, empty="No sessions match.")
     if rows and not as_json:
-        say("Percentages are of the week's calls. `hookledger why SESSION` explains the worst.", "dim")
+        say("Percentages are of the week's calls. Failed includes failures that only the", "dim")
+        say("output shows, and not cancelled calls. `hookledger why` explains the worst.", "dim")
 
 
 def _rated(title: str, name: str) -> Column:

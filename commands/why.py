@@ -56,7 +56,10 @@ def _say(label: str, text: str, lines: int) -> None:
 def _say_findings(findings: Sequence[Json], first: Json | None) -> None:
     """In their order. If there are too many, corrections give way."""
     say(
-        f"It first went wrong at position {first['position']}." if first else "It ended with a check failing.", "yellow"
+        f"Steering aside, it first went wrong at position {first['position']}."
+        if first
+        else "It ended with a check failing.",
+        "yellow",
     )
     shown = sorted(findings, key=lambda one: one["kind"] == "correction")[:_MOST_FINDINGS]
     for one in (one for one in findings if one in shown):

@@ -92,10 +92,11 @@ def _print(rows: Sequence[Json], *, may_widen: bool) -> None:
     calls = sorted({row["position"]: row for row in rows if row["session_id"]}.values(), key=lambda row: row["at"])
     for _, together in groupby(calls, lambda row: (row["session_id"], row["prompt"])):
         first, *_ = alike = list(together)
+        whose = f"{owner(first)}, in {first['project']}"
         prompt = clipped(plain(first["prompt"], one_line=True), 140) or "(no prompt is recorded)"
         lines += [
             Text(),
-            Text.assemble((short_id(first), "cyan"), f"  {local_time(first['at'])}  {plain(owner(first))}"),
+            Text.assemble((short_id(first), "cyan"), f"  {local_time(first['at'])}  {plain(whose)}"),
         ]
         lines += [
             *Text(f"  {prompt}").wrap(console(), console().width),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..steps.hunks import Hunk, removed, squeezed, tagged
 
 _NEIGHBOURS, _MOST_FOR_A_NEIGHBOUR = 3, 20
-_TELLING, _UNMISTAKABLE = 12, 40
+_PUNCTUATION, _TELLING, _UNMISTAKABLE = 2, 12, 40
 """In characters, of a line and of those around it that agree."""
 _MOST_REWRAPPED = 16
 
@@ -21,6 +21,8 @@ class Edit(NamedTuple):
     at: int
     file: str
     hunks: Sequence[Hunk]
+    is_here: bool
+    """It was made in this very checkout."""
     seen: str = ""
     """For a blind write: what the agent had read of the file, squeezed."""
 
@@ -147,7 +149,7 @@ def _place(patch: Patch, hunks: list[list[Line]], free: list[_Written], replaced
 
 def _equal_lines(
     patch: Patch, hunks: list[list[Line]], free: list[_Written], replaced: set[str]
-) -> Iterator[tuple[tuple[int, bool, int], int, _Written]]:
+) -> Iterator[tuple[tuple[int, ...], int, _Written]]:
     by_text: dict[str, list[_Written]] = defaultdict(list)
     by_neighbour: dict[tuple[str, int, str], list[_Written]] = defaultdict(list)
     for one in free:
@@ -155,20 +157,31 @@ def _equal_lines(
         for side in (-1, 1):
             by_neighbour[one.text, side, _at(one.texts, one.index + side)].append(one)
     counts = Counter(line.text for hunk in hunks for line in hunk if line.is_added)
-    accounted_for = {line.text for hunk in hunks for line in hunk} | patch.removed | replaced
-    belongs = {id(one.texts): one.texts for one in free}
-    belonging = {key for key, texts in belongs.items() if _share_among(texts, accounted_for) >= 0.5}
+    changed = set(counts) | patch.removed | replaced
+    in_sight = changed | {line.text for hunk in hunks for line in hunk}
+    recorded = {id(one.texts): one.texts for one in free}
+    mostly_here = {key for key, texts in recorded.items() if _share_among(texts, in_sight) >= 0.5}
     for hunk in hunks:
         texts = [line.text for line in hunk]
         for index, (number, text, is_added) in enumerate(hunk):
             near = [one for side in (-1, 1) for one in by_neighbour.get((text, side, _at(texts, index + side)), ())]
-            stands_alone = counts[text] == 1 and any(map(str.isalnum, text))
-            alone = [one for one in by_text.get(text, ()) if stands_alone or one.hunk.repeats]
+            is_unique = counts[text] == 1 and any(map(str.isalnum, text))
+            alone = [one for one in by_text.get(text, ()) if is_unique or one.hunk.repeats]
             for one in dict.fromkeys([*near, *alone]) if is_added else ():
-                agreement = _agreement(texts, index, one)
-                is_enough = id(one.texts) in belonging and (agreement > 2 or one in alone)
-                if is_enough or len(text) + agreement >= _UNMISTAKABLE:
-                    yield (agreement, one.edit.at <= patch.authored_at, one.edit.at), number, one
+                if (agreement := _agreement(texts, index, one)) > _PUNCTUATION:
+                    is_sure = id(one.texts) in mostly_here or len(text) + agreement >= _UNMISTAKABLE
+                else:
+                    is_sure = one in alone and _needs_no_neighbour(one, patch, changed)
+                if is_sure:
+                    yield (agreement, one.edit.at <= patch.authored_at, one.edit.is_here, one.edit.at), number, one
+
+
+def _needs_no_neighbour(one: _Written, patch: Patch, changed: set[str]) -> bool:
+    """Neighbours that stand unchanged elsewhere show that the call wrote this text in another place."""
+    if others := [text for text in one.texts if text != one.text]:
+        made_the_file = one.edit.is_here and not one.hunk.before and len(patch.paths) == 1
+        return made_the_file or _share_among(others, changed) >= 1 / 3
+    return one.edit.at <= patch.authored_at or one.edit.is_here
 
 
 def _at(texts: Sequence[str], index: int) -> str:
@@ -231,7 +244,7 @@ def _changed_in_part(hunks: list[list[Line]], placed: Placed, free: list[_Writte
 
 def _replaced_part(one: _Written) -> set[str]:
     before = list(filter(None, one.hunk.before))
-    return {before[end] for end in (0, -1) if before and one.index == end % len(one.texts)}
+    return {before[end] for end in (0, -1) if before and one.index == end % len(one.texts)} - set(one.texts)
 
 
 def _blank_lines(hunk: Sequence[Line], placed: Placed) -> Placed:

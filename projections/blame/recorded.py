@@ -32,7 +32,7 @@ _ABOUT_THE_CALL = (
     "tool_use_id",
     "agent_id",
 )
-UNKNOWN: Json = dict.fromkeys((*_ABOUT_THE_CALL, "at", "host", "user", "machine", "model"))
+UNKNOWN: Json = dict.fromkeys((*_ABOUT_THE_CALL, "at", "project", "host", "user", "machine", "model"))
 
 
 class Scope(NamedTuple):
@@ -73,7 +73,7 @@ def edits_of(views: Views, scope: Scope, files: Iterable[str], lines: Iterable[s
         for row in views.connection.execute(query).all():
             may_matter = row.openings is None or any(one in everything for one in row.openings.split())
             if may_matter and _is_the_file(row.path, row.file, file, scope.root):
-                found.append(_edit(views, row, file))
+                found.append(_edit(views, row, file, scope.root))
     return sorted(found, key=lambda edit: edit[2::-1])
 
 
@@ -85,7 +85,7 @@ def _is_the_file(path: str, recorded_as: str, file: str, root: str) -> bool:
     return path.endswith(f"/{file}") and (file.endswith(f"/{recorded_as}") or (is_outside and "/" in file))
 
 
-def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str) -> Edit:
+def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str, root: str) -> Edit:
     hunks = hunks_of(_step(views, row.session_id, row.step_key, whole=row.openings is None)).get(row.path, [])
     seen = ""
     if any(hunk.is_blind for hunk in hunks):
@@ -95,7 +95,7 @@ def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str) -> Edit:
             _step(views, row.session_id, key, whole=True).output for key in views.connection.scalars(reads).all()
         )
         seen = "".join(map(squeezed, outputs))
-    return Edit(row.session_id, row.step_index, row.at, file, hunks, seen)
+    return Edit(row.session_id, row.step_index, row.at, file, hunks, row.path == f"{root}/{file}", seen)
 
 
 def _step(views: Views, session_id: str, key: str, *, whole: bool) -> Step:

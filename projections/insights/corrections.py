@@ -12,7 +12,7 @@ from ..engine.definition import StepProjection, step_table
 from ..engine.reducer import Reducer, Row, State
 from ..engine.selection import Selection
 from ..engine.views import Views
-from ..health.complaints import correction, said_before
+from ..health.complaints import correction, reported_failure, said_before
 from ..health.signatures import cosine, keywords, one_line
 from ..memory.prompts import instructions, is_request
 from ..sessions import within
@@ -24,7 +24,7 @@ CORRECTIONS = step_table(
     "corrections",
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("text", sa.Text, nullable=False),
-    # `correction`; a `rule` given before any work; or any other short `request` that followed some.
+    # `correction`; a `rule` given before any work; after some, a `failure` reported or any other short `request`.
     sa.Column("kind", sa.Text, nullable=False),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
 )
@@ -40,6 +40,8 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
     orders = _orders_in(step, words) if words else []
     has_worked = state["has_worked"] or step.kind == "tool_call"
     kind = "request" if not orders else "correction" if has_worked else "rule"
+    if has_worked and not orders and len(words) <= _LONGEST and (report := reported_failure(words)):
+        kind, orders = "failure", [report]
     is_a_follow_up = has_worked and len(words) <= _LONGEST_REQUEST and len(_gist(words)) > 1
     said = [one_line(one, _LONGEST) for one in orders or [words] * is_a_follow_up if is_request(one)]
     # A prompt that was stopped and sent again, or one answer to several calls, was said once.
@@ -67,7 +69,7 @@ def _gist(text: str) -> set[str]:
 
 
 PROJECTION = StepProjection(
-    Reducer("corrections", 2, lambda: {"just_said": [], "has_worked": False}, _advance), (CORRECTIONS,)
+    Reducer("corrections", 3, lambda: {"just_said": [], "has_worked": False}, _advance), (CORRECTIONS,)
 )
 
 
@@ -79,7 +81,8 @@ def recurring_corrections(views: Views, selection: Selection, least: int = 2) ->
     groups: dict[int, list[sa.RowMapping]] = defaultdict(list)
     having: dict[str, list[int]] = defaultdict(list)
     for row in views.connection.execute(query.limit(_MOST_COMPARED)).mappings():
-        gist = _gist(row["text"]) or {row["text"].casefold()}
+        # Whichever check it was, the lesson is the same: run them before finishing.
+        gist = {"a check fails"} if row["kind"] == "failure" else _gist(row["text"]) or {row["text"].casefold()}
         near = sorted({index for word in gist for index in having[word]})
         index = max(near, key=lambda index: _likeness(gist, gists[index]), default=None)
         if index is None or _likeness(gist, gists[index]) < _ALIKE:
@@ -102,7 +105,7 @@ def _summed_up(group: list[sa.RowMapping]) -> Json:
     gists = {one["text"]: _gist(one["text"]) for one in group[:20]}
     return {
         "example": max(gists, key=lambda text: sum(cosine(gists[text], other) for other in gists.values())),
-        "kind": "request" if all(one["kind"] == "request" for one in group) else "correction",
+        "kind": min(one["kind"].replace("rule", "correction") for one in group),
         "sessions": len({one["session_id"] for one in group}),
         "times": len(group),
         "last_at": to_iso(group[0]["at"]),

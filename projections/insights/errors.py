@@ -87,7 +87,9 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
 def _failed(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
     # A search that finds nothing also exits with 1.
     only_looks = step.tool in COMMAND_TOOLS and all(map(is_probe, simple_commands(step.subject)))
-    example = error_in(reader_of(step.host).readable(step.output))
+    output = reader_of(step.host).readable(step.output)
+    # Other tools go on to quote their input.
+    example = error_in(output if step.tool in COMMAND_TOOLS else output.strip().partition("\n")[0])
     if not example or step.flag == "interrupted" or (only_looks and ": " not in example):
         return
     signature, run = signature_of(example), next((run for run in runs if run.result == "failed"), None)
@@ -141,7 +143,7 @@ def _attempt(step: Step) -> list[str]:
 
 
 PROJECTION = StepProjection(
-    Reducer("errors", 2, lambda: {"calls": 0, "open": [], "edited": []}, _advance), (ERRORS, FIXES)
+    Reducer("errors", 3, lambda: {"calls": 0, "open": [], "edited": []}, _advance), (ERRORS, FIXES)
 )
 
 

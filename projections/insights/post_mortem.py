@@ -19,14 +19,14 @@ from ..memory.items import current
 from ..memory.recall import line_of
 from ..memory.view import identity_state
 from ..steps.authorship import slash_command
-from ..steps.step import Step
+from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
 from ..usage.prices import Price
 from ..usage.view import usage
 from .corrections import CORRECTIONS
 from .errors import ERRORS
 from .time_spent import time_spent
 
-_A_LOOP, _WITHIN_STEPS, _MOST_CITED = 3, 30, 12
+_WITHIN_STEPS, _MOST_CITED = 30, 12
 _NO_FAULT = ("correction",)
 """To be steered is ordinary."""
 
@@ -94,9 +94,14 @@ def _loops(views: Views, session_id: str) -> Iterator[Finding]:
         # Calls that were made together could not learn from each other.
         if not own[-1] or not row["batch"] or row["batch"] != own[-1][-1]["batch"]:
             own[-1].append(row)
-    for run in (run for own in runs.values() for run in own if len(run) >= _A_LOOP):
+    for run in (run for own in runs.values() for run in own if len(run) >= _loop_length(run[0]["tool"])):
         text = f"The same error came {len(run)} times: {one_line(run[0]['example'], 120)}"
         yield {"kind": "loop", "text": text, "positions": [row["position"] for row in run[:_MOST_CITED]]}
+
+
+def _loop_length(tool: str) -> int:
+    """Looking around takes more wrong guesses."""
+    return 3 if tool in COMMAND_TOOLS or tool in EDIT_TOOLS else 5
 
 
 def _falls(views: Views, session_id: str) -> Iterator[Finding]:
@@ -116,6 +121,6 @@ def _corrections(views: Views, session_id: str) -> Iterator[Finding]:
     for row in views.connection.execute(query.order_by(CORRECTIONS.c.step_index, CORRECTIONS.c.number)):
         yield {
             "kind": "correction",
-            "text": f'The user corrected it: "{one_line(row.text, 120)}"',
+            "text": f'The user steered it: "{one_line(row.text, 120)}"',
             "positions": [row.position],
         }

@@ -54,6 +54,8 @@ def hunks_of(step: Step) -> dict[str, list[Hunk]]:
         return {paths[0]: [Hunk([], _lines(content), is_blind=not is_new)]}
     for edit in tables(step.input.get("edits")) or [step.input]:
         old, new = text(edit.get("old_string")), text(edit.get("new_string"))
+        if "\n[... cut from " in old:
+            continue  # the log no longer shows which of its lines were there before
         found[paths[0]].append(Hunk(_lines(old), _lines(new), is_partial=True, repeats=edit.get("replace_all") is True))
     return found
 

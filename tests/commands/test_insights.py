@@ -88,6 +88,15 @@ def test_corrections_group_by_their_gist_and_erasure_reaches_them(machine):
     )
 
 
+def test_reports_of_failing_checks_are_one_lesson(machine):
+    for number, words in enumerate(("linting is failing now", "the build fails")):
+        agent = Agent(machine, f"s{number}")
+        agent.edit()
+        agent.say("Done.")
+        agent.prompt(words)
+    assert [(row["kind"], row["sessions"]) for row in command_json("insights", "corrections")] == [("failure", 2)]
+
+
 def test_clones_count_together_by_remote_or_else_by_folder_name(machine):
     remotes = {
         "one": "git@example.com:shop/app.git",

@@ -109,6 +109,29 @@ def test_a_persons_copy_or_retyping_of_an_agents_line_is_unknown(repository, a):
     assert writers() == "aaa......"
 
 
+def test_the_same_line_in_another_place_or_repository_is_not_the_calls(repository, a, machine):
+    line = "    logger.info('the amount has been worked out')\n"
+    repository.write("cart.py", TOTAL + TAX)
+    repository.commit(ago=60)
+    a.replace("cart.py", "def tax(amount):\n", f"def tax(amount):\n{line}")
+    Author(Repository(machine, machine.user / "other"), "b").write("cart.py", f"def pay(salary):\n{line}    send()\n")
+    repository.git("checkout", "--", "cart.py")
+    repository.replace("cart.py", "def total(items):\n", f"def total(items):\n{line}")
+    assert writers("cart.py", "--all-projects") == "." * 7
+
+
+def test_a_person_changing_the_lines_around_one_leaves_it_the_calls(repository, a):
+    a.write("cart.py", TOTAL)
+    repository.replace("cart.py", "[item.price for item in items]", "price_list(items)")
+    assert writers() == "a.a"
+
+
+def test_of_two_equal_edits_this_checkouts_own_is_taken(repository, a, machine):
+    a.write("cart.py", TOTAL)
+    Author(Repository(machine, machine.user / "other"), "b").write("cart.py", TOTAL)
+    assert writers("cart.py", "--all-projects") == "aaa"
+
+
 def test_a_line_that_was_replaced_and_put_back_is_the_last_writers(repository, a, b):
     a.write("cart.py", TOTAL)
     b.replace("cart.py", "    return sum(prices)", "    return max(prices)")

@@ -14,12 +14,18 @@ from hookledger.events.system.clock import now
 from hookledger.events.system.home import Home, find_home
 from hookledger.projections import sessions
 from hookledger.projections.activity import view as activity
+from hookledger.projections.blame.recorded import Scope, describe, edits_of, former_names
 from hookledger.projections.engine import folding as engine
 from hookledger.projections.engine.refold import state_after, steps_from
-from hookledger.projections.engine.selection import Selection
+from hookledger.projections.engine.selection import EVERYTHING, Selection
 from hookledger.projections.engine.views import set_aside, views_of
 from hookledger.projections.health import view as consciousness
 from hookledger.projections.health.reducer import HEALTH
+from hookledger.projections.insights.corrections import recurring_corrections
+from hookledger.projections.insights.errors import recurring_errors
+from hookledger.projections.insights.files import busy_files
+from hookledger.projections.insights.post_mortem import post_mortem
+from hookledger.projections.insights.trend import weekly_trend
 from hookledger.projections.local_views import open_views, update_views
 from hookledger.projections.memory import view as identity
 from hookledger.projections.queries import audit
@@ -32,10 +38,10 @@ from hookledger.projections.state import session_state
 from hookledger.projections.team import folding
 from hookledger.projections.team.database import open_server, open_team_views
 from hookledger.projections.team.pushing import push
-from hookledger.projections.usage.view import usage
+from hookledger.projections.usage.view import FURTHER_GROUPS, usage
 from hookledger.projections.vitals import view as vitals
 from tests.builders import write_transcript
-from tests.e2e.team.people import AWKWARD, Person
+from tests.e2e.team.people import AWKWARD, TRANSCRIPTS, Person, ask
 from tests.searching import QUERIES, SESSION, searchable
 from tests.support import CAPTURES, DATA, captured_hooks
 
@@ -64,6 +70,8 @@ def ledger(tmp_path_factory):
         renamed = [one | {"sessionId": f"{one['sessionId']}-{number}"} for one in records]
         import_paths(ann.log, [str(write_transcript(root / f"{fault.name}.jsonl", renamed))])
     ann.work(f"look at src/Über_module.py and https://docs.example.test/a?b=1 {AWKWARD}", calls=80)
+    commit = {"tool_name": "Bash", "tool_input": {"command": "git commit -m x"}, "tool_use_id": "commit"}
+    ann.hook("PostToolUse", **commit, tool_response={"stdout": "[main 1a2b3c4] x"})
     ann.own("ContextInjected", session_id=ann.session, text=AWKWARD)
     delivery = {"delivery": "d1", "sink": "chat", "kind": "alert", "project": ann.folder}
     ann.own("DeliveryQueued", **delivery)
@@ -203,3 +211,31 @@ def test_search_finds_words_and_knows_no_syntax(views, text, hits):
 def test_search_covers_whole_texts_in_any_script(views, text, snippets):
     found = search(views, text, Selection(session_id=SESSION))
     assert [part in hit["snippet"] for part, hit in zip(snippets, found, strict=True)] == [True] * len(snippets)
+
+
+def test_the_analysts_questions_have_the_same_answers_on_the_server(database, ann):
+    edit = {"file_path": f"{ann.folder}/cart.py", "old_string": "a = 1", "new_string": "total = sum(prices)"}
+    ann.hook("PostToolUse", tool_name="Edit", tool_input=edit, tool_use_id="e", tool_response={})
+    commit = {"tool_name": "Bash", "tool_input": {"command": "git commit -m x"}, "tool_use_id": "c"}
+    ann.hook("PostToolUse", **commit, tool_response={"stdout": "[main 1a2b3c4] x"})
+    ann.work("No, use decimals for money")
+    import_paths(ann.log, TRANSCRIPTS)
+    push(ann.log, database.url)
+
+    def answers(views):
+        scope = Scope("/elsewhere", None, EVERYTHING)
+        edits = edits_of(views, scope, ["cart.py"], ["total = sum(prices)"])
+        return [
+            post_mortem(views, ann.session, {})["findings"],
+            recurring_errors(views, EVERYTHING),
+            recurring_corrections(views, EVERYTHING, 1),
+            [row["places"] for row in busy_files(views, Selection(session_id=ann.session))],
+            weekly_trend(views, EVERYTHING, {}),
+            usage(views, by=FURTHER_GROUPS)["rows"],
+            [describe(views, edit)["position"] for edit in edits],
+            former_names(views, scope, ["total = sum(prices)"], 1 << 62, lambda name: False),
+            search(views, "1a2b3c4d")[0]["snippet"],
+        ]
+
+    with open_views(ann.log) as views:
+        assert all(expected := answers(views)) and ask(database.url, answers) == expected
