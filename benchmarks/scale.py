@@ -29,6 +29,7 @@ QUERIES = (
     ),
     *(f"insights {name} --since {{}}" for name in ("errors", "corrections", "files", "trend")),
     "usage --by week,agent,tool,cause --since {}",
+    *("checkpoint", "prove 500", "coverage --since {}"),
 )
 
 

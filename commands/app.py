@@ -30,6 +30,7 @@ MODULES = {
     "mcp.command": "mcp",
     "exports.command": "export",
     "log": "events verify rebuild",
+    "evidence.command": "checkpoint prove report coverage",
     "schema": "schema",
     "erase.command": "prune forget backup restore",
     "policy.command": "policy",
@@ -44,7 +45,7 @@ MODULES = {
 JOBS = {
     "Set up": "init import demo doctor uninstall team",
     "Look": "sessions why replay blame search insights usage ui activity state export",
-    "Audit": "audit policy verify events schema",
+    "Audit": "audit coverage report checkpoint prove verify policy events schema",
     "Maintain": "prune forget backup restore rebuild push outbox worker",
     "For agents, hosts and scripts": "mcp consciousness session trigger-dream vitals menu status statusline hook",
 }

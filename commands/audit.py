@@ -1,23 +1,24 @@
 """`audit`."""
 
 import sys
-from itertools import islice
+from functools import partial
 from typing import Annotated, Literal
 
 import typer
 
+from ..events.config.shapes import as_data, build
 from ..events.system.errors import UsageError
-from ..events.system.home import find_home
 from ..events.system.text import Json, clipped, encode_json
-from ..hooks.gate.risks import risks
-from ..projections.engine.selection import Selection
-from ..projections.engine.views import Views
-from ..projections.queries.audit import AuditFilter, audited_steps, explain_call, list_audit, summarize_audit
+from ..hooks.gate.model import Policy
+from ..hooks.gate.policy import merge_policy
+from ..hooks.gate.rules import OUTGOING_RISKS, RISKS, RULES
+from ..projections.queries.audit import AuditFilter, explain_call, list_audit, summarize_audit
+from ..projections.sessions import origins_of
 from . import options
 from .gist import Gist
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_views
 from .output import Column, duration, local_time, owner, owner_column, print_json, print_rows, say, short_id, write_csv
-from .policy.history import call_of_step
+from .risky_calls import risky_calls
 
 CSV_HEADER = (
     "position",
@@ -42,7 +43,10 @@ AUDIT_COLUMNS = (
     Column("Call", Gist, wide=True),
 )
 _WHY = Column("Why", lambda row: ": ".join(filter(None, (row["rule"] or row["via"], row["reason"]))), wide=True)
-_RISKS = Column("Risk", lambda row: ", ".join(row["risks"]))
+_KINDS = (*RISKS, *OUTGOING_RISKS)
+_RISKS = Column(
+    "Risk", lambda row: ": ".join(filter(None, map(", ".join, (row["risks"], row["destinations"])))), wide=True
+)
 _SUMMARY_COLUMNS = (
     Column("Project", "project", wide=True),
     Column("Tool", "tool"),
@@ -60,8 +64,13 @@ def audit(
     ] = None,
     tool: Annotated[str | None, typer.Option(help="Only this tool.")] = None,
     text: Annotated[str | None, typer.Option(help="Only calls with this in their subject, rule or reason.")] = None,
+    mode: Annotated[str | None, typer.Option(help="Only this permission mode, or its start, such as `bypass`.")] = None,
+    user: Annotated[str | None, typer.Option(help="Only this user, USER@MACHINE or login.")] = None,
+    risk_kind: Annotated[
+        list[str] | None, typer.Option(metavar="KIND", help=f"Only these risks: {', '.join(_KINDS)}.")
+    ] = None,
     risk: Annotated[
-        bool, typer.Option("--risk", help="Only deletions, pushes, installs and the like, whatever the verdict.")
+        bool, typer.Option("--risk", help="Only deletions, pushes, network calls and the like, whatever the verdict.")
     ] = False,
     summary: Annotated[bool, typer.Option("--summary", help="Count by project, tool, decider and outcome.")] = False,
     explain: Annotated[
@@ -77,28 +86,59 @@ def audit(
     as_json: AsJson = False,
 ) -> None:
     """Show who allowed or refused each tool call, and on what evidence."""
+    kinds = [kind.strip().lower() for given in risk_kind or () for kind in given.split(",")]
+    if unknown := [kind for kind in kinds if kind not in _KINDS]:
+        raise UsageError(f"--risk-kind takes {', '.join(_KINDS)}; not {unknown[0]!r}.")
+    risk = risk or bool(kinds)
     if risk + summary + (explain is not None) > 1 or as_csv + (as_json or explain is not None) > 1:
         raise UsageError("Use one of --risk, --summary and --explain, and one of --csv and --json.")
-    only = AuditFilter(outcome, decided_by, tool, text)
     limit = limit or 0 if as_csv or summary else limit
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until, limit, as_json=as_json)
         if explain is not None:
-            call = explain_call(views, explain, selection)
+            call = with_default_policy(explain_call(views, explain, selection))
             return print_json(call) if as_json else _print_explanation(call)
-        rows = (summarize_audit if summary else risky_calls if risk else list_audit)(views, selection, only)
+        only = AuditFilter(outcome, decided_by, tool, text, mode, None if user is None else origins_of(views, user))
+        ask = summarize_audit if summary else partial(risky_calls, kinds=kinds) if risk else list_audit
+        rows = ask(views, selection, only)
     if as_csv:
         return write_csv(rows, sys.stdout, () if summary else CSV_HEADER)
     each = (*AUDIT_COLUMNS[:3], *owner_column(rows, db), *AUDIT_COLUMNS[3:], _RISKS if risk else _WHY)
     columns = _SUMMARY_COLUMNS if summary else each
     print_rows(rows, columns, as_json=as_json, empty="No calls match.")
+    flagged = {row["session_id"]: row for row in reversed(rows) if row.get("secret_position") and not as_json}
+    for row in flagged.values():
+        read, sent = row["secret_position"], f"{row['destinations'][0]} at {row['position']}"
+        say(f"Session {short_id(row)} read a secret file at position {read}, and then reached {sent}.", "yellow")
     return options.note_if_cut(rows, selection, limit)
 
 
-def risky_calls(views: Views, selection: Selection, only: AuditFilter) -> list[Json]:
-    home = find_home()
-    judged = ({**row, "risks": risks(call_of_step(step, home))} for row, step in audited_steps(views, selection, only))
-    return list(islice((row for row in judged if row["risks"]), selection.limit or None))[::-1]
+def with_default_policy(call: Json) -> Json:
+    """The policy of a machine with no settings is never recorded, since its digest tells it."""
+    default = merge_policy()
+    is_default = call["policy"] and default.digest.startswith(call["policy"])
+    return call | {"policy_content": as_data(default)} if is_default and not call["policy_content"] else call
+
+
+def _print_policy(call: Json) -> None:
+    say("Rules in force", "bold")
+    if not isinstance(call["policy_content"], dict):
+        say(
+            "  The record of this policy is erased, or is not here."
+            if call["policy"]
+            else "  The gate did not see this call."
+        )
+        return
+    policy = build(Policy, call["policy_content"])
+    say(f"  {policy.profile} profile, {policy.mode} mode, from {', '.join(policy.sources) or 'the defaults'}")
+    say(f"  built-in rules: {'all but ' + ', '.join(policy.disable) if policy.disable else 'all'} of that profile")
+    if policy.deny_tools:
+        say(f"  denied tools: {', '.join(policy.deny_tools)}")
+    for rule in policy.rules:
+        tests = ", ".join(f"{name} {value}" for name in ("tool", "command", "path") if (value := getattr(rule, name)))
+        say(f"  {rule.id}: {rule.verdict} {tests}" + f" ({rule.reason})" * bool(rule.reason))
+    if decided := RULES.get(call["gate_rule"]):
+        say(f"  {call['gate_rule']}: {decided.verdict} a call that {decided.what}")
 
 
 def _print_explanation(call: Json) -> None:
@@ -111,6 +151,7 @@ def _print_explanation(call: Json) -> None:
     for name, value in facts.items():
         if value:
             say(f"  {name.replace('_', ' ')}: {value}")
+    _print_policy(call)
     say("Events", "bold")
     telling = ("verdict", "rule", "reason", "permissionDecision", "toolDenialKind", "toolDenialByPerson", "error")
     for event in call["events"]:

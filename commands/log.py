@@ -1,25 +1,31 @@
 """`events`, `verify` and `rebuild`."""
 
 import re
+from collections.abc import Iterator
 from typing import Annotated
 
 import typer
 
+from ..events.proofs.notes import TreeHead, Untrue, head_in, notes_in, opened
+from ..events.proofs.signing import departure_from, signed_notes
 from ..events.store.log import Log
 from ..events.store.log_reader import LogReader
 from ..events.store.maintenance import has_much_free_space, relabel
 from ..events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
-from ..events.store.verify import Verification, verify
-from ..events.system.errors import UsageError
-from ..events.system.text import encode_json
+from ..events.store.verify import Reach, Verification, examine
+from ..events.system.errors import LedgerError, UsageError
+from ..events.system.files import read_bytes
+from ..events.system.home import find_home
+from ..events.system.text import decode_text, encode_json
 from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
 from ..projections.local_views import open_views, update_views
 from ..projections.queries.events import event_row, select_events
 from ..projections.team.database import open_team_log
 from . import options
+from .evidence.checking import check_file, key_in, print_check
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
-from .output import Column, local_time, note, print_json, print_rows, progress_bar, say, short_id
+from .output import Column, counted, local_time, note, print_json, print_rows, progress_bar, say, short_id
 
 _EVENT_COLUMNS = (
     Column("Pos", lambda row: str(row["position"]), number=True),
@@ -54,6 +60,14 @@ def events(
 
 
 def verify_log(
+    file: Annotated[str | None, typer.Argument(help="A report, export or proof to check, in place of the log.")] = None,
+    key: Annotated[
+        str | None, typer.Option(help="The signer's key, as `checkpoint` prints it, or a file of it.")
+    ] = None,
+    witness: Annotated[str | None, typer.Option(metavar="KEY", help="Also require this witness's cosignature.")] = None,
+    checkpoint: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Checkpoints kept earlier, which the log must still extend.")
+    ] = None,
     anchor: Annotated[
         str | None, typer.Option(metavar="HASH", help="A head noted earlier, which must still be in the chain.")
     ] = None,
@@ -61,38 +75,81 @@ def verify_log(
     as_json: AsJson = False,
 ) -> None:
     """Check that no event was altered, removed or reordered."""
+    if file is None and (witness or (key and not checkpoint)):
+        raise UsageError("--key and --witness are for a file: `verify FILE --key KEY`.")
+    if file is not None:
+        if key is None or anchor or db or checkpoint:
+            raise UsageError("A file is checked with --key, and without --anchor, --checkpoint or --db.")
+        found = check_file(file, key, witness)
+        print_json(found) if as_json else print_check(found)
+        raise typer.Exit(0 if found["ok"] else 1)
     if anchor is not None and not re.fullmatch("[0-9a-f]{64}", anchor := anchor.strip().lower()):
         raise UsageError("An anchor is the 64 hex digits that an earlier `hookledger verify` gave as its head.")
     with open_team_log(db) if db else current_log() as log:
-        _report(_verify(log, anchor), as_json)
+        heads = _signed_heads(log, checkpoint, key)
+        result, reach = _verify(log, anchor)
+        problems = (departure_from(log, head) for head in heads if result.ok)
+        if problem := next(filter(None, problems), None):
+            result = result._replace(ok=False, problem=problem)
+        _report(result, reach, as_json, signed=sum({head.origin: head.size for head in heads}.values()))
 
 
-def _verify(log: LogReader, anchor: str | None = None) -> Verification:
+def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[TreeHead]:
+    """Those in the file, or else the last that this ledger signed."""
+    if path is None:
+        return [head_in(kept["last"]) for kept in signed_notes(find_home(), log).values() if "last" in kept]
+    if not (notes := notes_in(decode_text(read_bytes(path)).strip() + "\n")):
+        raise UsageError(f"{path} holds no checkpoint.")
+    try:
+        return [head_in(one) for one in notes if key is None or opened(one, key_in(key))]
+    except Untrue as error:
+        raise LedgerError(f"{path} does not verify: {error}.") from None
+
+
+def _verify(log: LogReader, anchor: str | None = None) -> tuple[Verification, Reach]:
     total = log.last_position()
     with progress_bar("Verifying") as progress:
-        return verify(log, anchor, lambda done: progress(done, total))
+        return examine(log, anchor, lambda done: progress(done, total))
 
 
-def _report(result: Verification, as_json: bool, **more: object) -> None:
+def _report(result: Verification, reach: Reach, as_json: bool, **more: object) -> None:
     if as_json:
-        print_json({**result._asdict(), **more})
+        print_json({**result._asdict(), **reach._asdict(), **more})
     elif result.ok:
         erased = f", {result.erased:,} of them erased" if result.erased else ""
         say(f"The chain is intact: {result.events:,} events{erased}.", "green")
         if result.head:
             say(f"Head: {result.head}")
+        for line in _in_words(reach, more.get("signed")):
+            say(line)
     else:
         say(result.problem, "bold red")
     raise typer.Exit(0 if result.ok else 1)
 
 
+def _in_words(result: Reach, signed: object) -> Iterator[str]:
+    """What the check does and does not cover."""
+    if result.gaps:
+        yield f"Imported excerpts leave {counted(result.gaps, 'gap')}, across which nothing is checked."
+    if signed:
+        yield f"It extends a checkpoint of {signed:,} events."
+    if reach := result.anchored:
+        left = {"after it": reach["after_it"], "of other origins": reach["other_origins"]}
+        others = " or ".join(f"the {count:,} {which}" for which, count in left.items() if count)
+        yield (
+            f"The anchor vouches for {counted(reach['covers'], 'event')}"
+            + f", and not for {others}" * bool(others)
+            + "."
+        )
+
+
 def rebuild(as_json: AsJson = False) -> None:
     """Throw the views away, fold them again from the log, and verify it."""
     with current_log() as log:
-        result = _verify(log)
+        result, reach = _verify(log)
         if result.mislabelled:
             relabel(log)
-            result = _verify(log)
+            result, reach = _verify(log)
         with progress_bar("Rebuilding") as progress:
             update_views(log, progress, afresh=True)
         if result.ok and not log.read_only:
@@ -103,7 +160,7 @@ def rebuild(as_json: AsJson = False) -> None:
         say("Rebuilt the views.")
         for row in skipped[:10]:
             note(f"Set aside by {row['projection']} at position {row['position']}: {row['error']}")
-    _report(result, as_json, set_aside=skipped)
+    _report(result, reach, as_json, set_aside=skipped)
 
 
 def _compact(log: Log) -> None:

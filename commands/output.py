@@ -203,7 +203,9 @@ def short_id(row: Json) -> str:
 
 
 def owner(row: Json) -> str:
-    return "@".join(filter(None, (row.get("user"), row.get("machine"))))
+    """The login comes first, since only that is not the writer's own word."""
+    claimed = "@".join(filter(None, (row.get("user"), row.get("machine"))))
+    return claimed if row.get("login") in (None, row.get("user")) else f"{row['login']} as {claimed}"
 
 
 def owner_column(rows: Iterable[Json], db: str | None) -> list[Column]:

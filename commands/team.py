@@ -1,19 +1,23 @@
 """`push` and `team`."""
 
+import json
 import sys
+import time
 from typing import Annotated
 
 import typer
 
 from ..events.store.erasure import plan_sessions, plan_text
-from ..events.system.errors import UsageError
-from ..events.system.home import find_home
+from ..events.system.errors import LedgerError, UsageError
+from ..events.system.home import Home, find_home
 from ..projections.engine.views import Views
 from ..projections.sessions import find_session
 from ..projections.team import bodies, database, erasing, folding, inspection
 from ..projections.team.pushing import push as push_log
 from ..projections.team.schema import set_up
+from ..projections.team.server import TeamLog
 from ..projections.team.settings import CONFIGURED, chosen_url
+from ..projections.team.witness import cosign_waiting, get_cosigned, witness_key
 from .options import AsJson, DryRun, Yes, confirm, current_log, find_project
 from .output import Column, console, local_time, make_table, note, print_json, progress_bar, say
 
@@ -25,6 +29,13 @@ Url = Annotated[
         help="postgresql://USER@HOST/DATABASE. By default, the one in config.toml.",
     ),
 ]
+_ROLES = {
+    "pusher": "a developer: appends, and reads nothing",
+    "reader": "an auditor: reads everything",
+    "eraser": "also erases",
+    "writer": "pushes, but can read everything and change the views",
+}
+_POLL_SECONDS, _RETRY_SECONDS = 0.5, 5
 _ORIGIN_COLUMNS = (
     Column("Origin", "origin"),
     Column("User", lambda row: "(erasures)" if row["is_server"] else row["user"]),
@@ -41,30 +52,86 @@ _REQUEST_COLUMNS = (
 )
 
 
-def push(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
+def push(
+    url: Url = CONFIGURED,
+    anew: Annotated[
+        bool,
+        typer.Option("--new-origin", help="If the server refuses this history, send what differs under a new one."),
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
     """Send this ledger's new events to the team's PostgreSQL server."""
     with current_log() as log, progress_bar("Pushing") as progress:
-        pushed = push_log(log, chosen_url(log.home, url), progress)
+        pushed = push_log(log, url := chosen_url(log.home, url), progress, anew=anew)
+        try:
+            cosigned = get_cosigned(log, url)
+        except LedgerError as error:  # the events are there all the same
+            cosigned = None
+            note(f"hookledger: {error}")
     if as_json:
-        print_json(pushed._asdict())
+        print_json({**pushed._asdict(), "cosigned": cosigned})
         return
+    if pushed.forked_from:
+        say(f"Another copy of this ledger has the origin {pushed.forked_from}, so this one is now {pushed.origin}.")
     say(f"Pushed {pushed.events:,} new events. {pushed.server} holds {pushed.held:,} of this ledger's.")
     if pushed.foreign:
-        note(f"Left out {pushed.foreign:,} events imported from other ledgers. Only those can push them.")
+        note(f"Left out {pushed.foreign:,} events of other origins. A ledger pushes only its present one.")
     for reason in pushed.unfolded:
         note(f"Not folded: {reason}.")
 
 
 def setup(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
-    """Create or upgrade the tables, and the reader, writer and eraser roles. Run it as the database's owner."""
+    """Create or upgrade the tables, and the roles. Run it as the database's owner."""
     with progress_bar("Folding") as progress:
         roles = set_up(chosen_url(find_home(), url), progress)
     if as_json:
         print_json({"roles": roles})
         return
     say("The team's ledger is ready. Give each person a login of their own, in one of these roles:")
-    for job, purpose in (("writer", "pushes"), ("reader", "only reads"), ("eraser", "also erases")):
-        say(f'  CREATE ROLE name LOGIN IN ROLE "{roles[job]}";  -- {purpose}')
+    for job, role in sorted(roles.items(), key=lambda pair: list(_ROLES).index(pair[0])):
+        say(f'  CREATE ROLE name LOGIN IN ROLE "{role}";  -- {_ROLES[job]}')
+    if "pusher" not in roles:
+        note(
+            f"For developers, have the role {roles['reader'].removesuffix('reader')}pusher created, and run this again."
+        )
+    say("Then keep `hookledger team serve` running beside the database, as its owner.")
+
+
+def serve(
+    url: Url = CONFIGURED,
+    once: Annotated[bool, typer.Option("--once", help="Do what is waiting, and exit.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Fold the views and cosign checkpoints, for as long as it runs. Run it as the database's owner."""
+    key, has_begun = witness_key(home := find_home()), False
+    while True:
+        try:
+            with database.open_server(url) as team:
+                with team.reading():
+                    folding.require_same_views(team)
+                if not has_begun:
+                    print(json.dumps({"witness_key": key}) if as_json else f"Witness key: {key}", flush=True)
+                has_begun = True
+                _keep_up(team, home, once=once)
+                return
+        except LedgerError as error:
+            if once or not has_begun:
+                raise
+            note(f"hookledger: {error} Trying again in {_RETRY_SECONDS} seconds.")
+            time.sleep(_RETRY_SECONDS)
+
+
+def _keep_up(team: TeamLog, home: Home, *, once: bool) -> None:
+    def cosign(*_: int) -> None:
+        for origin, refusal in cosign_waiting(team, home).items():
+            note(f"Refused a checkpoint of {origin}. {refusal}" if refusal else f"Cosigned a checkpoint of {origin}.")
+
+    while True:
+        cosign()
+        folding.fold(team, cosign)  # between batches too, since a member is waiting
+        if once:
+            return
+        time.sleep(_POLL_SECONDS)
 
 
 def status(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
@@ -81,6 +148,11 @@ def status(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
         say(f"The views set {found['set_aside']:,} events aside. The table set_aside says why.", "yellow")
     if found["origins"]:
         console().print(make_table(found["origins"], _ORIGIN_COLUMNS))
+    for one in found["origins"]:
+        if one["forked_from"]:
+            say(f"{one['origin']} began as a copy of {one['forked_from']}.")
+        if one["refusal"]:
+            say(f"The last checkpoint of {one['origin']} was refused. {one['refusal']}", "bold red")
     if found["erasure_requests"]:
         say("\nErased on their own machines, and held here until `hookledger team erase`:")
         console().print(make_table(found["erasure_requests"], _REQUEST_COLUMNS))
@@ -162,6 +234,6 @@ def erase(
 def register(app: typer.Typer) -> None:
     app.command()(push)
     group = typer.Typer(help="Run a team's ledger in PostgreSQL.", no_args_is_help=True)
-    for command in (setup, status, check, rebuild, erase):
+    for command in (setup, serve, status, check, rebuild, erase):
         group.command()(command)
     app.add_typer(group, name="team")

@@ -209,6 +209,51 @@ class DeliveryDropped(DeliveryEvent, version=1):
     reason: str
 
 
+# What was and was not recorded
+
+
+class HooksInstalled(OwnEvent, version=1):
+    """`init` added or renewed a host's hooks. At any scope but the user's, `project` is set."""
+
+    scope: str
+    path: str
+    release: str = ""
+
+
+class HooksRemoved(OwnEvent, version=1):
+    """They were taken out. If that was only noticed later, `last_heard_at` is the time of their last event."""
+
+    scope: str
+    path: str
+    still_hooked: bool = False
+    """Another scope's hooks go on recording there."""
+    last_heard_at: int | None = None
+
+
+class SettingsChanged(OwnEvent, version=1):
+    """These tables or keys of `config.toml` changed. Only the `values` that bear on recording are kept."""
+
+    names: Sequence[str]
+    values: Json
+
+
+class RecordingDegraded(OwnEvent, version=1):
+    """A part that records or judges calls kept failing between two times."""
+
+    part: str
+    message: str
+    since: int
+    until: int
+
+
+class OriginForked(OwnEvent, version=1):
+    """This ledger was found to be a copy. Events of the old origin past `after` are recorded again under this one."""
+
+    origin: str
+    after: int
+    moved: int
+
+
 # The log. These hold no recorded text, and a cap on their size would break them.
 
 

@@ -15,6 +15,7 @@ from ..events.system.keys import content_key
 
 BREAKER_SECONDS = 60
 FAILURES_TO_OPEN = 3
+SPELL_SECONDS = 600
 _RETELL_SECONDS = 24 * 3600
 
 
@@ -25,6 +26,8 @@ class Fault(NamedTuple):
     in_a_row: int
     last_at: float
     told_at: float
+    first_at: float = 0
+    """When this spell of failing began."""
 
 
 def describe(error: BaseException) -> str:
@@ -37,7 +40,9 @@ def record_fault(home: Home, part: str, message: str, *, timeout: bool = False, 
     earlier = _read(home, part) or Fault(part, "", 0, 0, 0, 0)
     now = time.time()
     tell = can_tell and abs(now - earlier.told_at) > _RETELL_SECONDS
-    fault = Fault(part, message, earlier.times + 1, earlier.in_a_row + 1, now, now if tell else earlier.told_at)
+    first_at = earlier.first_at if earlier.in_a_row and 0 <= now - earlier.last_at < SPELL_SECONDS else now
+    counts = (earlier.times + 1, earlier.in_a_row + 1)
+    fault = Fault(part, message, *counts, now, now if tell else earlier.told_at, first_at)
     if not _write(home, "faults", f"{part}.json", json.dumps(fault)):
         return False  # with no memory of having told, it would be told on every call
     if timeout or fault.in_a_row >= FAILURES_TO_OPEN:

@@ -1,8 +1,6 @@
 """Runs Alembic."""
 
-import getpass
 import os
-import socket
 import sqlite3
 from contextlib import closing
 
@@ -16,6 +14,7 @@ from ..events.system.clock import now
 from ..events.system.errors import LedgerError
 from ..events.system.files import remove
 from ..events.system.home import Home
+from ..events.system.machine import new_origin
 
 
 def upgrade(connection: sa.Connection, revision: str = "head") -> None:
@@ -59,12 +58,3 @@ def _upgrade_file(path: str) -> None:
     with sa.create_engine("sqlite://", creator=open_file, poolclass=sa.NullPool).begin() as connection:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         upgrade(connection)
-
-
-def new_origin() -> tuple[str, str, str]:
-    """A ledger's name, with its user and machine."""
-    try:
-        user = getpass.getuser()
-    except (KeyError, OSError):
-        user = "unknown"
-    return os.urandom(8).hex(), user, socket.gethostname()

@@ -144,6 +144,15 @@ def list_projects(views: Views) -> list[str]:
 
 
 def owners(views: Views) -> defaultdict[str, Json]:
-    """The `user` and `machine` of each origin."""
-    known = {origin: {"user": user, "machine": machine} for origin, (user, machine) in views.log.people().items()}
-    return defaultdict(lambda: {"user": None, "machine": None}, known)
+    """The `user` and `machine` that each origin claims, and the `login` that a team's server saw."""
+    logins, people = views.log.logins(), views.log.people().items()
+    known = {
+        origin: {"user": user, "machine": machine, "login": logins.get(origin)} for origin, (user, machine) in people
+    }
+    return defaultdict(lambda: dict.fromkeys(("user", "machine", "login")), known)
+
+
+def origins_of(views: Views, name: str) -> list[str]:
+    """Those of a user, a USER@MACHINE or a login."""
+    people = owners(views).items()
+    return [origin for origin, one in people if name in (one["user"], one["login"], f"{one['user']}@{one['machine']}")]

@@ -50,7 +50,7 @@ def test_few_imports_hide_in_functions():
     functions = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
     assert (
         len({node for one in functions for node in ast.walk(one) if isinstance(node, ast.Import | ast.ImportFrom)})
-        <= 71
+        <= 70
     )
 
 
@@ -83,7 +83,7 @@ def test_sql_is_written_only_beside_the_tables_that_it_reads():
         "events/store/scrubbing.py",
         *("migrations/upgrade.py", "migrations/versions/r0001_log.py"),
         *("projections/fast_reads.py", "projections/engine/views.py", "projections/search/index.py"),
-        *("projections/team/server.py", "projections/team/schema.py"),
+        *("projections/team/server.py", "projections/team/schema.py", "projections/team/appending.py"),
     }
 
 

@@ -18,11 +18,11 @@ from ...events.system.clock import now
 from ...events.system.errors import LedgerError
 from ...events.system.files import FileLock, remove
 from ...events.system.home import Home
+from ...events.system.machine import new_origin
 from ...hooks import faults
 from ...hooks.background.erasing import finish_erasure
 from ...hooks.worker.control import stop_worker
 from ...migrations import open_log
-from ...migrations.upgrade import new_origin
 from ...projections.local_views import discard_views, views_lock
 
 

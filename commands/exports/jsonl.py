@@ -1,12 +1,30 @@
-"""Events as JSON Lines, which `import` reads back."""
+"""Events as JSON Lines, which `import` reads back and `verify FILE --key KEY` checks."""
 
+from ...events.proofs.sealed_exports import sealed_lines
+from ...events.proofs.signing import Signer
 from ...events.store.exchange import export_lines
+from ...events.system.errors import LedgerError
+from ...events.system.home import find_home
 from ...projections.engine.views import Views
 from ...projections.queries.events import select_events
+from ..output import explain, note
 from . import Request, text_output
 
 
 def write(views: Views, request: Request) -> None:
+    events, signer = select_events(views.log, request.selection), _signer(views)
     with text_output(request.output) as file:
-        for line in export_lines(views.log, select_events(views.log, request.selection)):
+        for line in sealed_lines(views.log, events, signer) if signer else export_lines(views.log, events):
             file.write(f"{line}\n")
+
+
+def _signer(views: Views) -> Signer | None:
+    """A ledger that cannot sign, such as a read-only one, must still give its events up."""
+    try:
+        signer = Signer(find_home(), views.log)
+        for origin in filter(signer.can_sign, views.log.people()):
+            signer.checkpoint(origin)
+    except (OSError, LedgerError) as error:
+        note(f"hookledger: this export is not signed. {explain(error)}")
+        return None
+    return signer

@@ -1,6 +1,8 @@
 """`init`, `uninstall`, `doctor`, `hook` and `worker`."""
 
 import os
+import sqlite3
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
@@ -9,21 +11,24 @@ from rich.text import Text
 from ...events.importing.inputs import default_inputs, files_under
 from ...events.importing.streaming import was_read
 from ...events.sources.places import read_git
-from ...events.system.errors import UsageError
-from ...events.system.home import find_home
+from ...events.store.log import Log
+from ...events.system.errors import LedgerError, UsageError
+from ...events.system.home import Home, find_home
 from ...hooks import direct, faults
+from ...hooks.background.conditions import record_faults, record_settings
 from ...hooks.hosts import HOSTS, host_named
 from ...hooks.worker.control import stop_worker, worker_pid
 from ...migrations import open_log
 from ..file_changes import Change, apply_changes, merged
 from ..options import AsJson, DryRun
-from ..output import console, plain, print_json, say
+from ..output import console, explain, note, plain, print_json, say
 from .agent_files import plan_agent_files, plan_agent_files_removal
 from .brain_files import plan_brain_files
 from .doctor import examine
 from .hook_command import has_posix_shell, hook_command
 from .hook_script import plan_script
 from .host_settings import Target, all_targets, hosts_found, plan_install, plan_uninstall, shown_statusline
+from .install_history import is_hooked, notice_removals, record_installs, record_removals
 from .mcp_lists import plan_registration, plan_removal
 
 Scope = Literal["user", "project", "local"]
@@ -83,7 +88,10 @@ def init(
         notes.append(f"Found {history:,} past transcript(s). `hookledger import` brings them in before they expire.")
     if not dry_run:
         open_log(home).close()
+        _put_on_record(home, notice_removals, record_settings)
     _carry_out(changes, notes[dry_run:], dry_run=dry_run, as_json=as_json)
+    if not dry_run:
+        _put_on_record(home, lambda log: record_installs(log, targets, {one.path for one in changes}))
 
 
 def uninstall(
@@ -104,9 +112,22 @@ def uninstall(
         change for target in targets if target.host.instructions_file for change in plan_agent_files_removal(target)
     ]
     changes += plan_script(home, remove=[target.path for target in targets])
+    hooked = [target for target in targets if is_hooked(target.path)]
     _carry_out(changes, [f"The ledger stays in {home.folder}."], dry_run=dry_run, as_json=as_json)
     if not dry_run:
         stop_worker(home)
+        _put_on_record(home, lambda log: record_removals(log, hooked))
+
+
+def _put_on_record(home: Home, *writers: Callable[[Log], None]) -> None:
+    """A log that takes no event must not keep anyone from changing their hooks."""
+    try:
+        for write in writers if os.path.exists(home.log) else ():
+            with open_log(home) as log:
+                log.set_wait(5)
+                write(log)
+    except (LedgerError, sqlite3.Error, OSError) as error:
+        note(f"hookledger: this could not be put on record. {explain(error)}")
 
 
 def _carry_out(changes: list[Change], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
@@ -130,6 +151,7 @@ def doctor(
 ) -> None:
     """Check the setup by running the installed command, and say how to mend what is wrong."""
     if clear:
+        _put_on_record(find_home(), record_faults)
         faults.clear_faults(find_home())
     checks = examine(find_home(), _checkout())
     healthy = all(check.ok for check in checks)

@@ -95,7 +95,7 @@ def _read(path: str, only: Tombstones | None = None) -> Iterator[tuple[Event, Js
                 continue
             try:
                 line = json.loads(text)
-                event = _event(line)
+                event = event_of_line(line)
             except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
                 cause = f"it lacks {error}" if isinstance(error, KeyError) else error
                 raise LedgerError(f"{path}, line {number}: {cause}. Nothing was imported from it.") from None
@@ -103,7 +103,7 @@ def _read(path: str, only: Tombstones | None = None) -> Iterator[tuple[Event, Js
                 yield event, line
 
 
-def _event(line: Json) -> Event:
+def event_of_line(line: Json) -> Event:
     if line[EXPORT_MARK] != EXPORT_VERSION:
         raise ValueError(f"export version {line[EXPORT_MARK]} needs a newer Hookledger")
     facts = [line[name] for name in ("origin", "sequence", "recorded_at", "format", "version", "key")]

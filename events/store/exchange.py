@@ -33,6 +33,9 @@ class ExportLine(Record):
     user: str | None = None
     machine: str | None = None
     after_gap: bool = False
+    checkpoint: str | None = None
+    proof: list[str] | None = None
+    seal: str | None = None
     position: int
     at: str
     host: str | None
@@ -42,6 +45,15 @@ class ExportLine(Record):
 
 
 def export_lines(log: LogReader, events: Iterable[Event]) -> Iterator[str]:
+    return map(as_line, export_rows(log, events))
+
+
+def as_line(row: Json) -> str:
+    # Some readers take these for line breaks.
+    return encode_json(row).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+
+
+def export_rows(log: LogReader, events: Iterable[Event]) -> Iterator[Json]:
     people = log.people()
     gaps = excerpt_gaps(log)
     last: dict[str, Event] = {}
@@ -69,5 +81,4 @@ def export_lines(log: LogReader, events: Iterable[Event]) -> Iterator[str]:
             "chain_hash": event.chain_hash.hex(),
         }
         line |= {"salt": body.get("salt"), "context": body.get("context"), "body": body.get("payload")}
-        # Some readers take these for line breaks.
-        yield encode_json(line).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
+        yield line

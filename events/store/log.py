@@ -78,7 +78,7 @@ class Log(LogReader):
             if full_fsync:
                 self.run("PRAGMA fullfsync = ON")  # macOS needs this to reach the disk
             self.run("PRAGMA journal_size_limit = 8388608")
-            self.origin = self.run("SELECT origin FROM origins WHERE is_local")[0][0]
+            self.origin = self.recording_origin()
         except BaseException:
             self.close()
             raise
@@ -165,7 +165,7 @@ class Log(LogReader):
         with self.transaction():
             if earlier := self.with_key(first.key, *first.twins):
                 return earlier, False
-            (event,) = self._chain([sealed])
+            (event,) = self.chain([sealed])
             if effects:
                 self.append_new([seal(one._replace(context={**one.context, "cause": event.ref})) for one in effects])
         return event, True
@@ -178,10 +178,11 @@ class Log(LogReader):
             for sealed in batch:
                 if sealed.key not in known:
                     fresh.setdefault(sealed.key, sealed)
-            return self._chain(fresh.values())
+            return self.chain(fresh.values())
 
-    def _chain(self, batch: Iterable[Sealed]) -> list[Event]:
-        position = self.last_position()
+    def chain(self, batch: Iterable[Sealed]) -> list[Event]:
+        """Store them whatever their keys. Call inside a transaction."""
+        position, self.origin = self.last_position(), self.recording_origin()
         sequence, link = self.head(self.origin)
         events = []
         for format, key, recorded_at, body_hash, stored, labels in batch:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal
 
 from ..sources.places import repository_of
-from ..sources.reader import OWN
+from ..sources.reader import HOOK, OWN
 from ..system.records import Record
 from .envelope import GENESIS, Checkpoint, Event, Labels
 
@@ -120,6 +120,11 @@ class LogReader:
         sql = "SELECT type FROM events WHERE session_id = ? ORDER BY position DESC LIMIT ?"
         return [type for (type,) in self.run(sql, [session_id, count])]
 
+    def last_hook_at(self, host: str, project: str | None) -> int:
+        condition, values = self._where(Match(format=HOOK, project=project))
+        sql = f"SELECT recorded_at FROM events WHERE {condition} AND host = ? ORDER BY position DESC LIMIT 1"
+        return next((at for (at,) in self.run(sql, [*values, host])), 0)
+
     def last_position(self) -> int:
         return self.run("SELECT max(position) FROM events")[0][0] or 0
 
@@ -150,6 +155,19 @@ class LogReader:
         """The last sequence number and chain hash of one origin."""
         sql = "SELECT sequence, chain_hash FROM events WHERE origin = ? ORDER BY sequence DESC LIMIT 1"
         return next(((sequence, link) for sequence, link in self.run(sql, [origin])), (0, GENESIS))
+
+    def links(self, origin: str, after: int, until: int) -> list[bytes]:
+        """The chain hashes of one origin, by sequence number. `until` is included."""
+        sql = "SELECT chain_hash FROM events WHERE origin = ? AND sequence > ? AND sequence <= ? ORDER BY sequence"
+        return [link for (link,) in self.run(sql, [origin, after, until])]
+
+    def recording_origin(self) -> str:
+        """As it is now: a process that stays open may see it change."""
+        return str(self.run("SELECT origin FROM origins WHERE is_local")[0][0])
+
+    def logins(self) -> dict[str, str]:
+        """Of each origin, the login that a server saw push it."""
+        return {}
 
     def _select(self, condition: str, values: Sequence[Any] = (), order: str = "position") -> list[Event]:
         rows = self.run(f"{_SELECT} WHERE {condition} ORDER BY {order}", values)
@@ -199,7 +217,8 @@ class LogReader:
 
     def places_of(self, keys: Sequence[str]) -> dict[str, tuple[str, int]]:
         """The session and position of each of these deliveries that is in the log."""
-        sql = "SELECT delivery_key, session_id, position FROM events WHERE delivery_key IN ({}) ORDER BY 3 DESC"
+        sql = "SELECT delivery_key, session_id, position FROM events WHERE delivery_key IN ({}) "
+        sql += "ORDER BY at IS NULL DESC, 3 DESC"  # the last one stands: the earliest that has its body
         pages = (keys[start : start + _PAGE] for start in range(0, len(keys), _PAGE))
         rows = (row for page in pages for row in self.run(sql.format(placeholders(page)), page))
         return {key: (session_id, position) for key, session_id, position in rows}

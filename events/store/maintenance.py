@@ -1,6 +1,6 @@
 """Every change to the local log that is not an append, and the checks of its file."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..own import Erased
 from .blocks import blank_lines
@@ -41,13 +41,16 @@ def blank_erased(log: Log) -> None:
     """Removes every body that one of this ledger's erasures covers. `scrubbing.py` removes their traces."""
     positions = positions_erased(log, (one for one in log.own_events(Erased.type) if one.origin == log.origin))
     for start in range(0, len(positions), _BATCH):
-        batch = positions[start : start + _BATCH]
-        with log.maintenance():
-            blank_lines(log, log.places_in_blocks(batch).values())
-            for position in batch:
-                log.run("DELETE FROM bodies WHERE position = ?", [position])
-                _set_labels(log, position, Labels())
+        blank(log, positions[start : start + _BATCH])
         log.write_back()
+
+
+def blank(log: Log, positions: Sequence[int]) -> None:
+    with log.maintenance():
+        blank_lines(log, log.places_in_blocks(positions).values())
+        for position in positions:
+            log.run("DELETE FROM bodies WHERE position = ?", [position])
+            _set_labels(log, position, Labels())
 
 
 def begin_new_origin(log: Log, origin: str, user: str, machine: str) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -31,13 +32,29 @@ class Verification(NamedTuple):
         return _MISLABELLED in (self.problem or "")
 
 
-def verify(log: LogReader, anchor: str | None = None, progress: Callable[[int], None] | None = None) -> Verification:
+class Reach(NamedTuple):
+    """What a verification does not speak for."""
+
+    gaps: int
+    """Places where an imported excerpt lacks the events before. The chain says nothing across one."""
+    anchored: dict[str, int] | None
+    """How many events the anchor `covers`, and how many lie `before_a_gap`, `after_it`, or in `other_origins`."""
+
+
+def verify(log: LogReader, anchor: str | None = None) -> Verification:
+    return examine(log, anchor)[0]
+
+
+def examine(
+    log: LogReader, anchor: str | None = None, progress: Callable[[int], None] | None = None
+) -> tuple[Verification, Reach]:
     """Stops at the first altered, missing or reordered event."""
     until = log.last_position()
     erasures = Erasures(log)
     gaps = excerpt_gaps(log)
     heads: dict[str, tuple[int, bytes]] = {}
-    anchored = anchor is None
+    held: dict[str, list[int]] = defaultdict(list)
+    anchored: Event | None = None
     events = erased = 0
     position, problem, last_origin = None, None, ""
     for event in log.read(0, until):
@@ -52,18 +69,38 @@ def verify(log: LogReader, anchor: str | None = None, progress: Callable[[int], 
             break
         events, erased, last_origin = events + 1, erased + (event.stored is None), event.origin
         heads[event.origin] = max(heads.get(event.origin, (0, GENESIS)), (event.sequence, event.chain_hash))
-        anchored = anchored or event.chain_hash.hex() == anchor
+        if event.origin in gaps:
+            held[event.origin].append(event.sequence)
+        if anchor and event.chain_hash.hex() == anchor:
+            anchored = event
         if progress and events % 1000 == 0:
             progress(events)
     if not problem and (position := log.first_orphan_body()):
         problem = "is missing, though its body remains"
+    runs = {origin: [(1, sequence)] for origin, (sequence, _) in heads.items()}
+    runs |= {origin: merge_ranges((one, one) for one in sequences) for origin, sequences in held.items()}
+    reach = _reach_of(anchored, runs[anchored.origin], events) if anchored else None
     if problem:
         problem = f"Position {position} {problem}."
-    elif not anchored:
+    elif anchor is not None and not reach:
         problem = "The anchor is not in the chain: the log was cut short or rewritten since it was noted."
+    elif reach and reach["before_a_gap"]:
+        problem = (
+            f"The anchor vouches for only {reach['covers']:,} events. A gap parts it from {reach['before_a_gap']:,} "
+            "earlier ones, which may have been rewritten. Check an excerpt with `verify FILE --key KEY` instead."
+        )
     named = {origin: link.hex() for origin, (_, link) in heads.items()}
     head = named.get(log.origin) or named.get(last_origin)
-    return Verification(not problem, events, head, named, erased, position, problem)
+    missing = sum(first > 1 for spans in runs.values() for first, _ in spans)
+    return Verification(not problem, events, head, named, erased, position, problem), Reach(missing, reach)
+
+
+def _reach_of(anchor: Event, runs: list[tuple[int, int]], events: int) -> dict[str, int]:
+    """A hash vouches for the unbroken run that ends in it, and for nothing else."""
+    covers = next(anchor.sequence - first + 1 for first, last in runs if first <= anchor.sequence <= last)
+    before = sum(last - first + 1 for first, last in runs if last < anchor.sequence)
+    own = sum(last - first + 1 for first, last in runs)
+    return {"covers": covers, "before_a_gap": before, "after_it": own - covers - before, "other_origins": events - own}
 
 
 def _check_link(

@@ -4,6 +4,9 @@ import os
 import sys
 from collections.abc import Mapping
 
+KEYS = "keys"
+"""The subfolder with private keys, which the gate guards."""
+
 
 class Home:
     """The private folder of one ledger."""

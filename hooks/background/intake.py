@@ -9,6 +9,7 @@ from .. import faults
 from ..handler import handle
 from ..recorder import Recorder
 from ..worker.slots import ABANDONED_SECONDS, abandoned_requests, tidy_after_dead_worker
+from .conditions import record_faults, record_settings
 
 
 def take_in_late_events(log: Log) -> None:
@@ -17,6 +18,8 @@ def take_in_late_events(log: Log) -> None:
         faults.record_success(log.home, "log")
     sweep_abandoned(log.home)
     read_finished_turns(log)
+    record_faults(log)
+    record_settings(log)
 
 
 def sweep_abandoned(home: Home, age: float = ABANDONED_SECONDS) -> None:

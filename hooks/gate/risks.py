@@ -8,11 +8,15 @@ from .model import Call
 from .path_rules import BEYOND_THE_PROJECT
 from .rules import RISKS
 from .secrets import is_sensitive, reads_secret
+from .trace import Trace
 
 
 def risks(call: Call) -> list[str]:
     """The categories of `audit --risk` that a call falls in, whatever the verdict."""
-    trace = trace_call(call)
+    return risks_in(trace_call(call))
+
+
+def risks_in(trace: Trace) -> list[str]:
     found = set(trace.risks)
     trace.budget = Budget()
     with suppress(TooComplex):

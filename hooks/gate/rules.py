@@ -126,3 +126,5 @@ BEYOND_FILES = (
 
 RISKS = ("deletion", "history-rewrite", "push", "outside-write", "secret-file", "install", "remote-change")
 """What `audit --risk` lists, whatever the verdict."""
+OUTGOING_RISKS = ("network", "external-write", "after-secret")
+"""It lists these too. They do not make a command less safe to allow."""

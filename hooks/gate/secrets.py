@@ -1,5 +1,6 @@
 """Which files hold private keys and credentials, told by their names alone."""
 
+from ...events.system.home import KEYS
 from .paths import SAMPLE_ENDINGS, SOME, base_name, covers, enters, has_glob, name_matches, within
 from .places import Places
 from .trace import Access
@@ -81,6 +82,8 @@ def _is_secret(path: str, recursive: bool, places: Places) -> bool:
         return False
     if _is_named_as_key(path, name, places):
         return True
+    if (ledger := places.call.ledger) and (enters(path, ledger) or enters(path, ledger := places.ledger)):
+        return enters(path, f"{ledger}/{KEYS}") or (recursive and covers(path, f"{ledger}/{KEYS}"))
     if path.startswith(("/etc/", "/private/etc/")):
         return any(enters(path.removeprefix("/private"), secret) for secret in SYSTEM_SECRETS)
     inside = _below_a_home(path, places) if "/." in path or "/Library" in path else ""

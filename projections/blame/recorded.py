@@ -32,7 +32,7 @@ _ABOUT_THE_CALL = (
     "tool_use_id",
     "agent_id",
 )
-UNKNOWN: Json = dict.fromkeys((*_ABOUT_THE_CALL, "at", "project", "host", "user", "machine", "model"))
+UNKNOWN: Json = dict.fromkeys((*_ABOUT_THE_CALL, "at", "project", "host", "user", "machine", "login", "model"))
 
 
 class Scope(NamedTuple):

@@ -17,6 +17,7 @@ from .bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TABLES, TIES, descri
 from .checkpoints import full_version
 from .definition import Projection, StepProjection
 from .refold import refold_changed
+from .rehearsal import rehearsed
 from .rows import Rows, insert_rows
 
 AnyProjection = Projection | StepProjection
@@ -121,17 +122,23 @@ def fold_or_set_aside(
     connection: sa.Connection, projection: Projection, batch: Sequence[tuple[Event, Recorded | Exception | None]]
 ) -> None:
     """On a failure, halve the batch until the one event that causes it stands alone."""
+
+    def fold(rows: Rows) -> None:
+        for event, recorded in batch:
+            if projection.types and event.labels.type not in projection.types:
+                continue
+            if isinstance(recorded, Exception):
+                raise recorded
+            if recorded:
+                rows.session_id = recorded.reading.session_id
+                projection.fold(recorded, rows)
+
     try:
         with connection.begin_nested():
-            rows = Rows(connection)
-            for event, recorded in batch:
-                if projection.types and event.labels.type not in projection.types:
-                    continue
-                if isinstance(recorded, Exception):
-                    raise recorded
-                if recorded:
-                    rows.session_id = recorded.reading.session_id
-                    projection.fold(recorded, rows)
+            if connection.dialect.name == "sqlite":
+                fold(rows := Rows(connection))
+            else:
+                rows = rehearsed(connection, fold)
             rows.flush()
             if projection.is_by_session:
                 insert_rows(connection, TIES, [{"one": one, "other": other} for one, other in rows.ties], replace=True)

@@ -1,9 +1,9 @@
 """A projection's own rows, by primary key, written to the database in bulk."""
 
 from collections import defaultdict
-from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache, partial
+from typing import Any, cast
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import sqlite
@@ -12,27 +12,25 @@ from ...events.store.log_reader import placeholders
 
 Values = dict[str, Any]
 Key = tuple[Any, ...]
+Lookup = Callable[[sa.Table, Key], Values | None]
 _MOST_PARAMETERS = 999
 
 
 class Rows:
-    def __init__(self, connection: sa.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sa.Connection, lookup: Lookup | None = None) -> None:
+        self._connection, self._lookup = connection, lookup or one_by_one(connection)
         self.session_id = ""
         """That of the event being folded."""
         self.ties: set[tuple[str, str]] = set()
         """Each session whose event met a row of another session, with that one."""
         self._known: dict[sa.Table, dict[Key, Values | None]] = defaultdict(dict)
         self._changed: dict[sa.Table, dict[Key, None]] = defaultdict(dict)
-        self._fetchers: dict[sa.Table, Callable[[Key], Values | None]] = {}
 
     def get(self, table: sa.Table, *key: Any) -> Values | None:
         """The row with this primary key. After changing it, `put` it."""
         known = self._known[table]
         if key not in known:
-            if table not in self._fetchers:
-                self._fetchers[table] = _fetcher(self._connection, table)
-            known[key] = self._fetchers[table](key)
+            known[key] = self._lookup(table, key)
         if (row := known[key]) and row.get("session_id", self.session_id) != self.session_id:
             self.ties.add((self.session_id, row["session_id"]))
         return row
@@ -72,16 +70,28 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[Values], 
         return
     if connection.dialect.name == "sqlite":
         _insert_into_sqlite(connection, table, rows, replace)
-        return
-    from sqlalchemy.dialects.postgresql import insert
+    else:
+        _copy_into_postgresql(connection, table, rows, replace)
 
-    statement = insert(table)
+
+def has_key_among(table: sa.Table, keys: Sequence[Key]) -> sa.ColumnElement[bool]:
+    """For PostgreSQL, which plans a join with arrays far better than a long list."""
+    columns = zip(table.primary_key, zip(*keys, strict=True), strict=True)
+    arrays = (sa.func.unnest(sa.literal(list(values), sa.ARRAY(column.type))) for column, values in columns)
+    return sa.tuple_(*table.primary_key).in_(sa.select(*arrays))
+
+
+def _copy_into_postgresql(connection: sa.Connection, table: sa.Table, rows: list[Values], replace: bool) -> None:
+    dialect, names = connection.dialect, _key_names(table)
     if replace:
-        statement = statement.on_conflict_do_update(
-            index_elements=list(table.primary_key), set_=dict(statement.excluded)
+        connection.execute(
+            table.delete().where(has_key_among(table, [tuple(row[one] for one in names) for row in rows]))
         )
-    blank = dict.fromkeys(table.c.keys())
-    connection.execute(statement, [{**blank, **row} for row in rows])
+    converters = [(column.name, column.type.dialect_impl(dialect).bind_processor(dialect)) for column in table.c]
+    quote, driver = dialect.identifier_preparer.quote, cast(Any, connection.connection.driver_connection)
+    with driver.cursor().copy(f"COPY {quote(table.name)} ({', '.join(map(quote, table.c.keys()))}) FROM STDIN") as copy:
+        for row in rows:
+            copy.write_row([convert(row.get(name)) if convert else row.get(name) for name, convert in converters])
 
 
 def _insert_into_sqlite(connection: sa.Connection, table: sa.Table, rows: list[Values], replace: bool) -> None:
@@ -109,6 +119,11 @@ def _sqlite_insert(table: sa.Table, replace: bool) -> tuple[str, list[str], list
         table.c.keys(),
         [(at, one) for at, one in enumerate(converters) if one],
     )
+
+
+def one_by_one(connection: sa.Connection) -> Lookup:
+    fetcher = cache(partial(_fetcher, connection))
+    return lambda table, key: fetcher(table)(key)
 
 
 def _fetcher(connection: sa.Connection, table: sa.Table) -> Callable[[Key], Values | None]:

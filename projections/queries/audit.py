@@ -1,10 +1,12 @@
 """One row for each tool call: whether it was allowed, by whom, and on what evidence."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from ...events.own import PolicyLoaded
+from ...events.store.envelope import Event
 from ...events.system.clock import to_iso
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json, clipped
@@ -29,6 +31,8 @@ AUDIT = step_table(
     sa.Column("at", sa.BigInteger, nullable=False),
     *(sa.Column(name, sa.Text) for name in _TEXTS),
     sa.Column("wait_ms", sa.Float),
+    # That of the call's own first event. Anyone may record under another's session.
+    sa.Column("origin", sa.Text, nullable=False),
     sa.Index("audit_by_time", "at"),
     *(sa.Index(f"audit_by_{name}", name, "at") for name in ("outcome", "decided_by")),
     sa.Index("audit_by_tool", sa.text("lower(tool)"), "at"),
@@ -45,7 +49,8 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
         *(step.path, step.key, step.prompt_key),
     )
     row = {name: value or None for name, value in zip(_TEXTS, texts, strict=True)}
-    yield AUDIT.name, {**row, "position": step.position, "at": step.at, "wait_ms": step.wait_ms}
+    place = {"position": step.position, "at": step.at, "origin": step.ref.rpartition(":")[0]}
+    yield AUDIT.name, {**row, **place, "wait_ms": step.wait_ms}
 
 
 def _gate_verdict(step: Step) -> str:
@@ -55,7 +60,7 @@ def _gate_verdict(step: Step) -> str:
     return f"would_{verdict}" if not step.gate.enforced and verdict != "abstain" else verdict
 
 
-PROJECTION = StepProjection(Reducer("audit", 3, dict, _advance), (AUDIT,))
+PROJECTION = StepProjection(Reducer("audit", 4, dict, _advance), (AUDIT,))
 
 
 class AuditFilter(NamedTuple):
@@ -64,6 +69,9 @@ class AuditFilter(NamedTuple):
     tool: str | None = None
     text: str | None = None
     """Part of the subject, rule or reason, in any letter case."""
+    mode: str | None = None
+    """The start of a permission mode's name, in any letter case."""
+    origins: Collection[str] | None = None
 
 
 ANY_CALL = AuditFilter()
@@ -77,6 +85,10 @@ def _matching(query: Query, selection: Selection, only: AuditFilter) -> Query:
             query = query.where(AUDIT.c[name] == wanted)
     if only.tool is not None:
         query = query.where(sa.func.lower(AUDIT.c.tool) == sa.func.lower(only.tool))
+    if only.mode is not None:
+        query = query.where(AUDIT.c.permission_mode.istartswith(only.mode, autoescape=True))
+    if only.origins is not None:
+        query = query.where(AUDIT.c.origin.in_(only.origins))
     if only.text:
         searched = (AUDIT.c.subject, AUDIT.c.rule, AUDIT.c.reason)
         query = query.where(sa.or_(*(column.icontains(only.text, autoescape=True) for column in searched)))
@@ -84,7 +96,7 @@ def _matching(query: Query, selection: Selection, only: AuditFilter) -> Query:
 
 
 def _rows_query(selection: Selection, only: AuditFilter) -> Query:
-    query = _matching(sa.select(AUDIT, SESSIONS.c.project, SESSIONS.c.host, SESSIONS.c.origin), selection, only)
+    query = _matching(sa.select(AUDIT, SESSIONS.c.project, SESSIONS.c.host), selection, only)
     return query.order_by(AUDIT.c.at.desc(), AUDIT.c.session_id.desc(), AUDIT.c.step_index.desc())
 
 
@@ -103,7 +115,7 @@ class _Presenter:
         if row["erased"]:
             row["subject"] = row["subject"] or ERASED
             row["reason"] = row["reason"] or "Part of its record was erased."
-        who = self._owners[found["origin"]]
+        who = {**self._owners[found["origin"]], "origin": found["origin"]}
         return {**row, "prompt": self._prompt(found["session_id"], found["prompt_key"]), **who}
 
     def _prompt(self, session_id: str, key: str) -> str | None:
@@ -155,4 +167,21 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
         raise LedgerError((advice if found else "No call matches {!r}. `hookledger audit` lists them.").format(call))
     same_step = (STEPS.c.session_id == found[0]["session_id"]) & (STEPS.c.key == found[0]["step_key"])
     step: Step = views.connection.execute(sa.select(STEPS.c.step).where(same_step)).scalar_one()
-    return {**_Presenter(views).row(found[0]), "events": list(map(event_row, views.log.at_positions(step.positions())))}
+    events = list(map(event_row, views.log.at_positions(step.positions())))
+    loaded = policy_event(views, found[0]["policy"], found[0]["origin"])
+    rules = {"policy_position": loaded.position, "policy_content": loaded.payload().get("content")} if loaded else {}
+    return {
+        **_Presenter(views).row(found[0]),
+        "events": events,
+        "policy_position": None,
+        "policy_content": None,
+        **rules,
+    }
+
+
+def policy_event(views: Views, digest: str | None, origin: str) -> Event | None:
+    """What that digest stood for, by the word of the same login."""
+    logins = views.log.logins()
+    loaded = (one for one in views.log.own_events(PolicyLoaded.type) if logins.get(one.origin) == logins.get(origin))
+    matching = [one for one in loaded if digest and one.payload().get("policy") == digest]
+    return min(matching, key=lambda one: one.origin != origin, default=None)

@@ -34,8 +34,11 @@ def connect_to_server(url: str) -> Iterator[TeamLog]:
     except (psycopg.Error, UnicodeError):
         raise unusable_url() from None
     settings: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
+    # Behind a pooler the next transaction may get another connection, which lacks a prepared statement.
     engine = sa.create_engine(
-        "postgresql+psycopg://", creator=lambda: psycopg.connect(**settings), poolclass=sa.NullPool
+        "postgresql+psycopg://",
+        creator=lambda: psycopg.connect(**settings, prepare_threshold=None),
+        poolclass=sa.NullPool,
     )
     try:
         with engine.connect() as connection:
@@ -49,7 +52,7 @@ def _explain(error: Any, is_operational: bool) -> str:
     cause = (error.diag.message_primary or str(error).partition("\n")[0]).rpartition("failed: ")[2]
     cause = " ".join(cause.removeprefix("FATAL:").split()).rstrip(".")
     if error.sqlstate == _NO_PRIVILEGE:
-        return f"{cause}. Ask the database's owner for the role that this needs: reader, writer or eraser."
+        return f"{cause}. Ask the database's owner for the role that this needs: pusher, reader, writer or eraser."
     if error.sqlstate == _LOCK_TIMEOUT:
         return "another client has held a lock for five minutes. Try again later."
     if is_operational:

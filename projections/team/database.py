@@ -46,7 +46,7 @@ def open_team_views(url: str, tell: Callable[[str], None] = _to_stderr) -> Itera
                 yield views
             return
         if behind := lag_of(team):
-            tell(f"the team's views lack the newest {behind:,} events of its log. The next push folds them.")
+            tell(f"the team's views lack the newest {behind:,} events of its log. `team serve` folds them.")
         yield Views(team.connection, team, private_views)
 
 

@@ -1,10 +1,9 @@
-"""Folds the team's views, a batch at a time under the views' lock, so that any pusher can take up the work."""
+"""Folds the team's views, a batch at a time under the views' lock, so that any writer can take up the work."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ...events.sources.reader import HOOK, OWN
 from ...events.store.envelope import Event
 from ...events.system.errors import LedgerError
 from ..engine.bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS
@@ -83,11 +82,10 @@ def _fold_next(team: TeamLog, until: int) -> int:
 
 
 def without_copies(team: TeamLog, events: Iterable[Event]) -> Iterator[Event]:
-    """Two people may import one transcript. Its later copies are folded as if they had no body."""
+    """Two people may import one transcript, or share a cloned ledger's past. Later copies fold as if bodiless."""
     remaining = iter(events)
     while page := list(islice(remaining, BATCH_EVENTS)):
-        records = [event.position for event in page if event.format not in (HOOK, OWN)]
-        copies = team.copies_among(records)
+        copies = team.copies_among([event.position for event in page])
         yield from (event._replace(stored=None) if event.position in copies else event for event in page)
 
 

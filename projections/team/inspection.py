@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import orjson
 import sqlalchemy as sa
 
+from ...events.own import OriginForked
 from ...events.store.reading import Recorded
 from ...events.system.clock import to_iso
 from ...events.system.errors import LedgerError
@@ -15,6 +16,7 @@ from ...events.system.text import Json
 from ..engine.bookkeeping import SET_ASIDE
 from ..engine.folding import decode
 from ..search.index import WORDS, word_sets_in, word_sets_of
+from .appending import submitted
 from .database import private_views
 from .erasing import pending_requests
 from .folding import lag_of, mismatches, positions_of, require_same_views, without_copies
@@ -23,6 +25,8 @@ from .server import TeamLog
 
 
 def status(team: TeamLog) -> Json:
+    witnessed = {origin: (note, line, refusal) for origin, note, line, refusal in submitted(team)}
+    forks = {one.origin: one.payload().get("origin") for one in team.own_events(OriginForked.type) if one.intact_data()}
     origins = [
         {
             "origin": origin,
@@ -33,6 +37,8 @@ def status(team: TeamLog) -> Json:
             "events": events,
             "last_at": _iso(at),
             "head": head.hex(),
+            "forked_from": forks.get(origin),
+            **dict(zip(("checkpoint", "cosignature", "refusal"), witnessed.get(origin, [None] * 3), strict=True)),
         }
         for origin, user, machine, role, is_server, events, at, head in team.origin_heads()
     ]

@@ -1,6 +1,6 @@
 """The built-in projections as a team folds them: clones of one repository are one project."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import sqlalchemy as sa
 
@@ -15,6 +15,9 @@ from ..engine.folding import AnyProjection
 from ..engine.rows import Rows
 from ..registry import PROJECTIONS
 from ..remotes import project_of_remote
+
+# Every projection asks these of every event.
+_key, _project_of_remote = lru_cache(256)(content_key), lru_cache(256)(project_of_remote)
 
 
 @cache
@@ -47,11 +50,11 @@ def _shared_project(recorded: Recorded, rows: Rows, places: sa.Table) -> str:
     folder = text(project_of(reading.context, reading.cwd))
     if not folder:
         return ""
-    keys: dict[str, str | None] = {content_key(origin, "folder", folder): folder}
+    keys: dict[str, str | None] = {_key(origin, "folder", folder): folder}
     if reading.session_id:
-        keys[content_key(origin, "session", reading.session_id)] = None
+        keys[_key(origin, "session", reading.session_id)] = None
     known = [(rows.get(places, key) or {}).get("project", "") for key in keys]
-    project = project_of_remote(text(reading.context.get("remote")))
+    project = _project_of_remote(text(reading.context.get("remote")))
     # A hook that saw a repository without a remote is right, whatever that folder held before.
     if not project and not (reading.source == "hook" and reading.context.get("git_root")):
         return next(filter(None, known), "")

@@ -1,20 +1,26 @@
-"""Ships a ledger's own events to the server. The server's head says where to resume, so a push keeps no state."""
+"""Ships a ledger's own events to the server. The server's head says where to resume."""
 
+import json
 from typing import NamedTuple
 
 from ...events.store.envelope import Event, Labels
+from ...events.store.forking import fork
 from ...events.store.log import Log
 from ...events.store.verify import Erasures
-from ...events.system.errors import LedgerError
+from ...events.system.errors import FileError, LedgerError
+from ...events.system.files import FileLock, read_bytes, write_atomically
+from ...events.system.keys import content_key
+from ...events.system.machine import new_origin, place_id
 from ..engine.folding import Progress
+from .appending import AppendOnlyLog, only_appends
 from .bodies import sound_labels
 from .connection import connect_to_server
 from .folding import fold, mismatches
 from .schema import create_if_empty
-from .server import TeamLog
+from .server import Standing, TeamLog
 
 BATCH_EVENTS = 500
-_START_AGAIN = "To go on, move this ledger aside: a new one pushes under a new origin."
+_START_AGAIN = "`hookledger push --new-origin` sends what differs under a new origin, and the server keeps both."
 
 
 class Pushed(NamedTuple):
@@ -29,63 +35,104 @@ class Pushed(NamedTuple):
     """Events imported from other ledgers, which only those can push."""
     unfolded: list[str]
     """Why some of the server's views were left as they are."""
+    forked_from: str | None = None
+    """The origin that this ledger had until this push found it to be a copy."""
 
 
-def push(log: Log, url: str, progress: Progress | None = None) -> Pushed:
-    with connect_to_server(url) as team:
-        create_if_empty(team)
+class _Receipt(NamedTuple):
+    """How far this very ledger has pushed. It tells one that was rewritten from a copy that went its own way."""
+
+    origin: str = ""
+    held: int = 0
+    place: str = ""
+
+
+def push(log: Log, url: str, progress: Progress | None = None, *, anew: bool = False) -> Pushed:
+    """`anew` begins a new origin where the server would otherwise refuse this one."""
+    with FileLock(log.home.path("sending.lock")), connect_to_server(url) as team:
+        with team.reading():
+            may_fold = not only_appends(team)
+        if may_fold:
+            create_if_empty(team)
+            team.require_right_to_append()
+        else:
+            team = AppendOnlyLog(team.connection, team.place)
+        forked_from = _fork_if_a_copy(log, team, anew)
         total, sent, erasures = log.head(log.origin)[0], 0, Erasures(log)
         while True:
             with team.writing("log"):
-                held, head = _agreed_head(log, team)
-                batch = _after(log, held, erasures)
-                if batch:
-                    _claim_origin(log, team)
-                    team.insert(batch)
+                server, _, held, head = standing = team.standing(log.origin)
+                if _shared_with(log, team, standing) is not None:
+                    raise LedgerError(f"{team.place}: a copy of this ledger is pushing too. Push again.")
+                if batch := _after(log, held, erasures):
+                    team.append(batch, *log.people()[log.origin])
                     held, head = batch[-1].sequence, batch[-1].chain_hash
             sent += len(batch)
+            _keep_receipt(log, server, _Receipt(log.origin, held, place_id(log.home)))
             if progress and batch:
                 progress(min(held, total), total)
             # Going on to the very end brings along any erasure that emptied an event already sent.
             if len(batch) < BATCH_EVENTS:
                 break
-        fold(team, progress)
+        if may_fold:
+            fold(team, progress)
         with team.reading():
-            unfolded = list(map(str, mismatches(team)))
-    foreign = log.foreign_events()
-    return Pushed(team.place, log.origin, sent, held, head.hex(), foreign, unfolded)
+            unfolded = list(map(str, mismatches(team))) if may_fold else []
+    return Pushed(team.place, log.origin, sent, held, head.hex(), log.foreign_events(), unfolded, forked_from)
 
 
-def _agreed_head(log: Log, team: TeamLog) -> tuple[int, bytes]:
-    held, head = team.head(log.origin)
-    ours = log.head(log.origin)[0]
-    common = min(held, ours)
-    if common and not _agree_at(log, team, common):
-        agreed, differing = 0, common
-        while differing - agreed > 1:
-            middle = (agreed + differing) // 2
-            agreed, differing = (middle, differing) if _agree_at(log, team, middle) else (agreed, middle)
-        raise LedgerError(
-            f"{team.place} refuses this ledger: its history diverges from the server's at event "
-            f"{log.origin}:{differing}. It was rewritten, restored from a backup, or copied from another machine. "
-            + _START_AGAIN
-        )
-    if held > ours:
-        raise LedgerError(
-            f"{team.place} refuses this ledger: the server holds {held:,} of its events, and it has only {ours:,}. "
-            f"It was cut short, or restored from a backup. {_START_AGAIN}"
-        )
-    return held, head
+def _fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
+    log.origin = old = log.recording_origin()
+    with team.reading():
+        shared = _shared_with(log, team, standing := team.standing(old))
+    if shared is None:
+        return None
+    receipt = _receipt(log, standing.server)
+    if receipt.origin == old and not anew:
+        if receipt.held > shared:
+            raise LedgerError(f"{team.place} refuses this ledger: {_difference(log, standing, shared)} {_START_AGAIN}")
+        if standing.other_owner and receipt.place == place_id(log.home):
+            raise LedgerError(
+                f"{team.place}: this ledger's origin, {old}, belongs to {standing.other_owner}. Push as it."
+            )
+    with FileLock(log.home.path("erase.lock")):
+        fork(log, shared, *new_origin())
+    return old
 
 
-def _agree_at(log: Log, team: TeamLog, sequence: int) -> bool:
-    ours, theirs = (one.find(f"{log.origin}:{sequence}") for one in (log, team))
-    return bool(ours and theirs and ours.chain_hash == theirs.chain_hash)
+def _shared_with(log: Log, team: TeamLog, standing: Standing) -> int | None:
+    """How many first events both have, if this ledger cannot simply go on from the server's head."""
+    agrees = not standing.held or log.links(log.origin, standing.held - 1, standing.held) == [standing.head]
+    if agrees and not standing.other_owner:
+        return None
+    agreed, differing = 0, log.head(log.origin)[0] + 1
+    while differing - agreed > 1:
+        middle = (agreed + differing) // 2
+        ours = log.find(f"{log.origin}:{middle}")
+        agreed, differing = (middle, differing) if ours and team.holds(ours) else (agreed, middle)
+    return agreed
 
 
-def _claim_origin(log: Log, team: TeamLog) -> None:
-    if owner := team.claim_origin(log.origin, *log.people()[log.origin]):
-        raise LedgerError(f"{team.place}: this ledger's origin, {log.origin}, belongs to the role {owner}. Push as it.")
+def _difference(log: Log, standing: Standing, shared: int) -> str:
+    if shared == log.head(log.origin)[0]:
+        return f"the server holds {standing.held:,} of its events, and it has only {shared:,}. It was cut short."
+    return f"its history diverges from the server's at event {log.origin}:{shared + 1}. It was rewritten or put back."
+
+
+def _receipt(log: Log, server: str) -> _Receipt:
+    try:
+        return _Receipt(*json.loads(read_bytes(_receipt_path(log, server))))
+    except (OSError, FileError, ValueError, TypeError):
+        return _Receipt()
+
+
+def _keep_receipt(log: Log, server: str, receipt: _Receipt) -> None:
+    if receipt != _receipt(log, server):
+        write_atomically(_receipt_path(log, server), json.dumps(receipt).encode())
+
+
+def _receipt_path(log: Log, server: str) -> str:
+    return log.home.path(f"receipt-{content_key(server)[:16]}")
 
 
 def _after(log: Log, sequence: int, erasures: Erasures) -> list[Event]:

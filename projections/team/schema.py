@@ -1,4 +1,4 @@
-"""Sets the server up: the log by the same migrations as a ledger's, the views' tables, and three roles."""
+"""Sets the server up: the log by the same migrations as a ledger's, the views' tables, and four roles."""
 
 import os
 from collections.abc import Iterable
@@ -7,6 +7,7 @@ from ...events.store.log import SCHEMA_REVISIONS, NewerLedger
 from ...events.system.errors import LedgerError
 from ..engine.bookkeeping import CHECKPOINTS, TABLES
 from ..engine.folding import Progress, prepare
+from .appending import FUNCTION_NAMES, WITNESSED, create_functions
 from .connection import connect_to_server
 from .folding import fold, mismatches
 from .projects import team_projections
@@ -14,7 +15,7 @@ from .server import TeamLog
 
 _REVISION = "0001"
 """Later ones change only a local log. Staying here lets members with an older release go on pushing."""
-_LOG_TABLES = ("origins", "events", "bodies", "maintenance", "alembic_version")
+_LOG_TABLES = ("origins", "events", "bodies", "maintenance", "alembic_version", WITNESSED)
 _SETUP = "The database's owner must run `hookledger team setup URL`."
 
 
@@ -67,6 +68,7 @@ def _migrate(team: TeamLog) -> None:
     upgrade(team.connection, _REVISION)
     if not team.value("SELECT 1 FROM origins WHERE is_local"):
         team.run("INSERT INTO origins (origin, is_local) VALUES (?, true)", [os.urandom(8).hex()])
+    create_functions(team)
     prepare(team.connection, team_projections(), lambda checkpoint: True)
 
 
@@ -87,20 +89,25 @@ def _grant(team: TeamLog) -> dict[str, str]:
     """Roles span the cluster, so they carry the database's name. None of them may create or alter a table."""
     database, schema = team.run("SELECT current_database()::text, current_schema()::text")[0]
     stem = (database if schema == "public" else f"{database}_{schema}").encode()[:56].decode(errors="ignore")
-    roles = {job: f"{stem}_{job}" for job in ("reader", "writer", "eraser")}
-    for role in roles.values():
-        if not team.value("SELECT 1 FROM pg_roles WHERE rolname = ?", role):
-            if not team.value("SELECT rolcreaterole OR rolsuper FROM pg_roles WHERE rolname = current_user"):
-                names = ", ".join(roles.values())
-                raise LedgerError(f"{team.place}: this role cannot create roles. Have {names} created, and try again.")
-            team.driver.execute(f"CREATE ROLE {_quoted([role])} NOLOGIN")
-    everyone, writers, eraser = (_quoted(list(roles.values())[first:]) for first in range(3))
+    roles = {job: f"{stem}_{job}" for job in ("reader", "writer", "eraser", "pusher")}
+    missing = [job for job, role in roles.items() if not team.value("SELECT 1 FROM pg_roles WHERE rolname = ?", role)]
+    if team.value("SELECT rolcreaterole OR rolsuper FROM pg_roles WHERE rolname = current_user"):
+        for job in missing:
+            team.driver.execute(f"CREATE ROLE {_quoted([roles[job]])} NOLOGIN")
+    elif missing == ["pusher"]:  # a server that was set up before there was such a role must still upgrade
+        del roles["pusher"]
+    elif missing:
+        names = ", ".join(roles.values())
+        raise LedgerError(f"{team.place}: this role cannot create roles. Have {names} created, and try again.")
+    everyone, pushers = _quoted(roles.values()), _quoted(role for job, role in roles.items() if job != "reader")
+    readers, writers, eraser = (_quoted(list(roles.values())[first:3]) for first in range(3))
     views = _quoted(name for name in _view_tables() if name != CHECKPOINTS.name)
     for statement in (
         f"REVOKE CREATE ON SCHEMA {_quoted([schema])} FROM PUBLIC",
         f"GRANT USAGE ON SCHEMA {_quoted([schema])} TO {everyone}",
         f"GRANT CONNECT ON DATABASE {_quoted([database])} TO {everyone}",
-        f"GRANT SELECT ON {_quoted(_LOG_TABLES)}, checkpoints, {views} TO {everyone}",
+        f"GRANT SELECT ON {_quoted(_LOG_TABLES)}, checkpoints, {views} TO {readers}",
+        f"GRANT EXECUTE ON FUNCTION {FUNCTION_NAMES} TO {pushers}",
         f"GRANT INSERT ON origins, events, bodies TO {writers}",
         f"GRANT INSERT, UPDATE, DELETE ON {views} TO {writers}",
         # An upgrade drops the tables that a checkpoint names, so writers may only move one.

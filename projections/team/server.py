@@ -4,12 +4,12 @@ import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
 from ...events.own import Erased, ExcerptImported
-from ...events.sources.reader import OWN
+from ...events.sources.reader import HOOK, OWN
 from ...events.store.envelope import Event, Labels, deflated
 from ...events.store.log_reader import LogReader
 from ...events.store.verify import merge_ranges
@@ -17,7 +17,7 @@ from .. import fast_reads
 from ..engine.checkpoints import Folded, progress_in
 
 Lock = Literal["views", "log"]
-_LOCKS = {"views": 0x686C_0001, "log": 0x686C_0002}
+LOCKS = {"views": 0x686C_0001, "log": 0x686C_0002}
 # A laptop that falls asleep holding a lock must not stop the team. And a plan that was made while a table was
 # nearly empty is kept while a first push fills it, so it must use the index.
 _WHILE_WRITING = (
@@ -30,15 +30,26 @@ _IN_SPANS = """
     JOIN events ON origin = ? AND sequence BETWEEN first AND last"""
 _STILL_HELD = f" JOIN bodies USING (position) WHERE (format, type) IS DISTINCT FROM ('{OWN}', 'Erased')"
 # The sum keeps the search on the index of keys.
-_COPIES = """
+_COPIES = f"""
     SELECT position FROM events AS copy WHERE position = ANY(?::bigint[]) AND EXISTS (
         SELECT 1 FROM events WHERE delivery_key = copy.delivery_key AND position + 0 < copy.position
-        AND format = copy.format AND at IS NOT NULL)"""
+        AND format = copy.format AND at IS NOT NULL
+        AND (body_hash = copy.body_hash OR format NOT IN ('{HOOK}', '{OWN}')))"""
 _ORIGINS = """
     SELECT origin, user_name, machine, pushed_by, is_local, sequence, recorded_at, chain_hash FROM origins, LATERAL (
         SELECT sequence, recorded_at, chain_hash FROM events WHERE origin = origins.origin
         ORDER BY sequence DESC LIMIT 1
     ) AS head ORDER BY is_local, user_name, machine, origin"""
+
+
+class Standing(NamedTuple):
+    """What a server says of an origin that is about to be pushed."""
+
+    server: str
+    """The server's own origin, which names it whatever its address."""
+    other_owner: str | None
+    held: int
+    head: bytes
 
 
 class TeamLog(LogReader):
@@ -87,7 +98,7 @@ class TeamLog(LogReader):
         """A transaction under advisory locks, which end with it even if the client dies."""
         with self.connection.begin():
             self.driver.execute(_WHILE_WRITING)
-            for key in sorted(_LOCKS[lock] for lock in locks):
+            for key in sorted(LOCKS[lock] for lock in locks):
                 self.run("SELECT pg_advisory_xact_lock(?)", [key])
             yield
 
@@ -104,15 +115,28 @@ class TeamLog(LogReader):
                     if event.stored is not None:
                         copy.write_row((position, deflated(event.stored)))
 
-    def claim_origin(self, origin: str, user: str | None, machine: str | None) -> str | None:
-        """Returns the role that it belongs to, if that is another than this login."""
+    def standing(self, origin: str) -> Standing:
+        owner = self.value("SELECT pushed_by FROM origins WHERE origin = ? AND pushed_by <> session_user", origin)
+        return Standing(self.server_origin, owner and f"the role {owner}", *self.head(origin))
+
+    def require_right_to_append(self) -> None:
+        """The server itself says what is lacking."""
+        with self.writing():
+            self.run("INSERT INTO bodies SELECT * FROM bodies WHERE false")
+
+    def holds(self, event: Event) -> bool:
+        return self.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash]
+
+    def append(self, events: Sequence[Event], user: str | None, machine: str | None) -> None:
+        """Of one origin, which is claimed if it is new."""
         sql = (
             "INSERT INTO origins (origin, user_name, machine, is_local) VALUES (?, ?, ?, false) ON CONFLICT DO NOTHING"
         )
-        self.run(sql, [origin, user, machine])
-        return (
-            self.value("SELECT pushed_by FROM origins WHERE origin = ? AND pushed_by <> session_user", origin) or None
-        )
+        self.run(sql, [events[0].origin, user, machine])
+        self.insert(events)
+
+    def logins(self) -> dict[str, str]:
+        return dict(self.run("SELECT origin, pushed_by FROM origins WHERE NOT is_local"))
 
     def origins_pushed_with(self, origin: str) -> list[str]:
         """That one, and the other ledgers that the same role pushed."""

@@ -1,4 +1,5 @@
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -28,3 +29,20 @@ def installed(new_machine, client):
     machine = new_machine(worker=True)
     machine.run("init", "--host", "claude", env={"PATH": f"{client.parent}:/usr/bin:/bin"})
     return machine
+
+
+@pytest.fixture(scope="session")
+def accepted_by_go(tmp_path_factory):
+    """Whether a verifier that shares no code with Hookledger accepts a checkpoint or proof of these events."""
+    folder = tmp_path_factory.mktemp("tlog")
+    environment = {"PATH": "/usr/bin", "HOME": str(folder), "GO111MODULE": "off", "GOPATH": "/usr/share/gocode"}
+    subprocess.run(
+        ["go", "build", "-o", folder / "tlog", Path(__file__).parent / "tlog/main.go"], env=environment, check=True
+    )
+
+    def accepts(text, key, events, *witness):
+        (folder / "file").write_text(text)
+        (folder / "hashes").write_text("\n".join(event["chain_hash"] for event in events))
+        return subprocess.run([folder / "tlog", folder / "file", key, folder / "hashes", *witness]).returncode == 0
+
+    return accepts

@@ -71,4 +71,7 @@ def own_audit(*people):
 
 def comparable(audit):
     """A team has positions of its own, and names a project by its remote."""
-    return sorted((row | {"position": None, "project": None} for row in audit), key=lambda row: row["tool_use_id"])
+    return sorted(
+        (row | dict.fromkeys(("position", "project", "login", "origin")) for row in audit),
+        key=lambda row: row["tool_use_id"],
+    )

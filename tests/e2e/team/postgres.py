@@ -13,6 +13,7 @@ from pathlib import Path
 import psycopg
 
 from hookledger.projections.team.schema import set_up
+from tests.support import wait_for
 
 PASSWORD = "hunter2-never-shown"
 
@@ -36,7 +37,7 @@ class Database:
         return self
 
     def login(self, name, job):
-        """The URL of a new login in one of the three roles."""
+        """The URL of a new login in one of the roles."""
         self.sql(f"CREATE ROLE {self.name}_{name} LOGIN PASSWORD '{PASSWORD}' IN ROLE {self.roles[job]}")
         return self.url_of(f"{self.name}_{name}")
 
@@ -89,3 +90,29 @@ def own_cluster(durable=False):
             yield Cluster(port)
         finally:
             run("pg_ctl", "stop", "-m", "immediate")
+
+
+@contextmanager
+def pooler(database, *logins):
+    """PgBouncer in transaction mode, with one server connection for each login. Yields its port."""
+    with tempfile.TemporaryDirectory(prefix="hookledger-pooler-") as folder:
+        os.chmod(folder, 0o755)
+        port = free_port()
+        Path(folder, "users").write_text("".join(f'"{name}" "{PASSWORD}"\n' for name in ("admin", *logins)))
+        Path(folder, "pooler.ini").write_text(
+            f"[databases]\n{database.name} = host=127.0.0.1 port={database.cluster.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\npool_mode = transaction\n"
+            f"default_pool_size = 1\nauth_type = scram-sha-256\nauth_file = {folder}/users\n"
+        )
+        user = "nobody" if os.geteuid() == 0 else None
+        with subprocess.Popen(["/usr/sbin/pgbouncer", "-q", "pooler.ini"], cwd=folder, user=user) as process:
+            try:
+                wait_for(lambda: _listens(port))
+                yield port
+            finally:
+                process.kill()
+
+
+def _listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

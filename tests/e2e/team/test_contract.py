@@ -121,7 +121,8 @@ def views(store):
 
 
 def plain(value):
-    return json.loads(json.dumps(value, default=vars))
+    """Only a server knows a login."""
+    return json.loads(json.dumps(value, default=vars), object_hook=lambda row: row | {"login": None})
 
 
 def test_the_log_is_the_same_and_verifies(views, ledger):

@@ -1,8 +1,10 @@
 """Pushing to a real PostgreSQL server, and reading from it."""
 
 import socket
+import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from importlib import import_module
 
 import psycopg
@@ -18,7 +20,6 @@ from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.files import FileLock
-from hookledger.events.system.home import Home
 from hookledger.hooks import faults
 from hookledger.hooks.background.pusher import push_if_configured
 from hookledger.projections.engine.selection import Selection
@@ -105,18 +106,19 @@ def test_the_server_computes_the_same_link_for_any_key_and_holds_any_label(datab
     assert on_log(database.url, verify).ok
 
 
-def test_a_restored_or_rewritten_ledger_is_refused(database, ann, tmp_path):
-    restored = Home(tmp_path / "restored")
-    restored.make()
-    shared = copy_database(ann.log.home.log, restored.log)
-    push(ann.work().log, database.url)
-    twin = Person(tmp_path, "restored")
+def test_a_ledger_that_was_cut_short_or_rewritten_after_a_push_is_refused(database, ann, tmp_path):
+    shared = copy_database(ann.log.home.log, str(tmp_path / "old.db"))
+    head = push(ann.work().log, database.url).head
+    with closing(sqlite3.connect(tmp_path / "old.db")) as old:
+        old.backup(ann.log.connection)
     with pytest.raises(LedgerError, match=f"holds {2 * shared} of its events, and it has only {shared}"):
-        push(twin.log, database.url)
+        push(ann.log, database.url)
     for calls in (0, 9):
         with pytest.raises(LedgerError, match=f"diverges from the server's at event {ann.log.origin}:{shared + 1}\\."):
-            push(twin.work(calls=calls).log, database.url)
-    assert on_log(database.url, verify).heads == {ann.log.origin: verify(ann.log).head}
+            push(ann.work(calls=calls).log, database.url)
+    assert on_log(database.url, verify).heads == {ann.log.origin: head}
+    old = push(ann.log, database.url, anew=True).forked_from
+    assert on_log(database.url, verify).heads == {old: head, ann.log.origin: verify(ann.log).head}
 
 
 @pytest.mark.parametrize("change", ["DELETE FROM bodies", "UPDATE bodies SET data = x'00'"])

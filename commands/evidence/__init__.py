@@ -1,0 +1,1 @@
+"""What an auditor is handed, and how they check it. See docs/evidence.md."""

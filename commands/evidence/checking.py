@@ -1,0 +1,100 @@
+"""`verify FILE`: a report, an export or a proof, with no ledger at hand."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from typing import TextIO
+
+from ...events.importing.transcripts import MAX_LINE_BYTES
+from ...events.proofs.notes import (
+    SIGNER,
+    WITNESS,
+    PublicKey,
+    Untrue,
+    head_in,
+    is_cosigned,
+    parse_key,
+    to_base64,
+    witnessed_at,
+)
+from ...events.proofs.sealed_exports import PROOF_HEADING, Checked, check_export, check_proof
+from ...events.system.clock import to_iso
+from ...events.system.errors import UsageError
+from ...events.system.files import read_bytes
+from ...events.system.text import Json, clipped, decode_text, encode_json, encoding_of
+from ..output import counted, local_time, say
+from .bundle import check_bundle
+
+_MOST_PROOF_CHARACTERS = 64 << 20
+_OF_THE_EVENT = ("origin", "sequence", "position", "at", "type", "session_id", "body")
+
+
+def key_in(given: str, kind: bytes = SIGNER) -> PublicKey:
+    """The key itself, or a file that holds it."""
+    return parse_key(decode_text(read_bytes(given)) if os.path.isfile(given) else given, kind)
+
+
+def check_file(path: str, key: str, witness: str | None) -> Json:
+    signer, cosigner = key_in(key), key_in(witness, WITNESS) if witness is not None else None
+    if not os.path.isfile(path):
+        raise UsageError(f"{path} is not a file.")
+    try:
+        kind, checked = _check(path, signer)
+        checkpoints = [_described(note, cosigner) for note in checked.checkpoints]
+        if cosigner and (checked.unproved or not checkpoints):
+            raise Untrue("some of it is under no checkpoint, so no witness saw it")
+    except Untrue as error:
+        return {"ok": False, "problem": f"{path} does not verify: {error}."}
+    counts = {name: getattr(checked, name) for name in ("events", "erased", "unproved")}
+    event = {name: checked.last[name] for name in _OF_THE_EVENT} if kind == "proof" else None
+    return {"ok": True, "problem": None, "kind": kind, **counts, "checkpoints": checkpoints, "event": event}
+
+
+def _check(path: str, key: PublicKey) -> tuple[str, Checked]:
+    with open(path, "rb") as file:
+        opening = file.read(2)
+    if opening == b"PK":
+        return "report", check_bundle(path, key)
+    with open(path, encoding=encoding_of(opening), errors="replace") as file:
+        start = file.read(64).lstrip("\ufeff \n")
+        file.seek(0)
+        if start.startswith("{"):
+            return "export", check_export(_lines(file), key)
+        text = file.read(_MOST_PROOF_CHARACTERS).lstrip("\ufeff").strip() + "\n"
+    # A bare checkpoint must not pass here, or so would a proof that had lost its event.
+    if not text.startswith(PROOF_HEADING):
+        raise Untrue("it is no report, export or proof. A checkpoint goes with `verify --checkpoint FILE`")
+    return "proof", check_proof(text, key)
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    return filter(None, (line.lstrip("\ufeff").strip() for line in iter(partial(file.readline, MAX_LINE_BYTES), "")))
+
+
+def _described(note: str, witness: PublicKey | None) -> Json:
+    head, seconds = head_in(note), witnessed_at(note, witness) if witness else None
+    row = {"name": head.name, "origin": head.origin, "size": head.size, "root": to_base64(head.root)}
+    return row | {"has_cosignature": is_cosigned(note), "witnessed_at": seconds and to_iso(seconds * 1_000_000)}
+
+
+def print_check(found: Json) -> None:
+    if not found["ok"]:
+        say(found["problem"], "bold red")
+        return
+    erased = f", {found['erased']:,} of them erased" if found["erased"] else ""
+    say(f"This {found['kind']} is as the key's holder signed it: {counted(found['events'], 'event')}{erased}.", "green")
+    if event := found["event"]:
+        say(f"Event {event['origin']}:{event['sequence']}, {local_time(event['at'])}, {event['type'] or 'erased'}")
+        say(clipped(encode_json(event["body"]), 600), "dim")
+    for one in found["checkpoints"]:
+        seen = "no witness has cosigned it"
+        if one["has_cosignature"]:
+            seen = (
+                f"witnessed at {local_time(one['witnessed_at'])}"
+                if one["witnessed_at"]
+                else "--witness checks its cosignature"
+            )
+        say(f"Checkpoint of {counted(one['size'], 'event')} of {one['origin']}; {seen}.")
+    if found["unproved"]:
+        say(f"{found['unproved']:,} came from another ledger's excerpt, and are under no checkpoint.", "yellow")
+    say("It does not show that nothing else happened, or that the key's holder recorded truly.", "dim")

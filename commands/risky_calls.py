@@ -1,0 +1,49 @@
+"""The rows of `audit --risk`."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from itertools import islice
+
+from ..events.system.home import Home, find_home
+from ..events.system.text import Json
+from ..hooks.gate.destinations import destinations, writes_through_mcp
+from ..hooks.gate.engine import trace_call
+from ..hooks.gate.risks import risks_in
+from ..projections.engine.selection import Selection
+from ..projections.engine.stored_steps import session_steps
+from ..projections.engine.views import Views
+from ..projections.queries.audit import AuditFilter, audited_steps
+from ..projections.steps.step import Step
+from .policy.history import call_of_step
+
+
+def risky_calls(views: Views, selection: Selection, only: AuditFilter, kinds: Collection[str] = ()) -> list[Json]:
+    """Oldest first. Those with any of these kinds, or else with any at all."""
+    wanted = (row for row in with_risks(views, selection, only) if {*row["risks"]} & {*(kinds or row["risks"])})
+    return list(islice(wanted, selection.limit or None))[::-1]
+
+
+def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterator[Json]:
+    """Every row, newest first."""
+    home = find_home()
+
+    @cache
+    def first_secret(session_id: str) -> Step | None:
+        calls = (step for step in session_steps(views.connection, session_id) if step.kind == "tool_call")
+        return next((step for step in calls if step.outcome != "denied" and _reads_a_secret(step, home)), None)
+
+    for row, step in audited_steps(views, selection, only):
+        trace = trace_call(call_of_step(step, home))
+        reached, found = destinations(trace, step.folders.remote), risks_in(trace)
+        writes = writes_through_mcp(step.tool) or (reached and {"push", "remote-change"} & {*found})
+        secret = first_secret(step.session_id) if reached and step.outcome != "denied" else None
+        follows = secret.position if secret and secret.order <= step.order else None
+        more = {"network": reached, "external-write": writes, "after-secret": follows}
+        found += [kind for kind, holds in more.items() if holds]
+        yield {**row, "risks": found, "destinations": reached, "secret_position": follows}
+
+
+def _reads_a_secret(step: Step, home: Home) -> bool:
+    trace = trace_call(call_of_step(step, home))
+    trace.accesses = {one: None for one in trace.accesses if one.operation == "read"}
+    return "secret-file" in risks_in(trace)

@@ -1,0 +1,66 @@
+"""Puts installs and removals of hooks on record, for `coverage`."""
+
+import os
+from collections.abc import Iterable
+from importlib.metadata import version
+
+from ...events.own import HooksInstalled, HooksRemoved, OwnEvent
+from ...events.sources.places import project_at
+from ...events.store.log import Log
+from ...events.store.own_events import record
+from ...events.system.errors import LedgerError
+from ...hooks.hosts import HOSTS
+from ..file_changes import parse_settings, read_if_present
+from .host_settings import Target, all_targets, installed_handlers
+
+
+def is_hooked(path: str) -> bool:
+    try:
+        return bool(installed_handlers(parse_settings(path, read_if_present(path), allows_comments=True)))
+    except (LedgerError, OSError):  # the host cannot read it either
+        return False
+
+
+def record_installs(log: Log, targets: Iterable[Target], changed: set[str]) -> None:
+    standing = _standing(log)
+    for target in (one for one in targets if one.path in changed or one.path not in standing):
+        record(
+            log, _placed(HooksInstalled(scope=target.scope, path=target.path, release=version("hookledger")), target)
+        )
+
+
+def record_removals(log: Log, targets: Iterable[Target]) -> None:
+    for target in targets:
+        removed = HooksRemoved(scope=target.scope, path=target.path, still_hooked=_is_still_hooked(target))
+        record(log, _placed(removed, target))
+
+
+def notice_removals(log: Log) -> None:
+    """Hooks that somebody took out of the settings by hand."""
+    for path, (installed, at) in _standing(log).items():
+        host = next((one for one in HOSTS if one.name == installed.host), None)
+        if host and not is_hooked(path) and (not installed.project or os.path.isdir(installed.project)):
+            target = Target(host, installed.scope, installed.project or "")
+            heard = max(at, log.last_hook_at(host.name, installed.project))
+            removed = HooksRemoved(scope=target.scope, path=path, still_hooked=_is_still_hooked(target))
+            record(log, removed.fill(last_heard_at=heard, host=host.name, project=installed.project))
+
+
+def _standing(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
+    """By file, the installs of this ledger that no removal followed, with their times."""
+    events = sorted(
+        [*log.own_events(HooksInstalled.type), *log.own_events(HooksRemoved.type)], key=lambda one: one.position
+    )
+    ours = (one for one in events if log.people().get(one.origin) == log.people()[log.origin])
+    latest = {one.payload()["path"]: (OwnEvent.of(one.payload()), one.recorded_at) for one in ours}
+    return {path: (event, at) for path, (event, at) in latest.items() if isinstance(event, HooksInstalled)}
+
+
+def _is_still_hooked(target: Target) -> bool:
+    """A project's hooks do not stand in for the user's."""
+    others = all_targets(target.project) if target.scope != "user" else ()
+    return any(one.host is target.host and is_hooked(one.path) for one in others)
+
+
+def _placed(event: OwnEvent, target: Target) -> OwnEvent:
+    return event.fill(host=target.host.name, project=None if target.scope == "user" else project_at(target.project))

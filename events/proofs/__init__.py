@@ -1,0 +1,1 @@
+"""Signed checkpoints, and proofs that need no ledger to check. See docs/evidence.md."""

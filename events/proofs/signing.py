@@ -1,0 +1,108 @@
+"""Signs checkpoints, and never two that disagree. The last ones are kept beside the key."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ..store.log_reader import LogReader
+from ..store.verify import excerpt_gaps
+from ..system.errors import FileError, LedgerError
+from ..system.files import FileLock, read_bytes, write_atomically
+from ..system.home import KEYS, Home
+from ..system.keys import content_key
+from ..system.machine import place_id
+from .keys import private_key
+from .notes import TreeHead, head_in, is_nameable, public_of, sign
+from .tree import Tree
+
+Notes = dict[str, dict[str, str]]
+"""By origin, the `last` one signed and the last one `cosigned`."""
+_SEAL = "hookledger/seal/v1"
+
+
+def seal_text(kind: str, digest: str) -> str:
+    return f"{_SEAL}\n{kind}\n{digest}\n"
+
+
+def _notes_path(home: Home, log: LogReader) -> str:
+    # `restore` begins a new origin, and with it a new series of checkpoints.
+    return home.path(KEYS, f"signed-{content_key(log.recording_origin())[:16]}.json")
+
+
+def signed_notes(home: Home, log: LogReader) -> Notes:
+    try:
+        notes: Notes = json.loads(read_bytes(path := _notes_path(home, log), 1 << 26))
+    except FileNotFoundError:
+        return {}
+    except (ValueError, FileError):
+        raise LedgerError(
+            f"{path} is damaged. Delete it, and check the log against a checkpoint kept elsewhere."
+        ) from None
+    return notes
+
+
+@contextmanager
+def _changing_notes(home: Home, log: LogReader) -> Iterator[Notes]:
+    path = _notes_path(home, log)
+    with FileLock(f"{path}.lock"):
+        yield (notes := signed_notes(home, log))
+        write_atomically(path, json.dumps(notes).encode(), sync=True)
+
+
+def keep_cosigned(home: Home, log: LogReader, note: str) -> None:
+    with _changing_notes(home, log) as notes:
+        notes.setdefault(head_in(note).origin, {})["cosigned"] = note
+
+
+def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> str | None:
+    """How the log fails to hold what that checkpoint signed."""
+    if (size := log.head(head.origin)[0]) < head.size:
+        return f"The log was cut short: a checkpoint signed {head.size:,} events of {head.origin}, and it has {size:,}."
+    if (tree or Tree(log, head.origin)).root(head.size) != head.root:
+        return (
+            f"The log was rewritten: the first {head.size:,} events of {head.origin} are not what a checkpoint signed."
+        )
+    return None
+
+
+class Signer:
+    def __init__(self, home: Home, log: LogReader) -> None:
+        self._home, self._log, self._key = home, log, private_key(home, "signing")
+        self._name = content_key(place_id(home), log.recording_origin())[:8]
+        self._gaps = excerpt_gaps(log)
+        self._trees: dict[str, Tree] = {}
+        self.public = public_of(self._key)
+
+    def tree(self, origin: str) -> Tree:
+        if origin not in self._trees:
+            self._trees[origin] = Tree(self._log, origin, self._home.path("cache", f"tree-{content_key(origin)[:16]}"))
+        return self._trees[origin]
+
+    def can_sign(self, origin: str) -> bool:
+        """Not one of which only an excerpt is here."""
+        lacking = (one for one in self._gaps.get(origin, ()) if not self._log.links(origin, one - 2, one - 1))
+        return is_nameable(origin) and self._log.head(origin)[0] > 0 and next(lacking, None) is None
+
+    def checkpoint(self, origin: str) -> str:
+        """Of all that the origin has now."""
+        with _changing_notes(self._home, self._log) as notes:
+            kept, size, tree = notes.setdefault(origin, {}), self._log.head(origin)[0], self.tree(origin)
+            if "last" in kept and (problem := departure_from(self._log, head_in(kept["last"]), tree)):
+                raise LedgerError(
+                    f"{problem} Nothing was signed. To go on under a new origin, run `hookledger backup FILE` "
+                    "and then `hookledger restore FILE`."
+                )
+            kept["last"] = note = sign(TreeHead(origin, self._name, size, tree.root(size)).text, self._key)
+            return kept["cosigned"] if kept.get("cosigned", "").startswith(note) else note
+
+    def covering(self, origin: str, sequence: int) -> str:
+        """The last cosigned checkpoint if it reaches that far, since it proves more. Otherwise a new one."""
+        note = signed_notes(self._home, self._log).get(origin, {}).get("cosigned", "")
+        head = head_in(note) if note else None
+        is_ours = head and note.startswith(sign(head.text, self._key))
+        if head and is_ours and head.size >= sequence and not departure_from(self._log, head, self.tree(origin)):
+            return note
+        return self.checkpoint(origin)
+
+    def seal(self, kind: str, digest: str) -> str:
+        return sign(seal_text(kind, digest), self._key)

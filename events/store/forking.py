@@ -1,0 +1,78 @@
+"""Gives a ledger that turned out to be a copy an origin of its own. Nothing that it recorded is lost."""
+
+from collections.abc import Iterator
+
+from ..own import Erased, ExcerptImported, OriginForked
+from ..redaction.cleaning import Cleaner
+from ..sources.reader import OWN
+from ..system.errors import LedgerError
+from ..system.text import Json
+from .envelope import Event, deflated, encode_body, seal_body
+from .log import Log, Sealed, seal
+from .maintenance import begin_new_origin, blank
+from .own_events import draft_of
+
+_PAGE = 500
+MOVED_BY = "import"
+"""A server takes no erasure made so for a request about another origin, where these numbers are another machine's."""
+
+
+def fork(log: Log, after: int, origin: str, user: str, machine: str) -> OriginForked:
+    """The events past `after` are recorded again under the new origin, in one transaction.
+
+    Their old envelopes stay, without bodies, so that anchors and checkpoints of the old origin still hold.
+    """
+    with log.transaction():
+        old = log.recording_origin()
+        last = log.head(old)[0]
+        begin_new_origin(log, origin, user, machine)
+        refs: dict[str, str] = {}
+        emptied = []
+        for event in _events_of(log, old, after):
+            (copy,) = log.chain([_again(event, refs, after)])
+            refs[event.ref] = copy.ref
+            if not _is_permanent(event):
+                emptied.append(event.position)
+        forked = OriginForked(origin=old, after=after, moved=len(refs))
+        notes = [forked, *([Erased(by=MOVED_BY, events={old: [(after + 1, last)]})] if emptied else ())]
+        log.chain([seal(draft_of(one, Cleaner())) for one in notes])
+        for start in range(0, len(emptied), _PAGE):
+            blank(log, emptied[start : start + _PAGE])
+    return forked
+
+
+def _events_of(log: Log, origin: str, after: int) -> Iterator[Event]:
+    """Those that still have a body."""
+    while page := log.of_origin(origin, after, _PAGE):
+        yield from (event for event in page if event.stored is not None)
+        after = page[-1].sequence
+
+
+def _is_permanent(event: Event) -> bool:
+    return event.format == OWN and event.labels.type in (Erased.type, ExcerptImported.type)
+
+
+def _again(event: Event, refs: dict[str, str], after: int) -> Sealed:
+    if event.intact_data() is None:
+        raise LedgerError(f"The body at position {event.position} is altered. Run `hookledger verify`.")
+    body_hash, stored = event.body_hash, deflated(event.stored or b"")
+    if (
+        event.format == OWN
+        and (body := event.body())
+        and (renamed := _renamed(body, event.origin, refs, after)) != body
+    ):
+        body_hash, stored = seal_body(encode_body(renamed["payload"], renamed["context"]))
+    return Sealed(event.format, event.key, event.recorded_at, body_hash, stored, event.labels)
+
+
+def _renamed(body: Json, old: str, refs: dict[str, str], after: int) -> Json:
+    """So that an erasure still follows what an own event cites, and asks for nothing of the other machine's."""
+    payload, context = dict(body["payload"]), dict(body["context"])
+    for part in (one for one in (payload, context) if isinstance(one.get("cause"), str)):
+        part["cause"] = refs.get(part["cause"], part["cause"])
+    if payload.get("quotes"):
+        payload["quotes"] = [refs.get(ref, ref) for ref in payload["quotes"]]
+    if payload.get("type") == Erased.type and old in payload["events"]:
+        shared = [[first, min(last, after)] for first, last in payload["events"][old] if first <= after]
+        payload["events"] = payload["events"] | {old: shared}
+    return body | {"payload": payload, "context": context}

@@ -1,0 +1,55 @@
+"""Puts on record what bears on how complete the log is: faults in recording, and changes of settings."""
+
+import json
+import tomllib
+from contextlib import suppress
+
+from ...events.own import RecordingDegraded, SettingsChanged
+from ...events.sources.fields import table
+from ...events.store.log import Log
+from ...events.store.own_events import record
+from ...events.system.errors import FileError
+from ...events.system.files import read_bytes, write_atomically
+from ...events.system.keys import content_key
+from ...events.system.text import Json, decode_text
+from .. import faults
+
+_RECORDING_PARTS = ("log", "spool", "gate", "handler")
+_TELLING = ("on_error", "read_transcripts", "retention.days", "gate.mode", "gate.profile", "team.continuous")
+"""Other settings may hold a password."""
+
+
+def record_faults(log: Log) -> None:
+    """Once every ten minutes while a fault lasts, and once when it is over."""
+    for fault in (one for one in faults.list_faults(log.home) if one.part in _RECORDING_PARTS):
+        since, until = (round(one * 1e6) for one in (fault.first_at or fault.last_at, fault.last_at))
+        stage = int(fault.last_at // faults.SPELL_SECONDS) if fault.in_a_row else "over"
+        if not log.with_key(key := f"fault:{fault.part}:{since}:{stage}"):
+            record(log, RecordingDegraded(part=fault.part, message=fault.message, since=since, until=until), key)
+
+
+def record_settings(log: Log) -> None:
+    """The first look only notes how they stand. A broken file changes nothing that is in force."""
+    try:
+        settings = tomllib.loads(decode_text(read_bytes(log.home.config)))
+    except FileNotFoundError:
+        settings = {}
+    except (OSError, FileError, tomllib.TOMLDecodeError, RecursionError):
+        return
+    path, seen = log.home.path("settings-seen"), None
+    with suppress(OSError, FileError, ValueError):
+        seen = table(json.loads(read_bytes(path)))
+    digests = {name: content_key(repr(value)) for name, value in settings.items()}
+    if seen == digests:
+        return
+    if seen is not None:
+        names = sorted(name for name in {*seen, *digests} if seen.get(name) != digests.get(name))
+        key = content_key("settings", seen, digests, log.last_position())
+        record(log, SettingsChanged(names=names, values=_telling_values(settings)), key)
+    write_atomically(path, json.dumps(digests).encode())
+
+
+def _telling_values(settings: Json) -> Json:
+    parts = {name: name.rpartition(".") for name in _TELLING}
+    found = {name: (table(settings.get(top)) if top else settings).get(key) for name, (top, _, key) in parts.items()}
+    return {name: value for name, value in found.items() if isinstance(value, str | int)}

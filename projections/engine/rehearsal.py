@@ -1,0 +1,50 @@
+"""Folds against a server with a few questions for a whole batch, in place of one for each row.
+
+A fold is pure, so it can be tried on the guess that no row it asks for exists yet. The guesses are then checked
+together, and it is run again if any was wrong.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from copy import deepcopy
+
+import sqlalchemy as sa
+
+from .rows import Key, Rows, Values, has_key_among, one_by_one
+
+_MOST_TRIES = 3
+
+
+def rehearsed(connection: sa.Connection, fold: Callable[[Rows], None]) -> Rows:
+    """The rows as the fold leaves them, not yet flushed."""
+    known: dict[tuple[sa.Table, Key], Values | None] = {}
+    guessed: dict[sa.Table, list[Key]] = defaultdict(list)
+
+    def guess(table: sa.Table, key: Key) -> Values | None:
+        if (table, key) not in known:
+            known[table, key] = None
+            guessed[table].append(key)
+        return (row := known[table, key]) and deepcopy(row)  # a fold changes what it is given
+
+    for _ in range(_MOST_TRIES):
+        rows, has_failed = Rows(connection, guess), False
+        try:
+            fold(rows)
+        except Exception:  # perhaps only because of a wrong guess; the last run tells
+            has_failed = True
+        found = {
+            (table, key): row for table in list(guessed) for key, row in _fetch(connection, table, guessed.pop(table))
+        }
+        known |= found
+        if not found and not has_failed:
+            return rows
+        if not found:
+            break
+    ask = one_by_one(connection)
+    fold(rows := Rows(connection, lambda table, key: known[table, key] if (table, key) in known else ask(table, key)))
+    return rows
+
+
+def _fetch(connection: sa.Connection, table: sa.Table, keys: list[Key]) -> list[tuple[Key, Values]]:
+    rows = connection.execute(table.select().where(has_key_among(table, keys))).mappings()
+    return [(tuple(row[one.name] for one in table.primary_key), dict(row)) for row in rows]

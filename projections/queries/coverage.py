@@ -1,0 +1,122 @@
+"""The stretches in which calls were not recorded, or not judged."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+import sqlalchemy as sa
+
+from ...events.own import HooksInstalled, HooksRemoved, PolicyLoaded, RecordingDegraded
+from ...events.sources.fields import table
+from ...events.sources.reader import HOOK
+from ...events.store.log_reader import Match
+from ...events.system.text import Json
+from ..engine.selection import Selection, iso_or_none
+from ..engine.views import Views
+from ..sessions import SESSIONS, owners, select_sessions, within
+from .audit import AUDIT
+
+_DETAILS = {
+    "log": "The log took no events, so they waited in the spool",
+    "spool": "Events were lost",
+    "gate": "The gate failed, so calls were not judged",
+    "handler": "Hooks failed, so calls may not have been judged",
+}
+_BLANK = dict.fromkeys(("kind", "host", "since", "until", "project", "session_id", "calls", "detail", "position"))
+
+
+def coverage(views: Views, selection: Selection) -> list[Json]:
+    """Oldest first. `until` is None for a stretch that has not ended."""
+    if selection.session_id is not None:
+        session = views.connection.execute(select_sessions(selection)).first()
+        times = (
+            {"since": session.started_at, "until": session.last_at + 1, "project": session.project} if session else {}
+        )
+        selection = selection._replace(**times)
+    found = (row for find in (_uninstalled, _degraded, _observing, _unjudged) for row in find(views, selection))
+    rows = sorted((row for row in found if _bears_on(row, selection)), key=lambda row: (row["since"], row["kind"]))
+    whose = owners(views)
+    return [
+        {**_BLANK, "evidence": "observed", **row, **whose[row["origin"]]}
+        | {name: iso_or_none(row.get(name)) for name in ("since", "until")}
+        for row in rows[-selection.limit :]
+    ]
+
+
+def _bears_on(row: Json, selection: Selection) -> bool:
+    began = selection.until is None or row["since"] < selection.until
+    lasted = selection.since is None or row.get("until") is None or row["until"] >= selection.since
+    return began and lasted and (selection.project is None or row.get("project") in (None, selection.project))
+
+
+def _uninstalled(views: Views, _: Selection) -> list[Json]:
+    log, people = views.log, owners(views)
+    events = [*log.own_events(HooksInstalled.type), *log.own_events(HooksRemoved.type)]
+    rows: list[Json] = []
+    for event in sorted(events, key=lambda one: one.position):
+        told = event.payload()
+        # A restored ledger goes on under a new origin, on the same machine.
+        same = [
+            row for row in rows if people[row["origin"]] == people[event.origin] and row["host"] == told.get("host")
+        ]
+        still_off = [row for row in same if "until" not in row]
+        if event.labels.type == HooksInstalled.type:
+            for row in (row for row in still_off if told.get("project") in (None, row["project"])):
+                row["until"] = event.recorded_at
+        elif not told.get("still_hooked") and all(
+            row["project"] not in (None, told.get("project")) for row in still_off
+        ):
+            heard = told.get("last_heard_at") if isinstance(told.get("last_heard_at"), int) else None
+            row = {"kind": "uninstalled", "host": told.get("host"), "project": told.get("project")}
+            row |= {"since": heard or event.recorded_at, "evidence": "inferred" if heard else "observed"}
+            how = "found missing; this is since their last event" if heard else "removed"
+            rows.append(row | {"detail": f"The hooks were {how}", "origin": event.origin, "position": event.position})
+    return rows
+
+
+def _degraded(views: Views, _: Selection) -> list[Json]:
+    latest = {}
+    for event in views.log.own_events(RecordingDegraded.type):
+        fault = RecordingDegraded.of(event.payload())
+        row = {"kind": "degraded", "since": fault.since, "until": fault.until, "position": event.position}
+        detail = f"{_DETAILS.get(fault.part, fault.part)}: {fault.message}"
+        if type(fault.since) is type(fault.until) is int:
+            latest[event.origin, fault.part, fault.since] = row | {"detail": detail, "origin": event.origin}
+    return list(latest.values())
+
+
+def _observing(views: Views, selection: Selection) -> Iterator[Json]:
+    """From the first call that the gate only watched to the last, with none between that it enforced."""
+    loaded = (event.payload() for event in views.log.own_events(PolicyLoaded.type))
+    watching = {one.get("policy") for one in loaded if table(one.get("content")).get("mode") == "observe"}
+    place = (AUDIT.c.origin, SESSIONS.c.host, SESSIONS.c.project)
+    query = sa.select(*place, AUDIT.c.policy, AUDIT.c.at, AUDIT.c.position).order_by(*place, AUDIT.c.at)
+    query = query.where(
+        within(AUDIT, selection), AUDIT.c.session_id == SESSIONS.c.session_id, AUDIT.c.policy.is_not(None)
+    )
+    calls = views.connection.execute(query) if watching else ()
+    for (origin, host, project, only_watched), run in groupby(calls, lambda one: (*one[:3], one.policy in watching)):
+        if only_watched:
+            first, *_ = seen = list(run)
+            row = {"kind": "observing", "host": host, "project": project, "since": first.at, "until": seen[-1].at}
+            detail = "The gate only observed, and stopped nothing"
+            yield row | {"calls": len(seen), "detail": detail, "origin": origin, "position": first.position}
+
+
+def _unjudged(views: Views, selection: Selection) -> Iterator[Json]:
+    of_session = AUDIT.c.session_id == SESSIONS.c.session_id
+    sessions = select_sessions(selection).add_columns(
+        sa.select(sa.func.count(AUDIT.c.policy)).where(of_session).scalar_subquery().label("judged")
+    )
+    for session in views.connection.execute(sessions).all():
+        row = {name: getattr(session, name) for name in ("host", "project", "session_id", "origin")}
+        if not session.judged and not views.log.positions(Match(session_id=session.session_id, format=HOOK), newest=1):
+            row |= {"kind": "transcript_only", "since": session.started_at, "until": session.last_at}
+            yield row | {"calls": session.tool_calls, "detail": "No hook of this session is in the log"}
+        elif session.judged < session.tool_calls:
+            columns = (sa.func.count(), sa.func.min(AUDIT.c.at), sa.func.max(AUDIT.c.at), sa.func.min(AUDIT.c.position))
+            unseen = sa.select(*columns).where(AUDIT.c.session_id == session.session_id, AUDIT.c.policy.is_(None))
+            row |= dict(
+                zip(("calls", "since", "until", "position"), views.connection.execute(unseen).one(), strict=True)
+            )
+            if row["calls"]:
+                yield row | {"kind": "unjudged", "detail": "The gate did not see these calls of a hooked session"}
