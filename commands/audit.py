@@ -18,7 +18,7 @@ from . import options
 from .gist import Gist
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_views
 from .output import Column, duration, local_time, owner, owner_column, print_json, print_rows, say, short_id, write_csv
-from .risky_calls import risky_calls
+from .risks.calls import risky_calls
 
 CSV_HEADER = (
     "position",

@@ -13,6 +13,7 @@ from ..events.system.home import Home, find_home
 from ..projections.engine.views import Views
 from ..projections.sessions import find_session
 from ..projections.team import bodies, database, erasing, folding, inspection
+from ..projections.team.appending import answer
 from ..projections.team.pushing import push as push_log
 from ..projections.team.schema import set_up
 from ..projections.team.server import TeamLog
@@ -75,7 +76,7 @@ def push(
         say(f"Another copy of this ledger has the origin {pushed.forked_from}, so this one is now {pushed.origin}.")
     say(f"Pushed {pushed.events:,} new events. {pushed.server} holds {pushed.held:,} of this ledger's.")
     if pushed.foreign:
-        note(f"Left out {pushed.foreign:,} events of other origins. A ledger pushes only its present one.")
+        note(f"It also holds {pushed.foreign:,} events of earlier or imported origins, which it does not push.")
     for reason in pushed.unfolded:
         note(f"Not folded: {reason}.")
 
@@ -107,8 +108,9 @@ def serve(
     while True:
         try:
             with database.open_server(url) as team:
-                with team.reading():
+                with team.writing():
                     folding.require_same_views(team)
+                    answer(team, "", "", None, None)  # it changes no row, but only the owner may try
                 if not has_begun:
                     print(json.dumps({"witness_key": key}) if as_json else f"Witness key: {key}", flush=True)
                 has_begun = True

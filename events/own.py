@@ -217,6 +217,7 @@ class HooksInstalled(OwnEvent, version=1):
 
     scope: str
     path: str
+    events: Sequence[str] = ()
     release: str = ""
 
 

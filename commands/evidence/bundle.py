@@ -1,17 +1,20 @@
 """A report's zip file: its parts, a list of their digests, and a seal on that list."""
 
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
-from ...events.proofs.notes import PublicKey, Untrue, notes_in, opened
+from ...events.proofs.notes import PublicKey, Untrue, notes_in
 from ...events.proofs.sealed_exports import Checked, check_export
-from ...events.proofs.signing import Signer, seal_text
+from ...events.proofs.signing import Signer, require_seal
 from ...events.system.files import replacing
 
 SUMMARY, EVENTS, CHECKPOINTS = "summary.txt", "events.jsonl", "checkpoints.txt"
 _DIGESTS, _SEAL = "SHA256SUMS", "SHA256SUMS.note"
+# The sizes that may follow a part's data, and the field that renames a part.
+_MOST_TRAILING, _UNICODE_PATH = 24, b"\x75\x70"
 _MOST_SMALL_BYTES, _MOST_BYTES = 1 << 20, 64 << 30
 
 
@@ -35,6 +38,7 @@ def check_bundle(path: str, key: PublicKey) -> Checked:
     try:
         with zipfile.ZipFile(path) as bundle:
             _check_parts(bundle, key)
+            _check_layout(bundle, path)
             notes = notes_in(_small(bundle, CHECKPOINTS).decode())
             if not bundle.getinfo(EVENTS).file_size:
                 return Checked(0, 0, 0, notes, {})
@@ -46,8 +50,8 @@ def check_bundle(path: str, key: PublicKey) -> Checked:
 
 def _check_parts(bundle: zipfile.ZipFile, key: PublicKey) -> None:
     digests = _small(bundle, _DIGESTS)
-    if opened(_small(bundle, _SEAL).decode(), key) != seal_text("report", sha256(digests).hexdigest()):
-        raise Untrue(f"{_DIGESTS} is not the list that was sealed")
+    changed = f"{_DIGESTS} is not the list that was sealed"
+    require_seal(_small(bundle, _SEAL).decode(), key, "report", sha256(digests).hexdigest(), changed)
     listed = {line[66:]: line[:64] for line in digests.decode().splitlines()}
     names = bundle.namelist()
     if added := [name for name in names if name not in (*listed, _DIGESTS, _SEAL) or names.count(name) > 1]:
@@ -63,6 +67,28 @@ def _check_parts(bundle: zipfile.ZipFile, key: PublicKey) -> None:
                 found.update(data)
         if found.hexdigest() != digest:
             raise Untrue(f"{name} was altered")
+
+
+def _check_layout(bundle: zipfile.ZipFile, path: str) -> None:
+    """Another unzip must see the same parts: some read them one after the other, or take a second name."""
+    end = 0
+    with open(path, "rb") as file:
+        for part in sorted(bundle.infolist(), key=lambda part: part.header_offset):
+            file.seek(part.header_offset + 18)
+            size, _, name, extra = struct.unpack("<LLHH", file.read(12))
+            file.seek(name, 1)
+            is_plain = size in (0, 0xFFFFFFFF, part.compress_size) and 0 <= part.header_offset - end <= _MOST_TRAILING
+            if not is_plain or _has_second_name(part.extra) or _has_second_name(file.read(extra)):
+                raise Untrue(f"something is hidden in or before {part.filename}")
+            end = file.tell() + part.compress_size
+    if bundle.start_dir - end > _MOST_TRAILING:
+        raise Untrue("something is hidden after its last part")
+
+
+def _has_second_name(fields: bytes) -> bool:
+    while fields and not fields.startswith(_UNICODE_PATH):
+        fields = fields[4 + int.from_bytes(fields[2:4], "little") :]
+    return bool(fields)
 
 
 def _part(bundle: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:

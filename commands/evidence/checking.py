@@ -87,7 +87,7 @@ def print_check(found: Json) -> None:
         say(f"Event {event['origin']}:{event['sequence']}, {local_time(event['at'])}, {event['type'] or 'erased'}")
         say(clipped(encode_json(event["body"]), 600), "dim")
     for one in found["checkpoints"]:
-        seen = "no witness has cosigned it"
+        seen = "it bears no cosignature"
         if one["has_cosignature"]:
             seen = (
                 f"witnessed at {local_time(one['witnessed_at'])}"

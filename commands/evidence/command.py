@@ -19,15 +19,16 @@ from ...events.system.errors import LedgerError
 from ...events.system.home import find_home
 from ...events.system.text import Json
 from ...projections.queries.coverage import coverage as find_gaps
+from ...projections.sessions import list_projects
 from ...projections.team.database import open_team_log
 from ...projections.team.pushing import push
 from ...projections.team.settings import read_team
 from ...projections.team.witness import get_cosigned
 from .. import options
-from ..exports import checked_target, text_output
 from ..options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
 from ..output import Column, counted, local_time, note, owner_column, print_json, print_rows, say, short_id
 from ..setup.install_history import notice_removals
+from ..text_files import checked_target, text_output
 from .report import write_report
 
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, stdout.")]
@@ -145,6 +146,8 @@ def report(
     url = _push_first(db)
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until)
+        if selection.project and selection.project not in list_projects(views):
+            raise LedgerError("No report was written. `hookledger sessions` shows the projects.")
         if not (checked := verify(views.log)).ok:
             raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
         signer = _signer(views.log)

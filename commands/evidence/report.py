@@ -21,7 +21,7 @@ from ...projections.queries.audit import ANY_CALL, audited_steps, policy_event
 from ...projections.queries.coverage import coverage
 from ..audit import CSV_HEADER
 from ..output import counted, owner, plain, write_csv
-from ..risky_calls import with_risks
+from ..risks.calls import with_risks
 from .bundle import CHECKPOINTS, EVENTS, SUMMARY, write_bundle
 
 _MOST_LISTED = 20

@@ -3,7 +3,8 @@
 from ...projections.engine.views import Views
 from ..audit import CSV_HEADER
 from ..output import write_csv
-from . import Request, rows_of, text_output
+from ..text_files import text_output
+from . import Request, rows_of
 
 
 def write(views: Views, request: Request) -> None:

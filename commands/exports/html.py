@@ -1,8 +1,9 @@
 """A session's replay as one file that needs no server."""
 
 from ...projections.engine.views import Views
+from ..text_files import text_output
 from ..web.replay_page import standalone
-from . import Request, text_output
+from . import Request
 
 
 def write(views: Views, request: Request) -> None:

@@ -8,7 +8,8 @@ from ...events.system.home import find_home
 from ...projections.engine.views import Views
 from ...projections.queries.events import select_events
 from ..output import explain, note
-from . import Request, text_output
+from ..text_files import text_output
+from . import Request
 
 
 def write(views: Views, request: Request) -> None:

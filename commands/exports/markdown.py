@@ -11,7 +11,8 @@ from ...projections.queries.replay import replay
 from ...projections.sessions import list_sessions
 from ..output import duration, local_time, plain
 from ..step_lines import further_input, link_words, nested
-from . import Request, text_output
+from ..text_files import text_output
+from . import Request
 
 _SPEAKERS = {
     "prompt": "## Prompt",

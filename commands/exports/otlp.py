@@ -11,7 +11,8 @@ from ...events.system.keys import content_key
 from ...events.system.text import Json
 from ...projections.engine.views import Views
 from ...projections.sessions import list_sessions
-from . import Request, text_output
+from ..text_files import text_output
+from . import Request
 from .spans import Span, session_spans
 
 try:

@@ -28,7 +28,7 @@ from .doctor import examine
 from .hook_command import has_posix_shell, hook_command
 from .hook_script import plan_script
 from .host_settings import Target, all_targets, hosts_found, plan_install, plan_uninstall, shown_statusline
-from .install_history import is_hooked, notice_removals, record_installs, record_removals
+from .install_history import hooked_events, notice_removals, record_installs, record_removals
 from .mcp_lists import plan_registration, plan_removal
 
 Scope = Literal["user", "project", "local"]
@@ -112,7 +112,7 @@ def uninstall(
         change for target in targets if target.host.instructions_file for change in plan_agent_files_removal(target)
     ]
     changes += plan_script(home, remove=[target.path for target in targets])
-    hooked = [target for target in targets if is_hooked(target.path)]
+    hooked = [target for target in targets if hooked_events(target.path)]
     _carry_out(changes, [f"The ledger stays in {home.folder}."], dry_run=dry_run, as_json=as_json)
     if not dry_run:
         stop_worker(home)

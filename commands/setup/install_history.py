@@ -14,19 +14,18 @@ from ..file_changes import parse_settings, read_if_present
 from .host_settings import Target, all_targets, installed_handlers
 
 
-def is_hooked(path: str) -> bool:
+def hooked_events(path: str) -> set[str]:
     try:
-        return bool(installed_handlers(parse_settings(path, read_if_present(path), allows_comments=True)))
+        return set(installed_handlers(parse_settings(path, read_if_present(path), allows_comments=True)))
     except (LedgerError, OSError):  # the host cannot read it either
-        return False
+        return set()
 
 
 def record_installs(log: Log, targets: Iterable[Target], changed: set[str]) -> None:
     standing = _standing(log)
     for target in (one for one in targets if one.path in changed or one.path not in standing):
-        record(
-            log, _placed(HooksInstalled(scope=target.scope, path=target.path, release=version("hookledger")), target)
-        )
+        installed = HooksInstalled(scope=target.scope, path=target.path, events=sorted(hooked_events(target.path)))
+        record(log, _placed(installed.fill(release=version("hookledger")), target))
 
 
 def record_removals(log: Log, targets: Iterable[Target]) -> None:
@@ -36,12 +35,13 @@ def record_removals(log: Log, targets: Iterable[Target]) -> None:
 
 
 def notice_removals(log: Log) -> None:
-    """Hooks that somebody took out of the settings by hand."""
+    """Hooks that somebody took out of the settings by hand, even if only some."""
     for path, (installed, at) in _standing(log).items():
         host = next((one for one in HOSTS if one.name == installed.host), None)
-        if host and not is_hooked(path) and (not installed.project or os.path.isdir(installed.project)):
+        missing = set(installed.events) - hooked_events(path)
+        if host and missing and (not installed.project or os.path.isdir(installed.project)):
             target = Target(host, installed.scope, installed.project or "")
-            heard = max(at, log.last_hook_at(host.name, installed.project))
+            heard = max(at, log.last_hook_at(host.name, installed.project, missing))
             removed = HooksRemoved(scope=target.scope, path=path, still_hooked=_is_still_hooked(target))
             record(log, removed.fill(last_heard_at=heard, host=host.name, project=installed.project))
 
@@ -59,7 +59,7 @@ def _standing(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
 def _is_still_hooked(target: Target) -> bool:
     """A project's hooks do not stand in for the user's."""
     others = all_targets(target.project) if target.scope != "user" else ()
-    return any(one.host is target.host and is_hooked(one.path) for one in others)
+    return any(one.host is target.host and hooked_events(one.path) for one in others)
 
 
 def _placed(event: OwnEvent, target: Target) -> OwnEvent:

@@ -58,7 +58,7 @@ def parse_key(text: str, kind: bytes = SIGNER) -> PublicKey:
     key = found and PublicKey(kind, b64decode(found[2])[1:])
     if not found or not key or key.named(found[1]) != found[0]:
         whose = "`hookledger checkpoint`" if kind == SIGNER else "`hookledger team serve`"
-        raise UsageError(f"That is not a key as {whose} prints it: NAME+ID+BASE64. Check that it was copied whole.")
+        raise UsageError(f"That is no file, nor a key as {whose} prints it. Check that it was copied whole.")
     return key
 
 
@@ -112,7 +112,9 @@ def witnessed_at(note: str, witness: PublicKey) -> int:
         seconds = int.from_bytes(data[4:12])
         if data[:4] == witness.id_under(name) and witness.signed(_as_witnessed(note, seconds), data[12:]):
             return seconds
-    raise Untrue("that witness did not cosign its checkpoint")
+    raise Untrue(
+        f"that witness did not cosign its checkpoint of {head_in(note).origin}. Without --witness, the rest is checked"
+    )
 
 
 def is_cosigned(note: str) -> bool:

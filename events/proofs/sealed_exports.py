@@ -16,7 +16,7 @@ from ..store.log_reader import LogReader
 from ..system.errors import LedgerError
 from ..system.text import Json, encode_json
 from .notes import PublicKey, TreeHead, Untrue, from_base64, head_in, opened, to_base64
-from .signing import Signer, seal_text
+from .signing import Signer, require_seal
 from .tree import root_from_proof
 
 PROOF_HEADING = "c2sp.org/tlog-proof@v1"
@@ -79,8 +79,8 @@ def check_export(lines: Iterable[str], key: PublicKey) -> Checked:
             raise Untrue(f"line {events + 1} does not continue the chain")
     if "seal" not in row:
         raise Untrue("it has no seal: its end was cut off, or it was never signed")
-    if opened(str(row["seal"]), key) != seal_text("export", digest.hexdigest()):
-        raise Untrue("its lines are not those that were sealed: some were changed, added, dropped or moved")
+    changed = "its lines are not those that were sealed: some were changed, added, dropped or moved"
+    require_seal(str(row["seal"]), key, "export", digest.hexdigest(), changed)
     return Checked(events, erased, unproved, notes, row)
 
 

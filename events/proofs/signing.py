@@ -1,6 +1,7 @@
 """Signs checkpoints, and never two that disagree. The last ones are kept beside the key."""
 
 import json
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,8 +12,8 @@ from ..system.files import FileLock, read_bytes, write_atomically
 from ..system.home import KEYS, Home
 from ..system.keys import content_key
 from ..system.machine import place_id
-from .keys import private_key
-from .notes import TreeHead, head_in, is_nameable, public_of, sign
+from .keys import key_path, private_key
+from .notes import PublicKey, TreeHead, Untrue, head_in, is_cosigned, is_nameable, opened, public_of, sign
 from .tree import Tree
 
 Notes = dict[str, dict[str, str]]
@@ -22,6 +23,11 @@ _SEAL = "hookledger/seal/v1"
 
 def seal_text(kind: str, digest: str) -> str:
     return f"{_SEAL}\n{kind}\n{digest}\n"
+
+
+def require_seal(note: str, key: PublicKey, kind: str, digest: str, otherwise: str) -> None:
+    if opened(note, key) != seal_text(kind, digest) or is_cosigned(note):
+        raise Untrue(otherwise)
 
 
 def _notes_path(home: Home, log: LogReader) -> str:
@@ -68,7 +74,9 @@ def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> 
 class Signer:
     def __init__(self, home: Home, log: LogReader) -> None:
         self._home, self._log, self._key = home, log, private_key(home, "signing")
-        self._name = content_key(place_id(home), log.recording_origin())[:8]
+        # A folder that was put back from a copy has forgotten what it signed, but its files are new ones.
+        file = os.stat(key_path(home, "signing"))
+        self._name = content_key(place_id(home), file.st_ino, file.st_ctime_ns, log.recording_origin())[:8]
         self._gaps = excerpt_gaps(log)
         self._trees: dict[str, Tree] = {}
         self.public = public_of(self._key)

@@ -120,8 +120,8 @@ class LogReader:
         sql = "SELECT type FROM events WHERE session_id = ? ORDER BY position DESC LIMIT ?"
         return [type for (type,) in self.run(sql, [session_id, count])]
 
-    def last_hook_at(self, host: str, project: str | None) -> int:
-        condition, values = self._where(Match(format=HOOK, project=project))
+    def last_hook_at(self, host: str, project: str | None, types: Collection[str]) -> int:
+        condition, values = self._where(Match(format=HOOK, project=project, types=types))
         sql = f"SELECT recorded_at FROM events WHERE {condition} AND host = ? ORDER BY position DESC LIMIT 1"
         return next((at for (at,) in self.run(sql, [*values, host])), 0)
 

@@ -2,13 +2,16 @@
 
 import time
 
+LATEST = 32_503_680_000_000_000
+"""The year 3000. Another ledger can claim any time, and a calendar ends."""
+
 
 def now() -> int:
     return time.time_ns() // 1000
 
 
 def to_iso(moment: int) -> str:
-    seconds, fraction = divmod(moment, 1_000_000)
+    seconds, fraction = divmod(min(max(moment, 0), LATEST), 1_000_000)
     return f"{time.strftime('%Y-%m-%dT%H:%M:%S', time.gmtime(seconds))}.{fraction:06d}Z"
 
 

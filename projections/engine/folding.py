@@ -12,6 +12,7 @@ from ...events.store.bulk import collection_paused, decode_body
 from ...events.store.envelope import Checkpoint, Event
 from ...events.store.log_reader import LogReader
 from ...events.store.reading import Recorded, read_event
+from ...events.system.clock import LATEST
 from ..steps.step import STEPS_VERSION
 from .bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TABLES, TIES, describe_error, is_environmental
 from .checkpoints import full_version
@@ -108,6 +109,8 @@ def fold_batch(
 def decode(event: Event) -> Recorded | Exception | None:
     if event.stored is None:
         return None
+    if not 0 <= event.recorded_at <= LATEST:
+        return ValueError("its time is outside the calendar")
     try:
         body = decode_body(event)
         if event.format == OWN:

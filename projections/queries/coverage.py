@@ -68,7 +68,7 @@ def _uninstalled(views: Views, _: Selection) -> list[Json]:
             heard = told.get("last_heard_at") if isinstance(told.get("last_heard_at"), int) else None
             row = {"kind": "uninstalled", "host": told.get("host"), "project": told.get("project")}
             row |= {"since": heard or event.recorded_at, "evidence": "inferred" if heard else "observed"}
-            how = "found missing; this is since their last event" if heard else "removed"
+            how = "found missing, some or all; this is since their last event" if heard else "removed"
             rows.append(row | {"detail": f"The hooks were {how}", "origin": event.origin, "position": event.position})
     return rows
 

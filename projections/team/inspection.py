@@ -35,7 +35,7 @@ def status(team: TeamLog) -> Json:
             "role": None if is_server else role,
             "is_server": is_server,
             "events": events,
-            "last_at": _iso(at),
+            "last_at": to_iso(at),
             "head": head.hex(),
             "forked_from": forks.get(origin),
             **dict(zip(("checkpoint", "cosignature", "refusal"), witnessed.get(origin, [None] * 3), strict=True)),
@@ -49,17 +49,14 @@ def status(team: TeamLog) -> Json:
         "origins": origins,
         "lag": lag_of(team),
         "other_versions": list(map(str, other)),
-        "set_aside": None if other else team.connection.scalar(sa.select(sa.func.count()).select_from(SET_ASIDE)),
+        "set_aside": None
+        if other
+        else team.connection.scalar(sa.select(sa.func.count(SET_ASIDE.c.position.distinct()))),
         "erasure_requests": [
-            {"request": one.ref, "at": _iso(one.at), "by": one.by, "events": len(one.positions)}
+            {"request": one.ref, "at": to_iso(one.at), "by": one.by, "events": len(one.positions)}
             for one in pending_requests(team)
         ],
     }
-
-
-def _iso(moment: int) -> str:
-    """A writer can claim any time, and a calendar ends."""
-    return to_iso(min(max(moment, 0), 1 << 57))
 
 
 class Comparison(NamedTuple):

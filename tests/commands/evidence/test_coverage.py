@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from hookledger.hooks import faults
@@ -37,6 +39,18 @@ def test_hooks_taken_out_by_hand_are_noticed(machine, agent):
     (row,) = command_json("coverage")
     assert (row["kind"], row["evidence"]) == ("uninstalled", "inferred")
     assert row["since"] == machine.events("UserPromptSubmit")[0]["recorded_at"]
+
+
+def test_taking_out_only_the_gates_hook_is_noticed(machine, agent):
+    machine.run("init", "--host", "claude")
+    agent.work()
+    settings = json.loads((path := machine.user / ".claude/settings.json").read_text())
+    del settings["hooks"]["PreToolUse"]
+    path.write_text(json.dumps(settings))
+    agent.prompt("Other hooks go on")
+    machine.run("init", "--host", "claude")
+    (row,) = command_json("coverage")
+    assert row["since"] == machine.events("PreToolUse")[0]["recorded_at"] and row["until"]
 
 
 def test_observing_lasts_from_its_first_call_to_its_last(machine, agent):

@@ -98,10 +98,12 @@ def test_a_log_that_was_put_back_is_not_signed_until_it_is_restored(key, machine
     assert "cut short" in machine.run("verify", "--checkpoint", tmp_path / "kept", "--key", key, code=1).stdout
 
 
-def test_a_copy_in_another_place_signs_under_another_name(key, machine, new_machine):
+def test_a_copy_in_another_place_or_put_back_signs_under_another_name(key, machine, new_machine):
     shutil.copytree(machine.ledger, (copy := new_machine("copy")).ledger)
     names = {one.json("checkpoint")["note"].split()[0] for one in (machine, copy)}
-    assert len(names) == 2
+    shutil.rmtree(machine.ledger)
+    shutil.copytree(copy.ledger, machine.ledger)
+    assert len({*names, machine.json("checkpoint")["note"].split()[0]}) == 3
 
 
 def test_an_imported_excerpt_has_a_head_and_no_tree(key, new_machine, tmp_path):

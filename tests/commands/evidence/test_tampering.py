@@ -2,7 +2,9 @@
 
 import json
 import random
+import struct
 import zipfile
+import zlib
 from base64 import b64decode, b64encode
 
 import pytest
@@ -90,6 +92,12 @@ def test_no_change_to_a_report_passes(key, tmp_path):
         for changed in changes_of(text.split("\n"), others[name].split("\n"), chance, 40):
             assert not passes_with((parts | {name: "\n".join(changed)}).items()), name
     whole = (tmp_path / "report.zip").read_bytes()
+    passes_with((parts | {"audit.csv": "forged"}).items())
+    (tmp_path / "two.zip").write_bytes((tmp_path / "changed.zip").read_bytes() + whole)
+    renamed = zipfile.ZipInfo("audit.csv")
+    renamed.extra = struct.pack("<HHBL", 0x7075, 12, 1, zlib.crc32(b"audit.csv")) + b"old.csv"
+    assert not passes(tmp_path / "two.zip", key)
+    assert not passes_with((renamed if name == "audit.csv" else name, text) for name, text in parts.items())
     for size in chance.sample(range(len(whole)), 40):
         (tmp_path / "changed.zip").write_bytes(whole[:size])
         assert not passes(tmp_path / "changed.zip", key)

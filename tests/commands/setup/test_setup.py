@@ -120,7 +120,12 @@ def test_the_whole_setup_under_an_awkward_path(new_machine):
     assert machine.json("import")["events"] == 1
     machine.run("uninstall")
     assert not (machine.user / ".claude/settings.json").exists() and not machine.json("worker", "status")["running"]
-    assert [event["type"] for event in machine.events()] == ["PreToolUse", "transcript.user"]
+    assert [event["type"] for event in machine.events()] == [
+        "HooksInstalled",
+        "PreToolUse",
+        "transcript.user",
+        "HooksRemoved",
+    ]
 
 
 def test_doctor_notices_a_command_that_no_longer_works(machine):

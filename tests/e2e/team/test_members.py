@@ -9,6 +9,7 @@ import pytest
 
 from hookledger.events.proofs.keys import private_key
 from hookledger.events.proofs.notes import TreeHead, head_in, sign
+from hookledger.events.store.envelope import Draft
 from hookledger.events.store.erasure import plan_sessions, plan_text
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
@@ -160,3 +161,15 @@ def test_the_server_cosigns_only_what_extends_what_it_saw(database, new_machine,
         assert why in owner.run("team", "serve", database.url, "--once").stderr
         (origin,) = owner.json("team", "status", database.url)["origins"]
         assert origin["cosignature"] is None and why in origin["refusal"]
+
+
+def test_a_time_beyond_the_calendar_spoils_nobodys_queries(database, ann, bob, machine):
+    payload = {"session_id": "far", "hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_use_id": "far"}
+    bob.log.append(Draft("hook", "far", 1 << 61, payload, {}))
+    for person in (ann, bob):
+        push(person.log, database.login(person.name, "pusher"))
+    assert "permission denied" in machine.run("team", "serve", database.login("r", "reader"), "--once", code=1).stderr
+    machine.run("team", "serve", database.url, "--once")
+    for query in ("audit", "sessions", "coverage", "events", "insights trend"):
+        machine.run(*query.split(), "--db", database.url)
+    assert machine.json("team", "status", database.url)["set_aside"] == 1

@@ -4,17 +4,17 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
 
-from ..events.system.home import Home, find_home
-from ..events.system.text import Json
-from ..hooks.gate.destinations import destinations, writes_through_mcp
-from ..hooks.gate.engine import trace_call
-from ..hooks.gate.risks import risks_in
-from ..projections.engine.selection import Selection
-from ..projections.engine.stored_steps import session_steps
-from ..projections.engine.views import Views
-from ..projections.queries.audit import AuditFilter, audited_steps
-from ..projections.steps.step import Step
-from .policy.history import call_of_step
+from ...events.system.home import Home, find_home
+from ...events.system.text import Json
+from ...hooks.gate.engine import trace_call
+from ...hooks.gate.risks import risks_in
+from ...projections.engine.selection import Selection
+from ...projections.engine.stored_steps import session_steps
+from ...projections.engine.views import Views
+from ...projections.queries.audit import AuditFilter, audited_steps
+from ...projections.steps.step import Step
+from ..policy.history import call_of_step
+from .destinations import destinations, writes_elsewhere
 
 
 def risky_calls(views: Views, selection: Selection, only: AuditFilter, kinds: Collection[str] = ()) -> list[Json]:
@@ -35,7 +35,7 @@ def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterato
     for row, step in audited_steps(views, selection, only):
         trace = trace_call(call_of_step(step, home))
         reached, found = destinations(trace, step.folders.remote), risks_in(trace)
-        writes = writes_through_mcp(step.tool) or (reached and {"push", "remote-change"} & {*found})
+        writes = writes_elsewhere(trace) or (reached and {"push", "remote-change"} & {*found})
         secret = first_secret(step.session_id) if reached and step.outcome != "denied" else None
         follows = secret.position if secret and secret.order <= step.order else None
         more = {"network": reached, "external-write": writes, "after-secret": follows}

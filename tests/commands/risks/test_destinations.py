@@ -1,9 +1,9 @@
 import pytest
 
-from hookledger.hooks.gate.destinations import destinations, writes_through_mcp
+from hookledger.commands.risks.destinations import destinations, writes_elsewhere
 from hookledger.hooks.gate.engine import trace_call
 from tests.agent import Agent, command, command_json
-from tests.hooks.gate.calls import bash
+from tests.hooks.gate.calls import bash, call
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,25 @@ def test_where_a_command_reaches(line, reached):
     ],
 )
 def test_which_mcp_calls_write_elsewhere(tool, writes):
-    assert writes_through_mcp(f"mcp__{tool}") == writes
+    assert writes_elsewhere(trace_call(call(f"mcp__{tool}", {}))) == writes
+
+
+@pytest.mark.parametrize(
+    ("line", "reached", "writes"),
+    [
+        ("aws s3 cp report.csv s3://bucket/", "AWS", True),
+        ("aws s3 cp s3://bucket/report.csv .", "AWS", False),
+        ("docker push registry.example.com/app:1", "registry.example.com", True),
+        ("kubectl -n shop apply -f app.yaml", "a Kubernetes cluster", True),
+        ("terraform fmt && terraform plan", "a cloud provider", False),
+        ("psql -h db.example.com -c 'drop table carts'", "db.example.com", True),
+        ("mail ann@example.com < notes.txt", "example.com", True),
+        ("dig +short example.com", "example.com", False),
+    ],
+)
+def test_clouds_databases_and_mail(line, reached, writes):
+    trace = trace_call(bash(line))
+    assert (destinations(trace), writes_elsewhere(trace)) == ([reached], writes)
 
 
 def test_the_audit_names_what_left_and_flags_what_followed_a_secret(agent, inside):

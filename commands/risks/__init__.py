@@ -1,0 +1,1 @@
+"""What `audit --risk` says of calls, beyond what the gate needs to know."""
