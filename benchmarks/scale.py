@@ -5,10 +5,13 @@ import os
 import select
 import subprocess
 import time
+from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from statistics import median
+from urllib.request import urlopen
 
+from benchmarks.dashboard import dashboard
 from benchmarks.harness import folder_megabytes, interleave, report, scratch_machine, time_and_memory, timed
 from benchmarks.hooks import Sender
 from benchmarks.workload import endless, fill
@@ -30,6 +33,10 @@ QUERIES = (
     *(f"insights {name} --since {{}}" for name in ("errors", "corrections", "files", "trend")),
     "usage --by week,agent,tool,cause --since {}",
     *("checkpoint", "prove 500", "coverage --since {}"),
+)
+PAGES = (
+    *("/", "/sessions", "/replay", "/replay/why", "/project?since={}", "/insights?since={}", "/coverage?since={}"),
+    *("/audit?since={}", "/audit", "/project"),
 )
 
 
@@ -62,16 +69,37 @@ def large_against_small(events: int) -> None:
             machine.send(machine.payload("Stop", session_id="warming"), env={"HOOKLEDGER_WORKER": "off"})
             machine.settle(3600)
         compare_queries(both)
+        compare_pages(both)
         small.warm(), large.warm()
         samples = interleave(150, {name: Sender(one, 2).until_pre_tool_use for name, one in both.items()})
         report("warm PreToolUse, P50", median(samples["large"]) / median(samples["small"]), most=1.2)
 
 
+def _lately(machine: Machine) -> str:
+    """The start of the ledger's last 1,000 seconds of work, which hold 1,000 events."""
+    return to_iso((from_iso(machine.json("audit", "--limit", 1)[0]["at"]) or 0) - 1_000_000_000)
+
+
+def compare_pages(both: dict[str, Machine]) -> None:
+    def fetch(address: str) -> float:
+        started = time.perf_counter()
+        urlopen(address).read()
+        return time.perf_counter() - started
+
+    with ExitStack() as stack:
+        links = {name: stack.enter_context(dashboard(one.env)) for name, one in both.items()}
+        since = {name: _lately(one) for name, one in both.items()}
+        for link in links.values():  # the chain is verified in the background, once in ten minutes
+            while b"Verifying the hash chain" in urlopen(link("/audit?since=today")).read():
+                time.sleep(5)
+        for page in PAGES:
+            samples = interleave(9, {name: partial(fetch, links[name](page.format(since[name]))) for name in both})
+            report(page.format("TIME"), median(samples["large"]) / median(samples["small"]), most=1.5)
+
+
 def compare_queries(both: dict[str, Machine]) -> None:
-    """`--since` takes in each ledger's last 1,000 seconds of work, which hold 1,000 events."""
-    since = {}
-    for name, machine in both.items():
-        since[name] = to_iso((from_iso(machine.json("audit", "--limit", 1)[0]["at"]) or 0) - 1_000_000_000)
+    since = {name: _lately(one) for name, one in both.items()}
+    for machine in both.values():
         repository = Repository(machine)
         repository.write("src/module_7.py", "".join(f"y = {number}\n" for number in range(10)))
         repository.commit()

@@ -11,14 +11,14 @@ from ..events.system.errors import UsageError
 from ..events.system.text import Json, clipped, encode_json
 from ..hooks.gate.model import Policy
 from ..hooks.gate.policy import merge_policy
-from ..hooks.gate.rules import OUTGOING_RISKS, RISKS, RULES
+from ..hooks.gate.rules import RULES
 from ..projections.queries.audit import AuditFilter, explain_call, list_audit, summarize_audit
 from ..projections.sessions import origins_of
 from . import options
 from .gist import Gist
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_views
 from .output import Column, duration, local_time, owner, owner_column, print_json, print_rows, say, short_id, write_csv
-from .risks.calls import risky_calls
+from .risks.calls import KINDS, risky_calls
 
 CSV_HEADER = (
     "position",
@@ -42,8 +42,6 @@ AUDIT_COLUMNS = (
     Column("Evidence", "evidence"),
     Column("Call", Gist, wide=True),
 )
-_WHY = Column("Why", lambda row: ": ".join(filter(None, (row["rule"] or row["via"], row["reason"]))), wide=True)
-_KINDS = (*RISKS, *OUTGOING_RISKS)
 _RISKS = Column(
     "Risk", lambda row: ": ".join(filter(None, map(", ".join, (row["risks"], row["destinations"])))), wide=True
 )
@@ -67,7 +65,7 @@ def audit(
     mode: Annotated[str | None, typer.Option(help="Only this permission mode, or its start, such as `bypass`.")] = None,
     user: Annotated[str | None, typer.Option(help="Only this user, USER@MACHINE or login.")] = None,
     risk_kind: Annotated[
-        list[str] | None, typer.Option(metavar="KIND", help=f"Only these risks: {', '.join(_KINDS)}.")
+        list[str] | None, typer.Option(metavar="KIND", help=f"Only these risks: {', '.join(KINDS)}.")
     ] = None,
     risk: Annotated[
         bool, typer.Option("--risk", help="Only deletions, pushes, network calls and the like, whatever the verdict.")
@@ -87,8 +85,8 @@ def audit(
 ) -> None:
     """Show who allowed or refused each tool call, and on what evidence."""
     kinds = [kind.strip().lower() for given in risk_kind or () for kind in given.split(",")]
-    if unknown := [kind for kind in kinds if kind not in _KINDS]:
-        raise UsageError(f"--risk-kind takes {', '.join(_KINDS)}; not {unknown[0]!r}.")
+    if unknown := [kind for kind in kinds if kind not in KINDS]:
+        raise UsageError(f"--risk-kind takes {', '.join(KINDS)}; not {unknown[0]!r}.")
     risk = risk or bool(kinds)
     if risk + summary + (explain is not None) > 1 or as_csv + (as_json or explain is not None) > 1:
         raise UsageError("Use one of --risk, --summary and --explain, and one of --csv and --json.")
@@ -103,7 +101,12 @@ def audit(
         rows = ask(views, selection, only)
     if as_csv:
         return write_csv(rows, sys.stdout, () if summary else CSV_HEADER)
-    each = (*AUDIT_COLUMNS[:3], *owner_column(rows, db), *AUDIT_COLUMNS[3:], _RISKS if risk else _WHY)
+    each = (
+        *AUDIT_COLUMNS[:3],
+        *owner_column(rows, db),
+        *AUDIT_COLUMNS[3:],
+        _RISKS if risk else Column("Why", _why, wide=True),
+    )
     columns = _SUMMARY_COLUMNS if summary else each
     print_rows(rows, columns, as_json=as_json, empty="No calls match.")
     flagged = {row["session_id"]: row for row in reversed(rows) if row.get("secret_position") and not as_json}
@@ -111,6 +114,11 @@ def audit(
         read, sent = row["secret_position"], f"{row['destinations'][0]} at {row['position']}"
         say(f"Session {short_id(row)} read a secret file at position {read}, and then reached {sent}.", "yellow")
     return options.note_if_cut(rows, selection, limit)
+
+
+def _why(row: Json) -> str:
+    reason = (row["reason"] or "").removeprefix(f"Hookledger ({row['rule']}): ")
+    return ": ".join(filter(None, (row["rule"] or row["via"], reason)))
 
 
 def with_default_policy(call: Json) -> Json:

@@ -130,7 +130,7 @@ def print_rows(rows: Sequence[Json], columns: Sequence[Column], *, as_json: bool
 
 
 def _print_stacked(rows: Sequence[Json], columns: Sequence[Column]) -> bool:
-    """On a narrow terminal, the wide columns get lines of their own under each row. No number is cut."""
+    """On a narrow terminal, the wide columns get lines of their own beside each row. No number is cut."""
     screen, fixed = console(), [one for one in columns if not one.wide]
     wide = [one for one in columns if one.wide]
     cells = [[Text(one.title, "bold") for one in fixed], *([_cell_of(row, one) for one in fixed] for row in rows)]
@@ -146,11 +146,12 @@ def _print_stacked(rows: Sequence[Json], columns: Sequence[Column]) -> bool:
         for cell, width, column in zip(line, widths, fixed, strict=True):
             cell.truncate(width, overflow="ellipsis")
             cell.align("right" if column.number else "left", width)
-        lines += Text("  ").join(line).wrap(screen, screen.width)
-        below = (_cell_of(row, one, screen.width - 4) for one in wide) if row else ()
-        lines += [
-            Text.assemble("    ", cell, style="dim" if index else "") for index, cell in enumerate(below) if cell.plain
-        ]
+        figures = list(Text("  ").join(line).wrap(screen, screen.width))
+        apart = [cell for one in wide if row and (cell := _cell_of(row, one, screen.width - 4)).plain]
+        if columns[0].wide:  # it names the row, and below it would read as the next row's heading
+            lines += [*apart, *figures]
+        else:
+            lines += [*figures, *(Text.assemble("    ", one, style="dim" * bool(n)) for n, one in enumerate(apart))]
     screen.print(Text("\n").join(lines), no_wrap=True, overflow="ellipsis")
     return True
 

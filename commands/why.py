@@ -31,10 +31,10 @@ def why(session: SessionName = "last", project: Project = None, db: Db = None, a
         _say("Last" if number else "Asked", one["text"], 1 if number else 2)
     for number, one in enumerate(told["ended"][:3]):
         _say("" if number else "Ended", one["text"], 1 if number else 2)
-    _say("Time", _time(told["time"]), 2)
+    _say("Time", time_words(told["time"]), 2)
     for call in told["time"]["slowest"][: not told["went_well"]]:
         _say("", f"Slowest, at {call['position']}: {duration(call['duration_ms'])}, {call['tool']} {gist(call, 60)}", 1)
-    _say("Cost", _cost(told["usage"]), 2)
+    _say("Cost", cost_words(told["usage"]), 2)
     if told["pruned"]:
         say("It was pruned: its words and results are no longer kept, so little can be told.")
     elif told["went_well"]:
@@ -68,7 +68,7 @@ def _say_findings(findings: Sequence[Json], first: Json | None) -> None:
         _say("", f"and {len(findings) - len(shown)} more: --json has them all.", 1)
 
 
-def _time(spent: Json) -> str:
+def time_words(spent: Json) -> str:
     names = USES | ({"tools": "tools and their approval"} if spent["tools_include_waits"] else {})
     uses = sorted(USES, key=lambda use: -spent[f"{use}_ms"])
     parts = [
@@ -77,7 +77,7 @@ def _time(spent: Json) -> str:
     return duration(spent["total_ms"]) + f": {', '.join(parts)}" * bool(parts)
 
 
-def _cost(spent: Json) -> str:
+def cost_words(spent: Json) -> str:
     if not spent["rows"]:
         return "No token counts are recorded."
     parts = [f"{dollars(row)} {CAUSES[row['cause']]}" for row in spent["rows"]]

@@ -143,6 +143,10 @@ def list_projects(views: Views) -> list[str]:
     return list(views.connection.scalars(query))
 
 
+def list_hosts(views: Views) -> list[str]:
+    return sorted(filter(None, views.connection.scalars(sa.select(SESSIONS.c.host).distinct())))
+
+
 def owners(views: Views) -> defaultdict[str, Json]:
     """The `user` and `machine` that each origin claims, and the `login` that a team's server saw."""
     logins, people = views.log.logins(), views.log.people().items()

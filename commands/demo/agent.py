@@ -57,6 +57,14 @@ def question(words: str, header: str, options: dict[str, str], answer: str = "")
     return Call("AskUserQuestion", asked, f'"{words}"="{answer}"', 0, result=result, needs_approval=True)
 
 
+def _apply_edit(edit: Json) -> None:
+    """A scratch file holds only what the stories wrote, which is enough for `blame`."""
+    path, old = Path(edit["file_path"]), edit["old_string"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = path.read_text() if path.exists() else ""
+    path.write_text((text if old in text else f"{text}{old}\n").replace(old, edit["new_string"]))
+
+
 class Agent:
     def __init__(self, stage: Stage, project: Path, seed: str, model: str = "claude-opus-5-5") -> None:
         self.stage, self.project, self.model = stage, project, model
@@ -153,6 +161,8 @@ class Agent:
         if call.refusal:
             return self._write_result(request, _REFUSAL + call.refusal, True, "reject", "user_reject")
         self.stage.pause(0 if call.tool == "Agent" else call.seconds)
+        if call.tool == "Edit":
+            _apply_edit(request["tool_input"])
         milliseconds = round(call.seconds * self.chance.uniform(850, 1000))
         if call.fails:
             self._hook("PostToolUseFailure", **request, error=call.output, duration_ms=milliseconds)

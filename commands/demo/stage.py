@@ -12,6 +12,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+from ...events.own import HooksInstalled, HooksRemoved
+from ...events.store.own_events import record
 from ...events.system.files import FileLock
 from ...events.system.home import Home, find_home
 from ...events.system.keys import new_key
@@ -51,7 +53,8 @@ def scratch_home() -> Iterator[Path]:
 
 def make_project(user: Path, name: str, branch: str) -> Path:
     project = user / "code" / name
-    (project / ".git").mkdir(parents=True, exist_ok=True)
+    for part in ("objects", "refs"):  # with HEAD, enough for git
+        (project / ".git" / part).mkdir(parents=True, exist_ok=True)
     (project / ".git" / "HEAD").write_text(f"ref: refs/heads/{branch}\n")
     return project
 
@@ -102,6 +105,14 @@ class PastStage(Stage):
 
     def pause(self, seconds: float) -> None:
         self.moment += seconds
+
+    def go_without_hooks(self, hours: float) -> None:
+        """What `uninstall`, and later `init`, would record."""
+        path = str(Path.home() / ".claude" / "settings.json")
+        with open_log(self.home) as log:
+            record(log, HooksRemoved(scope="user", path=path).fill(host="claude"))
+            self.pause(3600 * hours)
+            record(log, HooksInstalled(scope="user", path=path).fill(host="claude"))
 
     def _deliver(self, data: bytes, environment: dict[str, str]) -> str:
         self.pause(0.01)

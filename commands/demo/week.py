@@ -53,6 +53,10 @@ class Chore(NamedTuple):
         agent.do(edit(self.path, self.old, self.new, chance.randint(10, 120)))
         agent.do(run(command, passed, 7))
         agent.stop(f"{self.summary}. The tests pass. Shall I commit?")
+        if agent.project.name == "storefront":
+            agent.prompt("No, you forgot the changelog. Always add an entry to the changelog.")
+            agent.do(edit("CHANGELOG.md", "## Unreleased", f"## Unreleased\n- {self.summary}, for the next release", 3))
+            agent.stop("I added the entry. Shall I commit?")
         agent.prompt(chance.choice(("Looks right. Commit it.", "Thanks, please commit that.", "yes", "Ship it.")))
         agent.do(run("git diff --stat", f" {self.path} | 2 +-"))
         agent.do(run(f'git commit -am "{self.summary}"', "1 file changed")._replace(needs_approval=True))
@@ -132,6 +136,8 @@ def play_week(user: Path, home: Home, progress: Callable[[int, int], None]) -> N
             if name == "warehouse":
                 _grow_brain(project / "_brain_v1", 1700 + 160 * number)
             story(Agent(stage, project, f"{name} {number}", "claude-sonnet-5-5" if number % 3 else "claude-opus-5-5"))
+            if story is _VAT:
+                stage.go_without_hooks(hours=5)
         stage.catch_up()
 
 

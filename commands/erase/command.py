@@ -28,7 +28,7 @@ from ...projections.local_views import open_views
 from ...projections.recall.following import recalls_of, sessions_that_recalled, with_recalls
 from ...projections.sessions import find_session, list_sessions
 from ..options import AsJson, DryRun, Yes, confirm, current_log, find_project
-from ..output import note, print_json, say
+from ..output import counted, note, print_json, say
 from ..times import parse_time
 from .restore import restore as restore_log
 
@@ -100,7 +100,7 @@ def _complete_sessions(log: Log, holding: list[Event]) -> None:
 
 def _carry_out(log: Log, erasure: Erasure, *, dry_run: bool, yes: bool, as_json: bool) -> None:
     copies = copies_to_delete(log.home) if erasure.events else []
-    extent = f"{erasure.events:,} events from {len(erasure.sessions):,} session(s)"
+    extent = f"{counted(erasure.events, 'event')} from {len(erasure.sessions):,} session(s)"
     extent += f", and {len(copies)} automatic backup file(s)" if copies else ""
     extent += ", among them a log that `restore` set aside" if copies and set_aside_logs(log.home) else ""
     size = _size(log.home)

@@ -18,6 +18,8 @@ from ...events.store.verify import verify
 from ...events.system.errors import LedgerError
 from ...events.system.home import find_home
 from ...events.system.text import Json
+from ...projections.engine.selection import Selection
+from ...projections.engine.views import Views
 from ...projections.queries.coverage import coverage as find_gaps
 from ...projections.sessions import list_projects
 from ...projections.team.database import open_team_log
@@ -148,16 +150,21 @@ def report(
         selection = options.select(views, project, session, since, until)
         if selection.project and selection.project not in list_projects(views):
             raise LedgerError("No report was written. `hookledger sessions` shows the projects.")
-        if not (checked := verify(views.log)).ok:
-            raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
-        signer = _signer(views.log)
-        figures = write_report(views, selection, target, signer, partial(_sign_all, views.log, signer, url))
-    key = signer.public.named(next(iter(figures["checkpoints"]), "hookledger"))
+        figures = signed_report(views, selection, target, url)
     if as_json:
-        print_json({**figures, "key": key})
+        print_json(figures)
         return
     say(f"Wrote {output}: {counted(figures['calls'], 'call')}, {counted(figures['events'], 'event')}.")
-    say(f"Check it with: hookledger verify {output} --key {key}")
+    say(f"Check it with: hookledger verify {output} --key {figures['key']}")
+
+
+def signed_report(views: Views, selection: Selection, path: str, witness_url: str = "") -> Json:
+    """Returns its figures, and the `key` that checks it."""
+    if not (checked := verify(views.log)).ok:
+        raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
+    signer = _signer(views.log)
+    figures = write_report(views, selection, path, signer, partial(_sign_all, views.log, signer, witness_url))
+    return figures | {"key": signer.public.named(next(iter(figures["checkpoints"]), "hookledger"))}
 
 
 def coverage(

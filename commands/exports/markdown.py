@@ -9,7 +9,7 @@ from ...projections.health.wording import cited
 from ...projections.queries.erased_calls import SOME_ERASED, ErasedCalls
 from ...projections.queries.replay import replay
 from ...projections.sessions import list_sessions
-from ..output import duration, local_time, plain
+from ..output import counted, duration, local_time, plain
 from ..step_lines import further_input, link_words, nested
 from ..text_files import text_output
 from . import Request
@@ -27,7 +27,8 @@ def write(views: Views, request: Request) -> None:
     (session,) = list_sessions(views, request.selection._replace(project=None, since=None, until=None))
     blocks = [
         f"# Session {_span(session_id)}",
-        f"{_span(session['project'])}, started {local_time(session['started_at'])}: {session['prompts']} prompts, "
+        f"{_span(session['project'])}, started {local_time(session['started_at'])}: "
+        f"{counted(session['prompts'], 'prompt')}, "
         f"{session['tool_calls']} calls, {session['failures']} failed, {session['denials']} denied.",
     ]
     if ErasedCalls(views.log).may_be_in(session_id):

@@ -8,6 +8,7 @@ from ...events.system.home import Home, find_home
 from ...events.system.text import Json
 from ...hooks.gate.engine import trace_call
 from ...hooks.gate.risks import risks_in
+from ...hooks.gate.rules import OUTGOING_RISKS, RISKS
 from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
@@ -16,11 +17,13 @@ from ...projections.steps.step import Step
 from ..policy.history import call_of_step
 from .destinations import destinations, writes_elsewhere
 
+KINDS = (*RISKS, *OUTGOING_RISKS)
+
 
 def risky_calls(views: Views, selection: Selection, only: AuditFilter, kinds: Collection[str] = ()) -> list[Json]:
     """Oldest first. Those with any of these kinds, or else with any at all."""
     wanted = (row for row in with_risks(views, selection, only) if {*row["risks"]} & {*(kinds or row["risks"])})
-    return list(islice(wanted, selection.limit or None))[::-1]
+    return list(islice(wanted, selection.offset, selection.offset + selection.limit if selection.limit else None))[::-1]
 
 
 def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterator[Json]:

@@ -114,7 +114,7 @@ def _log(home: Home, _: str) -> Iterator[Check]:
         elif os.name == "posix" and os.stat(home.folder).st_mode & 0o077:
             yield Check("log", False, f"other users can enter {home.folder}", "Run `chmod 700` on that folder.")
         else:
-            yield Check("log", True, f"{log.last_position():,} events in {home.log}")
+            yield Check("log", True, f"{counted(log.last_position(), 'event')} in {home.log}")
         yield from _views(log)
 
 

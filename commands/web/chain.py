@@ -5,9 +5,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
+from ...events.proofs.notes import head_in
+from ...events.proofs.signing import departure_from, signed_notes
 from ...events.store.log_reader import LogReader
 from ...events.store.verify import Verification, verify
 from ...events.system.clock import now, to_iso
+from ...events.system.home import find_home
 from ..output import explain
 
 _FRESH = 600_000_000
@@ -17,6 +20,8 @@ _PATIENCE_SECONDS = 0.3
 class Check(NamedTuple):
     finished: int
     result: Verification
+    signed: int
+    """How many of the events the last checkpoints signed."""
 
     @property
     def at(self) -> str:
@@ -43,7 +48,11 @@ class ChainWatch:
         try:
             with self._open_log() as log:
                 result = verify(log)
+                heads = [head_in(kept["last"]) for kept in signed_notes(find_home(), log).values() if "last" in kept]
+                signed = sum(head.size for head in heads)
+                if result.ok and (problem := next(filter(None, (departure_from(log, head) for head in heads)), None)):
+                    result = result._replace(ok=False, problem=problem)
         except Exception as error:
-            result = Verification(False, 0, None, {}, 0, problem=explain(error))
-        self.last = Check(now(), result)
+            result, signed = Verification(False, 0, None, {}, 0, problem=explain(error)), 0
+        self.last = Check(now(), result, signed)
         self.running = False

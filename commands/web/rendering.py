@@ -12,11 +12,13 @@ from markupsafe import Markup
 from ...events.sources.fields import is_unique
 from ...events.system.clock import from_iso, now, to_iso
 from ...events.system.text import Json, clipped
-from ...projections.health.bands import identity_status
+from ...projections.health.bands import identity_status, in_plain_words
 from ...projections.search.words import terms_of
+from ...projections.steps.shipping import Shipped
 from ..gist import gist
 from ..output import duration, local_time, owner, plain, project_name
 from ..step_lines import further_input, link_words
+from ..why import cost_words, time_words
 from . import charts, wording
 
 STATIC = Path(__file__).parent / "static"
@@ -76,13 +78,18 @@ ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-ENVIRONMENT.globals.update(charts=charts, wording=wording)
+ENVIRONMENT.globals.update(charts=charts, wording=wording, zip=zip)
 ENVIRONMENT.filters.update(
     {function.__name__: function for function in (compact, duration, local_time, span, split_at_words, when, within)},
     band=lambda ic: identity_status(ic).lower(),
     clipped=clipped,
     further_input=lambda call: list(further_input(call)),
+    cost_words=cost_words,
     gist=gist,
+    in_plain_words=in_plain_words,
+    is_day=lambda text: bool(re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text)),
+    shipped_words=lambda one: str(Shipped(**one)),
+    time_words=time_words,
     is_unique=is_unique,
     link_words=link_words,
     grouped="{:,}".format,

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -19,17 +20,20 @@ from ...projections.engine.refold import state_after, steps_from
 from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
-from ...projections.health.view import HEALTH, status_of
+from ...projections.health.view import HEALTH, findings, findings_by_step, status_of
+from ...projections.insights.post_mortem import post_mortem
 from ...projections.landmarks import injections_until, landmark_of, next_landmark
 from ...projections.memory.view import IDENTITY, snapshot_of
 from ...projections.queries import overview
 from ...projections.queries.replay import is_shown, step_rows
-from ...projections.sessions import list_sessions
+from ...projections.search.query import matching_steps
+from ...projections.sessions import list_projects, list_sessions
 from ...projections.steps.step import Step
 from ...projections.vitals.view import vitals_at
+from ..options import current_prices
 from .charts import stack_lanes
 from .rendering import ENVIRONMENT, STATIC
-from .visit import Visit
+from .visit import NotFound, Visit
 
 WINDOW = 60
 MOST_STEPS = 500
@@ -48,17 +52,26 @@ def _outline(views: Views, session: Json) -> Json:
         "session": session,
         "tokens": overview.token_totals(views, [session_id]).get(session_id),
         "curve": overview.health_curve(views, session_id, steps, _CURVE_POINTS),
-        "marks": overview.thinned_landmarks(views, session_id, steps, _MARKS),
+        "marks": [*overview.thinned_landmarks(views, session_id, steps, _MARKS), *_finding_marks(views, session_id)],
+        "projects": list_projects(views),
         "lanes": stack_lanes(overview.subagent_spans(views, session_id, _LANES)),
     }
+
+
+def _finding_marks(views: Views, session_id: str) -> Iterator[Json]:
+    for finding in findings(views, session_id)[:_MARKS]:
+        index = overview.index_at_position(views, session_id, finding["positions"][-1])
+        yield {"kind": "finding", "step_index": index, "count": 1}
 
 
 def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int) -> list[Json]:
     types = overview.subagent_types(views, session_id, list({step.agent_id for step in steps} - {""}))
     rows: list[Json] = []
+    found = findings_by_step(views, session_id)
     for step, row in step_rows(views, steps, first, whole=True):
         if is_shown(step) or landmark_of(step):
             row |= {"mark": landmark_of(step), "agent_type": types.get(step.agent_id)}
+            row["findings"] = found.get(step.key, [])
             row |= {
                 "root": step.folders.worktree or step.project,
                 "topic": text(
@@ -109,7 +122,8 @@ def _chosen_index(visit: Visit, session: Json) -> int:
 def _window(visit: Visit, session: Json, first: int, count: int) -> Json:
     steps = steps_from(visit.views.connection, HEALTH, session["session_id"], first, count)
     rows = _rows(visit.views, session["session_id"], steps, first)
-    return {"rows": rows, "first": first, "end": first + len(steps), "link": _linker(visit, session)}
+    place = {"session_id": session["session_id"], "first": first, "end": first + len(steps)}
+    return {"rows": rows, "link": _linker(visit, session), **place}
 
 
 def _state(visit: Visit, session: Json, index: int) -> Json:
@@ -125,7 +139,7 @@ def opening(visit: Visit) -> Json:
     index = _chosen_index(visit, session)
     first = max(0, min(index - WINDOW // 2, session["steps"] - WINDOW))
     parts = _outline(visit.views, session) | _window(visit, session, first, WINDOW) | _state(visit, session, index)
-    return {**parts, "export": None}
+    return {**parts, "export": None, "matches": ""}
 
 
 def window(visit: Visit) -> Json:
@@ -135,15 +149,55 @@ def window(visit: Visit) -> Json:
 
 
 def state(visit: Visit) -> Json:
-    """With `next` or `previous`, of the nearest trouble or prompt in that direction."""
+    """With `next` or `previous`, of the nearest trouble, prompt or match of `q` in that direction."""
     session = _session(visit.views, visit.session_id())
     index = _chosen_index(visit, session)
-    if sought := visit.query.get("next") or visit.query.get("previous"):
+    sought, matches = visit.query.get("next") or visit.query.get("previous"), ""
+    if sought == "match":
+        index, matches = _nearest_match(visit, session["session_id"], index)
+    elif sought:
         if sought not in _SOUGHT:
-            raise UsageError(f"`next` and `previous` take trouble or prompt, not {sought!r}.")
+            raise UsageError(f"`next` and `previous` take trouble, prompt or match, not {sought!r}.")
         found = next_landmark(visit.views, session["session_id"], _SOUGHT[sought], index, forward="next" in visit.query)
         index = index if found is None else found
-    return _state(visit, session, index)
+    return _state(visit, session, index) | {"matches": matches}
+
+
+def _nearest_match(visit: Visit, session_id: str, index: int) -> tuple[int, str]:
+    """Past the last it starts again."""
+    hits = matching_steps(visit.views, visit.query.get("q", ""), Selection(session_id=session_id))
+    if not (found := sorted({hit["step_index"] for _, hit in hits})):
+        return index, "No match"
+    place = (bisect_right(found, index) if "next" in visit.query else bisect_left(found, index) - 1) % len(found)
+    return found[place], f"{place + 1} of {len(found)}"
+
+
+def why(visit: Visit) -> Json:
+    """Fetched apart, since it reads every step."""
+    session = _session(visit.views, visit.session_id())
+    return {"why": post_mortem(visit.views, session["session_id"], current_prices()), "link": _linker(visit, session)}
+
+
+def subagent(visit: Visit) -> Json:
+    views, session, page = visit.views, _session(visit.views, visit.session_id()), visit.page()
+    steps = list(enumerate(session_steps(views.connection, session["session_id"])))
+    if not (own := [(index, step) for index, step in steps if step.agent_id == visit.query.get("agent")]):
+        raise NotFound("That session has no such subagent.")
+    callers = {step.parent_key or f"call:{step.tool_use_id}" for _, step in own if step.kind == "subagent"}
+    calls = [(index, step) for index, step in steps if step.key in callers]
+
+    def rows(chosen: Sequence[tuple[int, Step]]) -> list[Json]:
+        return [row for index, step in chosen for row in _rows(views, session["session_id"], [step], index)]
+
+    more = page.offset + MOST_STEPS
+    return {
+        "session": session,
+        "session_id": session["session_id"],
+        "caller": next(iter(rows(calls)), None),
+        "rows": rows(own[page.offset : more]),
+        "older": more if len(own) > more else None,
+        "link": _linker(visit, session),
+    }
 
 
 def standalone(views: Views, session_id: str) -> Iterator[str]:
@@ -165,6 +219,7 @@ def standalone(views: Views, session_id: str) -> Iterator[str]:
             rows[index]["parts"] = [number for _, number in latest.values()]
     export = {"parts": parts, "style": _inlined("base.css", "replay.css"), "script": _inlined("keys.js", "replay.js")}
     contents = {"rows": rows.values(), "first": 0, "end": len(steps), "index": 0, "link": link, "export": export}
+    contents["why"] = post_mortem(views, session_id, current_prices())
     return ENVIRONMENT.get_template("replay.html").generate(_outline(views, session) | contents)
 
 

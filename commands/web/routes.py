@@ -1,7 +1,6 @@
 """The dashboard's addresses."""
 
 import asyncio
-import io
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable
@@ -18,10 +17,8 @@ from starlette.staticfiles import StaticFiles
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.text import Json
 from ...projections.local_views import ViewsDiscarded
-from ...projections.queries.audit import list_audit
-from ..audit import CSV_HEADER
-from ..output import explain, write_csv
-from . import pages, replay_page
+from ..output import explain
+from . import audit_page, insights_page, pages, replay_page
 from .rendering import STATIC, render
 from .site import Site
 from .visit import NotFound, Visit
@@ -42,14 +39,8 @@ def _page(template: str, contents: Callable[[Visit], Json]) -> Answer:
     return answer
 
 
-def _download(content: str, media_type: str, name: str) -> Response:
+def _download(content: str | bytes, media_type: str, name: str) -> Response:
     return Response(content, media_type=media_type, headers={"Content-Disposition": f'attachment; filename="{name}"'})
-
-
-def _audit_csv(visit: Visit) -> Response:
-    text = io.StringIO()
-    write_csv(list_audit(visit.views, visit.selection(), visit.audit_filter()), text, CSV_HEADER)
-    return _download(text.getvalue(), "text/csv", "hookledger-audit.csv")
 
 
 def _replay_file(visit: Visit) -> Response:
@@ -64,9 +55,15 @@ _ANSWERS: dict[str, Answer] = {
     "/replay/steps": _page("replay_steps.html", replay_page.window),
     "/replay/state": _page("replay_state.html", replay_page.state),
     "/replay.html": _replay_file,
-    "/audit": _page("audit.html", pages.audit_page),
-    "/audit.csv": _audit_csv,
-    "/call": _page("call.html", pages.call_page),
+    "/replay/why": _page("replay_why.html", replay_page.why),
+    "/subagent": _page("subagent.html", replay_page.subagent),
+    "/audit": _page("audit.html", audit_page.audit_page),
+    "/audit.csv": lambda visit: _download(audit_page.as_csv(visit), "text/csv", "hookledger-audit.csv"),
+    "/report.zip": lambda visit: _download(audit_page.as_report(visit), "application/zip", "hookledger-report.zip"),
+    "/call": _page("call.html", audit_page.call_page),
+    "/coverage": _page("coverage.html", audit_page.coverage_page),
+    "/insights": _page("insights.html", insights_page.insights_page),
+    "/file": _page("file.html", insights_page.file_page),
     "/project": _page("project.html", pages.project_page),
 }
 

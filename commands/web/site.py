@@ -18,7 +18,7 @@ class Site:
         self.token, self.db, self.stopping = token, db, stopping
         self.chain = ChainWatch(self._log)
 
-    def link(self, path: str, **query: object) -> str:
+    def link(self, path: str, /, **query: object) -> str:
         given = {name: value for name, value in query.items() if value not in (None, "")}
         return f"{path}?{urlencode({**given, 'token': self.token})}"
 

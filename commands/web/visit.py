@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from ...events.system.errors import LedgerError, UsageError
+from ...events.system.text import Json
 from ...projections.engine.selection import Selection
 from ...projections.engine.views import Views
 from ...projections.queries.audit import AuditFilter
-from ...projections.sessions import find_session
+from ...projections.sessions import find_session, list_hosts, list_projects, origins_of
 from ..options import select
 from .site import Site
 
@@ -48,11 +49,26 @@ class Visit(NamedTuple):
     def selection(self) -> Selection:
         project, since, until = map(self.query.get, ("project", "since", "until"))
         session_id = self.session_id() if "session" in self.query else None
-        return select(self.views, project, None, since, until)._replace(session_id=session_id)
+        return select(self.views, project, None, since, until)._replace(
+            session_id=session_id, host=self.query.get("host")
+        )
 
     def page(self) -> Selection:
         """One row more than a page holds, which tells whether there is another."""
         return self.selection()._replace(limit=PAGE_SIZE + 1, offset=self.number("skip") or 0)
 
     def audit_filter(self) -> AuditFilter:
-        return AuditFilter(*map(self.query.get, ("outcome", "decided_by", "tool", "q")))
+        origins = origins_of(self.views, self.query["user"]) if "user" in self.query else None
+        return AuditFilter(*map(self.query.get, ("outcome", "decided_by", "tool", "q", "mode")))._replace(
+            origins=origins
+        )
+
+    def choices(self) -> Json:
+        """What the filters that every list has can offer."""
+        return {"projects": list_projects(self.views), "hosts": list_hosts(self.views), "chosen": self.selection()}
+
+
+def paged(rows: list[Json], selection: Selection) -> Json:
+    newer = max(0, selection.offset - PAGE_SIZE) if selection.offset else None
+    older = selection.offset + PAGE_SIZE if len(rows) > PAGE_SIZE else None
+    return {"rows": rows[:PAGE_SIZE], "newer": newer, "older": older}

@@ -15,7 +15,15 @@ EVIDENCE = {
     "inferred": "Worked out from the events around the call.",
     "none": "The events do not say who decided.",
 }
-MARKS = {"denial": "Denied", "compaction": "Compaction", "dream": "Dream", "failure": "Failed", "prompt": "Prompt"}
+MARKS = {
+    "finding": "Finding",
+    "denial": "Denied",
+    "compaction": "Compaction",
+    "dream": "Dream",
+    "failure": "Failed",
+    "prompt": "Prompt",
+}
+MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypass")
 SPEAKERS = {"prompt": "You", "command": "You", "message": "Agent", "briefing": "Brief"}
 
 _ACTIVITIES = {

@@ -95,6 +95,19 @@ def examine(
     return Verification(not problem, events, head, named, erased, position, problem), Reach(missing, reach)
 
 
+def faults_at(log: LogReader, positions: Iterable[int]) -> list[str]:
+    """Checks these events alone, each against its body and its two neighbours in the chain."""
+    erasures, gaps, faults = Erasures(log), excerpt_gaps(log), []
+    for event in log.at_positions(sorted(set(positions))):
+        links = {event.origin: gaps.get(event.origin, {})}
+        problem = _check_link(log, event, {}, links) or _check_body(log, event, erasures)
+        following = log.find(f"{event.origin}:{event.sequence + 1}")
+        if not problem and following and _check_link(log, following, {}, links):
+            problem = "is not what the next event was chained to, so one of them was altered"
+        faults += [f"Position {event.position} {problem}."] * bool(problem)
+    return faults
+
+
 def _reach_of(anchor: Event, runs: list[tuple[int, int]], events: int) -> dict[str, int]:
     """A hash vouches for the unbroken run that ends in it, and for nothing else."""
     covers = next(anchor.sequence - first + 1 for first, last in runs if first <= anchor.sequence <= last)

@@ -177,7 +177,8 @@ def approval_wait(step: Step) -> tuple[int, int | None] | None:
         return None
     start = max(asked or 0, step.sort_at)
     if step.ended_at is None:
-        return start, None
+        # A call that shows signs of running was approved, though they may not say when.
+        return start, start + round(waited * 1000) if waited else start if step.approval.ran else None
     end = step.ended_at if waited is None else min(step.ended_at, start + round(waited * 1000))
     return start, max(start, end)
 
@@ -244,4 +245,4 @@ def _waits(agent: Agent) -> list[str]:
     return [span["key"] for span in agent["spans"] if span["state"] in WAITING]
 
 
-REDUCER = Reducer("activity", 1, _start, _advance)
+REDUCER = Reducer("activity", 2, _start, _advance)

@@ -21,6 +21,8 @@ class Selection(NamedTuple):
     """Keep only the newest so many; 0 keeps all."""
     offset: int = 0
     """Skip so many of the newest first."""
+    host: str | None = None
+    """For the lists that go by way of the sessions."""
 
 
 EVERYTHING = Selection()
@@ -34,6 +36,8 @@ def narrow(query: Query, selection: Selection, *, project: Any, session_id: Any,
         query = query.where(project == selection.project)
     if selection.session_id is not None:
         query = query.where(session_id == selection.session_id)
+    if selection.host is not None:
+        query = query.where(project.table.c.host == selection.host)
     if selection.since is not None:
         query = query.where((at if last_at is None else last_at) >= selection.since)
     if selection.until is not None:

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from ...events.system.clock import to_iso
 from ...events.system.text import Json
 from ..engine.selection import Query, Selection
 from ..engine.views import Views
@@ -45,6 +46,20 @@ def busy_files(views: Views, selection: Selection, *, by_failures: bool = False)
     ]
     order = ("failures", "edits") if by_failures else ("edits", "sessions")
     return sorted(rows, key=lambda row: [-row[name] for name in order])[: selection.limit or None]
+
+
+def edits_of_file(views: Views, session_id: str, path: str, most: int) -> list[Json]:
+    """That session's edit of the file comes first, and then the newest in its project. None, if it made none."""
+    columns = sa.select(EDITS.c.session_id, EDITS.c.position, EDITS.c.at, EDITS.c.name, EDITS.c.file, EDITS.c.path)
+    query = columns.add_columns(SESSIONS.c.project, SESSIONS.c.title).where(EDITS.c.session_id == SESSIONS.c.session_id)
+    named = query.where(EDITS.c.session_id == session_id, (EDITS.c.file == path) | (EDITS.c.path == path))
+    if (first := views.connection.execute(named.limit(1)).mappings().first()) is None:
+        return []
+    same = query.where(
+        EDITS.c.name == first["name"], EDITS.c.file == first["file"], SESSIONS.c.project == first["project"]
+    )
+    found = views.connection.execute(same.order_by(EDITS.c.at.desc(), EDITS.c.position.desc()).limit(most)).mappings()
+    return [{**row, "at": to_iso(row["at"])} for row in (first, *found)]
 
 
 def _latest(places: list[tuple[int, str]]) -> list[Json]:

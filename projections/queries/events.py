@@ -35,7 +35,7 @@ def select_events(log: LogReader, selection: Selection = EVERYTHING, type: str |
     """Oldest first."""
     if selection == EVERYTHING and type is None:
         return log.read()
-    project, session_id, since, until, limit, offset = selection
+    project, session_id, since, until, limit, offset, _ = selection
     types = None if type is None else [type]
     match = Match(repository=project, session_id=session_id, since=since, before=until, types=types)
     return log.matching(match, newest=limit, skip=offset)

@@ -41,6 +41,8 @@ def is_recall(step: Step) -> bool:
 
 
 def reads_the_web(step: Step) -> bool:
+    if step.outcome == "denied":
+        return False
     if step.tool in COMMAND_TOOLS:
         return any(words[0] in DOWNLOADERS and not _is_local(words) for words in simple_commands(step.subject))
     return step.tool in _WEB_TOOLS or (step.tool.startswith("mcp__") and "url" in step.input)

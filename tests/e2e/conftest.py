@@ -1,9 +1,12 @@
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.dashboard import QUIET_CHROMIUM
 from tests.e2e.scripted_client import find_client
 from tests.e2e.team.postgres import own_cluster
 
@@ -46,3 +49,23 @@ def accepted_by_go(tmp_path_factory):
         return subprocess.run([folder / "tlog", folder / "file", key, folder / "hashes", *witness]).returncode == 0
 
     return accepts
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=30_000)
+    assert shutil.which("chromium"), "these tests need `chromium` on PATH"
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM)
+
+
+@pytest.fixture
+def page(browser):
+    """No test may cause a script error, break the security policy, or reach for anything but the dashboard."""
+    page, faults = browser.new_page(), []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
+    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(sent.url))
+    yield page
+    page.close()
+    assert faults == []

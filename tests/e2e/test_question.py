@@ -10,7 +10,9 @@ import tempfile
 from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
+from playwright.sync_api import expect
 
+from benchmarks.dashboard import dashboard
 from hookledger.commands.menu.pane import Pane
 from hookledger.commands.menu.screen import read_menu
 from tests.e2e.scripted_client import ScriptedModel, call, client_environment, skip_onboarding
@@ -219,7 +221,7 @@ def test_escape_dismisses_the_question(installed, start):
     assert terminal.answers() == []
 
 
-def test_a_plan_approved_with_clear_context_is_audited_as_approved(installed, start):
+def test_a_plan_approved_with_clear_context_is_audited_as_approved(installed, start, page):
     path = installed.user / ".claude" / "settings.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | {"showClearContextOnPlanAccept": True}))
 
@@ -237,3 +239,11 @@ def test_a_plan_approved_with_clear_context_is_audited_as_approved(installed, st
     wait_for(lambda: installed.run("import") and [row for row in installed.json("sessions") if row["link"] == "plan"])
     (row,) = installed.json("audit", "--tool", "ExitPlanMode")
     assert (row["outcome"], row["decided_by"]) == ("allowed", "user")
+    (child,) = (one for one in installed.json("sessions") if one["link"] == "plan")
+    with dashboard(installed.env) as link:
+        page.goto(link(f"/replay?session={child['session_id']}"))
+        page.locator("#about span", has_text="continues").locator("a").click()
+        plan = page.locator(".call", has_text="ExitPlanMode")
+        expect(plan.locator(".badge")).to_have_text("approved by user")
+        plan.locator("summary").click()
+        expect(plan.get_by_text("Say hello.").last).to_be_visible()

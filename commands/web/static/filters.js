@@ -4,12 +4,19 @@
 const filters = document.querySelector("form.filters");
 let pause;
 
-function applyFilters() {
-  clearTimeout(pause);
+function putFiltersInAddress() {
   const query = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
   history.replaceState(null, "", `?${query}`);
+}
+
+function applyFilters() {
+  clearTimeout(pause);
+  putFiltersInAddress();
   refresh();
 }
+
+// What the server chose by default, such as the latest project, must not be chosen afresh at each refresh.
+if (filters?.hasAttribute("data-pinned")) putFiltersInAddress();
 
 filters?.addEventListener("input", (event) => {
   clearTimeout(pause);

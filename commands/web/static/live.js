@@ -45,9 +45,16 @@ function replacePart(old, fresh) {
   served.set(fresh, fresh.outerHTML);
   const folds = fresh.querySelectorAll("details");
   old.querySelectorAll("details").forEach((fold, place) => folds[place]?.toggleAttribute("open", fold.open));
-  const focused = old.contains(document.activeElement) && document.activeElement.getAttribute("href");
   old.replaceWith(fresh);
-  if (focused) [...fresh.querySelectorAll("a")].find((link) => link.getAttribute("href") === focused)?.focus({ preventScroll: true });
+}
+
+// Returns what puts the focus back once its element was replaced. A row may have a new link, or be in another part.
+function rememberFocus() {
+  const old = document.activeElement;
+  const name = (one) => one.dataset.row || one.getAttribute("href") || one.textContent;
+  const alike = () => [...document.querySelectorAll("main a, main summary")].filter((one) => name(one) === name(old));
+  const place = old === document.body ? 0 : Math.max(0, alike().indexOf(old));
+  return () => old.isConnected || alike()[place]?.focus({ preventScroll: true });
 }
 
 const refresh = oneAtATime(async () => {
@@ -55,12 +62,16 @@ const refresh = oneAtATime(async () => {
   const page = await fetchPage(address);
   // A filter changed meanwhile, and another refresh is on its way. In a replay only the chosen step can have changed.
   if (address !== location.href && document.querySelector("form")) return;
+  // Such as a page that was empty, and now has something to show.
+  if ([...page.querySelectorAll("[data-live]")].some((part) => !document.getElementById(part.id))) return location.reload();
+  const restoreFocus = rememberFocus();
   document.title = page.title;
   document.body.dataset.version = page.body.dataset.version;
   for (const old of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(old.id);
     if (fresh) replacePart(old, fresh);
   }
+  restoreFocus();
   document.dispatchEvent(new Event("refreshed"));
 });
 
@@ -89,5 +100,5 @@ function listen() {
 document.addEventListener("visibilitychange", listen);
 listen();
 
-// Waiting times grow, and sessions die, without any event.
-if (document.getElementById("now")) setInterval(() => document.hidden || refresh(), 15000);
+// Waiting times grow, and sessions die, without any event. A hidden tab's title still counts those who wait.
+if (document.getElementById("now")) setInterval(refresh, 10000);

@@ -5,7 +5,9 @@ const WINDOW = 60;
 const MOST_STEPS = 480;
 const SOUGHT = { trouble: ["failure", "denial"], prompt: ["prompt"] };
 
-const [scrubber, conversation, list, panel] = ["scrubber", "conversation", "steps", "panel"].map((id) => document.getElementById(id));
+const [scrubber, conversation, list, panel, why, find, matches] = ["scrubber", "conversation", "steps", "panel", "why", "find", "matches"].map(
+  (id) => document.getElementById(id),
+);
 const exported = !document.body.dataset.changes;
 const stepCount = () => Number(document.getElementById("about").dataset.count);
 const indexOf = (step) => Number(step.dataset.step);
@@ -68,11 +70,22 @@ function move(rows) {
 
 function seek(sought, way) {
   if (!exported) {
-    seeking = { [way]: sought };
+    seeking = { [way]: sought, q: find.value };
     return void sync();
   }
+  if (sought === "match") return seekInFile(way);
   const marked = [...list.children].filter((step) => SOUGHT[sought].includes(step.dataset.mark)).map(indexOf);
   go((way === "next" ? marked.find((index) => index > wanted) : marked.findLast((index) => index < wanted)) ?? wanted);
+}
+
+function seekInFile(way) {
+  const words = find.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const found = [...list.children].filter((step) => words.every((word) => step.textContent.toLowerCase().includes(word))).map(indexOf);
+  const index = way === "next" ? (found.find((one) => one > wanted) ?? found[0]) : (found.findLast((one) => one < wanted) ?? found.at(-1));
+  matches.value = found.length ? `${found.indexOf(index) + 1} of ${found.length}` : "No match";
+  if (!found.length) return;
+  stepAt(index).querySelector("details")?.toggleAttribute("open", true);
+  go(index);
 }
 
 function goToPosition(position, guess) {
@@ -110,12 +123,28 @@ function windowAround(index) {
   return adjoins ? joined : [first, first + WINDOW];
 }
 
+// A transcript can add earlier steps, and so move every later index. A step's position stays.
+async function keepPlace() {
+  const [step, before] = [chosen, wanted];
+  const state = await fetchPart("/replay/state", { at: step.dataset.at, step: indexOf(step) }, "state");
+  const shift = indexOf(state) - indexOf(step);
+  if (!shift || wanted !== before) return false;
+  scrubber.value = wanted += shift;
+  held = { first: held.first && held.first + shift, end: held.end + shift };
+  held.first = Math.max(held.first, held.end - MOST_STEPS);
+  return true;
+}
+
 // Brings the window and the panel level with `wanted`. However fast the scrubber moves, one round is in flight.
 async function catchUp() {
+  const shifted = stale && !unreached && chosen?.isConnected && (await keepPlace());
+  let isMatch = false;
   if (seeking) {
     const query = { step: wanted, ...seeking };
     seeking = null;
     panel.replaceChildren(await fetchPart("/replay/state", query, "state"));
+    matches.value = panel.firstElementChild.dataset.matches;
+    isMatch = /^\d/.test(matches.value);
     go(indexOf(panel.firstElementChild));
   }
   const [index, reload, moving] = [wanted, stale, unreached];
@@ -129,7 +158,11 @@ async function catchUp() {
   ]);
   if (state) panel.replaceChildren(state);
   panel.setAttribute("aria-busy", false);
-  if ((moving || reload) && isHeld(wanted)) choose(stepAt(wanted), moving);
+  if ((moving || reload) && isHeld(wanted)) choose(stepAt(wanted), moving || shifted);
+  if (isMatch && wanted === index) {
+    chosen?.querySelector("details")?.toggleAttribute("open", true);
+    choose(chosen, true);
+  }
   if (wanted !== index) unreached = !isHeld(wanted);
   else await fillEdges();
 }
@@ -147,6 +180,16 @@ const sync = exported ? null : oneAtATime(catchUp);
 
 scrubber.addEventListener("input", () => go(Number(scrubber.value)));
 
+find.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && find.value.trim()) seek("match", event.shiftKey ? "previous" : "next");
+});
+find.addEventListener("input", () => (matches.value = ""));
+
+document.getElementById("whole").addEventListener("click", (event) => {
+  event.target.setAttribute("aria-pressed", conversation.classList.toggle("whole"));
+  choose(chosen, true);
+});
+
 document.addEventListener("keydown", (event) => {
   if (!isShortcut(event)) return;
   const stride = event.shiftKey ? 10 : 1;
@@ -160,7 +203,7 @@ document.addEventListener("keydown", (event) => {
     o: () => chosen?.querySelector("details")?.toggleAttribute("open"),
   }[event.key];
   // With the focus in the panel, the vertical keys scroll it.
-  if (!action || (panel.contains(event.target) && /Up|Down/.test(event.key))) return;
+  if (!action || (panel.parentElement.contains(event.target) && /Up|Down/.test(event.key))) return;
   event.preventDefault();
   action();
 });
@@ -170,6 +213,7 @@ document.addEventListener("click", (event) => {
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   const { go: index, cite, move: rows, seek: sought, way } = target.dataset;
   if (cite && !goToPosition(cite)) return;
+  if (target.matches(".step") && event.target.closest("a:not(.time)")) return; // it leads elsewhere
   if (event.target.closest("a")) event.preventDefault();
   if (index) go(Number(index));
   else if (rows) move(Number(rows));
@@ -196,6 +240,10 @@ if (exported) {
 } else {
   for (const step of list.children) served.set(step, step.outerHTML);
   go(wanted);
+  // It reads the whole session, so it is made only when it is opened.
+  const tell = oneAtATime(async () => why.open && why.lastElementChild.replaceWith(await fetchPart("/replay/why", {}, "told")));
+  why.addEventListener("toggle", tell);
+  tell();
   conversation.addEventListener("scroll", sync, { passive: true });
   document.addEventListener("refreshed", () => {
     const following = wanted === Number(scrubber.max) || (held.end > Number(scrubber.max) && chosen === list.lastElementChild);

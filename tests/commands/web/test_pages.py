@@ -95,7 +95,7 @@ def test_a_project_shows_vitals_alerts_snapshots_and_usage(dashboard, machine):
     page = words(dashboard.get("/project", project="app"))
     for part in ("2sessions", "inflammation:1 The brain's notes", "Cortisol 3", "Goal Make the webhook", "Follows"):
         assert part in page
-    assert re.search(r"claude-sonnet-4-5-20250929 100 ?1.4k ?0 ?0 \$0.02", page)
+    assert re.search(r"claude-sonnet-4-5-20250929 ?100 ?1.4k ?0 ?0 \$0.02", page)
 
 
 def test_recorded_markup_stays_text_on_every_page(dashboard, machine):
@@ -126,7 +126,7 @@ def test_a_malformed_question_still_shows_its_session_waiting(dashboard, machine
         ("/replay", {"session": "nobody"}, 404, "No session matches 'nobody'"),
         ("/replay", {"at": "-1"}, 400, "at takes a whole number"),
         ("/replay/steps", {"first": "9" * 30}, 400, "first takes a whole number"),
-        ("/replay/state", {"next": "joy"}, 400, "take trouble or prompt"),
+        ("/replay/state", {"next": "joy"}, 400, "take trouble, prompt or match"),
         ("/sessions", {"since": "soon"}, 400, "'soon' is not a time"),
         ("/sessions", {"q": "x" * 5000}, 400, "at most 4,096 characters"),
         ("/audit", {"project": "a\0"}, 400, "no NUL"),

@@ -29,7 +29,7 @@ def test_the_plot_marks_denials_compactions_and_dreams(dashboard, machine):
     page = elements(dashboard.get("/replay"))
     rows = {one["data-step"]: one["data-mark"] for one in page if "data-mark" in one}
     marks = {one["data-go"]: one["class"] for one in page if one["tag"] == "svg" and "data-go" in one}
-    assert set(marks.values()) == {"prompt", "failure", "denial", "compaction", "dream"}
+    assert set(marks.values()) == {"prompt", "failure", "denial", "compaction", "dream", "finding"}
     assert marks.items() <= rows.items()
 
 

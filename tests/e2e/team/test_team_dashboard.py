@@ -1,8 +1,12 @@
 import re
 
+from playwright.sync_api import expect
+
+from benchmarks.dashboard import dashboard
 from hookledger.projections.team import pushing
 from hookledger.projections.team.pushing import push
 from tests.commands.web.browsing import Dashboard, words
+from tests.e2e.dashboard.looking import cut_off_parts
 from tests.e2e.team.people import PROJECT, Person
 from tests.support import wait_for
 
@@ -40,3 +44,21 @@ def test_pages_say_that_the_views_lag_for_as_long_as_they_do(database, ann, bob,
     push(ann.log, database.url)
     assert "views lack" not in words(team.get("/"))
     assert len({*versions, team.site.version()}) == 3, "an open page is told of each change"
+
+
+def test_a_browser_follows_the_teams_ledger(database, ann, bob, machine, page):
+    push(ann.log, database.url)
+    with dashboard(machine.env, "--db", database.url) as link:
+        page.goto(link("/sessions"))
+        expect(page.locator("tbody tr")).to_have_count(1)
+        push(bob.log, database.url)
+        expect(page.locator("tbody tr")).to_contain_text(["bob@bob-laptop", "ann@ann-laptop"])
+        page.locator("[data-row]").first.click()
+        expect(page.locator("#why")).to_contain_text("rename the gadget")
+        for path in ("/sessions?host=claude", "/insights", "/coverage", "/project", "/audit?user=bob"):
+            assert (page.goto(link(path)).status, cut_off_parts(page)) == (200, [])
+        expect(page.locator("#results")).to_contain_text("3 calls")
+        expect(page.locator("#chain")).to_contain_text("Chain verified")
+        page.locator("[data-row]").first.click()
+        expect(page.locator("#call")).to_contain_text("bob on bob-laptop")
+        expect(page.get_by_role("alert")).to_have_count(0)

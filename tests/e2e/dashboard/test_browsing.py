@@ -3,17 +3,15 @@
 import csv
 import io
 import re
-import shutil
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from benchmarks.dashboard import QUIET_CHROMIUM, dashboard, record_session
+from benchmarks.dashboard import dashboard, record_session
 from tests.commands.web.browsing import MARKUP, hostile_session, stuck_session
+from tests.e2e.dashboard.looking import expect_step
 from tests.hosts import Claude
 from tests.support import Machine
-
-expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -29,32 +27,6 @@ def recorded(tmp_path_factory):
 def link(recorded):
     with dashboard(recorded.env) as link:
         yield link
-
-
-@pytest.fixture(scope="module")
-def browser():
-    assert shutil.which("chromium"), "these tests need `chromium` on PATH"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """No test may cause a script error, break the security policy, or reach for anything but the dashboard."""
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
-    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "file:")) or faults.append(sent.url))
-    yield page
-    page.close()
-    assert faults == []
-
-
-def expect_step(page, index):
-    step = page.locator(f'.step[aria-current][data-step="{index}"]')
-    expect(step).to_be_in_viewport()
-    expect(page.locator("#state")).to_have_attribute("data-step", str(index))
-    expect(page.locator("#scrubber")).to_have_value(str(index))
 
 
 def test_the_scrubber_and_keys_move_through_a_long_session(page, link):

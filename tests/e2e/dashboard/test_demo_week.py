@@ -1,0 +1,64 @@
+"""Every page, on the demo's week."""
+
+import pytest
+from playwright.sync_api import expect
+
+from benchmarks.dashboard import dashboard
+from hookledger.commands.demo.week import play_week
+from tests.e2e.dashboard.looking import cut_off_parts, faint_texts
+from tests.support import Machine
+
+# A page, and what to follow on it.
+PAGES = [
+    *((path, ()) for path in ("/", "/sessions", "/sessions?q=redis", "/audit?risk=any", "/coverage", "/insights")),
+    ("/audit?outcome=denied", ("[data-row]",)),
+    ("/project?project=warehouse", ("#by-day summary",)),
+    ("/insights", ("#files [data-row]",)),
+    ("/sessions?sort=trouble", ("[data-row]", "#told > p a")),
+    ("/sessions?q=quantize", (".hit",)),
+    ("/sessions?q=quantize", (".hit", "a.agent")),
+]
+
+
+@pytest.fixture(scope="module")
+def link(tmp_path_factory):
+    machine = Machine(tmp_path_factory.mktemp("week")).create()
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in machine.env.items():
+            patch.setenv(name, value)
+        play_week(machine.user, machine.home, lambda *_: None)
+    with dashboard(machine.env) as link:
+        yield link
+
+
+@pytest.mark.parametrize(("theme", "width"), [("light", 720), ("dark", 1280)])
+def test_every_page_can_be_read(page, link, theme, width):
+    page.emulate_media(color_scheme=theme)
+    page.set_viewport_size({"width": width, "height": 800})
+    for path, clicks in PAGES:
+        assert page.goto(link(path)).status == 200
+        for target in clicks:
+            page.locator(target).first.click()
+            page.wait_for_load_state()
+        expect(page.locator("#problem, .empty, [aria-busy=true]")).to_have_count(0)
+        assert (path, clicks, faint_texts(page), cut_off_parts(page)) == (path, clicks, [], [])
+
+
+def test_insights_lead_to_steps_and_to_blame_by_keyboard(page, link):
+    page.goto(link("/"))
+    page.keyboard.press("6")
+    expect(page.locator("#causes")).to_contain_text("subagents")
+    for part, words in (("errors", "retries a failed delivery"), ("corrections", "changelog")):
+        page.locator(f"#{part} [data-row]", has_text=words).press("Enter")
+        expect(page.locator(".step[aria-current]")).to_contain_text(words)
+        page.go_back()
+    page.locator("#files [data-row]", has_text="shop/cart.py").press("Enter")
+    expect(page.locator(".blamed", has_text="subtotal = sum")).to_be_visible()
+    page.wait_for_load_state()
+    for key in ("j", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator(".step[aria-current] .diff")).to_contain_text("subtotal = sum")
+
+
+def test_a_file_that_the_session_did_not_edit_is_not_shown(page, link):
+    assert page.goto(link("/file?path=/etc/passwd")).status == 404
