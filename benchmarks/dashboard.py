@@ -30,6 +30,7 @@ from hookledger.migrations import open_log
 
 SIZES = (100, 10_000)
 ROUNDS = 15
+_WITHOUT_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 QUIET_CHROMIUM = ["--disable-quic", "--disable-background-networking", "--disable-component-update"]
 
 _UNTIL_SHOWN = """async (index) => {
@@ -92,14 +93,16 @@ def dashboard(environment: dict[str, str], *arguments: str) -> Iterator[Callable
             server.terminate()
 
 
-def server_timers(link: Callable[[str], str]) -> Timers:
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+def read_page(address: str) -> bytes:
+    with _WITHOUT_PROXY.open(address) as reply:
+        return bytes(reply.read())
 
+
+def server_timers(link: Callable[[str], str]) -> Timers:
     def fetch(*paths: str) -> float:
         began = time.perf_counter()
         for path in paths:
-            with opener.open(link(path)) as reply:
-                reply.read()
+            read_page(link(path))
         return (time.perf_counter() - began) * 1000
 
     return {

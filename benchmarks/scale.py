@@ -9,9 +9,8 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from statistics import median
-from urllib.request import urlopen
 
-from benchmarks.dashboard import dashboard
+from benchmarks.dashboard import dashboard, read_page
 from benchmarks.harness import folder_megabytes, interleave, report, scratch_machine, time_and_memory, timed
 from benchmarks.hooks import Sender
 from benchmarks.workload import endless, fill
@@ -83,14 +82,14 @@ def _lately(machine: Machine) -> str:
 def compare_pages(both: dict[str, Machine]) -> None:
     def fetch(address: str) -> float:
         started = time.perf_counter()
-        urlopen(address).read()
+        read_page(address)
         return time.perf_counter() - started
 
     with ExitStack() as stack:
         links = {name: stack.enter_context(dashboard(one.env)) for name, one in both.items()}
         since = {name: _lately(one) for name, one in both.items()}
         for link in links.values():  # the chain is verified in the background, once in ten minutes
-            while b"Verifying the hash chain" in urlopen(link("/audit?since=today")).read():
+            while b"Verifying the hash chain" in read_page(link("/audit?since=today")):
                 time.sleep(5)
         for page in PAGES:
             samples = interleave(9, {name: partial(fetch, links[name](page.format(since[name]))) for name in both})

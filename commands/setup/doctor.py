@@ -31,6 +31,7 @@ from ...projections.local_views import lag
 from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices
 from ..file_changes import read_if_present
+from ..output import counted
 from .hook_command import GUARD, has_posix_shell
 from .host_settings import Target, all_targets, events_to_hook, installed_handlers, must_guard
 from .mcp_lists import registered_command

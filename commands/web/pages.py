@@ -98,7 +98,9 @@ def project_page(visit: Visit) -> Json:
         return {"projects": [], "project": None}
     if project not in projects:
         raise NotFound(f"No session is recorded in {project}.")
-    selection = selection._replace(project=project)
+    visit.query["project"] = project
+    visit.keep_to_recent_days()
+    selection = visit.selection()
     groups, any_host = summarize_audit(views, selection), selection._replace(host=None)
     return {
         **visit.choices(),

@@ -8,11 +8,13 @@ from ...events.system.text import Json
 from ...projections.engine.selection import Selection
 from ...projections.engine.views import Views
 from ...projections.queries.audit import AuditFilter
-from ...projections.sessions import find_session, list_hosts, list_projects, origins_of
+from ...projections.sessions import find_session, list_hosts, list_projects, list_sessions, origins_of
 from ..options import select
+from ..output import local_time
 from .site import Site
 
 PAGE_SIZE = 50
+LARGE_LEDGER, RECENT_SESSIONS = 100_000, 100
 _LONGEST_VALUE = 4096
 
 
@@ -52,6 +54,12 @@ class Visit(NamedTuple):
         return select(self.views, project, None, since, until)._replace(
             session_id=session_id, host=self.query.get("host")
         )
+
+    def keep_to_recent_days(self) -> None:
+        """For a page that adds up a whole period. On a large ledger it is given one, which its form then shows."""
+        if self.views.log.last_position() > LARGE_LEDGER and not {"since", "until"} & self.query.keys():
+            for oldest in list_sessions(self.views, self.selection()._replace(limit=1, offset=RECENT_SESSIONS)):
+                self.query["since"] = local_time(oldest["last_at"], "%Y-%m-%d")
 
     def page(self) -> Selection:
         """One row more than a page holds, which tells whether there is another."""

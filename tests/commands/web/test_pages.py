@@ -6,7 +6,9 @@ import sqlite3
 import pytest
 from freezegun import freeze_time
 
-from hookledger.commands.web import chain, charts
+from hookledger.commands.output import local_time
+from hookledger.commands.web import chain, charts, visit
+from hookledger.events.system.clock import to_iso
 from hookledger.migrations import open_log
 from tests.builders import NOON, SECOND, answer, append, bash, hook
 from tests.commands.web.browsing import MARKUP, elements, hostile_session, stuck_session, words
@@ -177,3 +179,21 @@ def test_bars_stack_by_model_and_leave_gaps_for_idle_days():
 
 def test_subagents_that_overlap_get_separate_lanes():
     assert [lane["row"] for lane in charts.stack_lanes([("a", 0, 9), ("b", 4, 20), ("c", 10, 12)])] == [0, 1, 0]
+
+
+@pytest.mark.parametrize("path", ["/project", "/insights"])
+def test_on_a_large_ledger_a_page_that_adds_up_opens_on_recent_days(dashboard, machine, monkeypatch, path):
+    def start(**query):
+        return next(one["value"] for one in elements(dashboard.get(path, **query)) if one.get("name") == "since")
+
+    with open_log(machine.home) as log:
+        append(
+            log, *(answer("Done", f"m{day}", session=f"s{day}", at=NOON + day * 86_400 * SECOND) for day in range(3))
+        )
+    monkeypatch.setattr(visit, "RECENT_SESSIONS", 1)
+    assert start() == ""
+    monkeypatch.setattr(visit, "LARGE_LEDGER", 2)
+    assert (start(), start(since="2020-01-01")) == (
+        local_time(to_iso(NOON + 86_400 * SECOND), "%Y-%m-%d"),
+        "2020-01-01",
+    )
