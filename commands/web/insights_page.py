@@ -22,11 +22,12 @@ _MOST_ROWS, _MOST_WEEKS, _MOST_LINES = 10, 26, 3000
 
 
 def insights_page(visit: Visit) -> Json:
-    visit.keep_to_recent_days()
+    is_shortened = visit.keep_to_recent_days()
     views, selection, prices = visit.views, visit.selection(), current_prices()
     first = selection._replace(limit=_MOST_ROWS)
     return {
         **visit.choices(),
+        "is_shortened": is_shortened,
         "weeks": weekly_trend(views, selection._replace(limit=_MOST_WEEKS), prices),
         "usage": usage(views, selection, ("cause",), prices),
         "causes": CAUSES,

@@ -99,12 +99,13 @@ def project_page(visit: Visit) -> Json:
     if project not in projects:
         raise NotFound(f"No session is recorded in {project}.")
     visit.query["project"] = project
-    visit.keep_to_recent_days()
+    is_shortened = visit.keep_to_recent_days()
     selection = visit.selection()
     groups, any_host = summarize_audit(views, selection), selection._replace(host=None)
     return {
         **visit.choices(),
         "project": project,
+        "is_shortened": is_shortened,
         "calls": sum(group["calls"] for group in groups),
         "denied": sum(group["calls"] for group in groups if group["outcome"] == "denied"),
         "sessions": list_sessions(views, selection),

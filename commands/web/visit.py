@@ -55,11 +55,13 @@ class Visit(NamedTuple):
             session_id=session_id, host=self.query.get("host")
         )
 
-    def keep_to_recent_days(self) -> None:
-        """For a page that adds up a whole period. On a large ledger it is given one, which its form then shows."""
+    def keep_to_recent_days(self) -> bool:
+        """For a page that adds up a whole period. On a large ledger it is given one. Says whether it was."""
         if self.views.log.last_position() > LARGE_LEDGER and not {"since", "until"} & self.query.keys():
             for oldest in list_sessions(self.views, self.selection()._replace(limit=1, offset=RECENT_SESSIONS)):
                 self.query["since"] = local_time(oldest["last_at"], "%Y-%m-%d")
+                return True
+        return False
 
     def page(self) -> Selection:
         """One row more than a page holds, which tells whether there is another."""

@@ -193,6 +193,7 @@ def test_on_a_large_ledger_a_page_that_adds_up_opens_on_recent_days(dashboard, m
     monkeypatch.setattr(visit, "RECENT_SESSIONS", 1)
     assert start() == ""
     monkeypatch.setattr(visit, "LARGE_LEDGER", 2)
+    assert "these figures start on" in dashboard.get(path)
     assert (start(), start(since="2020-01-01")) == (
         local_time(to_iso(NOON + 86_400 * SECOND), "%Y-%m-%d"),
         "2020-01-01",
