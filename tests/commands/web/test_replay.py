@@ -30,7 +30,8 @@ def test_the_plot_marks_denials_compactions_and_dreams(dashboard, machine):
     rows = {one["data-step"]: one["data-mark"] for one in page if "data-mark" in one}
     marks = {one["data-go"]: one["class"] for one in page if one["tag"] == "svg" and "data-go" in one}
     assert set(marks.values()) == {"prompt", "failure", "denial", "compaction", "dream", "finding"}
-    assert marks.items() <= rows.items()
+    # The finding is shown by the last failure, and its mark is drawn over that one's.
+    assert {step: kind.replace("finding", "failure") for step, kind in marks.items()}.items() <= rows.items()
 
 
 def test_a_real_session_shows_its_diff_errors_and_subagent(dashboard, machine):
