@@ -76,14 +76,20 @@ def holds_secrets(path: str) -> bool:
     return is_named and not is_public and not is_source
 
 
+def _is_ledger_key(path: str, recursive: bool, places: Places) -> bool:
+    if (ledger := places.call.ledger) and (enters(path, ledger) or enters(path, ledger := places.ledger)):
+        return enters(path, f"{ledger}/{KEYS}") or (recursive and covers(path, f"{ledger}/{KEYS}"))
+    return False
+
+
 def _is_secret(path: str, recursive: bool, places: Places) -> bool:
     name = base_name(path).lower()
     if name.endswith(".pub"):
         return False
     if _is_named_as_key(path, name, places):
         return True
-    if (ledger := places.call.ledger) and (enters(path, ledger) or enters(path, ledger := places.ledger)):
-        return enters(path, f"{ledger}/{KEYS}") or (recursive and covers(path, f"{ledger}/{KEYS}"))
+    if _is_ledger_key(path, recursive, places):
+        return True
     if path.startswith(("/etc/", "/private/etc/")):
         return any(enters(path.removeprefix("/private"), secret) for secret in SYSTEM_SECRETS)
     inside = _below_a_home(path, places) if "/." in path or "/Library" in path else ""

@@ -9,6 +9,8 @@ from contextlib import closing
 import pytest
 
 from hookledger.events.store.backup import copy_database
+from hookledger.hooks.gate.model import Call
+from hookledger.hooks.gate.risks import risks
 from tests.agent import Agent, command, command_json
 from tests.support import verdict
 
@@ -115,3 +117,12 @@ def test_an_imported_excerpt_has_a_head_and_no_tree(key, new_machine, tmp_path):
     other.run("export", "ours", "--format", "jsonl", "-o", tmp_path / "again.jsonl")
     again = other.json("verify", tmp_path / "again.jsonl", "--key", signed["key"])
     assert again["unproved"] == again["events"] > 0
+
+
+def test_a_ledger_kept_in_the_home_folder_leaves_its_other_secrets_guarded():
+    def risks_of(path):
+        home = "/home/dev"
+        return risks(Call("Read", {"file_path": path}, f"{home}/app", f"{home}/app", home, home))
+
+    for path in ("/home/dev/keys/signing.key", "/home/dev/.kube/config"):
+        assert "secret-file" in risks_of(path), path
