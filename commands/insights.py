@@ -1,6 +1,6 @@
 """`insights`."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 import typer
@@ -40,12 +40,7 @@ def errors(
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until, _most(limit, as_json))
         rows = recurring_errors(views, selection, least)
-    if as_json:
-        print_json(rows)
-    for row in () if as_json else rows:
-        _say_entry(row, [_fixed_by(row["fix"])])
-    if not as_json:
-        say(_TO_OPEN if rows else "No error recurs. --min 1 lists those met once.", "dim")
+    _print_entries(rows, lambda row: [_fixed_by(row["fix"])], as_json, "No error recurs. --min 1 lists those met once.")
     options.note_if_cut(rows, selection, limit)
 
 
@@ -63,13 +58,7 @@ def corrections(
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until, _most(limit, as_json))
         rows = recurring_corrections(views, selection, least)
-    if as_json:
-        print_json(rows)
-    for row in () if as_json else rows:
-        others = dict.fromkeys(one["text"] for one in row["places"] if one["text"] != row["example"])
-        _say_entry(row, [f"Also: {text}" for text in list(others)[:2]])
-    if not as_json:
-        say(_TO_OPEN if rows else "No correction recurs. --min 1 lists those given once.", "dim")
+    _print_entries(rows, _other_wordings, as_json, "No correction recurs. --min 1 lists those given once.")
     options.note_if_cut(rows, selection, limit)
 
 
@@ -140,11 +129,21 @@ def _place(place: Json) -> str:
     return f"{short_form(place['session_id'])} {place['position']}"
 
 
-def _say_entry(row: Json, details: Sequence[str]) -> None:
-    say_wrapped(row["example"], "bold", lines=2)
-    often = f"{counted(row['times'], 'time')} in {counted(row['sessions'], 'session')}"
-    for line in (f"{often}, last at {_place(row['places'][0])}", *details):
-        say_wrapped(line, indent="  ", lines=2)
+def _print_entries(rows: Sequence[Json], details: Callable[[Json], list[str]], as_json: bool, empty: str) -> None:
+    if as_json:
+        print_json(rows)
+        return
+    for row in rows:
+        say_wrapped(row["example"], "bold", lines=2)
+        often = f"{counted(row['times'], 'time')} in {counted(row['sessions'], 'session')}"
+        for line in (f"{often}, last at {_place(row['places'][0])}", *details(row)):
+            say_wrapped(line, indent="  ", lines=2)
+    say(_TO_OPEN if rows else empty, "dim")
+
+
+def _other_wordings(row: Json) -> list[str]:
+    others = dict.fromkeys(one["text"] for one in row["places"] if one["text"] != row["example"])
+    return [f"Also: {text}" for text in list(others)[:2]]
 
 
 def _fixed_by(fix: Json | None) -> str:

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from ..events.proofs.notes import TreeHead, Untrue, head_in, notes_in, opened
-from ..events.proofs.signing import departure_from, signed_notes
+from ..events.proofs.signing import held_against, last_signed
 from ..events.store.log import Log
 from ..events.store.log_reader import LogReader
 from ..events.store.maintenance import has_much_free_space, relabel
@@ -21,7 +21,6 @@ from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
 from ..projections.local_views import open_views, update_views
 from ..projections.queries.events import event_row, select_events
-from ..projections.team.database import open_team_log
 from . import options
 from .evidence.checking import check_file, key_in, print_check
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
@@ -85,19 +84,17 @@ def verify_log(
         raise typer.Exit(0 if found["ok"] else 1)
     if anchor is not None and not re.fullmatch("[0-9a-f]{64}", anchor := anchor.strip().lower()):
         raise UsageError("An anchor is the 64 hex digits that an earlier `hookledger verify` gave as its head.")
-    with open_team_log(db) if db else current_log() as log:
+    with options.chosen_log(db) as log:
         heads = _signed_heads(log, checkpoint, key)
         result, reach = _verify(log, anchor)
-        problems = (departure_from(log, head) for head in heads if result.ok)
-        if problem := next(filter(None, problems), None):
-            result = result._replace(ok=False, problem=problem)
+        result = held_against(result, log, heads)
         _report(result, reach, as_json, signed=sum({head.origin: head.size for head in heads}.values()))
 
 
 def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[TreeHead]:
     """Those in the file, or else the last that this ledger signed."""
     if path is None:
-        return [head_in(kept["last"]) for kept in signed_notes(find_home(), log).values() if "last" in kept]
+        return last_signed(find_home(), log)
     if not (notes := notes_in(decode_text(read_bytes(path)).strip() + "\n")):
         raise UsageError(f"{path} holds no checkpoint.")
     try:

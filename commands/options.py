@@ -3,13 +3,14 @@
 import os
 import sqlite3
 from collections.abc import Iterator, Sized
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Annotated
 
 import typer
 
 from ..events.sources.places import describe_place, project_at, project_of
 from ..events.store.log import DamagedLog, Log
+from ..events.store.log_reader import LogReader
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
 from ..hooks.background.erasing import TracesRemain, finish_erasure
@@ -20,7 +21,7 @@ from ..projections.engine.views import Views
 from ..projections.local_views import open_views
 from ..projections.remotes import project_of_remote
 from ..projections.sessions import find_session, list_projects
-from ..projections.team.database import open_team_views
+from ..projections.team.database import open_team_log, open_team_views
 from ..projections.usage.prices import Price, read_prices
 from .output import note, progress_bar
 from .times import parse_time
@@ -68,6 +69,10 @@ def current_log() -> Iterator[Log]:
         except TracesRemain as error:
             note(f"hookledger: an erasure is unfinished. {error}")
         yield log
+
+
+def chosen_log(db: str | None) -> AbstractContextManager[LogReader]:
+    return open_team_log(db) if db else current_log()
 
 
 @contextmanager

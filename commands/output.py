@@ -190,13 +190,12 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
-def dollars(row: Json) -> str:
+def dollars(row: Json, if_partly_priced: str = " + unpriced") -> str:
     """Of a row of `usage`."""
     if row["cost"] is None:
         return "unpriced"
-    return f"{'≥' * row['cost_lower_bound']}${row['cost']:,.2f}" + " + unpriced" * (
-        "unpriced" in (row["cost_source"] or "")
-    )
+    more = if_partly_priced if "unpriced" in (row["cost_source"] or "") else ""
+    return f"{'≥' * row['cost_lower_bound']}${row['cost']:,.2f}{more}"
 
 
 def short_id(row: Json) -> str:

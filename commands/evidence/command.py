@@ -1,8 +1,6 @@
 """`checkpoint`, `prove`, `report` and `coverage`."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Annotated
 
@@ -22,7 +20,6 @@ from ...projections.engine.selection import Selection
 from ...projections.engine.views import Views
 from ...projections.queries.coverage import coverage as find_gaps
 from ...projections.sessions import list_projects
-from ...projections.team.database import open_team_log
 from ...projections.team.pushing import push
 from ...projections.team.settings import read_team
 from ...projections.team.witness import get_cosigned
@@ -34,12 +31,6 @@ from ..text_files import checked_target, text_output
 from .report import write_report
 
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, stdout.")]
-
-
-@contextmanager
-def _log(db: str | None) -> Iterator[LogReader]:
-    with open_team_log(db) if db else current_log() as log:
-        yield log
 
 
 def _signer(log: LogReader) -> Signer:
@@ -93,7 +84,7 @@ def checkpoint(
 ) -> None:
     """Sign the log as it stands, and print the key that checks it."""
     url = _push_first(db)
-    with _log(db) as log:
+    with options.chosen_log(db) as log:
         notes = _sign_all(log, signer := _signer(log), url)
         origins = [*notes, *(one for one in log.people() if one not in notes and log.head(one)[0])]
         heads = [_head_row(log, origin, notes.get(origin), signer) for origin in origins]
@@ -120,7 +111,7 @@ def prove(
     as_json: AsJson = False,
 ) -> None:
     """Print one event with the proof that it is in a signed checkpoint."""
-    with _log(db) as log:
+    with options.chosen_log(db) as log:
         if (event := next(log.at_positions([position]), None)) is None:
             raise LedgerError(f"There is no event at position {position}. The log ends at {log.last_position()}.")
         if event.stored is not None and event.intact_data() is None:

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from ...events.proofs.notes import head_in
-from ...events.proofs.signing import departure_from, signed_notes
+from ...events.proofs.signing import held_against, last_signed
 from ...events.store.log_reader import LogReader
 from ...events.store.verify import Verification, verify
 from ...events.system.clock import now, to_iso
@@ -47,11 +46,8 @@ class ChainWatch:
     def _check(self) -> None:
         try:
             with self._open_log() as log:
-                result = verify(log)
-                heads = [head_in(kept["last"]) for kept in signed_notes(find_home(), log).values() if "last" in kept]
-                signed = sum(head.size for head in heads)
-                if result.ok and (problem := next(filter(None, (departure_from(log, head) for head in heads)), None)):
-                    result = result._replace(ok=False, problem=problem)
+                chain, heads = verify(log), last_signed(find_home(), log)
+                result, signed = held_against(chain, log, heads), sum(head.size for head in heads)
         except Exception as error:
             result, signed = Verification(False, 0, None, {}, 0, problem=explain(error)), 0
         self.last = Check(now(), result, signed)

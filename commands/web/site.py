@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from functools import partial
 from urllib.parse import urlencode
 
 from ...events.store.log_reader import LogReader
 from ...projections.engine.views import Views
-from ...projections.team.database import open_team_log, open_team_views
+from ...projections.team.database import open_team_views
 from ...projections.team.folding import lag_of
 from ...projections.team.server import TeamLog
-from ..options import current_log, current_views
+from ..options import chosen_log, current_views
 from .chain import ChainWatch
 
 
 class Site:
     def __init__(self, token: str, db: str | None = None, stopping: Callable[[], bool] = lambda: False) -> None:
         self.token, self.db, self.stopping = token, db, stopping
-        self.chain = ChainWatch(self._log)
+        self.chain = ChainWatch(partial(chosen_log, db))
 
     def link(self, path: str, /, **query: object) -> str:
         given = {name: value for name, value in query.items() if value not in (None, "")}
@@ -24,7 +25,7 @@ class Site:
 
     def version(self) -> str:
         """Changes whenever a page might."""
-        with self._log() as log:
+        with chosen_log(self.db) as log:
             return self.version_of(log)
 
     def version_of(self, log: LogReader) -> str:
@@ -36,6 +37,3 @@ class Site:
     def views(self, tell: Callable[[str], None]) -> AbstractContextManager[Views]:
         """`tell` hears when a team's views lag, or cannot be used."""
         return open_team_views(self.db, tell) if self.db else current_views()
-
-    def _log(self) -> AbstractContextManager[LogReader]:
-        return open_team_log(self.db) if self.db else current_log()

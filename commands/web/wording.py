@@ -1,6 +1,7 @@
 """Plain words for the names that Hookledger's views use."""
 
 from ...events.system.text import Json
+from ..output import dollars
 
 HEALTH = {
     "Healthy": "Recent steps are going well.",
@@ -85,10 +86,7 @@ def level(names: tuple[str, ...], value: int | None) -> str:
 
 
 def cost(used: Json) -> str:
-    if used["cost"] is None:
-        return "unpriced"
-    unpriced = "+" if "unpriced" in (used["cost_source"] or "") else ""
-    return f"{'≥' * used['cost_lower_bound']}${used['cost']:,.2f}{unpriced}"
+    return dollars(used, "+")
 
 
 def outcome(call: Json) -> tuple[str, str]:

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ..store.log_reader import LogReader
-from ..store.verify import excerpt_gaps
+from ..store.verify import Verification, excerpt_gaps
 from ..system.errors import FileError, LedgerError
 from ..system.files import FileLock, read_bytes, write_atomically
 from ..system.home import KEYS, Home
@@ -47,6 +47,10 @@ def signed_notes(home: Home, log: LogReader) -> Notes:
     return notes
 
 
+def last_signed(home: Home, log: LogReader) -> list[TreeHead]:
+    return [head_in(kept["last"]) for kept in signed_notes(home, log).values() if "last" in kept]
+
+
 @contextmanager
 def _changing_notes(home: Home, log: LogReader) -> Iterator[Notes]:
     path = _notes_path(home, log)
@@ -69,6 +73,12 @@ def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> 
             f"The log was rewritten: the first {head.size:,} events of {head.origin} are not what a checkpoint signed."
         )
     return None
+
+
+def held_against(result: Verification, log: LogReader, heads: Iterable[TreeHead]) -> Verification:
+    """An intact chain still fails if it departs from one of these checkpoints."""
+    problem = next(filter(None, (departure_from(log, head) for head in heads if result.ok)), None)
+    return result._replace(ok=False, problem=problem) if problem else result
 
 
 class Signer:
