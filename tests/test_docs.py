@@ -27,7 +27,7 @@ def test_the_api_examples_run(log, tmp_path, monkeypatch, capsys):
 
 
 def test_the_settings_example_is_valid(log, tmp_path):
-    (tmp_path / "ledger/config.toml").write_text(blocks("settings.md", "toml")[0])
+    (tmp_path / "ledger/config.toml").write_text(blocks("setup.md", "toml")[0])
     assert (read_settings(log.home)[1], read_prices(log.home)[0]["my-model"].output) == ("", 15)
 
 

@@ -1,1 +1,1 @@
-"""What an auditor is handed, and how they check it. See docs/evidence.md."""
+"""What an auditor is handed, and how they check it. See docs/audit.md."""

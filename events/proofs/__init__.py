@@ -1,1 +1,1 @@
-"""Signed checkpoints, and proofs that need no ledger to check. See docs/evidence.md."""
+"""Signed checkpoints, and proofs that need no ledger to check. See docs/audit.md."""

@@ -1,4 +1,4 @@
-"""Events as JSON Lines, with all that another ledger needs to verify them. See docs/log.md."""
+"""Events as JSON Lines, with all that another ledger needs to verify them. See docs/exports.md."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal

@@ -1,1 +1,1 @@
-"""Session health: a pure reducer over steps, and its measures. See docs/consciousness.md."""
+"""Session health: a pure reducer over steps, and its measures. See docs/health.md."""

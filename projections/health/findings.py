@@ -1,4 +1,4 @@
-"""Findings: the few events that show a session really went wrong. See docs/consciousness.md."""
+"""Findings: the few events that show a session really went wrong. See docs/health.md."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""The health of each session, at its end and after every step. See docs/consciousness.md."""
+"""The health of each session, at its end and after every step. See docs/health.md."""
 
 from collections.abc import Iterator
 

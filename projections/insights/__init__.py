@@ -1,1 +1,1 @@
-"""What keeps happening across sessions. See docs/analysis.md."""
+"""What keeps happening across sessions. See docs/sessions.md."""

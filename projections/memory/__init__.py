@@ -1,1 +1,1 @@
-"""Identity: what a successor needs to know, as a pure reducer over steps. See docs/identity.md."""
+"""Identity: what a successor needs to know, as a pure reducer over steps. See docs/memory.md."""

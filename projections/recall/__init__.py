@@ -1,1 +1,1 @@
-"""What an agent may ask the ledger. See docs/recall.md."""
+"""What an agent may ask the ledger. See docs/memory.md."""

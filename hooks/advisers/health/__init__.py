@@ -1,1 +1,1 @@
-"""Session health and memory's part in each hook. See docs/consciousness.md."""
+"""Session health and memory's part in each hook. See docs/health.md."""
