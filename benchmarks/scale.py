@@ -34,13 +34,15 @@ QUERIES = (
     *("checkpoint", "prove 500", "coverage --since {}"),
 )
 PAGES = (
-    *("/", "/sessions", "/replay", "/replay/why", "/project?since={}", "/insights?since={}", "/coverage?since={}"),
-    *("/audit?since={}", "/audit", "/project"),
+    *("/", "/sessions", "/replay", "/replay/why"),
+    *(page + period for period in ("?since={}", "") for page in ("/audit", "/coverage", "/project", "/insights")),
 )
+FULL_PAGES = 25_000
+"""A thousand events are five sessions. So many fill every list, as a large ledger does."""
 
 
 def large_against_small(events: int) -> None:
-    with scratch_machine() as small, scratch_machine() as large:
+    with scratch_machine() as small, scratch_machine() as full, scratch_machine() as large:
         print(f"\nRebuild, of {events // 10:,} events and then {events:,}")
         each = []
         for size, seed in ((events // 10, 10), (events - events // 10, 11)):
@@ -59,19 +61,20 @@ def large_against_small(events: int) -> None:
         report("peak memory", megabytes, "MB", most=300)
         report("ledger on disk", folder_megabytes(large.ledger), "MB")
 
-        with open_log(small.home) as log:
-            fill(log, str(small.project), 1000)
+        for machine, size in ((small, 1000), (full, FULL_PAGES)):
+            with open_log(machine.home) as log:
+                fill(log, str(machine.project), size)
         print(f"\nAt {events:,} events / at 1,000")
         both = {"small": small, "large": large}
-        for machine in both.values():
+        for machine in (small, full, large):
             # Sessions that ended long ago are closed first, as they would have been at the time.
             machine.send(machine.payload("Stop", session_id="warming"), env={"HOOKLEDGER_WORKER": "off"})
             machine.settle(3600)
         compare_queries(both)
-        compare_pages(both)
         small.warm(), large.warm()
         samples = interleave(150, {name: Sender(one, 2).until_pre_tool_use for name, one in both.items()})
         report("warm PreToolUse, P50", median(samples["large"]) / median(samples["small"]), most=1.2)
+        compare_pages({**both, "full": full})
 
 
 def _lately(machine: Machine) -> str:
@@ -79,21 +82,23 @@ def _lately(machine: Machine) -> str:
     return to_iso((from_iso(machine.json("audit", "--limit", 1)[0]["at"]) or 0) - 1_000_000_000)
 
 
-def compare_pages(both: dict[str, Machine]) -> None:
+def compare_pages(machines: dict[str, Machine]) -> None:
     def fetch(address: str) -> float:
         started = time.perf_counter()
         read_page(address)
         return time.perf_counter() - started
 
     with ExitStack() as stack:
-        links = {name: stack.enter_context(dashboard(one.env)) for name, one in both.items()}
-        since = {name: _lately(one) for name, one in both.items()}
+        links = {name: stack.enter_context(dashboard(one.env)) for name, one in machines.items()}
+        since = {name: _lately(one) for name, one in machines.items()}
         for link in links.values():  # the chain is verified in the background, once in ten minutes
             while b"Verifying the hash chain" in read_page(link("/audit?since=today")):
                 time.sleep(5)
         for page in PAGES:
-            samples = interleave(9, {name: partial(fetch, links[name](page.format(since[name]))) for name in both})
-            report(page.format("TIME"), median(samples["large"]) / median(samples["small"]), most=1.5)
+            samples = interleave(15, {name: partial(fetch, links[name](page.format(since[name]))) for name in machines})
+            report(page.format("TIME"), (large := median(samples["large"])) * 1000, "ms")
+            report("  / at 1,000", large / median(samples["small"]), most=1.5)
+            report(f"  / at {FULL_PAGES:,}", large / median(samples["full"]), most=1.5)
 
 
 def compare_queries(both: dict[str, Machine]) -> None:

@@ -10,7 +10,7 @@ from ...events.store.verify import faults_at
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.text import Json
 from ...projections.engine.selection import Selection
-from ...projections.queries.audit import explain_call, list_audit, summarize_audit
+from ...projections.queries.audit import explain_call, list_audit, summarize_audit, values_of
 from ...projections.queries.coverage import coverage
 from ...projections.sessions import owners
 from ..audit import CSV_HEADER
@@ -18,6 +18,8 @@ from ..evidence.command import signed_report
 from ..output import write_csv
 from ..risks.calls import KINDS, risky_calls
 from .visit import NotFound, Visit, paged
+
+_MENUS = ("outcome", "decided_by", "tool")
 
 
 def _rows(visit: Visit, selection: Selection) -> list[Json]:
@@ -29,28 +31,38 @@ def _rows(visit: Visit, selection: Selection) -> list[Json]:
 
 
 def audit_page(visit: Visit) -> Json:
-    views, selection, only = visit.views, visit.page(), visit.audit_filter()
+    views, selection = visit.views, visit.page()
     visit.site.chain.refresh(force=bool(visit.query.pop("verify", None)))
-    # Each menu counts what choosing from it would give, so its own filter is left out.
-    groups = summarize_audit(views, selection, only._replace(outcome=None, decided_by=None, tool=None))
-    menus: dict[str, Counter[str]] = {name: Counter() for name in ("outcome", "decided_by", "tool")}
-    wanted = {name: value.lower() for name in menus if (value := getattr(only, name))}
+    is_counted = "count" in visit.query or not visit.spans_a_large_ledger()
+    return {
+        **paged(_rows(visit, selection)[::-1], selection),
+        **visit.choices(),
+        **(_counted_menus(visit) if is_counted else _plain_menus(visit)),
+        "kinds": KINDS,
+        "users": sorted({one["user"] for one in owners(views).values() if one["user"]}),
+        "last_position": views.log.last_position(),
+    }
+
+
+def _plain_menus(visit: Visit) -> Json:
+    return {"menus": {name: {one: one for one in values_of(visit.views, name)} for name in _MENUS}, "total": None}
+
+
+def _counted_menus(visit: Visit) -> Json:
+    """Each menu counts what choosing from it would give, so its own filter is left out."""
+    only = visit.audit_filter()
+    groups = summarize_audit(visit.views, visit.selection(), only._replace(outcome=None, decided_by=None, tool=None))
+    counts: dict[str, Counter[str]] = {name: Counter() for name in _MENUS}
+    wanted = {name: value.lower() for name in _MENUS if (value := getattr(only, name))}
     total = 0
     for group in groups:
         differs = {name for name, value in wanted.items() if value != (group[name] or "").lower()}
         total += 0 if differs else group["calls"]
-        for name in menus:
+        for name in _MENUS:
             if group[name] and differs <= {name}:
-                menus[name][group[name]] += group["calls"]
-    return {
-        **paged(_rows(visit, selection)[::-1], selection),
-        **visit.choices(),
-        "kinds": KINDS,
-        "users": sorted({one["user"] for one in owners(views).values() if one["user"]}),
-        "menus": menus,
-        "total": total,
-        "last_position": views.log.last_position(),
-    }
+                counts[name][group[name]] += group["calls"]
+    menus = {name: {value: f"{value} ({calls:,})" for value, calls in counts[name].most_common()} for name in _MENUS}
+    return {"menus": menus, "total": total}
 
 
 def call_page(visit: Visit) -> Json:
@@ -64,11 +76,12 @@ def call_page(visit: Visit) -> Json:
 
 
 def coverage_page(visit: Visit) -> Json:
+    is_shortened = visit.keep_to_recent_sessions()
     page = visit.page()
     gaps = [
         row for row in coverage(visit.views, visit.selection()) if page.host is None or row["host"] in (None, page.host)
     ]
-    return {**paged(gaps[::-1][page.offset :], page), **visit.choices()}
+    return {**paged(gaps[::-1][page.offset :], page), **visit.choices(), "is_shortened": is_shortened}
 
 
 def as_csv(visit: Visit) -> str:

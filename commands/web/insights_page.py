@@ -22,7 +22,7 @@ _MOST_ROWS, _MOST_WEEKS, _MOST_LINES = 10, 26, 3000
 
 
 def insights_page(visit: Visit) -> Json:
-    is_shortened = visit.keep_to_recent_days()
+    is_shortened = visit.keep_to_recent_sessions()
     views, selection, prices = visit.views, visit.selection(), current_prices()
     first = selection._replace(limit=_MOST_ROWS)
     return {

@@ -27,7 +27,7 @@ from ...projections.search.query import search
 from ...projections.sessions import list_projects, list_sessions
 from ...projections.usage.prices import read_prices
 from ...projections.usage.tables import KINDS
-from ...projections.usage.view import usage
+from ...projections.usage.view import usage_in_several_ways
 from ...projections.vitals.view import project_vitals
 from .charts import daily_bars
 from .visit import PAGE_SIZE, NotFound, Visit, paged
@@ -99,7 +99,7 @@ def project_page(visit: Visit) -> Json:
     if project not in projects:
         raise NotFound(f"No session is recorded in {project}.")
     visit.query["project"] = project
-    is_shortened = visit.keep_to_recent_days()
+    is_shortened = visit.keep_to_recent_sessions()
     selection = visit.selection()
     groups, any_host = summarize_audit(views, selection), selection._replace(host=None)
     return {
@@ -116,8 +116,8 @@ def project_page(visit: Visit) -> Json:
 
 
 def _usage(views: Views, selection: Selection) -> Json:
-    prices = read_prices(find_home())[0]
-    daily, by_model, by_day = (usage(views, selection, by, prices) for by in (("day", "model"), ("model",), ("day",)))
+    groupings = (("day", "model"), ("model",), ("day",))
+    daily, by_model, by_day = usage_in_several_ways(views, selection, groupings, read_prices(find_home())[0])
     for row in (daily["totals"], *daily["rows"], *by_model["rows"]):
         row["tokens"] = sum(row[kind] for kind in KINDS)
     models = sorted(by_model["rows"], key=lambda row: -row["tokens"])

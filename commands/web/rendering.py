@@ -63,6 +63,12 @@ def _session_title(session: Json) -> str:
     return title.removeprefix("Implement the following plan: # ").partition(" ## ")[0]
 
 
+def _field_type(time: str) -> str:
+    """A date field would drop a value such as `7d`."""
+    found = re.fullmatch(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2})?)?", time)
+    return "text" if not found else "datetime-local" if found[1] else "date"
+
+
 def split_at_words(text: str, words: str) -> list[str]:
     """Alternately what does not match a search, and what does."""
     wanted = "|".join(term.pattern.pattern for term in terms_of(words))
@@ -87,7 +93,7 @@ ENVIRONMENT.filters.update(
     cost_words=cost_words,
     gist=gist,
     in_plain_words=in_plain_words,
-    is_day=lambda text: bool(re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text)),
+    field_type=_field_type,
     shipped_words=lambda one: str(Shipped(**one)),
     time_words=time_words,
     is_unique=is_unique,

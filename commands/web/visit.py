@@ -55,11 +55,15 @@ class Visit(NamedTuple):
             session_id=session_id, host=self.query.get("host")
         )
 
-    def keep_to_recent_days(self) -> bool:
-        """For a page that adds up a whole period. On a large ledger it is given one. Says whether it was."""
-        if self.views.log.last_position() > LARGE_LEDGER and not {"since", "until"} & self.query.keys():
+    def spans_a_large_ledger(self) -> bool:
+        """Whether adding up all that is asked for would take a noticeable time."""
+        return self.views.log.last_position() > LARGE_LEDGER and not {"since", "session"} & self.query.keys()
+
+    def keep_to_recent_sessions(self) -> bool:
+        """For a page that adds up a whole period. On a large ledger it is given a start. Says whether it was."""
+        if self.spans_a_large_ledger():
             for oldest in list_sessions(self.views, self.selection()._replace(limit=1, offset=RECENT_SESSIONS)):
-                self.query["since"] = local_time(oldest["last_at"], "%Y-%m-%d")
+                self.query["since"] = local_time(oldest["last_at"], "%Y-%m-%dT%H:%M")
                 return True
         return False
 

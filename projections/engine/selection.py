@@ -33,7 +33,9 @@ QUARTER = 900_000_000
 def narrow(query: Query, selection: Selection, *, project: Any, session_id: Any, at: Any, last_at: Any = None) -> Query:
     """Apply all but the limit. A row that lasts from `at` to `last_at` matches if any of that span does."""
     if selection.project is not None:
-        query = query.where(project == selection.project)
+        # SQLite would go through all of a project's sessions to find a period's rows. An expression has no index.
+        goes_by_time = selection.since is not None and at.table is not project.table
+        query = query.where((project + "" if goes_by_time else project) == selection.project)
     if selection.session_id is not None:
         query = query.where(session_id == selection.session_id)
     if selection.host is not None:

@@ -4,7 +4,7 @@ import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -31,7 +31,10 @@ class Views(NamedTuple):
     """Set when these are views of the past: a query that reads the log itself must stop there too."""
 
 
+@lru_cache(8)
 def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
+    """It is kept for the statements that it has compiled. It holds no connection, so each use opens the file anew."""
+
     def open_database() -> sqlite3.Connection:
         if path is None:
             return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)

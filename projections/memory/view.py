@@ -1,4 +1,4 @@
-"""What each session would hand to a successor. See docs/identity.md."""
+"""What each session would hand to a successor. See docs/memory.md."""
 
 from collections.abc import Iterator
 
@@ -26,6 +26,7 @@ IDENTITIES = session_table(
     sa.Column("legacy", JsonText, nullable=False),
     sa.Column("state", JsonText, nullable=False),
     sa.Index("identities_by_project", "project", "last_at"),
+    sa.Index("identities_by_place", "project", "folder", "branch", "last_at"),
 )
 
 

@@ -155,6 +155,17 @@ def summarize_audit(views: Views, selection: Selection = EVERYTHING, only: Audit
     return sorted(rows, key=lambda row: (row["project"] or "", -row["calls"], str(row)))
 
 
+def values_of(views: Views, name: str) -> list[str]:
+    """Every outcome, decider or tool. It hops along the index from each to the next, so more calls cost no more."""
+    key = sa.func.lower(AUDIT.c.tool) if name == "tool" else AUDIT.c[name]
+    following = sa.select(AUDIT.c[name], key.label("key")).where(key > sa.bindparam("last")).order_by(key).limit(1)
+    values, last = [], ""
+    while found := views.connection.execute(following, {"last": last}).first():
+        value, last = found
+        values.append(value)
+    return values
+
+
 def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> Json:
     """The row of a call, named by its id, a unique prefix or its position, with the events behind it."""
     tests = [AUDIT.c.tool_use_id == call, AUDIT.c.tool_use_id.startswith(call, autoescape=True)]

@@ -34,8 +34,30 @@ def usage(
     views: Views, selection: Selection = EVERYTHING, by: Sequence[str] = GROUPS, prices: dict[str, Price] | None = None
 ) -> Json:
     """`totals`, and `rows` grouped by any of GROUPS and FURTHER_GROUPS. `cost` is None where unpriced."""
+    return usage_in_several_ways(views, selection, [by], prices or {})[0]
+
+
+def usage_in_several_ways(
+    views: Views, selection: Selection, groupings: Sequence[Sequence[str]], prices: dict[str, Price]
+) -> list[Json]:
+    """What `usage` gives for each grouping, from one reading of the messages."""
+    parts = _priced_parts(views, selection, list(dict.fromkeys(name for by in groupings for name in by)), prices)
+    injected = _within(sa.select(sa.func.count(), _sum(INJECTIONS.c.tokens)), INJECTIONS, selection)
+    injections, tokens = views.connection.execute(injected).one()
+    return [
+        {
+            "totals": _total(parts),
+            "rows": _grouped(parts, by, selection.limit),
+            "unpriced_models": sorted({part["model"] for part in parts if part["cost"] is None}),
+            "prices_as_of": PRICES_AS_OF,
+            "hookledger": {"injections": injections, "estimated_tokens": tokens},
+        }
+        for by in groupings
+    ]
+
+
+def _grouped(parts: Sequence[Json], by: Sequence[str], limit: int) -> list[Json]:
     groups: dict[tuple[Any, ...], list[Json]] = defaultdict(list)
-    parts = _priced_parts(views, selection, by, prices or {})
     for part in parts:
         groups[tuple(part[name] for name in by)].append(part)
     ordered = sorted(groups, key=lambda key: [value or "" for value in key])
@@ -45,16 +67,7 @@ def usage(
             row["responses"] = sum(part["responses"] for part in groups[key])
         rows.sort(key=lambda row: ([row[name] or "" for name in by if name not in _BY_COST], -(row["cost"] or 0)))
     # The newest, or else the dearest.
-    shown = slice(selection.limit or None) if set(by) <= _BY_COST else slice(-selection.limit, None)
-    injected = _within(sa.select(sa.func.count(), _sum(INJECTIONS.c.tokens)), INJECTIONS, selection)
-    injections, tokens = views.connection.execute(injected).one()
-    return {
-        "totals": _total(parts),
-        "rows": rows[shown],
-        "unpriced_models": sorted({part["model"] for part in parts if part["cost"] is None}),
-        "prices_as_of": PRICES_AS_OF,
-        "hookledger": {"injections": injections, "estimated_tokens": tokens},
-    }
+    return rows[: limit or None] if set(by) <= _BY_COST else rows[-limit:]
 
 
 def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices: dict[str, Price]) -> list[Json]:

@@ -21,7 +21,12 @@ Outcome = Sequence[int]
 
 def measure(outcomes: Iterable[Outcome], at: int) -> Strain:
     recent = sorted((when, setback) for when, setback in outcomes if at - WINDOW < when <= at)[-RECENT_STEPS:]
-    setbacks = sum(setback for _, setback in recent)
+    return strain_of([setback for _, setback in recent])
+
+
+def strain_of(recent: Sequence[int]) -> Strain:
+    """From a 1 for each recent step that was a setback, and a 0 for each other."""
+    setbacks = sum(recent)
     return Strain(len(recent), setbacks, sum(setbacks >= needed for needed in SETBACKS_FOR_LEVEL))
 
 

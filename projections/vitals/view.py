@@ -21,7 +21,7 @@ from ..engine.selection import EVERYTHING, Selection
 from ..engine.views import Views
 from ..sessions import SESSIONS
 from .brain_state import Brain, Strain, assess
-from .cortisol import RECENT_STEPS, WINDOW, Outcome, measure
+from .cortisol import RECENT_STEPS, WINDOW, Outcome, measure, strain_of
 from .outcomes import outcomes_between, recent_outcomes
 
 _IN_HISTORY = (
@@ -88,15 +88,15 @@ def _changes(views: Views, project: str, since: int, until: int) -> Iterator[Jso
     readings = views.connection.execute(query.order_by(READINGS.c.at, READINGS.c.position)).all()
     read_at = [at for at, _ in readings]
     outcomes = outcomes_between(views, project, since - 2 * WINDOW, until)
-    times = [at for at, _ in outcomes]
+    times, setbacks = [at for at, _ in outcomes], [setback for _, setback in outcomes]
 
     def strain_at(at: int) -> Strain:
         end = bisect_right(times, at)
-        return measure(outcomes[max(0, end - RECENT_STEPS) : end], at)
+        return strain_of(setbacks[max(end - RECENT_STEPS, bisect_right(times, at - WINDOW)) : end])
 
-    moments = {at for at in _turning_points(outcomes) if strain_at(at).cortisol != strain_at(at - 1).cortisol}
-    for at in sorted({*moments, *read_at}, reverse=True):
-        if since <= at <= until:
+    was_read = set(read_at)
+    for at in sorted({*_turning_points(outcomes), *read_at}, reverse=True):
+        if since <= at <= until and (at in was_read or strain_at(at).cortisol != strain_at(at - 1).cortisol):
             known = bisect_right(read_at, at)
             values = assess(build(Brain, readings[known - 1].brain if known else None), strain_at(at), at)
             yield {name: values[name] for name in _IN_HISTORY}

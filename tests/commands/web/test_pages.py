@@ -181,8 +181,8 @@ def test_subagents_that_overlap_get_separate_lanes():
     assert [lane["row"] for lane in charts.stack_lanes([("a", 0, 9), ("b", 4, 20), ("c", 10, 12)])] == [0, 1, 0]
 
 
-@pytest.mark.parametrize("path", ["/project", "/insights"])
-def test_on_a_large_ledger_a_page_that_adds_up_opens_on_recent_days(dashboard, machine, monkeypatch, path):
+@pytest.mark.parametrize("path", ["/project", "/insights", "/coverage"])
+def test_on_a_large_ledger_a_page_that_adds_up_opens_on_recent_sessions(dashboard, machine, monkeypatch, path):
     def start(**query):
         return next(one["value"] for one in elements(dashboard.get(path, **query)) if one.get("name") == "since")
 
@@ -193,8 +193,22 @@ def test_on_a_large_ledger_a_page_that_adds_up_opens_on_recent_days(dashboard, m
     monkeypatch.setattr(visit, "RECENT_SESSIONS", 1)
     assert start() == ""
     monkeypatch.setattr(visit, "LARGE_LEDGER", 2)
-    assert "these figures start on" in dashboard.get(path)
+    assert "this page starts at" in dashboard.get(path)
     assert (start(), start(since="2020-01-01")) == (
-        local_time(to_iso(NOON + 86_400 * SECOND), "%Y-%m-%d"),
+        local_time(to_iso(NOON + 86_400 * SECOND), "%Y-%m-%dT%H:%M"),
         "2020-01-01",
     )
+
+
+def test_on_a_large_ledger_the_audit_offers_every_choice_and_counts_on_request(dashboard, machine, monkeypatch):
+    agent = Claude(machine)
+    for tool in ("Read", "Bash", "Bash", "mcp__tracker__close"):
+        agent.before(call := agent.call(tool, {"command": "ls"}))
+        agent.after(call)
+    monkeypatch.setattr(visit, "LARGE_LEDGER", 2)
+    page = dashboard.get("/audit")
+    assert len(rows(page)) == 4
+    assert re.search(r"Any tool\s*Bash\s*mcp__tracker__close\s*Read\s*All projects", words(page))
+    assert "Calls, newest first. Count them" in words(page)
+    for query in ({"count": 1}, {"since": "7d"}, {"session": "last"}):
+        assert re.search(r"Bash \(2\).*4 calls, newest first", words(dashboard.get("/audit", **query)))

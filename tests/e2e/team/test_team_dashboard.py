@@ -3,6 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from benchmarks.dashboard import dashboard
+from hookledger.commands.web import visit
 from hookledger.projections.team import pushing
 from hookledger.projections.team.pushing import push
 from tests.commands.web.browsing import Dashboard, words
@@ -11,7 +12,7 @@ from tests.e2e.team.people import PROJECT, Person
 from tests.support import wait_for
 
 
-def test_every_page_answers_for_a_team(database, tmp_path):
+def test_every_page_answers_for_a_team(database, tmp_path, monkeypatch):
     for name in ("ann", "bob"):
         push(Person(tmp_path, name).work(f"mend the parser for {name}").log, database.url)
     team = Dashboard(database.url)
@@ -29,6 +30,9 @@ def test_every_page_answers_for_a_team(database, tmp_path):
     assert "6 calls" in words(team.get("/audit"))
     assert "ann-laptop" in team.get("/audit.csv")
     assert "Chain verified" in wait_for(lambda: team.site.chain.last and words(team.get("/audit")))
+    monkeypatch.setattr(visit, "LARGE_LEDGER", 2)
+    assert re.search(r"Any tool\s*Bash\s*All projects", words(team.get("/audit")))
+    assert re.search(r"6\s*calls", words(team.get("/project", project=PROJECT, since="2020-01-01")))
 
 
 def test_pages_say_that_the_views_lag_for_as_long_as_they_do(database, ann, bob, monkeypatch):
