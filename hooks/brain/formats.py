@@ -12,6 +12,7 @@ from . import FOLDER, KINDS
 from .nodes import Node, parse_nodes, plain_key
 
 _MOST_SHOWN = 200
+_CURLY_QUOTES = tuple("\u2018\u2019\u201c\u201d\u201e")
 _FLAGS = {
     **dict.fromkeys(("true", "yes", "y", "on", "1"), True),
     **dict.fromkeys(("false", "no", "n", "off", "0"), False),
@@ -50,9 +51,18 @@ class _Field(NamedTuple):
         nodes = self.node.value if isinstance(self.node.value, list) else [self.node]
         return [_Field(node, f"each item of {self.name}") for node in nodes if node.value]
 
-    def patterns(self) -> tuple[str, ...]:
-        found = (item.scalar("one pattern, in quotes if it holds a colon or a bracket") for item in self.items())
-        return tuple(filter(None, found))
+    def patterns(self, *, of_paths: bool = True) -> tuple[str, ...]:
+        return tuple(filter(None, (item.pattern(of_paths) for item in self.items())))
+
+    def pattern(self, is_path: bool) -> str:
+        """YAML takes a mistyped list for one text, which would match nothing."""
+        text = self.scalar("one pattern, in quotes if it holds a colon or a bracket")
+        if self.node.unquoted and text.startswith(_CURLY_QUOTES):
+            raise self.wrong("in straight quotes, not curly ones")
+        listed = is_path and self.node.unquoted and (", " in text or text.startswith("-"))
+        if listed or self.node.wrapped or "\n" in text:
+            raise self.wrong('one pattern: write several as ["a", "b"], and put quotes around each')
+        return text
 
     def words(self) -> str | None:
         """Any value as one short, printable line."""
@@ -95,7 +105,8 @@ def parse_homeostasis(text: str) -> Homeostasis:
     _refuse_misspelt(file, ("REFLEXES",), misplaced=KINDS)
     _refuse_misspelt(reflexes, KINDS)
     mode, caution, focus = (mindset.at(name).words() for name in ("mode", "caution", "focus"))
-    return Homeostasis(mode, caution, focus, *(reflexes.at(kind).patterns() for kind in KINDS))
+    patterns = (reflexes.at(kind).patterns(of_paths=kind != "inhibition") for kind in KINDS)
+    return Homeostasis(mode, caution, focus, *patterns)
 
 
 def _refuse_misspelt(section: _Field, names: tuple[str, ...], misplaced: tuple[str, ...] = ()) -> None:

@@ -24,6 +24,9 @@ class Node(NamedTuple):
     twice: "dict[str, int] | None" = None
     """The line on which a mapping repeats a key. Only a key that is looked up matters."""
     key_line: int = 0
+    unquoted: bool = False
+    wrapped: bool = False
+    """Whether it is unquoted text that runs on over several lines."""
 
 
 def plain_key(key: object) -> str:
@@ -83,7 +86,9 @@ def _node(event: Any, stream: Iterator[Any], anchors: dict[str, Node], depth: in
     if type(event) is events.ScalarEvent:
         if event.tag and not event.value and str(event.tag).startswith("!"):
             raise FileError(_QUOTE_IT, line)
-        node = Node(None if not event.style and event.value.lower() in _NULLS else event.value, line)
+        unquoted = not event.style
+        value = None if unquoted and event.value.lower() in _NULLS else event.value
+        node = Node(value, line, unquoted=unquoted, wrapped=unquoted and event.end_mark.line >= line)
     elif depth >= MAX_DEPTH:
         raise FileError(f"nested deeper than the limit of {MAX_DEPTH} levels", line)
     else:

@@ -49,5 +49,6 @@ def allowing_rule(rules: list[CustomRule], trace: Trace) -> CustomRule | None:
 
 
 def _path_matches(rule: CustomRule, access: Access, trace: Trace) -> bool:
-    places = trace.places
-    return access.operation in OPERATIONS[rule.access] and access_matches(access, rule.path, places.checkouts, places)
+    if access.operation not in OPERATIONS[rule.access]:
+        return False
+    return access_matches(access, rule.path, trace.places.checkouts, trace.places, exact=rule.verdict == "allow")

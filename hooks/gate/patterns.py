@@ -2,14 +2,30 @@
 
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from typing import Literal
+from unicodedata import category, normalize
 
 from .paths import base_name, has_glob, name_matches, portable, within
 from .places import Places
 from .trace import Access
 
 
+def as_seen(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
+    """One spelling for what looks the same: macOS stores accents apart, and web pages have spaces of their own."""
+    if text.isascii():
+        return text
+    kinds = {letter: category(letter) for letter in set(text)}
+    unseen = {ord(letter): " " if kind == "Zs" else "" for letter, kind in kinds.items() if kind in ("Zs", "Cf")}
+    return normalize(form, text.translate(unseen))
+
+
+def tool_name(written: str) -> str:
+    return as_seen(written, "NFKC").strip().lower()
+
+
 def tool_matches(tool: str, pattern: str) -> bool:
     """Cursor may not say which server an MCP tool belongs to; its own name then decides."""
+    tool, pattern = tool_name(tool), tool_name(pattern)
     if tool.startswith("mcp__unknown__") and pattern.startswith("mcp__"):
         own_name = pattern.rpartition("__")[2]
         if own_name.strip("*") and fnmatchcase(tool.removeprefix("mcp__unknown__"), own_name):
@@ -22,10 +38,12 @@ def tool_matches(tool: str, pattern: str) -> bool:
 
 def command_contains(words: list[str], pattern: str) -> bool:
     """The same program, and each further word of the pattern somewhere among its arguments."""
-    program, *wanted = pattern.split()
-    if not (fnmatchcase(base_name(words[0]), program) or fnmatchcase(words[0].removeprefix("./"), _plain(program))):
+    program, *wanted = as_seen(pattern).split() or [pattern]
+    run = as_seen(words[0])
+    if not (fnmatchcase(base_name(run), program) or fnmatchcase(_plain(run), _plain(program))):
         return False
-    return all(any(_word_matches(word, each) for word in words[1:]) for each in wanted)
+    arguments = [as_seen(word) for word in words[1:]]
+    return all(any(_word_matches(word, each) for word in arguments) for each in wanted)
 
 
 def command_starts_with(words: list[str], pattern: str) -> bool:
@@ -60,22 +78,27 @@ def wildcard_matches(text: str, pattern: str) -> bool:
     return text.endswith(last) and len(text) - len(last) >= position
 
 
-def access_matches(access: Access, pattern: str, roots: list[str], places: Places) -> bool:
-    """`pattern` is relative to any of `roots`, or starts with `~/` or `/`. Without a slash it matches at any depth."""
+def access_matches(access: Access, pattern: str, roots: list[str], places: Places, *, exact: bool = False) -> bool:
+    """`pattern` is relative to any of `roots`, or starts with `~/` or `/`. Without a slash it matches at any depth.
+
+    An approval must be `exact`, since a name that only looks the same may be another file's.
+    """
+    pattern = pattern if exact else as_seen(pattern).strip()
     pattern = portable(pattern).replace("\\", "/").removeprefix("./")
     anchored = "/" in pattern.rstrip("/")
     if pattern.startswith("~/"):
         pattern, roots = pattern[2:], [places.home]
     elif pattern.startswith("/"):
         roots = ["/", *roots]
-    globs = [glob for glob in pattern.split("/") if glob]
+    globs = [glob if exact else glob.strip() or glob for glob in pattern.split("/") if glob]
     if not globs:
         return False
     sweeps = access.recursive and access.operation == "delete"
     for path in _spellings(access, places):
         for root in roots:
             if within(path, root):
-                names = [name for name in path[len(root) :].split("/") if name]
+                below = path[len(root) :]
+                names = [name if exact else as_seen(name).strip() or name for name in below.split("/") if name]
                 if _path_matches(names, globs if anchored else ["**", *globs], sweeps and anchored):
                     return True
     return False

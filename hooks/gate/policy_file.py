@@ -1,9 +1,13 @@
 """Validation of a `[gate]` table. Loads pydantic, so it runs only when a file has changed."""
 
 import difflib
+import re
 import time
+from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
+from ...events.config.settings import FEATURE_TABLES, Settings
 from ...events.config.tables import Mistakes, Table
 from ...events.config.validation import line_of, parse_toml
 from ...events.system.errors import FileError
@@ -11,6 +15,7 @@ from .custom import allowing_rule, matched_targets
 from .engine import trace_call
 from .limits import TooComplex
 from .model import Call, CustomRule
+from .patterns import tool_name
 from .rules import RULES
 from .tools import COMMAND_TOOLS
 
@@ -32,13 +37,33 @@ class GateSettings(NamedTuple):
 
 def parse_user_policy(text: str) -> dict[str, Any]:
     """The settings that the file states, as JSON data."""
-    for key in parse_toml(text):
+    document = parse_toml(text)
+    for key in document:
         if key in GateSettings._fields or (key != "gate" and key.lower() == "gate"):
             raise FileError(f"{key} is misplaced: the gate's settings go under [gate]", line_of(text, [key]))
     settings: dict[str, Any] = Table("gate", GateSettings, _mistakes).parse(text) or {}
+    if idle := list(islice(_without_effect(document, settings), MAX_NOTES)):
+        settings["ignored"] = [f"line {line_of(text, keys)}: {problem}" for keys, problem in idle]
     if "rules" in settings:  # turned off here, so that a project's rule of the same name stays on
         settings["rules"] = [rule for rule in settings["rules"] if rule["id"] not in settings.get("disable", ())]
     return settings
+
+
+def _without_effect(document: dict[str, Any], settings: dict[str, Any]) -> Iterator[tuple[list[str | int], str]]:
+    """What was meant as a rule and can never apply. It is reported, and the rest of the file stays in force."""
+    for key, value in document.items():
+        if key in FEATURE_TABLES or key in Settings._fields:
+            continue
+        holds_rules = isinstance(value, dict) and not {"gate", "rules", "deny_tools"}.isdisjoint(value)
+        if holds_rules or difflib.get_close_matches(key[:80].lower(), ("gate", "gate.rules", "rules"), 1, 0.75):
+            yield [key], f"{key[:80]!r} is ignored: the gate reads [gate] and [[gate.rules]]"
+    tools: list[tuple[list[str | int], str]] = [(["deny_tools"], name) for name in settings.get("deny_tools", ())]
+    tools += [(["rules", index, "tool"], rule["tool"]) for index, rule in enumerate(settings.get("rules", ()))]
+    for keys, name in tools:
+        # Only an MCP server's name may hold a space or a bracket.
+        if re.search(r"[,|]|\.$|^(?!mcp__|\*).*[\s(]", tool_name(name)):
+            remedy = "give one name or glob alone, and match arguments with a rule's command or path"
+            yield ["gate", *keys], f"{name[:80]!r} names no tool: {remedy}"
 
 
 def _mistakes(settings: GateSettings) -> Mistakes:
@@ -76,7 +101,7 @@ def parse_project_policy(text: str) -> dict[str, Any]:
     if "rules" in settings:
         settings["rules"] = [rule for rule in settings["rules"] if rule["verdict"] != "allow"]
     if loosening:
-        settings["ignored"] = [
+        settings["ignored"] = settings.get("ignored", []) + [
             f"line {line_of(text, ['gate', *keys])}: {what} is ignored, as a project may only tighten the gate"
             for what, keys in loosening[:MAX_NOTES]
         ]

@@ -6,7 +6,7 @@ from itertools import chain
 
 from .model import Reflexes
 from .paths import portable, shown
-from .patterns import access_matches, wildcard_matches
+from .patterns import access_matches, as_seen, wildcard_matches
 from .searches import reached_by_searches
 from .tools import command_of
 from .trace import Trace
@@ -63,4 +63,4 @@ def _strings_in(value: object) -> Iterator[str]:
 
 
 def _squeezed(text: str) -> str:
-    return " ".join(text.casefold().split())
+    return " ".join(as_seen(text).casefold().split())

@@ -10,6 +10,7 @@ from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
 from ...events.system.text import decode_text
 from .paths import base_name, has_glob, tidy
+from .patterns import as_seen
 from .trace import Access, Trace
 
 MAX_FOLDERS = 200
@@ -19,7 +20,7 @@ NOT_THE_PROJECTS_OWN = (".git", "node_modules", ".venv", "venv", "__pycache__")
 
 def reached_by_searches(trace: Trace, patterns: tuple[str, ...]) -> Iterator[Access]:
     """Files that a search would open, and that have a name which one of `patterns` could be about."""
-    wanted = [base_name(pattern.replace("\\", "/").rstrip("/").removesuffix("/**")) for pattern in patterns]
+    wanted = [base_name(as_seen(one).replace("\\", "/").rstrip("/").removesuffix("/**")) for one in patterns]
     remaining = MAX_FOLDERS
     for root, selected, skipped, ignores in trace.searches:
         if not root.startswith("/"):
@@ -27,20 +28,21 @@ def reached_by_searches(trace: Trace, patterns: tuple[str, ...]) -> Iterator[Acc
         skipped = [_name_glob(glob) for glob in (*skipped, *(_ignored(trace) if ignores else ()))]
         selected = [_name_glob(glob) for glob in selected] or ["*"]
         roots = trace.places.matches(tidy(root)) if has_glob(root) else [tidy(root)]
-        pending = [(folder, any(fnmatchcase(base_name(folder), glob) for glob in wanted)) for folder in roots]
+        pending = [(folder, any(fnmatchcase(as_seen(base_name(folder)), glob) for glob in wanted)) for folder in roots]
         while pending and remaining:
             trace.budget.spend(0)
             remaining -= 1
             folder, all_wanted = pending.pop(0)
             files, folders = _entries(folder)
             left_out = _matching_any(files + folders, skipped)
-            named = _matching_any(files + folders, wanted)
+            named = _matching_any([as_seen(name) for name in files + folders], wanted)
             for name in sorted(_matching_any(files, selected) - left_out):
-                if all_wanted or name in named:
+                if all_wanted or as_seen(name) in named:
                     yield Access("read", f"{folder}/{name}", trace.places.resolve(f"{folder}/{name}"), False)
                     if all_wanted:
                         break
-            pending += [(f"{folder}/{name}", all_wanted or name in named) for name in folders if name not in left_out]
+            entered = (name for name in folders if name not in left_out)
+            pending += [(f"{folder}/{name}", all_wanted or as_seen(name) in named) for name in entered]
 
 
 def _name_glob(glob: str) -> str:

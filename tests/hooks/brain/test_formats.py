@@ -62,6 +62,11 @@ def test_a_pattern_is_text_whatever_it_looks_like():
     )
 
 
+def test_a_comma_or_a_dash_belongs_to_a_command_or_a_quoted_path():
+    read = parse_homeostasis('REFLEXES:\n  motor: ["a, b", "-c"]\n  inhibition:\n    - --force\n    - grant a, b\n')
+    assert (read.motor, read.inhibition) == (("a, b", "-c"), ("--force", "grant a, b"))
+
+
 def test_quoted_numbers_and_booleans_and_other_letter_case():
     text = """
     Generated_At: 2026-02-10T08:15:30Z
@@ -103,6 +108,12 @@ BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for 
         (parse_homeostasis, "REFLEXES:\n  sensory:\n    - *.pem\n", "line 3: put quotes"),
         (parse_homeostasis, "REFLEXES:\n  sensory:\n    - **/keys\n", "line 3: put quotes"),
         (parse_homeostasis, "REFLEXES:\n  sensory:\n    - !keys\n", "line 3: put quotes"),
+        (parse_homeostasis, "REFLEXES:\n  sensory: [\u201c.env\u201d]\n", "line 2: .* straight quotes"),
+        (parse_homeostasis, "REFLEXES:\n  sensory: .env, keys/**\n", "line 2: .* write several as"),
+        (parse_homeostasis, "REFLEXES:\n  motor:\n    -LICENSE\n", "line 3: .* write several as"),
+        (parse_homeostasis, "REFLEXES:\n  motor:\n    - a\n      - b\n", "line 3: .* write several as"),
+        (parse_homeostasis, "REFLEXES:\n  motor: |\n    a\n    b\n", "line 2: .* write several as"),
+        (parse_homeostasis, "REFLEXES:\n  inhibition:\n    drop table\n    truncate\n", "line 3: .* write several as"),
         (parse_homeostasis, "REFLEXES:\n\tsensory: []\n", "line 2: a tab"),
         (parse_homeostasis, 'REFLEXES:\n  sensory: [".env"\n  motor: []\n', "line 2: what starts here"),
         (parse_homeostasis, 'MINDSET:\n  mode: "builder\n  caution: low\n', "line 2: what starts here"),

@@ -152,3 +152,48 @@ def test_patterns_that_would_hang_a_backtracking_matcher_are_harmless(policy_of)
     policy = policy_of(project=rule("deny", command=f"x {stars}") + rule("deny", "deep", path="**/a/" * 30 + stars))
     assert policy.problems == ()
     assert rule_for(f"x {'a' * 2000} {'a/' * 500}", policy) == ""
+
+
+ALIKE = ["Mes donn\xe9es", "Mes donne\u0301es", "Mes\xa0donn\xe9es", "Mes donn\xe9es\u200b", " Mes donn\xe9es "]
+
+
+@pytest.mark.parametrize("written", ALIKE)
+@pytest.mark.parametrize("folder", ALIKE)
+def test_a_path_rule_stops_names_that_look_the_same_but_approves_only_its_own(policy_of, written, folder):
+    made = call("Read", {"file_path": f"a/{folder}/b"})
+    denying, allowing = (policy_of(rule(verdict) + f'path = "{written}"') for verdict in ("deny", "allow"))
+    assert decide(made, denying).rule == "mine"
+    assert decide(made, allowing).verdict == ("allow" if written == folder else "abstain")
+    assert decide(call("Read", {"file_path": "a/Mes donnees/b"}), denying).verdict == "abstain"
+
+
+@pytest.mark.parametrize(("written", "run"), [("e\u0301", "\xe9"), ("\xe9", "e\u0301")])
+def test_a_command_rule_matches_an_accent_however_it_is_stored(policy_of, written, run):
+    assert rule_for(f"make d{run}ployer", policy_of(rule("deny", command=f"make d{written}ployer"))) == "mine"
+
+
+@pytest.mark.parametrize("name", ["webfetch", "WEB*", " WebFetch\xa0", "\uff37ebFetch"])
+def test_a_tool_is_denied_however_its_name_is_typed(policy_of, name):
+    listed, ruled = policy_of(f'[gate]\ndeny_tools = ["{name}"]'), policy_of(rule("deny") + f'tool = "{name}"')
+    assert [decide(call("WebFetch", {}), policy).rule for policy in (listed, ruled)] == ["tool.denied", "mine"]
+    assert listed.problems == ruled.problems == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "problem"),
+    [
+        ('[gate]\ndeny_tools = ["WebFetch, WebSearch"]\n', "line 2: 'WebFetch, WebSearch' names no tool"),
+        ('[gate]\ndeny_tools = ["Bash(rm:*)"]\n', "line 2: 'Bash(rm:*)' names no tool"),
+        (rule("ask", "other", tool="Edit|Write"), "line 4: 'Edit|Write' names no tool"),
+        (rule("ask", "other", tool="WebFetch."), "line 4: 'WebFetch.' names no tool"),
+        ('[gates]\nprofile = "strict"\n', "line 1: 'gates' is ignored"),
+        ('[[gate_rules]]\nid = "a"\n', "line 1: 'gate_rules' is ignored"),
+        ('[hookledger.gate]\nprofile = "strict"\n', "line 1: 'hookledger' is ignored"),
+    ],
+)
+@pytest.mark.parametrize("file", ["user", "project"])
+def test_what_can_never_apply_is_reported_and_the_other_rules_hold(policy_of, file, text, problem):
+    policy = policy_of(**{file: text + rule("deny", command="make")})
+    (reported,) = policy.problems
+    assert problem in reported
+    assert rule_for("make", policy) == "mine"

@@ -96,3 +96,14 @@ def test_a_search_is_denied_only_if_it_would_show_a_protected_file(tmp_path, mad
     decision = decide(made, DEFAULT, REFLEXES._replace(root=str(tmp_path)))
     assert decision.rule == ("reflex.sensory" if reached else "")
     assert reached in decision.target
+
+
+@pytest.mark.parametrize("written", ["Mes donn\xe9es", "Mes donne\u0301es", "Mes\xa0donn\xe9es"])
+@pytest.mark.parametrize("name", ["Mes donn\xe9es", "Mes donne\u0301es"])
+def test_a_reflex_holds_for_a_name_that_looks_the_same(tmp_path, written, name):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "a").touch()
+    reflexes = Reflexes(str(tmp_path), (written,), (written,), (f"echo {written}",))
+    commands = (f"cat '{name}/a'", "grep -r x .", f"touch '{name}/b'", f"echo {name}")
+    rules = [decide(bash(command, project=tmp_path), DEFAULT, reflexes).rule for command in commands]
+    assert rules == ["reflex.sensory", "reflex.sensory", "reflex.motor", "reflex.inhibition"]
