@@ -95,7 +95,9 @@ def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[Tre
     """Those in the file, or else the last that this ledger signed."""
     if path is None:
         return last_signed(find_home(), log)
-    if not (notes := notes_in(decode_text(read_bytes(path)).strip() + "\n")):
+    # No line of a checkpoint starts or ends in a space, but one that was pasted from a terminal or a mail may.
+    lines = decode_text(read_bytes(path)).split("\n")
+    if not (notes := notes_in("".join(f"{line.strip()}\n" for line in lines))):
         raise UsageError(f"{path} holds no checkpoint.")
     try:
         return [head_in(one) for one in notes if key is None or opened(one, key_in(key))]

@@ -80,6 +80,9 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
     try:
         value = TypeAdapter(shape).validate_python(data)
     except ValidationError as error:
+        for one in error.errors():  # TOML reads [prices.gpt-5.5] as a table 5 inside gpt-5
+            if one["type"] in _UNKNOWN and isinstance(one["input"], dict) and str(one["loc"][-1])[:1].isdigit():
+                raise fault(one["loc"], 'has a name with a dot in it: put that name in "quotes"') from None
         first = error.errors()[0]
         if first["type"] in _UNKNOWN:
             raise fault(first["loc"], f"is not a known setting{_meant(shape, first['loc'])}") from None

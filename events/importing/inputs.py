@@ -1,6 +1,7 @@
 """Finds what `import` was pointed at, and tells transcripts from exports and debug logs."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
@@ -8,14 +9,16 @@ from itertools import groupby
 from ..sources import claude_debug_files, claude_files
 from ..sources.claude_debug_files import is_debug_log
 from ..sources.files import SESSION_FILES, kind_of
+from ..sources.parsing import parse_object
 from ..store.exchange import EXPORT_MARK
 from ..store.log import Log
-from ..system.errors import LedgerError
-from ..system.text import encoding_of
+from ..system.errors import FileError, LedgerError
+from ..system.files import read_bytes
+from ..system.text import decode, encoding_of
 from .debug_logs import import_debug_log
 from .exports import import_export
 from .streaming import Report, import_transcripts
-from .transcripts import first_records, is_document
+from .transcripts import MAX_LINE_BYTES, first_records, is_document
 
 _TEXT_SUFFIXES = (".txt", ".log", ".json")
 """In a folder, such a file may be anything, and is passed over in silence if it is nothing of ours."""
@@ -83,8 +86,11 @@ def _kind(path: str) -> str:
     if claude_files.is_set_aside(path):
         return "set aside by the host"
     with open(path, "rb") as file:
-        if encoding_of(file.read(2)) != "utf-8" and not is_debug_log(path):
-            return "saved as UTF-16; save it as UTF-8"
+        opening = file.read(256)
+    if encoding_of(opening) != "utf-8" and not is_debug_log(path):
+        return "saved as UTF-16; save it as UTF-8"
+    if re.match(r"\s*\[\s*\{", decode(opening)):
+        return "a JSON array; write one record on each line, as `jq -c '.[]'` does"
     records = first_records(path, 20)
     first = next(records, None)
     if first and EXPORT_MARK in first:
@@ -96,4 +102,15 @@ def _kind(path: str) -> str:
     is_record = first is not None and (
         kind_of(first) is not SESSION_FILES[-1] or any("type" in one for one in (first, *records))
     )
-    return "transcript" if is_record or path.endswith(".jsonl") else "not a transcript, export or debug log"
+    if is_record or path.endswith(".jsonl"):
+        return "transcript"
+    return f"not a transcript, export or debug log{_fault_in_document(path)}"
+
+
+def _fault_in_document(path: str) -> str:
+    try:
+        if is_document(path):
+            parse_object(read_bytes(path, MAX_LINE_BYTES))
+    except (ValueError, FileError) as error:
+        return f": {error}"
+    return ""

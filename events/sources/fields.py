@@ -26,6 +26,8 @@ def tables(value: Any) -> list[Json]:
 
 
 def number(value: Any) -> float | None:
+    if type(value) is str and len(value) < 32 and value.replace(".", "", 1).isdecimal():  # a converter quoted it
+        value = float(value) if "." in value else int(value)
     return value if type(value) in (int, float) and 0 <= value < 1e15 else None
 
 

@@ -57,7 +57,11 @@ def read_registry(sink: Sink) -> list[Json]:
         raise SendFailed(f"{path}: {getattr(error, 'strerror', error)}") from None
     if not isinstance(registry, dict) or not isinstance(registry.get("agents"), list):
         raise SendFailed(f'{path}: it should be an object with a list of "agents"')
-    return [agent for agent in tables(registry["agents"]) if text(agent.get("agent_id"))]
+    return [agent for agent in map(_trimmed, tables(registry["agents"])) if text(agent.get("agent_id"))]
+
+
+def _trimmed(agent: Json) -> Json:
+    return {key: value.strip() if isinstance(value, str) else value for key, value in agent.items()}
 
 
 def agent_for(agents: Sequence[Json], session: str) -> Json | None:

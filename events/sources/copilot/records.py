@@ -6,7 +6,7 @@ from ... import facts
 from ...facts import CallFinished, Fact, Reading, Ruling
 from ...system.clock import from_iso
 from ...system.text import Json
-from ..fields import count, name, table, text
+from ..fields import count, name, number, table, text
 from ..reader import Reader
 from .tools import HOST, common_call, result_of
 
@@ -69,7 +69,8 @@ def _finished(call_id: str, data: Json) -> CallFinished:
         call = result_of((call_id, "", {}), text(result.get("content")), "named")
         _, hunk, rest = text(result.get("detailedContent") if data.get("fileEdits") else "").partition("--- ")
         call = call._replace(details={"diff": hunk + rest.rstrip()}) if hunk else call
-        return call._replace(outcome="failed") if table(data.get("shellExecution")).get("exitCode") else call
+        code = table(data.get("shellExecution")).get("exitCode")
+        return call._replace(outcome="failed") if code and number(code) != 0 else call
     message = text(error.get("message"))
     call = CallFinished(call_id, "", {}, "failed", message, pairs="named")
     if error.get("code") not in ("denied", "rejected"):

@@ -81,6 +81,13 @@ def test_a_lost_key_gives_a_new_one_and_old_proofs_stand(key, machine, tmp_path)
     assert command_json("verify", str(tmp_path / "proof"), "--key", key)["ok"]
 
 
+def test_a_checkpoint_may_be_pasted_with_spaces_around_its_lines(key, tmp_path):
+    signed = command("checkpoint")
+    (tmp_path / "kept").write_text("".join(f"  {line} \r\n" for line in signed.splitlines()))
+    found = command_json("verify", "--checkpoint", str(tmp_path / "kept"), "--key", key)
+    assert (found["ok"], found["signed"]) == (True, int(signed.splitlines()[1]))
+
+
 def test_a_log_that_was_put_back_is_not_signed_until_it_is_restored(key, machine, tmp_path):
     copy_database(machine.home.log, str(tmp_path / "old.db"))
     Agent(machine).prompt("This will be lost")

@@ -40,6 +40,7 @@ def test_a_mistake_in_the_settings_is_not_obeyed_and_gets_a_remedy(machine, toml
         ('[outbox.chronos]\nbuss = "session"', "did you mean bus?"),
         ('[[gate.rules]]\nid = "a"\nverdict = "deny"\ncomand = "x"', "did you mean command?"),
         ("[prices.mine]\ninput = true\noutput = 1", "prices.mine.input should be a number"),
+        ("[prices.gpt-5.5]\ninput = 1\noutput = 1", "prices.gpt-5.5 has a name with a dot"),
         ("[team]\nurl = postgresql://ann:hunter2@db/team", "quotes"),
     ],
 )

@@ -89,3 +89,15 @@ def test_doctor_names_what_is_wrong_with_the_registry(machine, registry, content
         registry.write_text(content)
     (found,) = problems(machine.home)
     assert problem in found and str(registry) in found
+
+
+def test_spaces_around_the_registrys_values_are_not_part_of_them(machine, log, registry):
+    registry.write_text(json.dumps({"agents": [{key: f" {value} " for key, value in AGENTS[0].items()}]}))
+    assert try_sink(log, "openclaw", "work")["ok"]
+    assert (machine.user / "woken").read_text().split("\n")[:5] == [
+        "agent",
+        "--agent",
+        "builder",
+        "--session-id",
+        "s-1",
+    ]
