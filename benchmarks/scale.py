@@ -34,7 +34,7 @@ QUERIES = (
     *("checkpoint", "prove 500", "coverage --since {}"),
 )
 PAGES = (
-    *("/", "/sessions", "/replay", "/replay/why"),
+    *("/", "/sessions", "/replay", "/replay/why", "/audit?project=app"),
     *(page + period for period in ("?since={}", "") for page in ("/audit", "/coverage", "/project", "/insights")),
 )
 FULL_PAGES = 25_000

@@ -1,7 +1,7 @@
 """One row for each session."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import sqlalchemy as sa
 
@@ -136,6 +136,11 @@ def find_session(views: Views, name: str, project: str | None = None) -> str:
     if not found:
         raise LedgerError(f"No session matches {name!r}. `hookledger sessions` lists them.")
     return found[0]
+
+
+def recorded_among(views: Views, session_ids: Collection[str]) -> set[str]:
+    query = sa.select(SESSIONS.c.session_id).where(SESSIONS.c.session_id.in_(session_ids))
+    return set(views.connection.scalars(query)) if session_ids else set()
 
 
 def list_projects(views: Views) -> list[str]:

@@ -135,12 +135,10 @@ def report(
 ) -> None:
     """Write a signed bundle for an auditor: a summary, the audit as CSV, and the events behind it."""
     target = checked_target(output)
-    _notice_removals(db)
+    look_for_removed_hooks(db)
     url = _push_first(db)
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until)
-        if selection.project and selection.project not in list_projects(views):
-            raise LedgerError("No report was written. `hookledger sessions` shows the projects.")
         figures = signed_report(views, selection, target, url)
     if as_json:
         print_json(figures)
@@ -151,6 +149,8 @@ def report(
 
 def signed_report(views: Views, selection: Selection, path: str, witness_url: str = "") -> Json:
     """Returns its figures, and the `key` that checks it."""
+    if selection.project and selection.project not in list_projects(views):
+        raise LedgerError("No report was written: that project is not recorded. `hookledger sessions` shows them.")
     if not (checked := verify(views.log)).ok:
         raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
     signer = _signer(views.log)
@@ -168,7 +168,7 @@ def coverage(
     as_json: AsJson = False,
 ) -> None:
     """List the stretches that were not recorded, or that the gate did not judge."""
-    _notice_removals(db)
+    look_for_removed_hooks(db)
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until, limit, as_json=as_json)
         rows = find_gaps(views, selection)
@@ -186,7 +186,7 @@ def coverage(
     options.note_if_cut(rows, selection, limit)
 
 
-def _notice_removals(db: str | None) -> None:
+def look_for_removed_hooks(db: str | None) -> None:
     if not db:
         with current_log() as log:
             if not log.read_only:

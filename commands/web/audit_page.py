@@ -14,7 +14,7 @@ from ...projections.queries.audit import explain_call, list_audit, summarize_aud
 from ...projections.queries.coverage import coverage
 from ...projections.sessions import owners
 from ..audit import CSV_HEADER
-from ..evidence.command import signed_report
+from ..evidence.command import look_for_removed_hooks, signed_report
 from ..output import write_csv
 from ..risks.calls import KINDS, risky_calls
 from .visit import NotFound, Visit, paged
@@ -33,7 +33,8 @@ def _rows(visit: Visit, selection: Selection) -> list[Json]:
 def audit_page(visit: Visit) -> Json:
     views, selection = visit.views, visit.page()
     visit.site.chain.refresh(force=bool(visit.query.pop("verify", None)))
-    is_counted = "count" in visit.query or not visit.spans_a_large_ledger()
+    # Risks are worked out call by call, so they cannot be counted quickly.
+    is_counted = "risk" not in visit.query and ("count" in visit.query or not visit.spans_a_large_ledger())
     return {
         **paged(_rows(visit, selection)[::-1], selection),
         **visit.choices(),
@@ -76,8 +77,10 @@ def call_page(visit: Visit) -> Json:
 
 
 def coverage_page(visit: Visit) -> Json:
+    look_for_removed_hooks(visit.site.db)
     is_shortened = visit.keep_to_recent_sessions()
     page = visit.page()
+    visit.require_known(page.project)
     gaps = [
         row for row in coverage(visit.views, visit.selection()) if page.host is None or row["host"] in (None, page.host)
     ]
@@ -91,6 +94,10 @@ def as_csv(visit: Visit) -> str:
 
 def as_report(visit: Visit) -> bytes:
     """Of the project, session and period. A report leaves no call out, so the other filters do not apply."""
+    selection = visit.selection()._replace(host=None)
+    visit.require_known(selection.project)
+    look_for_removed_hooks(visit.site.db)
     with tempfile.TemporaryDirectory() as folder:
-        signed_report(visit.views, visit.selection()._replace(host=None), path := f"{folder}/report.zip")
+        signed_report(visit.views, selection, path := f"{folder}/report.zip")
+        visit.site.chain.refresh(force=True)  # there is a new checkpoint to tell of
         return Path(path).read_bytes()

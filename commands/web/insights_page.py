@@ -12,6 +12,7 @@ from ...projections.insights.corrections import recurring_corrections
 from ...projections.insights.errors import recurring_errors
 from ...projections.insights.files import busy_files, edits_of_file
 from ...projections.insights.trend import weekly_trend
+from ...projections.sessions import list_projects
 from ...projections.usage.shares import CAUSES
 from ...projections.usage.view import usage
 from ..blame.lines import blame_file
@@ -46,7 +47,8 @@ def file_page(visit: Visit) -> Json:
         lines, problem = _blamed(visit.views, found[0]["path"]), ""
     except LedgerError as error:
         lines, problem = [], str(error)
-    return {"file": found[0], "edits": found[1:], "lines": lines, "most": _MOST_LINES, "problem": problem}
+    blamed = {"lines": lines, "most": _MOST_LINES, "problem": problem}
+    return {"file": found[0], "edits": found[1:], "projects": list_projects(visit.views), **blamed}
 
 
 def _blamed(views: Views, path: str) -> list[Json]:

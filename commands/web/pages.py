@@ -30,7 +30,7 @@ from ...projections.usage.tables import KINDS
 from ...projections.usage.view import usage_in_several_ways
 from ...projections.vitals.view import project_vitals
 from .charts import daily_bars
-from .visit import PAGE_SIZE, NotFound, Visit, paged
+from .visit import PAGE_SIZE, Visit, paged
 
 _RECENT_SESSIONS = 8
 _RECENT_STEPS = 30
@@ -96,8 +96,7 @@ def project_page(visit: Visit) -> Json:
     project = selection.project or next(filter(None, (*latest, *projects)), None)
     if project is None:
         return {"projects": [], "project": None}
-    if project not in projects:
-        raise NotFound(f"No session is recorded in {project}.")
+    visit.require_known(project)
     visit.query["project"] = project
     is_shortened = visit.keep_to_recent_sessions()
     selection = visit.selection()

@@ -20,14 +20,14 @@ from ...projections.engine.refold import state_after, steps_from
 from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
-from ...projections.health.view import HEALTH, findings, findings_by_step, status_of
-from ...projections.insights.post_mortem import post_mortem
+from ...projections.health.view import HEALTH, status_of
+from ...projections.insights.post_mortem import faults_by_position, post_mortem
 from ...projections.landmarks import injections_until, landmark_of, next_landmark
 from ...projections.memory.view import IDENTITY, snapshot_of
 from ...projections.queries import overview
 from ...projections.queries.replay import is_shown, step_rows
 from ...projections.search.query import matching_steps
-from ...projections.sessions import list_projects, list_sessions
+from ...projections.sessions import list_projects, list_sessions, recorded_among
 from ...projections.steps.step import Step
 from ...projections.vitals.view import vitals_at
 from ..options import current_prices
@@ -41,37 +41,45 @@ _CURVE_POINTS, _MARKS, _LANES, _INJECTIONS = 400, 80, 60, 3
 _REDUCERS = (HEALTH, IDENTITY)
 _SOUGHT = {"trouble": ["failure", "denial"], "prompt": ["prompt"]}
 
+Flags = dict[int, list[Json]]
+
 
 def _session(views: Views, session_id: str) -> Json:
     return list_sessions(views, Selection(session_id=session_id))[0]
 
 
-def _outline(views: Views, session: Json) -> Json:
-    session_id, steps = session["session_id"], session["steps"]
+def _flags(views: Views, session_id: str) -> Flags:
+    """The faults that Why lists, each on the step that its link leads to."""
+    faults = faults_by_position(views, session_id)
+    flags: Flags = {}
+    for position, index in overview.indexes_at(views, session_id, list(faults)[:MOST_STEPS]).items():
+        flags.setdefault(index, []).extend(faults[position])
+    return flags
+
+
+def _outline(views: Views, session: Json, flags: Flags) -> Json:
+    session_id, steps, parent = session["session_id"], session["steps"], session["parent_session_id"]
+    flagged = [{"kind": "finding", "step_index": index, "count": len(flags[index])} for index in list(flags)[:_MARKS]]
     return {
         "session": session,
+        "parent": parent and {"session_id": parent, "is_recorded": bool(recorded_among(views, [parent]))},
         "tokens": overview.token_totals(views, [session_id]).get(session_id),
         "curve": overview.health_curve(views, session_id, steps, _CURVE_POINTS),
-        "marks": [*overview.thinned_landmarks(views, session_id, steps, _MARKS), *_finding_marks(views, session_id)],
+        "marks": [*overview.thinned_landmarks(views, session_id, steps, _MARKS), *flagged],
         "projects": list_projects(views),
         "lanes": stack_lanes(overview.subagent_spans(views, session_id, _LANES)),
     }
 
 
-def _finding_marks(views: Views, session_id: str) -> Iterator[Json]:
-    for finding in findings(views, session_id)[:_MARKS]:
-        index = overview.index_at_position(views, session_id, finding["positions"][-1])
-        yield {"kind": "finding", "step_index": index, "count": 1}
-
-
-def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int) -> list[Json]:
+def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flags: Flags) -> list[Json]:
     types = overview.subagent_types(views, session_id, list({step.agent_id for step in steps} - {""}))
     rows: list[Json] = []
-    found = findings_by_step(views, session_id)
     for step, row in step_rows(views, steps, first, whole=True):
         if is_shown(step) or landmark_of(step):
             row |= {"mark": landmark_of(step), "agent_type": types.get(step.agent_id)}
-            row["findings"] = found.get(step.key, [])
+            row["findings"] = flags.get(row["step_index"], [])
+            recorded = recorded_among(views, [one["session_id"] for one in row["links"]])
+            row["links"] = [one | {"is_recorded": one["session_id"] in recorded} for one in row["links"]]
             row |= {
                 "root": step.folders.worktree or step.project,
                 "topic": text(
@@ -119,9 +127,9 @@ def _chosen_index(visit: Visit, session: Json) -> int:
     return min(index or 0, int(session["steps"]) - 1)
 
 
-def _window(visit: Visit, session: Json, first: int, count: int) -> Json:
+def _window(visit: Visit, session: Json, first: int, count: int, flags: Flags) -> Json:
     steps = steps_from(visit.views.connection, HEALTH, session["session_id"], first, count)
-    rows = _rows(visit.views, session["session_id"], steps, first)
+    rows = _rows(visit.views, session["session_id"], steps, first, flags)
     place = {"session_id": session["session_id"], "first": first, "end": first + len(steps)}
     return {"rows": rows, "link": _linker(visit, session), **place}
 
@@ -138,14 +146,16 @@ def opening(visit: Visit) -> Json:
     session = _session(visit.views, visit.session_id())
     index = _chosen_index(visit, session)
     first = max(0, min(index - WINDOW // 2, session["steps"] - WINDOW))
-    parts = _outline(visit.views, session) | _window(visit, session, first, WINDOW) | _state(visit, session, index)
-    return {**parts, "export": None, "matches": ""}
+    flags = _flags(visit.views, session["session_id"])
+    parts = _outline(visit.views, session, flags) | _window(visit, session, first, WINDOW, flags)
+    return {**parts, **_state(visit, session, index), "export": None, "matches": ""}
 
 
 def window(visit: Visit) -> Json:
     count = min(visit.number("count") or WINDOW, MOST_STEPS)
     session = _session(visit.views, visit.session_id())
-    return _window(visit, session, min(visit.number("first") or 0, session["steps"]), count)
+    first = min(visit.number("first") or 0, session["steps"])
+    return _window(visit, session, first, count, _flags(visit.views, session["session_id"]))
 
 
 def state(visit: Visit) -> Json:
@@ -185,9 +195,10 @@ def subagent(visit: Visit) -> Json:
         raise NotFound("That session has no such subagent.")
     callers = {step.parent_key or f"call:{step.tool_use_id}" for _, step in own if step.kind == "subagent"}
     calls = [(index, step) for index, step in steps if step.key in callers]
+    flags = _flags(views, session["session_id"])
 
     def rows(chosen: Sequence[tuple[int, Step]]) -> list[Json]:
-        return [row for index, step in chosen for row in _rows(views, session["session_id"], [step], index)]
+        return [row for index, step in chosen for row in _rows(views, session["session_id"], [step], index, flags)]
 
     more = page.offset + MOST_STEPS
     return {
@@ -207,7 +218,8 @@ def standalone(views: Views, session_id: str) -> Iterator[str]:
         return f"#{urlencode(place)}"
 
     session, steps = _session(views, session_id), list(session_steps(views.connection, session_id))
-    rows = {row["step_index"]: row for row in _rows(views, session_id, steps, 0)}
+    flags = _flags(views, session_id)
+    rows = {row["step_index"]: row for row in _rows(views, session_id, steps, 0, flags)}
     macros: Any = ENVIRONMENT.get_template("panel.html").module
     parts: dict[Markup, int] = {}
     latest: dict[str, tuple[object, int]] = {}
@@ -220,7 +232,7 @@ def standalone(views: Views, session_id: str) -> Iterator[str]:
     export = {"parts": parts, "style": _inlined("base.css", "replay.css"), "script": _inlined("keys.js", "replay.js")}
     contents = {"rows": rows.values(), "first": 0, "end": len(steps), "index": 0, "link": link, "export": export}
     contents["why"] = post_mortem(views, session_id, current_prices())
-    return ENVIRONMENT.get_template("replay.html").generate(_outline(views, session) | contents)
+    return ENVIRONMENT.get_template("replay.html").generate(_outline(views, session, flags) | contents)
 
 
 def _inlined(*names: str) -> Json:

@@ -55,6 +55,11 @@ class Visit(NamedTuple):
             session_id=session_id, host=self.query.get("host")
         )
 
+    def require_known(self, project: str | None) -> None:
+        """Where an empty answer would read as a clean record."""
+        if project is not None and project not in list_projects(self.views):
+            raise NotFound(f"No session is recorded in {project}.")
+
     def spans_a_large_ledger(self) -> bool:
         """Whether adding up all that is asked for would take a noticeable time."""
         return self.views.log.last_position() > LARGE_LEDGER and not {"since", "session"} & self.query.keys()
@@ -73,9 +78,9 @@ class Visit(NamedTuple):
 
     def audit_filter(self) -> AuditFilter:
         origins = origins_of(self.views, self.query["user"]) if "user" in self.query else None
-        return AuditFilter(*map(self.query.get, ("outcome", "decided_by", "tool", "q", "mode")))._replace(
-            origins=origins
-        )
+        outcome, decided_by = (self.query.get(name, "").lower() or None for name in ("outcome", "decided_by"))
+        tool, text, mode = map(self.query.get, ("tool", "q", "mode"))
+        return AuditFilter(outcome, decided_by, tool, text, mode, origins)
 
     def choices(self) -> Json:
         """What the filters that every list has can offer."""

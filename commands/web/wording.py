@@ -1,6 +1,7 @@
 """Plain words for the names that Hookledger's views use."""
 
 from ...events.system.text import Json
+from ...projections.health.bands import HEALTHY, identity_status, in_plain_words
 from ..output import dollars
 
 HEALTH = {
@@ -8,6 +9,13 @@ HEALTH = {
     "Warning": "Several recent steps went wrong.",
     "Critical": "The agent looks stuck.",
 }
+LOWEST = {
+    1.0: "next to nothing went wrong",
+    0.8: "a few steps went wrong",
+    0.6: "several went wrong close together",
+    0.0: "most went wrong for a while",
+}
+"""What `in_plain_words` means, by an IC that it says it of."""
 CORTISOL = ("calm", "some setbacks", "many setbacks", "mostly trouble")
 INFLAMMATION = ("the notes are lean", "the notes are growing long", "the notes are too long")
 DREAMS = {"nrem": "tidied its memory", "rem": "linked what recurs", "full": "tidied its memory and linked what recurs"}
@@ -83,6 +91,11 @@ def route(via: str | None) -> str:
 
 def level(names: tuple[str, ...], value: int | None) -> str:
     return "unknown" if value is None else names[max(0, min(value, len(names) - 1))]
+
+
+def course(session: Json) -> str:
+    has_recovered = identity_status(session["lowest_ic"]) != HEALTHY == identity_status(session["ic"])
+    return "was " * has_recovered + in_plain_words(session["lowest_ic"])
 
 
 def cost(used: Json) -> str:

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import cache
+from itertools import islice
 
 import sqlalchemy as sa
 
@@ -49,17 +51,19 @@ def busy_files(views: Views, selection: Selection, *, by_failures: bool = False)
 
 
 def edits_of_file(views: Views, session_id: str, path: str, most: int) -> list[Json]:
-    """That session's edit of the file comes first, and then the newest in its project. None, if it made none."""
+    """That session's edit of the file comes first, and then the newest in any clone. None, if it made none."""
     columns = sa.select(EDITS.c.session_id, EDITS.c.position, EDITS.c.at, EDITS.c.name, EDITS.c.file, EDITS.c.path)
-    query = columns.add_columns(SESSIONS.c.project, SESSIONS.c.title).where(EDITS.c.session_id == SESSIONS.c.session_id)
+    query = columns.add_columns(SESSIONS.c.project, SESSIONS.c.remote, SESSIONS.c.title)
+    query = query.where(EDITS.c.session_id == SESSIONS.c.session_id)
     named = query.where(EDITS.c.session_id == session_id, (EDITS.c.file == path) | (EDITS.c.path == path))
     if (first := views.connection.execute(named.limit(1)).mappings().first()) is None:
         return []
-    same = query.where(
-        EDITS.c.name == first["name"], EDITS.c.file == first["file"], SESSIONS.c.project == first["project"]
-    )
-    found = views.connection.execute(same.order_by(EDITS.c.at.desc(), EDITS.c.position.desc()).limit(most)).mappings()
-    return [{**row, "at": to_iso(row["at"])} for row in (first, *found)]
+    repository_of = _repositories(views)
+    repository = repository_of(first["project"], first["remote"])
+    namesakes = query.where(EDITS.c.name == first["name"], EDITS.c.file == first["file"])
+    with views.connection.execute(namesakes.order_by(EDITS.c.at.desc(), EDITS.c.position.desc())) as found:
+        same = (row for row in found.mappings() if repository_of(row["project"], row["remote"]) == repository)
+        return [{**row, "at": to_iso(row["at"])} for row in (first, *islice(same, most))]
 
 
 def _latest(places: list[tuple[int, str]]) -> list[Json]:
@@ -74,6 +78,7 @@ def _repositories(views: Views) -> Callable[[str | None, str | None], str]:
         if name := project_of_remote(remote):
             known[_folder(project)].add(name)
 
+    @cache
     def repository_of(project: str | None, remote: str | None) -> str:
         namesakes = known.get(_folder(project), set())
         return project_of_remote(remote or "") or (min(namesakes) if len(namesakes) == 1 else _folder(project))

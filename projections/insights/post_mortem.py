@@ -35,15 +35,8 @@ def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json
     selection = Selection(session_id=session_id)
     (session,) = sessions_with_health(views, selection)
     steps, memory = list(session_steps(views.connection, session_id)), identity_state(views, session_id)
-    found = findings(views, session_id)
-    for more in (_loops, _falls, _corrections):
-        cited = {position for one in found for position in one["positions"]}
-        # What another finding has told is not told again.
-        found += [one for one in more(views, session_id) if not cited.issuperset(one["positions"])]
     order = {position: index for index, step in enumerate(steps) for position in step.sources}
-    found = sorted(
-        (one | {"position": _first_sign(one)} for one in found), key=lambda one: order.get(one["position"], 0)
-    )
+    found = sorted(_all_findings(views, session_id), key=lambda one: order.get(one["position"], 0))
     faults = [one for one in found if one["kind"] not in _NO_FAULT]
     spent = usage(views, selection, ("cause",), prices)
 
@@ -66,6 +59,24 @@ def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json
         "usage": {"totals": spent["totals"], "rows": spent["rows"]},
         "pruned": any(step.pruned for step in steps),
     }
+
+
+def faults_by_position(views: Views, session_id: str) -> dict[int, list[Finding]]:
+    """What `post_mortem` holds against a session, under the position that it gives for each. It reads few steps."""
+    faults: dict[int, list[Finding]] = defaultdict(list)
+    for one in _all_findings(views, session_id):
+        if one["kind"] not in _NO_FAULT:
+            faults[one["position"]].append(one)
+    return dict(faults)
+
+
+def _all_findings(views: Views, session_id: str) -> list[Finding]:
+    found = findings(views, session_id)
+    for more in (_loops, _falls, _corrections):
+        cited = {position for one in found for position in one["positions"]}
+        # What another finding has told is not told again.
+        found += [one for one in more(views, session_id) if not cited.issuperset(one["positions"])]
+    return [one | {"position": _first_sign(one)} for one in found]
 
 
 def _first_sign(finding: Finding) -> int:

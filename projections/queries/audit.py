@@ -15,12 +15,13 @@ from ..engine.reducer import Reducer, Row, State
 from ..engine.selection import EVERYTHING, Query, Selection, limited, narrow
 from ..engine.stored_steps import STEPS
 from ..engine.views import Views
-from ..sessions import SESSIONS, owners
+from ..sessions import SESSIONS, ids_of, owners
 from ..steps.rulings import audit_outcome, ruling_of
 from ..steps.step import Step
 from .erased_calls import ERASED, ErasedCalls
 from .events import event_row
 
+_MANY_SESSIONS, _BEFORE_ALL = 50, -(1 << 63)
 _TEXTS = (
     *("tool_use_id", "tool", "subject", "outcome", "decided_by", "via", "evidence", "rule", "reason"),
     *("agent_id", "permission_mode", "gate", "gate_rule", "policy", "path", "step_key", "prompt_key"),
@@ -128,8 +129,15 @@ class _Presenter:
 
 def list_audit(views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL) -> list[Json]:
     """Oldest first."""
+    if selection.limit and selection.since is None and _is_a_large_project(views, selection):
+        selection = selection._replace(since=_BEFORE_ALL)  # so that the search goes by time, and can stop early
     found = views.connection.execute(limited(_rows_query(selection, only), selection)).mappings().all()
     return list(map(_Presenter(views).row, reversed(found)))
+
+
+def _is_a_large_project(views: Views, selection: Selection) -> bool:
+    beyond = ids_of(selection).limit(1).offset(_MANY_SESSIONS)
+    return selection.project is not None and views.connection.scalar(beyond) is not None
 
 
 def audit_row(views: Views, session_id: str, step_index: int) -> Json:

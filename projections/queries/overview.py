@@ -1,7 +1,7 @@
 """Sessions at a glance. Each answer has a bounded size, however long the sessions are."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import sqlalchemy as sa
 
@@ -59,6 +59,14 @@ def index_at_position(views: Views, session_id: str, position: int, guess: int |
     nearest = query.where(_HEALTH.position <= position).order_by(_HEALTH.position.desc(), _HEALTH.step_index).limit(1)
     found: int | None = views.connection.scalar(exact)
     return found if found is not None else views.connection.scalar(nearest) or 0
+
+
+def indexes_at(views: Views, session_id: str, positions: Collection[int]) -> dict[int, int]:
+    """What `index_at_position` gives for each, at once."""
+    query = sa.select(_HEALTH.position, sa.func.min(_HEALTH.step_index)).group_by(_HEALTH.position)
+    query = query.where(_HEALTH.session_id == session_id, _HEALTH.position.in_(positions))
+    exact: dict[int, int] = dict(views.connection.execute(query).all()) if positions else {}
+    return {one: exact[one] if one in exact else index_at_position(views, session_id, one) for one in positions}
 
 
 def sparklines(views: Views, session_ids: Sequence[str]) -> dict[str, list[float]]:

@@ -22,3 +22,7 @@ document.addEventListener("keydown", (event) => {
     rows[Math.max(0, rows.indexOf(document.activeElement) + (event.key === "j" ? 1 : -1))]?.focus();
   }
 });
+
+for (const toggle of document.querySelectorAll("[aria-pressed]")) {
+  toggle.addEventListener("click", () => toggle.setAttribute("aria-pressed", toggle.getAttribute("aria-pressed") !== "true"));
+}

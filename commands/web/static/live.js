@@ -11,8 +11,19 @@ async function fetchPage(address) {
   const text = await response.text();
   const page = new DOMParser().parseFromString(text, "text/html");
   if (response.status === 404) location.reload(); // it was erased, and must not stay on screen
+  if (response.status === 400 && document.getElementById("results")) return withProblem(page);
   if (!response.ok) throw new Error((page.getElementById("problem") ?? page.body).textContent);
   showConnection();
+  return page;
+}
+
+// A filter that cannot be used is told of in place of the results, which were those of the last one.
+function withProblem(page) {
+  const results = Object.assign(page.createElement("div"), { id: "results", role: "alert" });
+  results.toggleAttribute("data-live");
+  results.append(page.getElementById("problem").closest(".empty"));
+  page.body.replaceChildren(results);
+  page.body.dataset.version = announced ?? document.body.dataset.version;
   return page;
 }
 

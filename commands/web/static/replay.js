@@ -3,6 +3,7 @@
 
 const WINDOW = 60;
 const MOST_STEPS = 480;
+const MOST_MARKED = 500;
 const SOUGHT = { trouble: ["failure", "denial"], prompt: ["prompt"] };
 
 const [scrubber, conversation, list, panel, why, find, matches] = ["scrubber", "conversation", "steps", "panel", "why", "find", "matches"].map(
@@ -79,20 +80,47 @@ function seek(sought, way) {
 }
 
 function seekInFile(way) {
-  const words = find.value.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = soughtWords();
   const found = [...list.children].filter((step) => words.every((word) => step.textContent.toLowerCase().includes(word))).map(indexOf);
   const index = way === "next" ? (found.find((one) => one > wanted) ?? found[0]) : (found.findLast((one) => one < wanted) ?? found.at(-1));
   matches.value = found.length ? `${found.indexOf(index) + 1} of ${found.length}` : "No match";
   if (!found.length) return;
-  stepAt(index).querySelector("details")?.toggleAttribute("open", true);
   go(index);
+  showMatch();
+}
+
+const soughtWords = () => find.value.toLowerCase().split(/[\s"]+/).filter(Boolean);
+
+// Marks the words in the chosen step, and brings the first into view. The markup stays as it was served.
+function showMatch() {
+  chosen.querySelector("details")?.toggleAttribute("open", true);
+  choose(chosen, true);
+  const pattern = new RegExp(soughtWords().map((word) => word.replace(/[^\p{L}\p{N}]/gu, ".")).join("|"), "giu");
+  const texts = document.createTreeWalker(chosen.querySelector(".body"), NodeFilter.SHOW_TEXT);
+  const ranges = [];
+  for (let text; (text = texts.nextNode()); ) {
+    for (const match of text.parentElement.checkVisibility() ? text.data.matchAll(pattern) : []) {
+      const range = new Range();
+      range.setStart(text, match.index);
+      range.setEnd(text, match.index + match[0].length);
+      if (ranges.push(range) >= MOST_MARKED) break;
+    }
+  }
+  CSS.highlights?.set("found", new Highlight(...ranges));
+  if (!ranges.length) return;
+  for (const box of [ranges[0].startContainer.parentElement.closest("pre"), conversation].filter(Boolean)) {
+    const [word, frame] = [ranges[0], box].map((one) => one.getBoundingClientRect());
+    if (word.top < frame.top || word.bottom > frame.bottom) box.scrollTop += word.top - frame.top - frame.height / 2;
+  }
 }
 
 function goToPosition(position, guess) {
   const alike = [...list.children].filter((step) => step.dataset.at === position);
   const step = alike.find((one) => one.dataset.step === guess) ?? alike[0];
-  if (step) go(indexOf(step));
-  return Boolean(step);
+  if (step) return go(indexOf(step));
+  if (exported) return;
+  seeking = { at: position };
+  sync();
 }
 
 async function fetchPart(path, query, id) {
@@ -159,10 +187,7 @@ async function catchUp() {
   if (state) panel.replaceChildren(state);
   panel.setAttribute("aria-busy", false);
   if ((moving || reload) && isHeld(wanted)) choose(stepAt(wanted), moving || shifted);
-  if (isMatch && wanted === index) {
-    chosen?.querySelector("details")?.toggleAttribute("open", true);
-    choose(chosen, true);
-  }
+  if (isMatch && wanted === index && chosen) showMatch();
   if (wanted !== index) unreached = !isHeld(wanted);
   else await fillEdges();
 }
@@ -183,12 +208,13 @@ scrubber.addEventListener("input", () => go(Number(scrubber.value)));
 find.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && find.value.trim()) seek("match", event.shiftKey ? "previous" : "next");
 });
-find.addEventListener("input", () => (matches.value = ""));
-
-document.getElementById("whole").addEventListener("click", (event) => {
-  event.target.setAttribute("aria-pressed", conversation.classList.toggle("whole"));
-  choose(chosen, true);
+find.addEventListener("input", () => {
+  matches.value = "";
+  CSS.highlights?.clear();
 });
+
+document.getElementById("whole").addEventListener("click", () => choose(chosen, true));
+why.firstElementChild.addEventListener("click", (event) => event.currentTarget.focus());
 
 document.addEventListener("keydown", (event) => {
   if (!isShortcut(event)) return;
@@ -212,14 +238,16 @@ document.addEventListener("click", (event) => {
   const target = event.target.closest("[data-go], [data-cite], [data-move], [data-seek], #copy, .step");
   if (!target || event.ctrlKey || event.metaKey || event.shiftKey) return;
   const { go: index, cite, move: rows, seek: sought, way } = target.dataset;
-  if (cite && !goToPosition(cite)) return;
   if (target.matches(".step") && event.target.closest("a:not(.time)")) return; // it leads elsewhere
   if (event.target.closest("a")) event.preventDefault();
-  if (index) go(Number(index));
+  if (cite) {
+    goToPosition(cite);
+    conversation.scrollIntoView({ block: "nearest" });
+  } else if (index) go(Number(index));
   else if (rows) move(Number(rows));
   else if (sought) seek(sought, way);
   else if (target.id === "copy") copyLink(target);
-  else if (!cite) go(indexOf(target), false);
+  else go(indexOf(target), false);
 });
 
 async function copyLink(button) {

@@ -21,7 +21,7 @@ class Dashboard:
         self.guard = Guard(build_routes(self.site), TOKEN)
         self.client = TestClient(self.guard, base_url="http://127.0.0.1:7337", follow_redirects=False)
 
-    def get(self, path, status=200, **query):
+    def get(self, path, /, status=200, **query):
         reply = self.client.get(self.site.link(path, **query))
         assert reply.status_code == status, words(reply.text)
         return reply.text

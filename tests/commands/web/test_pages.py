@@ -8,6 +8,8 @@ from freezegun import freeze_time
 
 from hookledger.commands.output import local_time
 from hookledger.commands.web import chain, charts, visit
+from hookledger.events.sources.reader import HOOK
+from hookledger.events.store.envelope import Draft
 from hookledger.events.system.clock import to_iso
 from hookledger.migrations import open_log
 from tests.builders import NOON, SECOND, answer, append, bash, hook
@@ -212,3 +214,46 @@ def test_on_a_large_ledger_the_audit_offers_every_choice_and_counts_on_request(d
     assert "Calls, newest first. Count them" in words(page)
     for query in ({"count": 1}, {"since": "7d"}, {"session": "last"}):
         assert re.search(r"Bash \(2\).*4 calls, newest first", words(dashboard.get("/audit", **query)))
+
+
+@pytest.mark.parametrize("path", ["/report.zip", "/coverage"])
+def test_a_mistyped_project_gets_no_clean_record(dashboard, machine, path):
+    Claude(machine).run("ls")
+    assert "No session is recorded in" in dashboard.get(path, status=404, project="nope")
+
+
+def test_a_plan_from_a_session_that_is_not_recorded_is_no_link(dashboard, machine):
+    closing = "If you need specific details from before exiting plan mode, read the transcript at: /a/9ebafbbe-1.jsonl"
+    Claude(machine).prompt(f"Implement the following plan:\n\n# Tidy up\n\n{closing}")
+    page = dashboard.get("/replay")
+    assert "continues 9ebafbbe, which is not recorded" in words(page) and "session=9ebafbbe" not in page
+
+
+def test_the_audit_gives_no_counts_that_ignore_the_risk(dashboard, machine):
+    agent = Claude(machine)
+    for command in ("ls", "git push"):
+        agent.run(command)
+    assert "Bash (2)" in dashboard.get("/audit", outcome="ALLOWED")
+    assert len(rows(page := dashboard.get("/audit", risk="push"))) == 1 and "(2)" not in page
+
+
+def test_a_files_page_lists_its_edits_in_every_clone(dashboard, machine):
+    with open_log(machine.home) as log:
+        for name, remote in (("one", "shop"), ("two", "shop"), ("other", "blog")):
+            folder, edit = f"/code/{name}", {"file_path": f"/code/{name}/a.py", "old_string": "x", "new_string": "y"}
+            payload = {"session_id": name, "cwd": folder, "hook_event_name": "PostToolUse", "tool_name": "Edit"}
+            place = {"start": folder, "git_root": folder, "worktree": folder, "remote": f"git@example.com:a/{remote}"}
+            append(log, Draft(HOOK, name, NOON, payload | {"tool_input": edit, "tool_use_id": f"toolu_{name}"}, place))
+    linked = " ".join(rows(dashboard.get("/file", session="one", path="a.py")))
+    assert sorted(re.findall(r"session=(\w+)", linked)) == ["one", "two"]
+
+
+def test_a_large_projects_audit_is_its_newest_calls(dashboard, machine):
+    with open_log(machine.home) as log:
+        for number in range(120):
+            folder = f"/code/{'shop' if number % 2 else 'blog'}"
+            call = {"tool_name": "Read", "tool_use_id": f"toolu_{number}", "hook_event_name": "PreToolUse"}
+            payload = {"session_id": f"s{number}", "cwd": folder, **call}
+            append(log, Draft(HOOK, f"key-{number}", NOON + number * SECOND, payload, {"start": folder}))
+    linked = " ".join(rows(dashboard.get("/audit", project="shop")))
+    assert re.findall(r"session=s(\d+)", linked) == [str(number) for number in range(119, 19, -2)]

@@ -62,3 +62,25 @@ def test_insights_lead_to_steps_and_to_blame_by_keyboard(page, link):
 
 def test_a_file_that_the_session_did_not_edit_is_not_shown(page, link):
     assert page.goto(link("/file?path=/etc/passwd")).status == 404
+
+
+def test_the_week_has_a_second_host_and_a_session_that_continues_another(page, link):
+    page.goto(link("/sessions"))
+    page.get_by_label("Host").select_option("codex")
+    expect(page.locator("[data-row]")).to_have_text(
+        ["Which of our dependencies have known vulnerabilities? Change nothing."]
+    )
+    page.goto(link("/sessions"))
+    page.locator("[data-row]", has_text="Charge once").click()
+    page.locator("#about span", has_text="continues").locator("a").click()
+    expect(page.locator("h1")).to_contain_text("Plan how to stop")
+
+
+def test_a_period_that_ends_before_it_starts_is_told_of_in_place_of_the_rows(page, link):
+    page.goto(link("/audit"))
+    page.get_by_label("From").fill("2020-02-10")
+    page.get_by_label("To", exact=True).fill("2020-02-01")
+    expect(page.locator("#results")).to_contain_text("after it ends")
+    expect(page.locator("[data-row]")).to_have_count(0)
+    page.get_by_label("To", exact=True).fill("")
+    expect(page.locator("[data-row]")).to_have_count(50)

@@ -62,6 +62,11 @@ def test_one_subagent_is_followed_from_its_task_to_its_report(machine, page, vis
     page.get_by_title("Follow subagent tax alone").first.click()
     expect(page.locator(".call summary code")).to_have_text(["ls tax", "ls tax"])
     expect(page.locator("#work > section pre")).to_contain_text(["Look at tax", "All of tax is well"])
+    page.wait_for_load_state()
+    for key in ("j", "Enter", "w"):
+        page.keyboard.press(key)
+    expect(page.locator(".call[open]")).to_have_count(1)
+    expect(page.locator("#whole")).to_have_attribute("aria-pressed", "true")
 
 
 def test_a_replay_opens_with_its_why_marks_findings_and_shows_whole_outputs(machine, page, visit):
@@ -71,8 +76,11 @@ def test_a_replay_opens_with_its_why_marks_findings_and_shows_whole_outputs(mach
     expect(page.locator("#why")).to_contain_text("it first went wrong at")
     page.locator("#told > p a").click()
     expect(page.locator(f"{CHOSEN} .badge")).to_have_text("failed")
-    page.locator(".marks .finding path").first.click()
     expect(page.locator(f"{CHOSEN} .finding")).to_be_visible()
+    flagged = page.locator(CHOSEN).get_attribute("data-step")
+    page.keyboard.press("Home")
+    page.locator(".marks .finding path").first.click()
+    expect_step(page, int(flagged))
     page.keyboard.press("End")
     expect(page.locator(CHOSEN)).to_contain_text("seq 200")
     page.keyboard.press("o")
@@ -80,3 +88,36 @@ def test_a_replay_opens_with_its_why_marks_findings_and_shows_whole_outputs(mach
     assert output.bounding_box()["height"] < 300
     page.keyboard.press("w")
     assert output.bounding_box()["height"] > 3000
+
+
+def test_why_stays_open_when_it_leads_to_a_far_step_and_is_in_sight_in_a_narrow_window(machine, page, visit):
+    agent = Claude(machine)
+    agent.prompt()
+    with open_log(machine.home) as log:
+        append(log, *(answer(f"Thought {one}", f"m{one}", session=agent.session, at=now()) for one in range(150)))
+    for _ in range(4):
+        agent.send("PostToolUseFailure", **agent.call("Bash", {"command": "make"}), error="No rule to make target")
+    page.set_viewport_size({"width": 720, "height": 850})
+    visit("/replay")
+    expect(page.locator("#told > p a")).to_be_in_viewport()
+    page.locator("#told > p a").click()
+    expect(page.locator(f"{CHOSEN} .finding")).to_contain_text("The same error came 4 times")
+    expect(page.locator(CHOSEN)).to_be_in_viewport()
+    expect(page.locator("#why")).to_have_attribute("open", "")
+    page.keyboard.press("y")
+    expect(page.locator("#told")).to_be_hidden()
+
+
+def test_a_match_deep_in_an_output_is_marked_and_in_sight(machine, page, visit):
+    agent = Claude(machine)
+    agent.prompt()
+    output = {"stdout": "hay\n" * 900 + "a Needle\n" + "hay\n" * 50}
+    agent.send("PostToolUse", **agent.call("Bash", {"command": "cat stack"}), tool_response=output)
+    visit("/replay")
+    page.keyboard.press("/")
+    page.keyboard.type("needle")
+    page.keyboard.press("Enter")
+    expect(page.locator(f"{CHOSEN} .result")).to_be_visible()
+    marked = "[...CSS.highlights.get('found')].map((one) => [String(one), one.getBoundingClientRect().top])"
+    ((word, top),), box = page.evaluate(marked), page.locator(f"{CHOSEN} .result").bounding_box()
+    assert word == "Needle" and box["y"] < top < box["y"] + box["height"]
