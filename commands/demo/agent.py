@@ -124,6 +124,14 @@ class Agent:
             self._hook("Stop", last_assistant_message=if_blocked, stop_hook_active=True)
         self.stage.catch_up()
 
+    def hand_over(self, plan: str) -> "Agent":
+        """The plan is approved with "clear context". Returns the new session that carries it out."""
+        self.begin(Call("ExitPlanMode", {"plan": plan}, needs_approval=True))
+        self.end()
+        successor = Agent(self.stage, self.project, self.session_id, self.model)
+        successor.prompt(f"Implement the following plan:\n\n{plan}")
+        return successor
+
     def compact(self) -> None:
         self._hook("PreCompact", trigger="auto")
         self.stage.pause(25)

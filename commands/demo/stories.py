@@ -104,6 +104,25 @@ def guarded_migration(agent: Agent) -> None:
     agent.end()
 
 
+def planned_first(planner: Agent) -> None:
+    """One session plans, and the next carries the plan out."""
+    planner.prompt("Plan how to stop a retried request from charging a card twice.")
+    planner.do(grep("createCharge", "src/charges.ts"), read("src/charges.ts"))
+    agent = planner.hand_over("# Charge once\n\n## Steps\n1. Send the order's id as an idempotency key.\n2. Test.")
+    agent.do(edit("src/charges.ts", "createCharge(order)", "createCharge(order, { idempotencyKey: order.id })", 52))
+    agent.do(run("npm test", "Tests: 214 passed, 214 total", 19))
+    agent.stop("A retried request now reuses its charge. The tests pass.")
+    agent.end()
+
+
+def checking_dependencies(agent: Agent) -> None:
+    agent.prompt("Which of our dependencies have known vulnerabilities? Change nothing.")
+    agent.do(run("npm audit --omit=dev", "payments-sdk <14.0.0: 1 moderate severity vulnerability", 2.2))
+    agent.do(run("npm view payments-sdk version", "14.2.0", 0.8))
+    agent.stop("Only payments-sdk has one, of moderate severity. Version 14 mends it.")
+    agent.end()
+
+
 def waiting_for_an_answer(agent: Agent) -> None:
     agent.prompt("Let customers save their cart and come back to it on another device.")
     agent.do(read("shop/cart.py"), read("shop/sessions.py"), grep("cart_id", "shop/sessions.py", "shop/views.py"))

@@ -10,6 +10,7 @@ from ...events.system.home import Home
 from ...hooks.brain.workspace import CORE_FILES
 from . import stories
 from .agent import Agent, edit, grep, read, run
+from .codex_agent import CodexAgent
 from .stage import PastStage, make_project
 
 _CHECKS = {
@@ -105,6 +106,7 @@ class Outing(NamedTuple):
     project: str
     branch: str
     story: Chore | Callable[[Agent], None]
+    agent: type[Agent] = Agent
 
 
 _WEEK = (
@@ -119,6 +121,8 @@ _WEEK = (
     Outing(2, 13.8, "storefront", "webp", _IMAGES),
     Outing(1, 9.9, "warehouse", "main", _RETURNS),
     Outing(1, 14.5, "billing-api", "fix/flaky-webhooks", stories.stuck_on_redis),
+    Outing(1, 16.4, "billing-api", "charge-once", stories.planned_first),
+    Outing(1, 17.6, "billing-api", "main", stories.checking_dependencies, CodexAgent),
     Outing(0, -0.08, "storefront", "saved-carts", stories.waiting_for_an_answer),
     Outing(0, -0.07, "billing-api", "sdk-14", stories.still_working),
 )
@@ -129,13 +133,13 @@ def play_week(user: Path, home: Home, progress: Callable[[int, int], None]) -> N
     midnight = present.replace(hour=0, minute=0, second=0, microsecond=0)
     stage = PastStage(home)
     with stage.clock():
-        for number, (days_ago, hour, name, branch, story) in enumerate(_WEEK):
+        for number, (days_ago, hour, name, branch, story, agent) in enumerate(_WEEK):
             progress(number, len(_WEEK))
             stage.moment = ((midnight if days_ago else present) + timedelta(-days_ago, hours=hour)).timestamp()
             project = make_project(user, name, branch)
             if name == "warehouse":
                 _grow_brain(project / "_brain_v1", 1700 + 160 * number)
-            story(Agent(stage, project, f"{name} {number}", "claude-sonnet-5-5" if number % 3 else "claude-opus-5-5"))
+            story(agent(stage, project, f"{name} {number}", "claude-sonnet-5-5" if number % 3 else "claude-opus-5-5"))
             if story is _VAT:
                 stage.go_without_hooks(hours=5)
         stage.catch_up()
