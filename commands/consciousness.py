@@ -22,7 +22,7 @@ from ..projections.memory.snapshot import snapshot_of
 from . import quick_status
 from .identity import place_for, say_to_agent
 from .options import AsJson
-from .output import note, print_json, say
+from .output import counted, note, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
 _MOST_PATHS = 100
@@ -50,7 +50,7 @@ def status(
         for finding in found[-_MOST_FINDINGS:]:
             say(f"- Finding: {wording.cited(finding)}")
         if len(found) > _MOST_FINDINGS:
-            say(f"- {len(found) - _MOST_FINDINGS} earlier finding(s) are in `hookledger replay`.")
+            say(f"- `hookledger replay` shows {counted(len(found) - _MOST_FINDINGS, 'earlier finding')}.")
         for one in [one for one in subagents if one["identity_status"] != HEALTHY][-3:]:
             words = in_plain_words(one["ic"])
             why = "".join(f": {wording.cited(reason)}" for reason in one["reasons"][:1])

@@ -18,7 +18,7 @@ from ..projections.memory.snapshot import folder_of, public
 from ..projections.memory.view import find_item
 from ..projections.memory.view import snapshot as snapshot_of_session
 from .options import AsJson
-from .output import local_time, print_json, say
+from .output import counted, local_time, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
 _SECTIONS = (
@@ -67,7 +67,7 @@ def snapshot(session_id: SessionId = None, as_json: AsJson = False) -> None:
             say(f"\n{name.replace('_', ' ').capitalize()}", "bold")
             for item in found[name] if isinstance(found[name], list) else [found[name]]:
                 say(f"  {item['id']} {item['position']:>7}  {item['text']}")
-    say(f"\n{len(found['pending_curation'])} item(s) wait for curation. `session forget-item ID` removes one.", "dim")
+    say(f"\n{counted(len(found['pending_curation']), 'item')} to curate. `session forget-item ID` removes one.", "dim")
 
 
 def restore_identity(session_id: SessionId = None, as_json: AsJson = False) -> None:

@@ -10,6 +10,7 @@ import typer
 from ..events.store.erasure import plan_sessions, plan_text
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import Home, find_home
+from ..events.system.text import decode_text
 from ..projections.engine.views import Views
 from ..projections.sessions import find_session
 from ..projections.team import bodies, database, erasing, folding, inspection
@@ -20,7 +21,7 @@ from ..projections.team.server import TeamLog
 from ..projections.team.settings import CONFIGURED, chosen_url
 from ..projections.team.witness import cosign_waiting, get_cosigned, witness_key
 from .options import AsJson, DryRun, Yes, confirm, current_log, find_project
-from .output import Column, console, local_time, make_table, note, print_json, progress_bar, say
+from .output import Column, console, counted, local_time, make_table, note, print_json, progress_bar, say
 
 Url = Annotated[
     str,
@@ -214,13 +215,13 @@ def erase(
             elif project:
                 erasure = erasing.plan_project(team, find_project(views, project))
             elif text is not None:
-                erasure = plan_text(team, sys.stdin.read() if text == "-" else text)
+                erasure = plan_text(team, decode_text(sys.stdin.buffer.read()) if text == "-" else text)
             elif position is not None:
                 erasure = erasing.plan_one(team, position)
             else:
                 requests = erasing.chosen_requests(team, request or ())
                 erasure = erasing.plan_positions(team, sorted({at for one in requests for at in one.positions}))
-        extent = f"{erasure.events:,} events of {len(erasure.sequences):,} origin(s) from {team.place}"
+        extent = f"{counted(erasure.events, 'event')} of {counted(len(erasure.sequences), 'origin')} from {team.place}"
         if erasure.events and not dry_run:
             confirm(f"Erase {extent}? This cannot be undone.", yes)
             with progress_bar("Folding") as progress:

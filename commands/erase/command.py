@@ -20,6 +20,7 @@ from ...events.store.log_reader import Match
 from ...events.store.own_events import cleaner_for
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import Home, find_home
+from ...events.system.text import decode_text
 from ...hooks.background.erasing import copies_to_delete, erase, require_room, set_aside_logs
 from ...hooks.background.intake import sweep_abandoned
 from ...hooks.background.retention import plan_prune
@@ -61,7 +62,7 @@ def forget(
     with current_log() as log, _naming_what_is_left(log.home):
         sweep_abandoned(log.home, 2)
         if text is not None:
-            text = sys.stdin.read() if text == "-" else text
+            text = decode_text(sys.stdin.buffer.read()) if text == "-" else text
             erasure = plan_text(log, text, cleaner_for(log.home), None if dry_run else partial(_complete_sessions, log))
         else:
             with open_views(log) as views:
@@ -100,8 +101,8 @@ def _complete_sessions(log: Log, holding: list[Event]) -> None:
 
 def _carry_out(log: Log, erasure: Erasure, *, dry_run: bool, yes: bool, as_json: bool) -> None:
     copies = copies_to_delete(log.home) if erasure.events else []
-    extent = f"{counted(erasure.events, 'event')} from {len(erasure.sessions):,} session(s)"
-    extent += f", and {len(copies)} automatic backup file(s)" if copies else ""
+    extent = f"{counted(erasure.events, 'event')} from {counted(len(erasure.sessions), 'session')}"
+    extent += f", and {counted(len(copies), 'automatic backup file')}" if copies else ""
     extent += ", among them a log that `restore` set aside" if copies and set_aside_logs(log.home) else ""
     size = _size(log.home)
     if not dry_run:

@@ -21,7 +21,7 @@ from ...hooks.worker.control import stop_worker, worker_pid
 from ...migrations import open_log
 from ..file_changes import Change, apply_changes, merged
 from ..options import AsJson, DryRun
-from ..output import console, explain, note, plain, print_json, say
+from ..output import console, counted, explain, note, plain, print_json, say
 from .agent_files import plan_agent_files, plan_agent_files_removal
 from .brain_files import plan_brain_files
 from .doctor import examine
@@ -85,7 +85,9 @@ def init(
         notes.append(f"The status line in {path} was kept. Its script can call `hookledger statusline`.")
     transcripts = (path for folder in default_inputs() for path in files_under(folder, (".jsonl",)))
     if history := sum(not was_read(home, path) for path in transcripts):
-        notes.append(f"Found {history:,} past transcript(s). `hookledger import` brings them in before they expire.")
+        notes.append(
+            f"Found {counted(history, 'past transcript')}. `hookledger import` brings them in before they expire."
+        )
     if not dry_run:
         open_log(home).close()
         _put_on_record(home, notice_removals, record_settings)

@@ -122,7 +122,7 @@ def _log(home: Home, _: str) -> Iterator[Check]:
 def _views(log: Log) -> Iterator[Check]:
     behind = min(max(lag(log).values()), log.last_position())
     remedy = "Any query catches up, as does `hookledger rebuild`." if behind else None
-    yield Check("views", True, f"projection lag: {behind:,} events", remedy)
+    yield Check("views", True, f"projection lag: {counted(behind, 'event')}", remedy)
     with LiveViews(log).snapshot() as views:
         rows = views.query(fast_reads.SET_ASIDE)
     if rows:
@@ -158,7 +158,7 @@ def _faults(home: Home, _: str) -> Iterator[Check]:
         state = (
             "its breaker is open" if faults.is_open(home, fault.part) else "" if fault.in_a_row else "it has recovered"
         )
-        detail = f"{fault.part} had {fault.times} fault(s), the last at {when}: {fault.message}"
+        detail = f"{fault.part} had {counted(fault.times, 'fault')}, the last at {when}: {fault.message}"
         advised = not fault.in_a_row or "Run `" in fault.message  # some faults bring their own remedy
         remedy = f"{'' if advised else _REMEDIES.get(fault.part, '')} `hookledger doctor --clear` forgets it."
         yield Check("faults", not fault.in_a_row, f"{detail}; {state}" if state else detail, remedy.strip())
