@@ -48,6 +48,7 @@ def cost_of(used: Json, overrides: dict[str, Price], seconds: int) -> tuple[floa
     """The cost at that time, and whether it is exact. None for an unknown model, whose price would be a guess."""
     spelled, model = used["model"], plain_name(used["model"])
     names = [spelled, re.sub(_RELEASE, "", spelled.rpartition("anthropic.")[2]), model]
+    names += [name for name in overrides if plain_name(name) == model]
     price = next((overrides[name] for name in names if name in overrides), None)
     is_exact = True
     if price is None:

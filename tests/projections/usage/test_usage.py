@@ -69,9 +69,10 @@ def test_a_long_request_is_priced_by_its_own_size_and_not_by_a_sum(log):
     assert totals(log)["cost"] == pytest.approx(0.3 * 3 + 0.3 * 6)
 
 
-def test_the_users_price_wins_under_any_spelling(log):
+@pytest.mark.parametrize("name", ["claude-opus-4-8", "Claude-Opus-4.8", "us.anthropic.claude-opus-4-8-v1:0"])
+def test_the_users_price_wins_under_any_spelling(log, name):
     append(log, response(model="anthropic/claude-opus-4.8", speed="fast"))
-    assert totals(log, prices={"claude-opus-4-8": Price(1000, 0)})["cost"] == 1
+    assert totals(log, prices={name: Price(1000, 0)})["cost"] == 1
 
 
 def test_what_is_only_a_lower_bound_says_so(log):
