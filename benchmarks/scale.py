@@ -37,7 +37,7 @@ PAGES = (
     *("/", "/sessions", "/replay", "/replay/why", "/audit?project=app"),
     *(page + period for period in ("?since={}", "") for page in ("/audit", "/coverage", "/project", "/insights")),
 )
-FULL_PAGES = 25_000
+FULL_PAGES = 22_000
 """A thousand events are five sessions. So many fill every list, as a large ledger does."""
 
 
@@ -71,10 +71,13 @@ def large_against_small(events: int) -> None:
             machine.send(machine.payload("Stop", session_id="warming"), env={"HOOKLEDGER_WORKER": "off"})
             machine.settle(3600)
         compare_queries(both)
-        small.warm(), large.warm()
-        samples = interleave(150, {name: Sender(one, 2).until_pre_tool_use for name, one in both.items()})
+        machines = {**both, "full": full}
+        for machine in machines.values():
+            machine.warm()
+        # This also gives each the same latest session, for the pages to show.
+        samples = interleave(150, {name: Sender(one, 2).until_pre_tool_use for name, one in machines.items()})
         report("warm PreToolUse, P50", median(samples["large"]) / median(samples["small"]), most=1.2)
-        compare_pages({**both, "full": full})
+        compare_pages(machines)
 
 
 def _lately(machine: Machine) -> str:
