@@ -59,8 +59,8 @@ class _Field(NamedTuple):
         text = self.scalar("one pattern, in quotes if it holds a colon or a bracket")
         if self.node.unquoted and text.startswith(_CURLY_QUOTES):
             raise self.wrong("in straight quotes, not curly ones")
-        listed = is_path and self.node.unquoted and (", " in text or text.startswith("-"))
-        if listed or self.node.wrapped or "\n" in text:
+        listed = "\n" in text or (self.node.unquoted and (", " in text or text.startswith("-")))
+        if (is_path and listed) or self.node.wrapped:
             raise self.wrong('one pattern: write several as ["a", "b"], and put quotes around each')
         return text
 
