@@ -32,7 +32,8 @@ def firefox(tmp_path):
 def test_filters_keys_search_and_live_updates_work(machine, firefox):
     def shows(selector, words):
         script = "return document.readyState === 'complete' && document.querySelector(arguments[0])?.textContent || ''"
-        assert wait_for(lambda: words in firefox.execute_script(script, [selector]))
+        # A script that a navigation cuts short returns None.
+        assert wait_for(lambda: words in (firefox.execute_script(script, [selector]) or ""))
 
     def press(keys):
         firefox.actions.sequence("key", "keyboard").send_keys(keys).perform()
