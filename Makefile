@@ -8,7 +8,7 @@ OTHER_PACKAGES := @openai/codex@0.177.3 @google/gemini-cli@0.72.0 @github/copilo
 PEERS := .cache/peers
 INSTALLS := .cache/installs
 # Every released commit. tests/e2e/test_upgrade.py upgrades from each.
-RELEASES := $(addprefix .cache/releases/,e1b0a25)
+RELEASES := $(addprefix .cache/releases/,e1b0a25 312dde2)
 SOURCE_FILES := pyproject.toml $(shell find $(SOURCES) -type f ! -name '*.pyc')
 NAMESPACE := .cache/namespace/hookledger
 

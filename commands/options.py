@@ -13,11 +13,11 @@ from ..events.store.log import DamagedLog, Log
 from ..events.store.log_reader import LogReader
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
-from ..hooks.background.erasing import TracesRemain, finish_erasure
 from ..hooks.background.intake import take_in_late_events
 from ..migrations import open_log
 from ..projections.engine.selection import Selection
 from ..projections.engine.views import Views
+from ..projections.ledger.erasing import TracesRemain, finish_erasure
 from ..projections.local_views import open_views
 from ..projections.remotes import project_of_remote
 from ..projections.sessions import find_session, list_projects

@@ -8,7 +8,8 @@ from typing import TextIO
 
 from ..events.system.errors import UsageError
 from ..events.system.files import replacing
-from ..events.system.home import KEYS, find_home
+from ..events.system.home import find_home
+from ..events.system.layout import KEYS
 
 
 @contextmanager

@@ -255,11 +255,31 @@ class OriginForked(OwnEvent, version=1):
     moved: int
 
 
+class LogCutShort(OwnEvent, version=1):
+    """The log was found to have lost its end: the events of `origin` past the sequence number `after`, up to `until`.
+
+    They were recorded between the times `since` and `last_at`.
+    """
+
+    origin: str
+    after: int
+    until: int
+    since: int
+    last_at: int
+
+
 # The log. These hold no recorded text, and a cap on their size would break them.
 
 
+BY_DAMAGE = "damage"
+
+
 class Erased(OwnEvent, version=1):
-    """Bodies were removed: by origin, the ranges of their sequence numbers."""
+    """Bodies were removed: by origin, the ranges of their sequence numbers.
+
+    `by` is `forget`, `prune`, `import` or `team`. With `damage`, the bodies could no longer be read, and nobody asked
+    for them to go.
+    """
 
     needs_redaction: ClassVar[bool] = False
     by: str
@@ -274,6 +294,26 @@ class ExcerptImported(OwnEvent, version=1):
 
     needs_redaction: ClassVar[bool] = False
     gaps: Sequence[Sequence[str | int]]
+
+
+class ExportImported(OwnEvent, version=1):
+    """An export added events to these origins of other ledgers. `signer` is the key that sealed it, if any."""
+
+    needs_redaction: ClassVar[bool] = False
+    origins: Sequence[str]
+    signer: str | None = None
+
+
+class LogRestored(OwnEvent, version=1):
+    """A backup took the log's place, and this origin goes on from the `origins` that had recorded it.
+
+    `left_behind` has the last chain hash of each origin in the log that was replaced. It vouches for those events if
+    they are imported again.
+    """
+
+    needs_redaction: ClassVar[bool] = False
+    origins: Sequence[str]
+    left_behind: Sequence[str] = ()
 
 
 class PrunedSummary(OwnEvent, version=1, type="Residue"):

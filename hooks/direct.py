@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 
 from ..events.sources.parsing import MAX_PAYLOAD_BYTES, is_whole_object
+from ..events.system import layout
 from ..events.system.clock import now
 from ..events.system.files import FileLock, remove
 from ..events.system.home import Home, find_home
@@ -97,11 +98,11 @@ def _await_request(key: str) -> Delivery:
 
 
 def _note_silent_worker(home: Home) -> None:
-    lock = FileLock(home.path("worker.lock"))
+    lock = FileLock(home.path(layout.WORKER_LOCK))
     with suppress(OSError):  # the call must still be judged and kept
         if lock.acquire(wait=False, shared=True):
             # It is dead, and another can start at once. The lock keeps that one's id from being removed.
-            remove(home.path("run", "pid"))
+            remove(home.path(layout.RUN, "pid"))
             lock.release()
         else:
             faults.record_fault(home, "worker", "the worker did not answer within a second", timeout=True)

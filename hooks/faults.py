@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..events.store.spool import safe_folders, tidy_refuge, write_somewhere
+from ..events.system import layout
 from ..events.system.driver import sqlite3
 from ..events.system.errors import LedgerError
 from ..events.system.files import names_in, remove
@@ -43,25 +44,25 @@ def record_fault(home: Home, part: str, message: str, *, timeout: bool = False, 
     first_at = earlier.first_at if earlier.in_a_row and 0 <= now - earlier.last_at < SPELL_SECONDS else now
     counts = (earlier.times + 1, earlier.in_a_row + 1)
     fault = Fault(part, message, *counts, now, now if tell else earlier.told_at, first_at)
-    if not _write(home, "faults", f"{part}.json", json.dumps(fault)):
+    if not _write(home, layout.FAULTS, f"{part}.json", json.dumps(fault)):
         return False  # with no memory of having told, it would be told on every call
     if timeout or fault.in_a_row >= FAILURES_TO_OPEN:
-        _write(home, "breakers", part, str(now))
+        _write(home, layout.BREAKERS, part, str(now))
     return tell
 
 
 def record_success(home: Home, part: str) -> None:
     fault = _read(home, part)
     if fault and fault.in_a_row:
-        for folder in safe_folders(home, "faults")[1:]:
+        for folder in safe_folders(home, layout.FAULTS)[1:]:
             remove(os.path.join(folder, f"{part}.json"))
-        _write(home, "faults", f"{part}.json", json.dumps(fault._replace(in_a_row=0)))
+        _write(home, layout.FAULTS, f"{part}.json", json.dumps(fault._replace(in_a_row=0)))
         close_breaker(home, part)
         tidy_refuge(home)
 
 
 def is_open(home: Home, part: str) -> bool:
-    for folder in safe_folders(home, "breakers"):
+    for folder in safe_folders(home, layout.BREAKERS):
         if not os.access(f"{folder}/{part}", os.F_OK):
             continue
         try:
@@ -77,24 +78,26 @@ def is_open(home: Home, part: str) -> bool:
 
 
 def close_breaker(home: Home, part: str) -> None:
-    for folder in safe_folders(home, "breakers"):
+    for folder in safe_folders(home, layout.BREAKERS):
         remove(os.path.join(folder, part))
 
 
 def first_time(home: Home, notice: str) -> bool:
     """True once for each distinct notice."""
     name = content_key(notice)
-    told = any(os.path.exists(os.path.join(folder, name)) for folder in safe_folders(home, "told"))
-    return not told and _write(home, "told", name, "")
+    told = any(os.path.exists(os.path.join(folder, name)) for folder in safe_folders(home, layout.TOLD))
+    return not told and _write(home, layout.TOLD, name, "")
 
 
 def list_faults(home: Home) -> list[Fault]:
-    names = {name for folder in safe_folders(home, "faults") for name in names_in(folder) if name.endswith(".json")}
+    names = {
+        name for folder in safe_folders(home, layout.FAULTS) for name in names_in(folder) if name.endswith(".json")
+    }
     return [fault for name in sorted(names) if (fault := _read(home, name.removesuffix(".json")))]
 
 
 def clear_faults(home: Home) -> None:
-    for kind in ("faults", "breakers"):
+    for kind in (layout.FAULTS, layout.BREAKERS):
         for folder in safe_folders(home, kind):
             for name in names_in(folder):
                 remove(os.path.join(folder, name))
@@ -102,7 +105,7 @@ def clear_faults(home: Home) -> None:
 
 
 def _read(home: Home, part: str) -> Fault | None:
-    for folder in reversed(safe_folders(home, "faults")):
+    for folder in reversed(safe_folders(home, layout.FAULTS)):
         if os.access(path := f"{folder}/{part}.json", os.F_OK):
             with suppress(OSError, ValueError, TypeError), open(path) as file:
                 return Fault(*json.load(file))

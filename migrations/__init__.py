@@ -2,6 +2,7 @@
 
 from ..events.config.tables import read_settings
 from ..events.store.log import Log, MigrationNeeded
+from ..events.system import layout
 from ..events.system.files import FileLock
 from ..events.system.home import Home
 
@@ -14,7 +15,7 @@ def open_log(home: Home) -> Log:
             return log
         log.close()
     home.make()
-    with FileLock(home.path("migrate.lock")):
+    with FileLock(home.path(layout.MIGRATE_LOCK)):
         if log := _usable(home, full_fsync):
             log.close()
         if not (log and log.is_current):

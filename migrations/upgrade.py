@@ -10,6 +10,7 @@ from alembic.config import Config
 
 from ..events.store.backup import copy_database
 from ..events.store.log import connect
+from ..events.system import layout
 from ..events.system.clock import now
 from ..events.system.errors import LedgerError
 from ..events.system.files import remove
@@ -28,13 +29,15 @@ def create_or_upgrade(home: Home, *, back_up: bool) -> None:
     """The caller holds the migration lock."""
     if os.path.exists(home.log):
         if back_up:
-            copy_database(home.log, os.path.join(home.make("backups"), f"before-upgrade-{now()}.db"))
+            home.make(layout.BACKUPS)
+            copy_database(home.log, home.path(f"{layout.LOG_BEFORE_UPGRADE}{now()}.db"))
         _upgrade_file(home.log)
         return
     os.chmod(home.folder, 0o700)
     # A write-ahead log without its database would be replayed into the new one.
     if os.path.exists(f"{home.log}-wal"):
-        os.replace(f"{home.log}-wal", os.path.join(home.make("backups"), f"orphan-{now()}.db-wal"))
+        home.make(layout.BACKUPS)
+        os.replace(f"{home.log}-wal", home.path(f"{layout.ORPHANED_WAL}{now()}.db-wal"))
     remove(f"{home.log}-shm")
     # Built under another name, so that no hook ever sees half a schema.
     fresh = f"{home.log}.new"

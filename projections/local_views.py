@@ -14,6 +14,7 @@ from ..events.store.envelope import Event
 from ..events.store.log import Log, connect, is_damage
 from ..events.store.log_reader import Match
 from ..events.store.scrubbing import room_missing, vacuum
+from ..events.system import layout
 from ..events.system.errors import LedgerError
 from ..events.system.files import FileLock, remove
 from ..events.system.home import Home
@@ -34,7 +35,7 @@ class ViewsDiscarded(LedgerError):
 
 
 def views_lock(home: Home) -> FileLock:
-    return FileLock(home.path("views.lock"))
+    return FileLock(home.path(layout.VIEWS_LOCK))
 
 
 def discard_views(home: Home) -> None:

@@ -32,7 +32,7 @@ def _scratch_environment(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def new_machine(tmp_path):
     """Makes machines with no ledger yet, and ends their background processes afterwards."""
-    made = []
+    made, strays = [], []
 
     def make(name="machine", worker=False):
         made.append(Machine(tmp_path / name, worker))
@@ -41,7 +41,9 @@ def new_machine(tmp_path):
     yield make
     for one in made:
         one.settle()
+        strays += one.files_without_a_row()
         shutil.rmtree(one.root, ignore_errors=True)
+    assert not strays, "An erasure finds a file only by its row in events/system/layout.py."
 
 
 @pytest.fixture

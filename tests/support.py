@@ -10,6 +10,7 @@ import uuid
 from pathlib import Path
 
 from hookledger.commands.setup.hook_command import hook_command
+from hookledger.events.system import layout
 from hookledger.events.system.files import FileLock
 from hookledger.events.system.home import Home
 from hookledger.hooks.worker.control import stop_worker, worker_pid
@@ -123,6 +124,10 @@ class Machine:
         return [
             int(line.split()[0]) for line in listing.splitlines() if "launch.py" in line and str(self.ledger) in line
         ]
+
+    def files_without_a_row(self):
+        paths = (path.relative_to(self.ledger).as_posix() for path in self.ledger.rglob("*") if not path.is_dir())
+        return [path for path in paths if not layout.row_of(path)]
 
     def settle(self, seconds=120):
         """Stop the worker, and wait for the background work to end."""

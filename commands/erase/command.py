@@ -21,10 +21,10 @@ from ...events.store.own_events import cleaner_for
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import Home, find_home
 from ...events.system.text import decode_text
-from ...hooks.background.erasing import copies_to_delete, erase, require_room, set_aside_logs
 from ...hooks.background.intake import sweep_abandoned
 from ...hooks.background.retention import plan_prune
 from ...projections.engine.selection import Selection
+from ...projections.ledger.erasing import copies_to_delete, erase, require_room, set_aside_logs
 from ...projections.local_views import open_views
 from ...projections.recall.following import recalls_of, sessions_that_recalled, with_recalls
 from ...projections.sessions import find_session, list_sessions

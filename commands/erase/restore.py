@@ -14,15 +14,16 @@ from ...events.store.maintenance import begin_new_origin, blank_erased
 from ...events.store.own_events import record
 from ...events.store.scrubbing import vacuum
 from ...events.store.verify import Verification, verify
+from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.errors import LedgerError
 from ...events.system.files import FileLock, remove
 from ...events.system.home import Home
 from ...events.system.machine import new_origin
 from ...hooks import faults
-from ...hooks.background.erasing import finish_erasure
 from ...hooks.worker.control import stop_worker
 from ...migrations import open_log
+from ...projections.ledger.erasing import finish_erasure
 from ...projections.local_views import discard_views, views_lock
 
 
@@ -54,15 +55,17 @@ def restore(home: Home, backup: str) -> Restored:
         with suppress(LedgerError, sqlite3.Error), Log(home) as present:
             finish_erasure(present)
         # Hooks that come meanwhile find no log, and spool.
-        with FileLock(home.path("migrate.lock")), views_lock(home):
-            aside = os.path.join(home.make("backups"), f"replaced-{now()}.db") if os.path.exists(home.log) else None
+        with FileLock(home.path(layout.MIGRATE_LOCK)), views_lock(home):
+            aside = (
+                os.path.join(home.make(layout.BACKUPS), f"replaced-{now()}.db") if os.path.exists(home.log) else None
+            )
             for suffix in ("", "-wal"):
                 if aside and os.path.exists(home.log + suffix):
                     os.replace(home.log + suffix, aside + suffix)
             for suffix in ("-wal", "-shm"):
                 remove(home.log + suffix)
             os.replace(staged.log, home.log)
-            remove(home.path("damaged"))
+            remove(home.path(layout.DAMAGED))
             remove(home.erasing)  # finishing it now would delete the log that was just set aside
             discard_views(home)
     faults.clear_faults(home)  # they were the old log's, and their breakers would keep hooks from the new one

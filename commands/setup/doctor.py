@@ -18,7 +18,6 @@ from ...events.system.text import Json
 from ...hooks import faults
 from ...hooks.advisers.health.settings import read_health_settings
 from ...hooks.background import pusher
-from ...hooks.background.erasing import is_erasing, set_aside_logs
 from ...hooks.brain import workspace
 from ...hooks.gate.policy import load_policy
 from ...hooks.handler import PROBE
@@ -27,6 +26,7 @@ from ...hooks.outbox import transports
 from ...hooks.worker.control import worker_pid
 from ...projections import fast_reads
 from ...projections.engine.live import LiveViews
+from ...projections.ledger.erasing import is_erasing, set_aside_logs
 from ...projections.local_views import lag
 from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from ...events.config.tables import read_settings
 from ...events.sources.places import user_folder
+from ...events.system import layout
 from ...events.system.errors import LedgerError
 from ...events.system.home import Home
 from ...events.system.keys import content_key
@@ -55,7 +56,7 @@ class Target(NamedTuple):
         if self.scope == "user":
             return f"{self.path}.hookledger-backup"
         # Not in the repository, where it could be committed by mistake.
-        return home.path("backups", f"{content_key(self.path)[:12]}-{os.path.basename(self.path)}")
+        return home.path(layout.BACKUPS, f"{content_key(self.path)[:12]}-{os.path.basename(self.path)}")
 
 
 def all_targets(project: str) -> list[Target]:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from ..system import layout
 from ..system.errors import FileError
 from ..system.files import read_bytes, write_atomically
 from ..system.home import Home
@@ -29,7 +30,7 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
     """`parse` turns text into JSON data or raises FileError. It runs only when the file has changed."""
     if not os.access(path, os.F_OK) and os.access(os.path.dirname(path), os.X_OK):
         return ParsedFile()
-    cache = home.path("cache", f"{kind}-{sha256(os.fsencode(path)).hexdigest()[:16]}.json")
+    cache = home.path(layout.CACHE, f"{kind}-{sha256(os.fsencode(path)).hexdigest()[:16]}.json")
     try:
         data = read_bytes(path)
     except (FileNotFoundError, NotADirectoryError):
@@ -46,7 +47,7 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
         except FileError as error:
             parsed = parsed._replace(problem=f"{path}: {error}")
         with suppress(OSError):
-            home.make("cache")
+            home.make(layout.CACHE)
             write_atomically(cache, json.dumps([_stamp(digest), parsed]).encode())
     _remembered[cache] = (data, parsed)
     return parsed

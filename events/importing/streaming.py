@@ -16,6 +16,7 @@ from ..store.bookmarks import read_bookmark, write_bookmark
 from ..store.bulk import collection_paused
 from ..store.envelope import deflated
 from ..store.log import Log, Sealed
+from ..system import layout
 from ..system.home import Home
 from ..system.keys import content_key
 from .tombstones import Tombstones
@@ -114,7 +115,7 @@ def _store(
             )
     if prepared.offset is None:
         return mark
-    log.home.make("bookmarks")
+    log.home.make(layout.BOOKMARKS)
     mark = ReadSoFar(
         prepared.offset, mark.lines + prepared.lines, _fingerprint(path, prepared.offset), log.last_position()
     )
@@ -180,7 +181,7 @@ def was_read(home: Home, path: str) -> bool:
 
 
 def _bookmark_path(home: Home, path: str) -> str:
-    return home.path("bookmarks", content_key(os.path.realpath(path)))
+    return home.path(layout.BOOKMARKS, content_key(os.path.realpath(path)))
 
 
 def _bookmark(log: Log, path: str) -> ReadSoFar:

@@ -12,6 +12,7 @@ from ..store.bookmarks import read_bookmark, write_bookmark
 from ..store.envelope import Event
 from ..store.log import Log
 from ..store.log_reader import Match
+from ..system import layout
 from ..system.clock import now
 from ..system.files import FileLock
 from .inputs import files_under
@@ -32,8 +33,8 @@ class Scanned(NamedTuple):
 
 
 def read_finished_turns(log: Log) -> None:
-    bookmark = log.home.path("tails.json")
-    with FileLock(log.home.path("tails.lock")):
+    bookmark = log.home.path(layout.TAILS)
+    with FileLock(log.home.path(layout.TAILS_LOCK)):
         until, before = log.last_position(), read_bookmark(log, bookmark, Scanned)
         before = before if before.origin == log.origin else Scanned()
         endings = Match(after=before.position, until=until, format=HOOK, origin=log.origin, types=_ENDINGS)

@@ -7,7 +7,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from ..system.errors import FileError, LedgerError
 from ..system.files import FileLock, read_bytes, write_atomically
-from ..system.home import KEYS, Home
+from ..system.home import Home
+from ..system.layout import KEYS
 
 
 def key_path(home: Home, name: str) -> str:

@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 from ..store.log_reader import LogReader
 from ..store.verify import Verification, excerpt_gaps
+from ..system import layout
 from ..system.errors import FileError, LedgerError
 from ..system.files import FileLock, read_bytes, write_atomically
-from ..system.home import KEYS, Home
+from ..system.home import Home
 from ..system.keys import content_key
 from ..system.machine import place_id
 from .keys import key_path, private_key
@@ -32,7 +33,7 @@ def require_seal(note: str, key: PublicKey, kind: str, digest: str, otherwise: s
 
 def _notes_path(home: Home, log: LogReader) -> str:
     # `restore` begins a new origin, and with it a new series of checkpoints.
-    return home.path(KEYS, f"signed-{content_key(log.recording_origin())[:16]}.json")
+    return home.path(layout.KEYS, f"signed-{content_key(log.recording_origin())[:16]}.json")
 
 
 def signed_notes(home: Home, log: LogReader) -> Notes:
@@ -93,7 +94,7 @@ class Signer:
 
     def tree(self, origin: str) -> Tree:
         if origin not in self._trees:
-            self._trees[origin] = Tree(self._log, origin, self._home.path("cache", f"tree-{content_key(origin)[:16]}"))
+            self._trees[origin] = Tree(self._log, origin, self._home.path(layout.TREE + content_key(origin)[:16]))
         return self._trees[origin]
 
     def can_sign(self, origin: str) -> bool:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
+from ..system import layout
 from ..system.driver import sqlite3
 from ..system.errors import LedgerError
 from ..system.files import read_bytes, write_atomically
@@ -13,9 +14,9 @@ from .envelope import BODY_VERSION, Draft, Event, Labels, chain_link, deflated, 
 from .log_reader import COLUMNS, LogReader, listed, placeholders
 from .reading import label
 
-SCHEMA_REVISIONS = ("0001", "0002")
+SCHEMA_REVISIONS = ("0001", "0002", "0003")
 """Every revision in `migrations/versions`, oldest first."""
-_ONLY_ADDING = {"0002"}
+_ONLY_ADDING = {"0002", "0003"}
 """A log that lacks only these is read and appended to as it is, so hooks do not wait for its upgrade."""
 
 # Closing any descriptor of a file drops the locks that SQLite holds on it, so these stay open while the file exists.
@@ -128,7 +129,7 @@ class Log(LogReader):
     def condemn(self, cause: object) -> DamagedLog:
         """Marks this very file as damaged, so that nothing more is written into it."""
         with suppress(OSError):
-            write_atomically(self.home.path("damaged"), f"{self._signature()} {cause}".encode())
+            write_atomically(self.home.path(layout.DAMAGED), f"{self._signature()} {cause}".encode())
         return DamagedLog(self.home.log, cause)
 
     def _signature(self) -> str:
@@ -136,7 +137,7 @@ class Log(LogReader):
         return f"{status.st_ino}:{status.st_mtime_ns}"
 
     def _known_damage(self) -> str:
-        if not os.access(marker := self.home.path("damaged"), os.F_OK):
+        if not os.access(marker := self.home.path(layout.DAMAGED), os.F_OK):
             return ""
         with suppress(OSError):
             signature, _, cause = read_bytes(marker).decode().partition(" ")

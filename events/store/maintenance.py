@@ -9,7 +9,7 @@ from .log import Log
 from .verify import true_labels
 
 _BATCH = 500
-_GUARDS = {"0001": 7, "0002": 10}
+_GUARDS = {"0001": 7, "0002": 10, "0003": 10}
 
 
 def _set_labels(log: Log, position: int, labels: Labels) -> None:

@@ -4,6 +4,7 @@ import time
 from typing import NamedTuple
 
 from ..sources.reader import HOOK, OWN
+from ..system import layout
 from .blocks import LARGEST_BODY
 from .bookmarks import read_bookmark, write_bookmark
 from .log import Log
@@ -24,7 +25,7 @@ class Packed(NamedTuple):
 
 def pack_loose_bodies(log: Log, until: int, seconds: float) -> bool:
     """Up to that position. Returns whether it got there in the time."""
-    path, deadline = log.home.path("packed.json"), time.monotonic() + seconds
+    path, deadline = log.home.path(layout.PACKED_SO_FAR), time.monotonic() + seconds
     done = read_bookmark(log, path, Packed).position
     while done < until:
         positions = [position for (position,) in log.run(_LOOSE, [done, until, _WINDOW])]

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
 
+from ..system import layout
 from ..system.files import names_in, remove, write_atomically
 from ..system.home import Home
 from ..system.keys import new_key, sha256
@@ -49,13 +50,13 @@ def spool(home: Home, drafts: Sequence[Draft], *, sync: bool = False) -> None:
     """Keep one delivery and the events it caused."""
     late = [draft._replace(context={**draft.context, "spooled": True}) for draft in drafts]
     name = f"{drafts[0].recorded_at:020d}-{new_key()}.json"
-    write_somewhere(home, "spool", name, encode_json(late).encode(), sync=sync)
+    write_somewhere(home, layout.SPOOL, name, encode_json(late).encode(), sync=sync)
 
 
 def spooled(home: Home, suffix: str = ".json") -> list[str]:
     paths = [
         os.path.join(folder, name)
-        for folder in safe_folders(home, "spool")
+        for folder in safe_folders(home, layout.SPOOL)
         for name in names_in(folder)
         if name.endswith(suffix)
     ]

@@ -4,8 +4,7 @@ import os
 import sys
 from collections.abc import Mapping
 
-KEYS = "keys"
-"""The subfolder with private keys, which the gate guards."""
+from . import layout
 
 
 class Home:
@@ -13,10 +12,10 @@ class Home:
 
     def __init__(self, folder: "str | os.PathLike[str]") -> None:
         self.folder = os.path.abspath(folder)
-        self.log = self.path("log.db")
-        self.views = self.path("views.db")
-        self.config = self.path("config.toml")
-        self.erasing = self.path("erasing")
+        self.log = self.path(layout.LOG)
+        self.views = self.path(layout.VIEWS)
+        self.config = self.path(layout.CONFIG)
+        self.erasing = self.path(layout.ERASING)
         """Exists from the start of an erasure until it has reached every file."""
 
     def path(self, *parts: str) -> str:

@@ -8,6 +8,7 @@ from ...events.own import RecordingDegraded, SettingsChanged
 from ...events.sources.fields import table
 from ...events.store.log import Log
 from ...events.store.own_events import record
+from ...events.system import layout
 from ...events.system.errors import FileError
 from ...events.system.files import read_bytes, write_atomically
 from ...events.system.keys import content_key
@@ -36,7 +37,7 @@ def record_settings(log: Log) -> None:
         settings = {}
     except (OSError, FileError, tomllib.TOMLDecodeError, RecursionError):
         return
-    path, seen = log.home.path("settings-seen"), None
+    path, seen = log.home.path(layout.SETTINGS_SEEN), None
     with suppress(OSError, FileError, ValueError):
         seen = table(json.loads(read_bytes(path)))
     digests = {name: content_key(repr(value)) for name, value in settings.items()}

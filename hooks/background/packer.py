@@ -5,6 +5,7 @@ import math
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
 from ...events.store.packing import pack_loose_bodies
+from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.files import is_older, write_atomically
 from ...projections.local_views import lag
@@ -17,7 +18,7 @@ _TURN_SECONDS = 1
 
 def pack_settled_bodies(log: Log, *, at_once: bool = False) -> None:
     """An upkeep job. It leaves the last day, and all that is not folded, where a hook can still read it."""
-    stamp = log.home.path("packed")
+    stamp = log.home.path(layout.LAST_PACKED)
     if not at_once and not is_older(stamp, _EVERY_SECONDS):
         return
     folded = log.last_position() - max(lag(log).values())

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ...events.store.bookmarks import read_bookmark, write_bookmark
 from ...events.store.log import Log
+from ...events.system import layout
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from ...events.system.keys import content_key
@@ -37,18 +38,18 @@ def push_if_configured(log: Log) -> None:
 def push_while_needed(home: Home) -> None:
     # Recorded as a timeout, so that the next attempt waits for the breaker.
     on_fault = partial(faults.record_fault, home, ROLE, timeout=True)
-    run_while_needed(home, FileLock(home.path(f"{ROLE}.lock")), _is_due, _push, on_fault)
+    run_while_needed(home, FileLock(home.path(layout.PUSH_LOCK)), _is_due, _push, on_fault)
 
 
 def mark_pushed(log: Log, url: str, position: int) -> None:
-    write_bookmark(log, log.home.path("pushed"), Pushed(position, server=content_key(url)))
+    write_bookmark(log, log.home.path(layout.PUSHED), Pushed(position, server=content_key(url)))
 
 
 def _is_due(log: Log) -> bool:
     team = read_team(log.home)[0]
     if not team.url or not team.continuous:
         return False
-    mark = read_bookmark(log, log.home.path("pushed"), Pushed)
+    mark = read_bookmark(log, log.home.path(layout.PUSHED), Pushed)
     return (mark.position, mark.server) != (log.last_position(), content_key(team.url))
 
 

@@ -10,12 +10,13 @@ from ...events.sources.reader import OWN
 from ...events.store.erasure import Erasure, plan
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
+from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.files import is_older, write_atomically
 from ...projections.engine.views import Views
+from ...projections.ledger.erasing import TracesRemain, erase, finish_erasure
 from ...projections.local_views import open_views
 from ...projections.sessions import SESSIONS
-from .erasing import TracesRemain, erase, finish_erasure
 
 DAY = 86_400_000_000
 
@@ -32,7 +33,7 @@ def plan_prune(log: Log, views: Views, before: int) -> Erasure:
 
 def enforce_retention(log: Log) -> None:
     """An upkeep job. It tries at most once a day, whether or not that succeeds."""
-    days, stamp = read_settings(log.home)[0].retention.days, log.home.path("pruned")
+    days, stamp = read_settings(log.home)[0].retention.days, log.home.path(layout.LAST_PRUNED)
     with suppress(TracesRemain):  # `doctor` shows an unfinished erasure
         finish_erasure(log)
     if days and is_older(stamp, DAY / 1e6):

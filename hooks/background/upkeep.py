@@ -8,6 +8,7 @@ from functools import partial
 
 from ...events.store.log import Log
 from ...events.store.spool import spooled
+from ...events.system import layout
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from ...migrations import open_log
@@ -55,4 +56,4 @@ def _catch_up(home: Home, may_go_on: Callable[[], bool]) -> None:
         faults.record_success(home, "upkeep")
 
     on_fault = partial(faults.record_fault, home, "upkeep")
-    run_while_needed(home, FileLock(home.path("upkeep.lock")), is_needed, work, on_fault, open_log)
+    run_while_needed(home, FileLock(home.path(layout.UPKEEP_LOCK)), is_needed, work, on_fault, open_log)

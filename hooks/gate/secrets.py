@@ -1,6 +1,6 @@
 """Which files hold private keys and credentials, told by their names alone."""
 
-from ...events.system.home import KEYS
+from ...events.system.layout import KEYS
 from .paths import SAMPLE_ENDINGS, SOME, base_name, covers, enters, has_glob, name_matches, within
 from .places import Places
 from .trace import Access

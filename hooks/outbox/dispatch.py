@@ -10,6 +10,7 @@ from ...events.store.envelope import Draft
 from ...events.store.log import Log, seal
 from ...events.store.log_reader import Match
 from ...events.store.own_events import cleaner_for, draft_of
+from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.files import FileLock
 from ...events.system.home import Home
@@ -18,7 +19,7 @@ from ...events.system.text import Json
 from ...projections.local_views import open_views
 from ..processes import start_detached
 from .occasions import Occasion, occasions
-from .queue import EXPIRY, FOLDER, Queued, bookmark_path, key_of, pending, queued_so_far, sink_of
+from .queue import EXPIRY, Queued, bookmark_path, key_of, pending, queued_so_far, sink_of
 from .sender import sender_lock
 from .sinks import STATE, Sink, read_sinks
 from .urgency import uncommented_settings
@@ -26,7 +27,7 @@ from .urgency import uncommented_settings
 
 def forward(log: Log) -> None:
     """An upkeep job: queues what has become due, and starts a sender for each sink that needs one."""
-    if "outbox" not in uncommented_settings(log.home) and not os.path.isdir(log.home.path(FOLDER)):
+    if "outbox" not in uncommented_settings(log.home) and not os.path.isdir(log.home.path(layout.OUTBOX)):
         return
     for name in queue_what_is_due(log):
         if not sender_lock(log.home, name).held_elsewhere():
@@ -35,7 +36,7 @@ def forward(log: Log) -> None:
 
 def queue_what_is_due(log: Log) -> list[str]:
     """Returns the names of the sinks that have deliveries pending."""
-    with FileLock(os.path.join(log.home.make(FOLDER), "bookmark.lock")):
+    with FileLock(os.path.join(log.home.make(layout.OUTBOX), "bookmark.lock")):
         sinks, _ = read_sinks(log.home)
         bookmark, until = queued_so_far(log), log.last_position()
         wanted = [f"{sink.name}/{kind}" for sink in sinks.values() for kind in sink.kinds]

@@ -18,10 +18,10 @@ from ...events.store.bookmarks import read_bookmark
 from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.own_events import record
+from ...events.system import layout
 from ...events.system.clock import now, to_iso
 from ...events.system.text import Json
 
-FOLDER = "outbox"
 EXPIRY = 24 * 3_600_000_000
 """Nothing older than this is sent."""
 _LONGEST_PAUSE_SECONDS = 300
@@ -40,7 +40,7 @@ class Queued(NamedTuple):
 
 
 def bookmark_path(log: Log) -> str:
-    return log.home.path(FOLDER, "bookmark.json")
+    return log.home.path(layout.OUTBOX, "bookmark.json")
 
 
 def queued_so_far(log: Log) -> Queued:

@@ -7,12 +7,13 @@ from queue import Empty, SimpleQueue
 from typing import NamedTuple
 
 from ...events.store.log import Log
+from ...events.system import layout
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from ...projections.engine.live import LiveViews
 from .. import faults
 from .messages import message_for
-from .queue import FOLDER, Delivery, pending, queued_so_far, sink_of
+from .queue import Delivery, pending, queued_so_far, sink_of
 from .sinks import STATE, Send, SendFailed, Sink, Skipped, read_sinks
 from .transports import TRANSPORTS
 
@@ -22,7 +23,7 @@ _GRACE_SECONDS = 2
 
 
 def sender_lock(home: Home, name: str) -> FileLock:
-    return FileLock(home.path(FOLDER, f"sink-{name}.lock"))
+    return FileLock(home.path(layout.OUTBOX, f"sink-{name}.lock"))
 
 
 class _Attempt(NamedTuple):

@@ -10,6 +10,7 @@ from ...events.sources.places import project_at, project_of
 from ...events.sources.reader import OWN
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
+from ...events.system import layout
 from ...events.system.files import remove, write_atomically
 from ...events.system.home import Home
 from ...projections import fast_reads
@@ -22,7 +23,7 @@ from ...projections.health.wording import brief
 from .. import faults
 from ..brain import brain_places
 from ..brain.workspace import files_behind_alerts, pending_alerts
-from .status_cache import BRIEF, FOLDER, STATUS, encode_entry, path_of, read_entry, stamp_of
+from .status_cache import BRIEF, STATUS, encode_entry, path_of, read_entry, stamp_of
 from .stored import UNAVAILABLE, degraded_brief
 
 
@@ -110,7 +111,7 @@ def _keep(log: Log, path: str, session_id: str, position: int, entry: bytes) -> 
     known = log.positions(Match(session_id=session_id), newest=1)
     if known or not (session_id or log.erased_since(0)):
         with suppress(OSError):
-            log.home.make(FOLDER)
+            log.home.make(layout.GLANCES)
             write_atomically(path, entry)
         # An erasure that is under way, or ran meanwhile, may have emptied the folder already.
         if os.path.exists(log.home.erasing) or log.erased_since(position):

@@ -8,9 +8,9 @@ import time
 from binascii import crc32
 
 from ...events.store.quick_reads import Error, is_level
+from ...events.system import layout
 from ...events.system.home import Home
 
-FOLDER = "glances"
 """As the first release named it. An erasure must find what that left."""
 BRIEF, STATUS = "brief", "status"
 _FILES = 64
@@ -20,7 +20,7 @@ _KEPT_SECONDS = 60
 
 def path_of(home: Home, kind: str, about: str) -> str:
     """`about` is a session's id or else a project. Two that share a file only cost each other time."""
-    return home.path(FOLDER, f"{kind}-{crc32(about.encode('utf-8', 'replace')) % _FILES}")
+    return home.path(layout.GLANCES, f"{kind}-{crc32(about.encode('utf-8', 'replace')) % _FILES}")
 
 
 def read_entry(home: Home, kind: str, about: str) -> list[str]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 
 from ...events.store.quick_reads import Error, can_be_read, first_row, is_level
+from ...events.system import layout
 from ...events.system.home import Home
 from ...projections import fast_reads
 
@@ -35,7 +36,7 @@ def degraded_brief(home: Home, session_id: str, breaker_open: bool) -> str:
 
 def may_be_degraded(home: Home) -> bool:
     """May be a false alarm: the slower path reads the marker's age."""
-    return any(os.path.exists(home.path("breakers", part)) for part in ("log", "consciousness"))
+    return any(os.path.exists(home.path(layout.BREAKERS, part)) for part in ("log", "consciousness"))
 
 
 def session_from(environment: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ import signal
 import time
 from contextlib import suppress
 
+from ...events.system import layout
 from ...events.system.errors import LedgerError
 from ...events.system.files import FileLock
 from ...events.system.home import Home
@@ -15,8 +16,8 @@ from .slots import tidy_after_dead_worker
 def worker_pid(home: Home) -> int | None:
     """The lock proves that a worker lives, so a reused process id is never mistaken for it."""
     deadline = time.monotonic() + 3
-    while FileLock(home.path("worker.lock")).held_elsewhere() and time.monotonic() < deadline:
-        with suppress(OSError, ValueError), open(home.path("run", "pid")) as file:
+    while FileLock(home.path(layout.WORKER_LOCK)).held_elsewhere() and time.monotonic() < deadline:
+        with suppress(OSError, ValueError), open(home.path(layout.RUN, "pid")) as file:
             pid = int(file.read())
             os.kill(pid, 0)
             return pid
@@ -44,9 +45,9 @@ def stop_worker(home: Home) -> int | None:
 def _ends_within(home: Home, pid: int, seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
-        if not FileLock(home.path("worker.lock")).held_elsewhere():
+        if not FileLock(home.path(layout.WORKER_LOCK)).held_elsewhere():
             return True
-        with suppress(OSError, ValueError), open(home.path("run", "pid")) as file:
+        with suppress(OSError, ValueError), open(home.path(layout.RUN, "pid")) as file:
             if int(file.read()) != pid:  # a hook has already started the next one
                 return True
         time.sleep(0.01)

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 from ...events.facts import Reading
 from ...events.store.log import DamagedLog
+from ...events.system import layout
 from ...events.system.files import FileLock, names_in, remove, write_atomically
 from ...events.system.home import Home
 from .. import faults
@@ -40,7 +41,7 @@ def main(folder: str) -> None:
     home = Home(folder)
     if not os.path.isdir(home.folder):
         return
-    lock = FileLock(home.path("worker.lock"))
+    lock = FileLock(home.path(layout.WORKER_LOCK))
     if not lock.acquire_unless_owned():
         return
     try:
@@ -61,7 +62,7 @@ class Worker:
         self.status_outdated: dict[str, Reading] = {}
         self.stopping, self.unfolded = False, True  # the hook that started it left its event to be folded
         self.code = code_stamp()
-        self.lock_file = os.stat(home.path("worker.lock")).st_ino
+        self.lock_file = os.stat(home.path(layout.WORKER_LOCK)).st_ino
         self.had_log = False
         self.busy_at = time.monotonic()
 
@@ -87,15 +88,15 @@ class Worker:
             self._close(wake)
 
     def _open(self) -> int:
-        os.chmod(self.home.make("run"), 0o700)
+        os.chmod(self.home.make(layout.RUN), 0o700)
         remove_channels(self.home)
         # A relay that was on its way to the last worker may yet create a plain file under the final name.
-        os.mkfifo(fresh := self.home.path("run", self.generation), 0o600)
+        os.mkfifo(fresh := self.home.path(layout.RUN, self.generation), 0o600)
         wake = os.open(fresh, os.O_RDWR | os.O_NONBLOCK)
-        os.replace(fresh, self.home.path("run", "wake"))
+        os.replace(fresh, self.home.path(layout.RUN, "wake"))
         self._refill()
         _warm_up(self.recorder)
-        write_atomically(self.home.path("run", "pid"), f"{os.getpid()}\n".encode())
+        write_atomically(self.home.path(layout.RUN, "pid"), f"{os.getpid()}\n".encode())
         return wake
 
     def _refill(self) -> None:
@@ -194,7 +195,7 @@ class Worker:
         self.stopping = self.stopping or quiet > IDLE_SECONDS or self._ledger_is_gone() or code_stamp() != self.code
         if self.stopping:
             return
-        present = set(names_in(self.home.path("run")))
+        present = set(names_in(self.home.path(layout.RUN)))
         self.stopping = "wake" not in present
         self.slots = {key for key in self.slots if f"{key}.fifo" in present or key in self.waiting}
         self._refill()
@@ -206,17 +207,19 @@ class Worker:
     def _ledger_is_gone(self) -> bool:
         had_log, self.had_log = self.had_log, os.path.exists(self.home.log)
         try:
-            return os.stat(self.home.path("worker.lock")).st_ino != self.lock_file or (had_log and not self.had_log)
+            return os.stat(self.home.path(layout.WORKER_LOCK)).st_ino != self.lock_file or (
+                had_log and not self.had_log
+            )
         except OSError:
             return True
 
     def _close(self, wake: int) -> None:
         self.stopping = True
         with suppress(OSError):
-            if os.stat(self.home.path("worker.lock")).st_ino == self.lock_file:
-                remove(self.home.path("run", "pid"))
+            if os.stat(self.home.path(layout.WORKER_LOCK)).st_ino == self.lock_file:
+                remove(self.home.path(layout.RUN, "pid"))
                 self._answer_last_callers(wake)
-                remove(self.home.path("run", "wake"))
+                remove(self.home.path(layout.RUN, "wake"))
         self.upkeep.stop()
         self.recorder.close()
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from ...events.sources.parsing import MAX_PAYLOAD_BYTES, is_whole_object
+from ...events.system import layout
 from ...events.system.files import FileLock, names_in, remove
 from ...events.system.home import Home
 from ..hosts.host import KEPT_WITHOUT_MEMORY, Delivery, cut_short
@@ -18,7 +19,7 @@ ABANDONED_SECONDS = 15
 
 
 def slot_path(home: Home, key: str, suffix: str) -> str:
-    return os.path.join(home.folder, "run", f"{key}.{suffix}")
+    return os.path.join(home.folder, layout.RUN, f"{key}.{suffix}")
 
 
 def read_slot(descriptor: int, key: str) -> tuple[Delivery, bool]:
@@ -72,7 +73,11 @@ def release_slot(home: Home, key: str) -> None:
 
 def _channels(home: Home) -> list[str]:
     """What a worker makes in `run` to be reached. Requests and replies belong to hooks."""
-    return [home.path("run", name) for name in names_in(home.path("run")) if not name.endswith((".request", ".reply"))]
+    return [
+        home.path(layout.RUN, name)
+        for name in names_in(home.path(layout.RUN))
+        if not name.endswith((".request", ".reply"))
+    ]
 
 
 def remove_channels(home: Home) -> None:
@@ -83,7 +88,7 @@ def remove_channels(home: Home) -> None:
 
 def tidy_after_dead_worker(home: Home) -> None:
     """A killed worker leaves its FIFOs, and no other may come to replace them."""
-    lock = FileLock(home.path("worker.lock"))
+    lock = FileLock(home.path(layout.WORKER_LOCK))
     if _channels(home) and lock.acquire(wait=False, shared=True):
         try:
             remove_channels(home)
@@ -93,12 +98,12 @@ def tidy_after_dead_worker(home: Home) -> None:
 
 def abandoned_requests(home: Home, age: float = ABANDONED_SECONDS) -> Iterator[Delivery]:
     """Payloads whose hook and worker both died. Each is removed once the caller has dealt with it."""
-    for name in names_in(home.path("run")):
+    for name in names_in(home.path(layout.RUN)):
         key, _, suffix = name.partition(".")
         if suffix not in ("request", "reply"):
             continue
         try:
-            with open(home.path("run", name), "rb") as file:
+            with open(home.path(layout.RUN, name), "rb") as file:
                 if abs(time.time() - os.fstat(file.fileno()).st_mtime) < age:
                     continue
                 delivery = read_slot(file.fileno(), key)[0]

@@ -7,6 +7,7 @@ from ...events.store.envelope import Event, Labels
 from ...events.store.forking import fork
 from ...events.store.log import Log
 from ...events.store.verify import Erasures
+from ...events.system import layout
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import FileLock, read_bytes, write_atomically
 from ...events.system.keys import content_key
@@ -49,7 +50,7 @@ class _Receipt(NamedTuple):
 
 def push(log: Log, url: str, progress: Progress | None = None, *, anew: bool = False) -> Pushed:
     """`anew` begins a new origin where the server would otherwise refuse this one."""
-    with FileLock(log.home.path("sending.lock")), connect_to_server(url) as team:
+    with FileLock(log.home.path(layout.SENDING_LOCK)), connect_to_server(url) as team:
         with team.reading():
             may_fold = not only_appends(team)
         if may_fold:
@@ -95,7 +96,7 @@ def _fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
             raise LedgerError(
                 f"{team.place}: this ledger's origin, {old}, belongs to {standing.other_owner}. Push as it."
             )
-    with FileLock(log.home.path("erase.lock")):
+    with FileLock(log.home.path(layout.ERASE_LOCK)):
         fork(log, shared, *new_origin())
     return old
 
@@ -132,7 +133,7 @@ def _keep_receipt(log: Log, server: str, receipt: _Receipt) -> None:
 
 
 def _receipt_path(log: Log, server: str) -> str:
-    return log.home.path(f"receipt-{content_key(server)[:16]}")
+    return log.home.path(layout.RECEIPT + content_key(server)[:16])
 
 
 def _after(log: Log, sequence: int, erasures: Erasures) -> list[Event]:

@@ -8,9 +8,10 @@ from ...events.proofs.notes import WITNESS, Untrue, cosignature, head_in, is_cos
 from ...events.proofs.signing import departure_from, keep_cosigned, signed_notes
 from ...events.proofs.tree import Tree
 from ...events.store.log import Log
+from ...events.system import layout
 from ...events.system.errors import LedgerError
 from ...events.system.files import FileLock, read_bytes, write_atomically
-from ...events.system.home import KEYS, Home
+from ...events.system.home import Home
 from ...events.system.keys import content_key
 from .appending import answer, submit_checkpoint, submitted, takes_checkpoints
 from .connection import connect_to_server
@@ -40,8 +41,8 @@ def cosign_waiting(team: TeamLog, home: Home) -> dict[str, str | None]:
 def _witness(team: TeamLog, home: Home, origin: str, note: str) -> str | None:
     """What it has seen is kept outside the database, whose owner could rewrite that too."""
     name = content_key(origin)[:16]
-    path, tree = f"{home.make(KEYS)}/witnessed-{name}.json", Tree(team, origin, home.path("cache", f"tree-{name}"))
-    with FileLock(home.path(KEYS, "witnessed.lock")):
+    path, tree = f"{home.make(layout.KEYS)}/witnessed-{name}.json", Tree(team, origin, home.path(layout.TREE + name))
+    with FileLock(home.path(layout.KEYS, "witnessed.lock")):
         try:
             last = head_in(json.loads(read_bytes(path)))
         except FileNotFoundError:

@@ -7,8 +7,8 @@ import subprocess
 import pytest
 
 from hookledger.events.store.erasure import plan_text
-from hookledger.hooks.background import erasing
 from hookledger.migrations import open_log
+from hookledger.projections.ledger import erasing
 from tests.builders import append, hook
 from tests.support import Machine, verdict
 from tests.traces import PHRASE, files_holding

@@ -11,10 +11,10 @@ from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.errors import UsageError
 from hookledger.events.system.home import Home
-from hookledger.hooks.background import erasing
-from hookledger.hooks.background.erasing import erase
 from hookledger.hooks.background.retention import DAY, enforce_retention, plan_prune
 from hookledger.migrations import open_log
+from hookledger.projections.ledger import erasing
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.local_views import open_views, update_views
 from hookledger.projections.sessions import list_sessions
 from hookledger.projections.usage.view import usage

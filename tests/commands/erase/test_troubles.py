@@ -13,10 +13,10 @@ from hookledger.events.store.erasure import plan_sessions, plan_text
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
 from hookledger.hooks import faults
-from hookledger.hooks.background import erasing
-from hookledger.hooks.background.erasing import TracesRemain, erase, is_erasing
 from hookledger.hooks.background.retention import enforce_retention
 from hookledger.migrations import open_log
+from hookledger.projections.ledger import erasing
+from hookledger.projections.ledger.erasing import TracesRemain, erase, is_erasing
 from hookledger.projections.local_views import update_views
 from tests.builders import NOON, append, hook, record, steps_of
 from tests.support import dump_views

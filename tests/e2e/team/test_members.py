@@ -14,7 +14,7 @@ from hookledger.events.store.erasure import plan_sessions, plan_text
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
-from hookledger.hooks.background.erasing import erase
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.queries.audit import list_audit
 from hookledger.projections.team import folding
 from hookledger.projections.team.appending import AppendOnlyLog, submit_checkpoint

@@ -12,7 +12,7 @@ from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.errors import LedgerError
 from hookledger.hooks.background import retention
-from hookledger.hooks.background.erasing import erase
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.audit import list_audit
 from hookledger.projections.search.query import search

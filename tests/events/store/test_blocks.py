@@ -15,9 +15,9 @@ from hookledger.events.store.exchange import export_lines
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.home import Home
-from hookledger.hooks.background.erasing import erase
 from hookledger.hooks.background.packer import pack_settled_bodies
 from hookledger.migrations import open_log
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.local_views import update_views
 from tests.builders import append, hook, import_files, record, write_transcript
 from tests.events.store.test_log import tamper

@@ -11,7 +11,6 @@ from hookledger.events.sources import interpret
 from hookledger.events.store.erasure import plan_text
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.system.clock import now
-from hookledger.hooks.background.erasing import erase
 from hookledger.hooks.outbox import dispatch
 from hookledger.hooks.outbox.dispatch import queue_what_is_due
 from hookledger.hooks.outbox.queue import Delivery, pending
@@ -20,6 +19,7 @@ from hookledger.hooks.outbox.sinks import read_sinks
 from hookledger.hooks.outbox.transports import problems
 from hookledger.hooks.outbox.urgency import is_urgent
 from hookledger.migrations import open_log
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.local_views import discard_views, update_views
 from tests.builders import import_files, record, write_transcript
 from tests.hosts import Claude, Cursor

@@ -10,11 +10,11 @@ from hookledger.events.store.envelope import Draft
 from hookledger.events.store.erasure import plan, plan_sessions
 from hookledger.events.store.log_reader import Match
 from hookledger.events.system.clock import now
-from hookledger.hooks.background.erasing import erase
 from hookledger.migrations import open_log
 from hookledger.projections import local_views
 from hookledger.projections.engine import unfolding
 from hookledger.projections.engine.views import set_aside
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.local_views import open_views, update_views
 from tests.builders import NOON, SECOND, answer, append, hook, import_files, record, tool_result, tool_use
 from tests.support import CAPTURES, DATA, dump_views

@@ -8,18 +8,18 @@ from contextlib import suppress
 import sqlalchemy as sa
 
 from ...events.store.erasure import Erasure, record_erasure
+from ...events.store.ledger_files import files_of
 from ...events.store.log import Log
 from ...events.store.maintenance import blank_erased, positions_erased
 from ...events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
 from ...events.store.spool import spooled
+from ...events.system import layout
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import FileLock, is_older, names_in, read_bytes, remove, write_atomically
 from ...events.system.home import Home
-from ...projections.engine.unfolding import CannotUnfold
-from ...projections.local_views import discard_views, open_views, take_out_of_views, update_views, views_lock
-from ...projections.queries.pruned_summary import record_summary
-from .. import faults
-from ..status import status_cache
+from ..engine.unfolding import CannotUnfold
+from ..local_views import discard_views, open_views, take_out_of_views, update_views, views_lock
+from ..queries.pruned_summary import record_summary
 
 # What is still to do. Anything else, such as the empty file that the first release wrote, means all of it.
 _ALL, _ALL_BUT_SET_ASIDE, _VACUUM, _VACUUM_LATER, _CHECKPOINT = "all", "sparing", "vacuum", "later", "checkpoint"
@@ -38,7 +38,7 @@ class TracesRemain(LedgerError):
 
 def erase(log: Log, erasure: Erasure, *, spare_set_aside: bool = False) -> None:
     """Raises TracesRemain, or before anything is erased any other LedgerError."""
-    with FileLock(log.home.path("erase.lock")):
+    with FileLock(log.home.path(layout.ERASE_LOCK)):
         _blank_if_cut_short(log)
         if erasure.events:
             require_room(log.home)
@@ -58,7 +58,7 @@ def erase(log: Log, erasure: Erasure, *, spare_set_aside: bool = False) -> None:
 
 def finish_erasure(log: Log) -> None:
     """One that was cut short. It waits for nothing once the bodies are gone. Raises TracesRemain."""
-    home, lock = log.home, FileLock(log.home.path("erase.lock"))
+    home, lock = log.home, FileLock(log.home.path(layout.ERASE_LOCK))
     if (left := _work_left(home)) is None or (left == _VACUUM_LATER and not is_older(home.erasing, _RETRY_SECONDS)):
         return
     if lock.acquire(wait=left not in _ONLY_TRACES):
@@ -87,15 +87,15 @@ def _lack_of_room(home: Home) -> str | None:
 
 def set_aside_logs(home: Home) -> list[str]:
     """Those that `restore` replaced, or that lost their database. They hold events that the log does not."""
-    names = names_in(home.path("backups"))
-    return [home.path("backups", name) for name in names if name.startswith(("replaced-", "orphan-"))]
+    names = names_in(home.path(layout.BACKUPS))
+    return [home.path(layout.BACKUPS, name) for name in names if name.startswith(("replaced-", "orphan-"))]
 
 
 def copies_to_delete(home: Home) -> list[str]:
     """Hookledger's own copies of the log, which would still hold the text."""
-    names = [name for name in names_in(home.path("backups")) if ".db" in name]
+    names = [name for name in names_in(home.path(layout.BACKUPS)) if ".db" in name]
     partial = [path for path in spooled(home, ".partial") if is_older(path, 5)]
-    return [*(home.path("backups", name) for name in names), *spooled(home, ".broken"), *partial]
+    return [*(home.path(layout.BACKUPS, name) for name in names), *spooled(home, ".broken"), *partial]
 
 
 def _note(home: Home, left: str) -> None:
@@ -138,16 +138,10 @@ def _blank(log: Log, *, keep_views: bool) -> None:
     if not keep_views:
         discard_views(home)
     is_routine = _work_left(home) == _ALL_BUT_SET_ASIDE
-    for path in set(copies_to_delete(home)).difference(set_aside_logs(home) if is_routine else ()):
-        remove(path)
-    # A project's files are read again when needed. Retention must not cost a broken policy its last good content.
-    for name in names_in(home.path("cache")):
-        if name.startswith(("homeostasis-", "vitals-")) or (name.startswith("project-gate-") and not is_routine):
-            remove(home.path("cache", name))
     blank_erased(log)
-    for name in names_in(home.path(status_cache.FOLDER)):
-        remove(home.path(status_cache.FOLDER, name))
-    faults.clear_faults(home)  # an error message can quote a payload
+    disposable = (layout.DELETE, *(() if is_routine else [layout.DELETE_UNLESS_ROUTINE]))
+    for path in {*files_of(home, *disposable), *copies_to_delete(home)} - {*(set_aside_logs(home) * is_routine)}:
+        remove(path)
     _note(home, _VACUUM)
 
 

@@ -1,0 +1,20 @@
+"""Finds a ledger's files by their rows in `layout.py`."""
+
+import os
+from pathlib import Path
+
+from ..system import layout
+from ..system.home import Home
+from .spool import safe_folders
+
+
+def files_of(home: Home, *treatments: str) -> list[str]:
+    """The files that an erasure treats in one of these ways, in the ledger's folder and in its refuge."""
+    found = []
+    for folder in safe_folders(home, ""):
+        for parent, _, names in os.walk(folder):
+            for path in (Path(parent, name) for name in names):
+                row = layout.row_of(path.relative_to(folder).as_posix())
+                if row and layout.ROWS[row][1] in treatments:
+                    found.append(str(path))
+    return sorted(found)

@@ -1,0 +1,1 @@
+"""What acts on the log and the views together: erasing, mending and restoring."""
