@@ -6,10 +6,12 @@ from typing import Annotated
 
 import typer
 
+from ..events.own import LogCutShort
 from ..events.proofs.notes import TreeHead, Untrue, head_in, notes_in, opened
 from ..events.proofs.signing import held_against, last_signed
 from ..events.store.log import Log
 from ..events.store.log_reader import LogReader
+from ..events.store.losses import accept_loss, describe_loss, held_against_mark, losses
 from ..events.store.maintenance import has_much_free_space, relabel
 from ..events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
 from ..events.store.verify import Reach, Verification, examine
@@ -70,10 +72,15 @@ def verify_log(
     anchor: Annotated[
         str | None, typer.Option(metavar="HASH", help="A head noted earlier, which must still be in the chain.")
     ] = None,
+    accept: Annotated[
+        bool, typer.Option("--accept-loss", help="Go on after the log lost its end. The loss stays on record.")
+    ] = False,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """Check that no event was altered, removed or reordered."""
+    if accept and (file or db):
+        raise UsageError("--accept-loss is for this ledger's own log, not for a file or --db.")
     if file is None and (witness or (key and not checkpoint)):
         raise UsageError("--key and --witness are for a file: `verify FILE --key KEY`.")
     if file is not None:
@@ -85,10 +92,12 @@ def verify_log(
     if anchor is not None and not re.fullmatch("[0-9a-f]{64}", anchor := anchor.strip().lower()):
         raise UsageError("An anchor is the 64 hex digits that an earlier `hookledger verify` gave as its head.")
     with options.chosen_log(db) as log:
+        if accept and isinstance(log, Log):
+            accept_loss(log)
         heads = _signed_heads(log, checkpoint, key)
         result, reach = _verify(log, anchor)
-        result = held_against(result, log, heads)
-        _report(result, reach, as_json, signed=sum({head.origin: head.size for head in heads}.values()))
+        result = held_against_mark(held_against(result, log, heads), log)
+        _report(result, reach, losses(log), as_json, signed=sum({head.origin: head.size for head in heads}.values()))
 
 
 def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[TreeHead]:
@@ -111,9 +120,9 @@ def _verify(log: LogReader, anchor: str | None = None) -> tuple[Verification, Re
         return examine(log, anchor, lambda done: progress(done, total))
 
 
-def _report(result: Verification, reach: Reach, as_json: bool, **more: object) -> None:
+def _report(result: Verification, reach: Reach, lost: list[LogCutShort], as_json: bool, **more: object) -> None:
     if as_json:
-        print_json({**result._asdict(), **reach._asdict(), **more})
+        print_json({**result._asdict(), **reach._asdict(), "losses": [loss.payload() for loss in lost], **more})
     elif result.ok:
         erased = f", {result.erased:,} of them erased" if result.erased else ""
         say(f"The chain is intact: {result.events:,} events{erased}.", "green")
@@ -121,6 +130,8 @@ def _report(result: Verification, reach: Reach, as_json: bool, **more: object) -
             say(f"Head: {result.head}")
         for line in _in_words(reach, more.get("signed")):
             say(line)
+        for loss in lost:
+            say(describe_loss(loss), "yellow")
     else:
         say(result.problem, "bold red")
     raise typer.Exit(0 if result.ok else 1)
@@ -155,11 +166,12 @@ def rebuild(as_json: AsJson = False) -> None:
             _compact(log)
         with open_views(log) as views:
             skipped = set_aside(views)
+        result, lost = held_against_mark(result, log), losses(log)
     if not as_json:
         say("Rebuilt the views.")
         for row in skipped[:10]:
             note(f"Set aside by {row['projection']} at position {row['position']}: {row['error']}")
-    _report(result, reach, as_json, set_aside=skipped)
+    _report(result, reach, lost, as_json, set_aside=skipped)
 
 
 def _compact(log: Log) -> None:

@@ -9,8 +9,10 @@ from typing import Annotated
 import typer
 
 from ..events.sources.places import describe_place, project_at, project_of
+from ..events.store.connections import is_unwritable
 from ..events.store.log import DamagedLog, Log
 from ..events.store.log_reader import LogReader
+from ..events.store.spool import spooled
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
 from ..hooks.background.intake import take_in_late_events
@@ -23,7 +25,7 @@ from ..projections.remotes import project_of_remote
 from ..projections.sessions import find_session, list_projects
 from ..projections.team.database import open_team_log, open_team_views
 from ..projections.usage.prices import Price, read_prices
-from .output import note, progress_bar
+from .output import counted, note, progress_bar
 from .times import parse_time
 
 TABLE_LIMIT = 50
@@ -60,6 +62,8 @@ def current_log() -> Iterator[Log]:
         try:
             if not log.read_only:
                 take_in_late_events(log)
+            elif waiting := spooled(log.home):
+                note(f"hookledger: {counted(len(waiting), 'spooled event')} must wait until the log can be written.")
         except (sqlite3.OperationalError, OSError, DamagedLog) as error:
             note(f"hookledger: some events are still waiting to be stored ({error}).")
         log.set_wait(30)
@@ -68,6 +72,10 @@ def current_log() -> Iterator[Log]:
                 finish_erasure(log)
         except TracesRemain as error:
             note(f"hookledger: an erasure is unfinished. {error}")
+        except (sqlite3.OperationalError, OSError) as error:
+            if not is_unwritable(error):
+                raise
+            note(f"hookledger: an erasure is unfinished ({error}), so what it erases may still be shown.")
         yield log
 
 

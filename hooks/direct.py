@@ -10,12 +10,13 @@ from ..events.sources.parsing import MAX_PAYLOAD_BYTES, is_whole_object
 from ..events.system import layout
 from ..events.system.clock import now
 from ..events.system.files import FileLock, remove
+from ..events.system.flushing import flush_waiting
 from ..events.system.home import Home, find_home
 from ..events.system.keys import new_key
 from . import faults
 from .handler import Handled, handle
 from .hosts.host import KEPT_WITHOUT_MEMORY, Delivery, cut_short
-from .processes import start_unless_running
+from .processes import hand_over_flushing, start_unless_running
 from .recorder import Recorder
 from .upkeep_triggers import wants_upkeep
 from .worker.slots import read_slot, release_slot
@@ -42,6 +43,8 @@ def main(folder: str = "", key: str = "", why: str = "", *, relayed: bool = True
         if key:
             release_slot(home, key)
         _start_background_work(home, recorder, handled, relayed)
+    with suppress(Exception):
+        _see_to_flushing(home)
     # Closing the log would make the agent wait for a checkpoint, which upkeep does instead.
     os._exit(0)
 
@@ -106,6 +109,16 @@ def _note_silent_worker(home: Home) -> None:
             lock.release()
         else:
             faults.record_fault(home, "worker", "the worker did not answer within a second", timeout=True)
+
+
+def _see_to_flushing(home: Home) -> None:
+    try:
+        is_ours_to_do = hand_over_flushing(home)
+    except OSError:  # no process can be started, so the agent waits for the disk
+        is_ours_to_do = True
+    if is_ours_to_do:
+        flush_waiting()
+    faults.record_failed_flushes(home)
 
 
 def _start_background_work(home: Home, recorder: Recorder, handled: Handled, relayed: bool) -> None:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..events.store.spool import safe_folders, tidy_refuge, write_somewhere
-from ..events.system import layout
+from ..events.system import flushing, layout
 from ..events.system.driver import sqlite3
 from ..events.system.errors import LedgerError
 from ..events.system.files import names_in, remove
@@ -49,6 +49,11 @@ def record_fault(home: Home, part: str, message: str, *, timeout: bool = False, 
     if timeout or fault.in_a_row >= FAILURES_TO_OPEN:
         _write(home, layout.BREAKERS, part, str(now))
     return tell
+
+
+def record_failed_flushes(home: Home) -> None:
+    while flushing.failures:
+        record_fault(home, "log", f"events could not be flushed to the disk ({describe(flushing.failures.pop())})")
 
 
 def record_success(home: Home, part: str) -> None:

@@ -4,6 +4,7 @@ import os
 import sys
 from contextlib import suppress
 
+from ..events.system import flushing
 from ..events.system.files import FileLock
 from ..events.system.home import Home
 
@@ -28,6 +29,26 @@ def start_detached(role: str, home: Home, *arguments: str) -> None:
         silence = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
         reap()
         _started.append(os.posix_spawn(command[0], command, os.environ, file_actions=silence))
+
+
+def hand_over_flushing(home: Home) -> bool:
+    """Leaves what is not yet on the disk to a child, so that a hook can end at once. Nothing may be printed afterwards.
+
+    Where it can, it forks, which costs a small part of starting Python. It then returns True in the child.
+    """
+    if not flushing.waiting:
+        return False
+    if sys.platform == "win32":
+        start_detached("flush", home, *dict.fromkeys(flushing.waiting))
+        return False
+    # The host waits for its pipes to close, so the child must never hold them.
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 1, 2):
+        os.dup2(nothing, descriptor)
+    if os.fork():
+        return False
+    leave_the_host()
+    return True
 
 
 def leave_the_host() -> None:

@@ -9,11 +9,11 @@ from alembic import command
 from alembic.config import Config
 
 from ..events.store.backup import copy_database
-from ..events.store.log import connect
+from ..events.store.connections import connect
 from ..events.system import layout
 from ..events.system.clock import now
 from ..events.system.errors import LedgerError
-from ..events.system.files import remove
+from ..events.system.files import flush, remove
 from ..events.system.home import Home
 from ..events.system.machine import new_origin
 
@@ -52,6 +52,8 @@ def create_or_upgrade(home: Home, *, back_up: bool) -> None:
                 f"{home.folder} cannot hold a SQLite write-ahead log. Set HOOKLEDGER_HOME to a local disk."
             )
     os.replace(fresh, home.log)
+    flush(home.folder)
+    flush(os.path.dirname(home.folder))
 
 
 def _upgrade_file(path: str) -> None:

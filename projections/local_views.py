@@ -3,15 +3,16 @@
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import partial
 
 import sqlalchemy as sa
 
 from ..events.own import Erased
 from ..events.store.bulk import collection_paused
+from ..events.store.connections import connect_as_able, is_damage, is_read_only, is_unwritable
 from ..events.store.envelope import Event
-from ..events.store.log import Log, connect, is_damage
+from ..events.store.log import Log
 from ..events.store.log_reader import Match
 from ..events.store.scrubbing import room_missing, vacuum
 from ..events.system import layout
@@ -23,7 +24,7 @@ from .engine.bookkeeping import CHECKPOINTS
 from .engine.checkpoints import Folded, progress_in
 from .engine.folding import Progress, batches, fold_batch, version_of
 from .engine.unfolding import affected_positions, unfold
-from .engine.views import Views, catch_up_file, sqlite_engine, views_of
+from .engine.views import Views, catch_up_file, sqlite_engine, views_in_memory, views_of
 from .registry import PROJECTIONS
 
 _ALWAYS_WORTH_UNFOLDING = 2000
@@ -47,6 +48,7 @@ def discard_views(home: Home) -> None:
 def update_views(log: Log, progress: Progress | None = None, *, afresh: bool = False) -> None:
     with views_lock(log.home):
         if afresh or not _can_continue(log):
+            log.check_end()  # the views may be all that knows of a loss
             discard_views(log.home)
         try:
             catch_up_file(log.home.views, log, PROJECTIONS, progress)
@@ -101,9 +103,19 @@ def is_broken_view(error: BaseException) -> bool:
 
 def checkpoints(home: Home) -> dict[str, Folded]:
     """Empty if there are no readable views."""
-    with suppress(sqlite3.DatabaseError), closing(connect(home.views, 30)) as connection:
-        return progress_in(connection.execute(fast_reads.CHECKPOINTS))
+    with suppress(sqlite3.DatabaseError), _stored_views(home) as connection:
+        return progress_in(connection.execute(fast_reads.CHECKPOINTS) if connection else ())
     return {}
+
+
+@contextmanager
+def _stored_views(home: Home) -> Iterator[sqlite3.Connection | None]:
+    """The file as it is, for reading. None if it cannot be opened."""
+    with ExitStack() as stack:
+        connection = None
+        with suppress(sqlite3.DatabaseError):
+            connection = stack.enter_context(closing(connect_as_able(home.views, 30)[0]))
+        yield connection
 
 
 def lag(log: Log) -> dict[str, int]:
@@ -120,13 +132,14 @@ def lag(log: Log) -> dict[str, int]:
 @contextmanager
 def open_views(log: Log, progress: Progress | None = None) -> Iterator[Views]:
     """Views that include everything appended so far, as one snapshot. Raises ViewsDiscarded if they prove damaged."""
-    if log.read_only:
-        with views_of(PROJECTIONS, log, log.read()) as in_memory:
-            yield in_memory
+    connection = None if log.read_only else _caught_up(log, progress)
+    if connection is None:
+        # A read-only copy may have come from anywhere, so only its log is believed.
+        trusted = nullcontext() if is_read_only(log.home.log) else _stored_views(log.home)
+        with trusted as stored, views_in_memory(stored, log, PROJECTIONS, progress) as views:
+            yield views
         return
-    if any(lag(log).values()):
-        update_views(log, progress)
-    with sqlite_engine(log.home.views).connect() as connection:
+    with connection:
         file = _identity(log.home)
         try:
             connection.execute(CHECKPOINTS.select())
@@ -138,6 +151,18 @@ def open_views(log: Log, progress: Progress | None = None) -> Iterator[Views]:
                 if _identity(log.home) == file:  # or else another process has replaced it already
                     discard_views(log.home)
             raise ViewsDiscarded(error.orig) from error
+
+
+def _caught_up(log: Log, progress: Progress | None) -> sa.Connection | None:
+    """A connection to `views.db`, once that is level with the log. None if the disk has no room for that."""
+    try:
+        if any(lag(log).values()):
+            update_views(log, progress)
+        return sqlite_engine(log.home.views).connect()
+    except (sa.exc.DBAPIError, sqlite3.Error, OSError) as error:
+        if not is_unwritable(getattr(error, "orig", error)):
+            raise
+    return None
 
 
 def _identity(home: Home) -> int | None:

@@ -6,10 +6,12 @@ import sqlite3
 import subprocess
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from ...events.config.tables import read_settings
 from ...events.store.log import Log, MigrationNeeded
+from ...events.store.losses import REMEDY, describe_loss, open_loss
 from ...events.store.maintenance import check_file, has_its_guards
 from ...events.store.spool import spooled
 from ...events.system.errors import LedgerError
@@ -35,7 +37,7 @@ from ..output import counted
 from .hook_command import GUARD, has_posix_shell
 from .host_settings import Target, all_targets, events_to_hook, installed_handlers, must_guard
 from .mcp_lists import registered_command
-from .storage_risks import has_wal_reset_bug, network_file_system
+from .storage_risks import network_file_system
 
 _REMEDIES = {
     "log": "Free some disk space, or end the program that holds log.db, or make the ledger's folder writable.",
@@ -59,6 +61,7 @@ def examine(home: Home, project: str) -> list[Check]:
     parts: tuple[tuple[str, Callable[[Home, str], Iterator[Check]]], ...] = (
         ("settings", _settings),
         ("log", _log),
+        ("log", _loss),
         ("storage", _storage),
         ("spool", _spool),
         ("faults", _faults),
@@ -110,6 +113,9 @@ def _log(home: Home, _: str) -> Iterator[Check]:
         return
     with log:
         check_file(log)
+        if log.read_only:
+            yield Check("log", False, f"the disk of {home.folder} is full", "Free some disk space.")
+            return
         if not has_its_guards(log):
             yield Check("log", False, "its append-only triggers were removed", "Run `hookledger verify --anchor HASH`.")
         elif os.name == "posix" and os.stat(home.folder).st_mode & 0o077:
@@ -117,6 +123,13 @@ def _log(home: Home, _: str) -> Iterator[Check]:
         else:
             yield Check("log", True, f"{counted(log.last_position(), 'event')} in {home.log}")
         yield from _views(log)
+
+
+def _loss(home: Home, _: str) -> Iterator[Check]:
+    """This is apart from `_log`, so that a loss is told even of a log that cannot be written."""
+    with suppress(LedgerError, sqlite3.Error), Log(home, wait=2) as log:
+        if loss := open_loss(log):
+            yield Check("log", False, describe_loss(loss), REMEDY)
 
 
 def _views(log: Log) -> Iterator[Check]:
@@ -134,10 +147,6 @@ def _storage(home: Home, _: str) -> Iterator[Check]:
     if kind := network_file_system(home.folder):
         detail = f"{home.folder} is on a network file system ({kind}), where SQLite's locks cannot be trusted"
         yield Check("storage", True, detail, "Move it to a local disk, and set HOOKLEDGER_HOME to it.", warning=True)
-    if has_wal_reset_bug(sqlite3.sqlite_version_info):
-        detail = f"SQLite {sqlite3.sqlite_version} can, very rarely, damage a log that two processes write at once"
-        remedy = "Install Hookledger with a Python that has SQLite 3.51.3 or later. Until then, keep a `backup`."
-        yield Check("storage", True, detail, remedy, warning=True)
     if read_settings(home)[0].retention.days and (aside := set_aside_logs(home)):
         detail = f"retention does not reach the log that was set aside as {aside[0]}"
         yield Check("storage", True, detail, "Delete it once you need nothing from it.", warning=True)

@@ -8,8 +8,6 @@ _NETWORKED = (
     *("nfs", "cifs", "smb", "afp", "afs", "webdav", "davfs", "9p", "virtiofs", "vboxsf", "drvfs", "ceph", "lustre"),
     *("gpfs", "beegfs", "glusterfs", "sshfs", "rclone", "s3fs", "gcsfuse", "juicefs", "vmhgfs", "grpcfuse"),
 )
-# The releases that mended it on older branches, and the first that did on the main one.
-_BACKPORTS, _MENDED = ((3, 44, 6), (3, 50, 7)), (3, 51, 3)
 
 
 def network_file_system(folder: str) -> str | None:
@@ -21,7 +19,3 @@ def network_file_system(folder: str) -> str | None:
     # Of two mounts in one place, the later hides the earlier.
     kind = max(reversed(holding), key=lambda one: len(one.mountpoint)).fstype if holding else ""
     return kind if kind.lower().removeprefix("fuse.").startswith(_NETWORKED) else None
-
-
-def has_wal_reset_bug(version: tuple[int, int, int]) -> bool:
-    return version < _MENDED and not any(version[:2] == one[:2] and version >= one for one in _BACKPORTS)

@@ -3,14 +3,15 @@
 from contextlib import closing
 
 from ..system.files import replacing
-from .log import DamagedLog, connect, connect_to_log
+from .connections import connect, connect_as_able
+from .log import DamagedLog
 
 
 def copy_database(source: str, target: str) -> int:
     """Returns how many events the copy holds."""
     with (
-        replacing(target) as partial,
-        closing(connect_to_log(source, 30)) as original,
+        replacing(target, sync=True) as partial,
+        closing(connect_as_able(source, 30)[0]) as original,
         closing(connect(partial, 30)) as copy,
     ):
         original.backup(copy)

@@ -1,16 +1,27 @@
 """The local log: opening it safely and appending to it, with the standard library alone."""
 
+import errno
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple, Self
 
+from ..own import LogCutShort
+from ..sources.reader import OWN
 from ..system import layout
+from ..system.clock import now
 from ..system.driver import sqlite3
 from ..system.errors import LedgerError
-from ..system.files import read_bytes, write_atomically
+from ..system.files import flush, read_bytes, write_atomically
+from ..system.flushing import flush_soon
 from ..system.home import Home
+from ..system.keys import new_key
+from .connections import checkpoint, connect_as_able, is_read_only
+from .connections import connect as connect
+from .connections import is_busy as is_busy
+from .connections import is_damage as is_damage
 from .envelope import BODY_VERSION, Draft, Event, Labels, chain_link, deflated, encode_body, is_plain, seal_body
+from .high_water import Mark, loss_since, raise_mark, read_mark
 from .log_reader import COLUMNS, LogReader, listed, placeholders
 from .reading import label
 
@@ -18,6 +29,8 @@ SCHEMA_REVISIONS = ("0001", "0002", "0003")
 """Every revision in `migrations/versions`, oldest first."""
 _ONLY_ADDING = {"0002", "0003"}
 """A log that lacks only these is read and appended to as it is, so hooks do not wait for its upgrade."""
+_WAL_BYTES = 4 << 20
+"""A commit that leaves the write-ahead log larger makes a checkpoint. SQLite then cuts the file back to this size."""
 
 # Closing any descriptor of a file drops the locks that SQLite holds on it, so these stay open while the file exists.
 _probes: dict[tuple[int, int], int] = {}
@@ -71,14 +84,14 @@ class Log(LogReader):
         except FileNotFoundError:
             raise MigrationNeeded(f"{home.log} does not exist yet") from None
         self.check_header()
-        self.read_only = _is_read_only(home.log)
-        self.connection = connect_to_log(home.log, wait)
+        self.connection, self.read_only = connect_as_able(home.log, wait)
+        self._wal = f"{os.path.realpath(home.log) if os.path.islink(home.log) else home.log}-wal"
         try:
             self.revision = self._usable_revision()
             self.run(f"PRAGMA synchronous = {'FULL' if full_fsync else 'NORMAL'}")
             if full_fsync:
                 self.run("PRAGMA fullfsync = ON")  # macOS needs this to reach the disk
-            self.run("PRAGMA journal_size_limit = 8388608")
+            self.run(f"PRAGMA journal_size_limit = {_WAL_BYTES}")
             self.origin = self.recording_origin()
         except BaseException:
             self.close()
@@ -128,8 +141,9 @@ class Log(LogReader):
 
     def condemn(self, cause: object) -> DamagedLog:
         """Marks this very file as damaged, so that nothing more is written into it."""
-        with suppress(OSError):
-            write_atomically(self.home.path(layout.DAMAGED), f"{self._signature()} {cause}".encode())
+        if not self.read_only:  # such a connection may hold no lock, and so mistake a change for damage
+            with suppress(OSError):
+                write_atomically(self.home.path(layout.DAMAGED), f"{self._signature()} {cause}".encode())
         return DamagedLog(self.home.log, cause)
 
     def _signature(self) -> str:
@@ -152,13 +166,62 @@ class Log(LogReader):
         self.check_header()
         if cause := self._known_damage():
             raise DamagedLog(self.home.log, cause)
+        if self.read_only and not is_read_only(self.home.log):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.home.log)
         self.run("BEGIN IMMEDIATE")
+        origin = self.origin
         try:
+            mark, loss = self._against_mark()
+            if loss:
+                self._record_loss(loss)
             yield
             self.run("COMMIT")
         finally:
             if self.connection.in_transaction:
                 self.connection.rollback()
+                self.origin = origin
+        flush_soon(self._wal)
+        self._raise_mark(mark)
+        with suppress(OSError, sqlite3.OperationalError):  # the commit stands, and the next one tries again
+            if os.stat(self._wal).st_size > _WAL_BYTES:
+                self.write_back()
+
+    def flush(self) -> None:
+        """Waits until all that was committed is on the disk, as it would be anyway within a second."""
+        flush(self._wal)
+
+    def unrecorded_loss(self) -> LogCutShort | None:
+        """What the log lacks of its high-water mark. The next transaction records that before anything else."""
+        return self._against_mark()[1]
+
+    def check_end(self) -> None:
+        """Records a loss now, if there is one, and brings the high-water mark up to date."""
+        mark, loss = self._against_mark()
+        if loss:
+            with self.transaction():
+                self.origin = self.recording_origin()
+        else:
+            self._raise_mark(mark)
+
+    def _has_mark(self) -> bool:
+        """The mark in a folder speaks only of the file that is now that folder's log."""
+        return self.home.log == self.home.path(layout.LOG) and not self.was_replaced()
+
+    def _against_mark(self) -> tuple[Mark | None, LogCutShort | None]:
+        loss = loss_since(self.home, self, mark := read_mark(self.home))
+        return mark, loss if loss and self._has_mark() else None
+
+    def _raise_mark(self, mark: Mark | None) -> None:
+        with suppress(OSError, sqlite3.OperationalError):  # a mark that lags raises no false alarm
+            if self._has_mark() and not self.connection.in_transaction:
+                raise_mark(self.home, self, mark)
+
+    def _record_loss(self, loss: LogCutShort) -> None:
+        """Under a new origin, since the lost sequence numbers may have been signed, pushed or exported."""
+        user, machine = self.people()[self.recording_origin()]
+        self.run("UPDATE origins SET is_local = 0")
+        self.run("INSERT INTO origins VALUES (?, ?, ?, 1)", [os.urandom(8).hex(), user, machine])
+        self.chain([seal(Draft(OWN, new_key(), now(), loss.payload(), {}))])
 
     def append(self, first: Draft, *effects: Draft, labels: Labels | None = None) -> tuple[Event, bool]:
         """Store a delivery once, with the events it caused. Returns it as stored, and whether it was new."""
@@ -236,15 +299,24 @@ class Log(LogReader):
 
     def write_back(self) -> None:
         """Moves what it can of the write-ahead log into the file, waiting for nobody."""
-        self.run("PRAGMA wal_checkpoint(PASSIVE)")
+        try:
+            if not self.was_replaced():
+                checkpoint(self.home.log)
+        except sqlite3.DatabaseError as error:
+            if is_damage(error):
+                raise self.condemn(error) from error
+            if not is_busy(error):
+                raise
 
     @contextmanager
     def maintenance(self) -> Iterator[None]:
-        """A transaction in which the triggers let labels change and bodies go."""
+        """A transaction in which the triggers let labels change and bodies go. It is on the disk once it ends."""
         with self.transaction():
             self.run("INSERT INTO maintenance VALUES (1)")
             yield
             self.run("DELETE FROM maintenance")
+        if not self.connection.in_transaction:
+            self.flush()
 
     def close(self) -> None:
         if (self.identity in _probes and not self._has_header()) or self._known_damage():
@@ -257,31 +329,6 @@ class Log(LogReader):
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def connect(path: str, wait: float, mode: str = "rw") -> sqlite3.Connection:
-    """Opens an existing database, and never creates one."""
-    escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    address = f"file:{escaped}?mode={mode}"
-    return sqlite3.connect(address, timeout=wait, isolation_level=None, check_same_thread=False, uri=True)
-
-
-def connect_to_log(path: str, wait: float) -> sqlite3.Connection:
-    # Reading a write-ahead log takes files beside it. With none, and no right to make them, nobody is writing.
-    frozen = _is_read_only(path) and not os.path.exists(f"{path}-wal")
-    return connect(path, wait, "ro&immutable=1" if frozen else "rw")
-
-
-def _is_read_only(path: str) -> bool:
-    return not (os.access(os.path.dirname(path) or os.curdir, os.W_OK) and os.access(path, os.W_OK))
-
-
-def is_damage(error: BaseException | None) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-
-
-def is_busy(error: BaseException | None) -> bool:
-    return getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
 
 
 def _file_identity(path: str) -> tuple[int, int]:

@@ -6,7 +6,8 @@ import sqlite3
 import time
 from contextlib import closing, suppress
 
-from .log import connect
+from ..system.files import flush
+from .connections import checkpoint, connect
 
 _SPARE_BYTES = 1 << 20
 _LOCK_WAIT_SECONDS = 30
@@ -16,31 +17,58 @@ _ONE_TRY_SECONDS = 0.05
 
 def room_missing(*paths: str) -> tuple[int, int] | None:
     """The bytes that are needed to vacuum each in turn, and those that are free. None if there are enough."""
-    sizes = (sum(os.path.getsize(one) for one in (path, f"{path}-wal") if os.path.exists(one)) for path in paths)
-    # The copy is made in a temporary file, and then passes through the write-ahead log.
-    needed, free = 2 * max(sizes) + _SPARE_BYTES, shutil.disk_usage(os.path.dirname(paths[0])).free
-    return (needed, free) if needed > free else None
+    for path in sorted(paths, key=_size_with_wal, reverse=True):
+        # The copy is made in a file beside the database, and then passes through the write-ahead log.
+        needed, free = 2 * _size_with_wal(path) + _SPARE_BYTES, shutil.disk_usage(_folder_of(path)).free
+        if needed > free:
+            return needed, free
+    return None
+
+
+def _size_with_wal(path: str) -> int:
+    size = 0
+    for file in (path, f"{os.path.realpath(path)}-wal"):
+        with suppress(FileNotFoundError):
+            size += os.path.getsize(file)
+    return size
+
+
+def _folder_of(path: str) -> str:
+    return os.path.dirname(os.path.realpath(path))
 
 
 def vacuum(path: str) -> None:
     """Even with `secure_delete`, a page keeps copies of the rows that were moved out of it. So all is written anew."""
+    folder = _folder_of(path).replace("'", "''")
     with closing(connect(path, _LOCK_WAIT_SECONDS)) as connection:
+        # The copy may be too large for memory. It has no name in that folder, so a crash leaves nothing behind.
+        connection.execute("PRAGMA temp_store = FILE")
+        connection.execute(f"PRAGMA temp_store_directory = '{folder}'")
         try:
             connection.execute("VACUUM")
         except sqlite3.OperationalError:
             with suppress(sqlite3.Error):
                 empty_write_ahead_log(path, 1)  # or else the part that was written keeps the disk full
             raise
+        finally:
+            connection.execute("PRAGMA temp_store_directory = ''")  # it holds for the whole process
+        with suppress(sqlite3.OperationalError):
+            checkpoint(path)
 
 
 def empty_write_ahead_log(path: str, patience: float) -> bool:
     """False if others were reading or writing all the while."""
     deadline = time.monotonic() + patience
-    with closing(connect(path, _ONE_TRY_SECONDS)) as connection:
-        while True:
-            with suppress(sqlite3.OperationalError):
-                if not connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-                    return True
-            if time.monotonic() >= deadline:
-                return False
-            time.sleep(_ONE_TRY_SECONDS)
+    while True:
+        with suppress(sqlite3.OperationalError):
+            # A safe checkpoint can truncate only what is already copied, so writers wait while the copying is done.
+            checkpoint(path, wait=_ONE_TRY_SECONDS, pause_writers=True)
+            if checkpoint(path, "TRUNCATE", _ONE_TRY_SECONDS):
+                break
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(_ONE_TRY_SECONDS)
+    # Or else a power cut could bring back the old write-ahead log, with the text in it.
+    flush(f"{os.path.realpath(path)}-wal")
+    flush(_folder_of(path))
+    return True

@@ -10,6 +10,7 @@ from functools import lru_cache
 
 from ..system import layout
 from ..system.files import names_in, remove, write_atomically
+from ..system.flushing import flush_soon
 from ..system.home import Home
 from ..system.keys import new_key, sha256
 from ..system.text import encode_json
@@ -18,39 +19,49 @@ from .log import Log
 
 
 def refuge(home: Home) -> Home:
-    """A private temporary folder, for when the ledger's own cannot be written."""
-    return _refuge_of(home.folder)
+    """A private folder elsewhere, for when the ledger's own cannot be written."""
+    return _refuges_of(home.folder)[0]
 
 
 @lru_cache(16)
-def _refuge_of(folder: str) -> Home:
+def _refuges_of(folder: str) -> list[Home]:
+    """The best first: many systems empty /tmp as they start, but it may have room when /var/tmp has none."""
     name = f"hookledger-{_user()}-{sha256(os.fsencode(folder)).hexdigest()[:12]}"
     # Not $TMPDIR: a hook and a later command must agree on the place.
-    return Home(os.path.join("/tmp" if os.name == "posix" else os.environ.get("TEMP", "."), name))
+    places = ("/var/tmp", "/tmp") if os.name == "posix" else (os.environ.get("TEMP", "."),)
+    return [Home(os.path.join(place, name)) for place in places]
+
+
+def _refuges_in_use(home: Home) -> list[Home]:
+    return [spare for spare in _refuges_of(home.folder) if _is_private(spare.folder)]
 
 
 def safe_folders(home: Home, name: str) -> list[str]:
-    """The subfolder `name` in the ledger and, if there is one, in its refuge."""
-    spare = refuge(home)
-    return [home.path(name), *([spare.path(name)] if _is_private(spare.folder) else [])]
+    """The subfolder `name` in the ledger, and in any refuge that it has."""
+    return [place.path(name) for place in (home, *_refuges_in_use(home))]
 
 
-def write_somewhere(home: Home, folder: str, name: str, data: bytes, *, sync: bool = False) -> None:
+def write_somewhere(home: Home, folder: str, name: str, data: bytes, *, sync: bool = False) -> Home:
+    """In the ledger, or failing that in a refuge. Returns where."""
     try:
         write_atomically(os.path.join(home.make(folder), name), data, sync=sync)
     except OSError:
-        spare = refuge(home)
-        spare.make()
-        if not _is_private(spare.folder):
-            raise
-        write_atomically(os.path.join(spare.make(folder), name), data, sync=sync)
+        for spare in _refuges_of(home.folder):
+            with suppress(OSError):
+                if _is_private(spare.make()):
+                    write_atomically(os.path.join(spare.make(folder), name), data, sync=sync)
+                    return spare
+        raise
+    return home
 
 
 def spool(home: Home, drafts: Sequence[Draft], *, sync: bool = False) -> None:
     """Keep one delivery and the events it caused."""
     late = [draft._replace(context={**draft.context, "spooled": True}) for draft in drafts]
     name = f"{drafts[0].recorded_at:020d}-{new_key()}.json"
-    write_somewhere(home, layout.SPOOL, name, encode_json(late).encode(), sync=sync)
+    place = write_somewhere(home, layout.SPOOL, name, encode_json(late).encode(), sync=sync)
+    # Each of the folders above the file may be new as well.
+    flush_soon(place.path(layout.SPOOL, name), place.path(layout.SPOOL), place.folder, os.path.dirname(place.folder))
 
 
 def spooled(home: Home, suffix: str = ".json") -> list[str]:
@@ -68,31 +79,43 @@ def drain(log: Log, most: int | None = None, seconds: float = float("inf")) -> i
     paths = spooled(log.home)[:most]
     if not paths:
         return 0
-    deadline, count = time.monotonic() + seconds, 0
-    for path in paths:
-        count += 1
-        try:
-            with open(path, "rb") as file:
-                log.append(*(Draft(*fields) for fields in json.load(file)))
+    deadline, count, stored = time.monotonic() + seconds, 0, []
+    try:
+        for path in paths:
+            count += 1
+            if _store(log, path):
+                stored.append(path)
+            if time.monotonic() >= deadline:
+                break
+    finally:
+        if stored:
+            log.flush()  # until then, the spooled file is the only copy that would survive a power cut
+        for path in stored:
             remove(path)
-        except FileNotFoundError:
-            pass
-        except (ValueError, TypeError, LookupError, AttributeError, PermissionError, IsADirectoryError):
-            # The fault is this file's, and it must not keep every later event out of the log.
-            with suppress(FileNotFoundError):
-                os.replace(path, f"{path}.broken")
-        if time.monotonic() >= deadline:
-            break
     tidy_refuge(log.home)
     return count
 
 
+def _store(log: Log, path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            log.append(*(Draft(*fields) for fields in json.load(file)))
+    except FileNotFoundError:
+        return False
+    except (ValueError, TypeError, LookupError, AttributeError, PermissionError, IsADirectoryError):
+        # The fault is this file's, and it must not keep every later event out of the log.
+        with suppress(FileNotFoundError):
+            os.replace(path, f"{path}.broken")
+        return False
+    return True
+
+
 def tidy_refuge(home: Home) -> None:
     """Remove it once it is empty."""
-    spare = refuge(home)
-    for folder in [*map(spare.path, names_in(spare.folder)), spare.folder] if _is_private(spare.folder) else ():
-        with suppress(OSError):
-            os.rmdir(folder)
+    for spare in _refuges_in_use(home):
+        for folder in (*map(spare.path, names_in(spare.folder)), spare.folder):
+            with suppress(OSError):
+                os.rmdir(folder)
 
 
 def _user() -> int:

@@ -1,5 +1,6 @@
 """Small file operations that the hook path needs without importing pathlib, tempfile or shutil."""
 
+import errno
 import os
 import stat
 import sys
@@ -28,24 +29,50 @@ def read_bytes(path: str, limit: int = MAX_TEXT_FILE_BYTES) -> bytes:
 
 
 @contextmanager
-def replacing(path: str, mode: int = 0o600) -> Iterator[str]:
-    """Yields a new, empty file that takes the place of `path` once the block ends well. Readers never see a part."""
+def replacing(path: str, mode: int = 0o600, *, sync: bool = False) -> Iterator[str]:
+    """Yields a new, empty file that takes the place of `path` once the block ends well. Readers never see a part.
+
+    With `sync`, the file and its name are on the disk by then.
+    """
     partial = f"{path}.{os.urandom(4).hex()}.partial"
     os.close(os.open(partial, os.O_CREAT | os.O_EXCL | os.O_WRONLY, mode | 0o600))
     try:
         yield partial
+        if sync:
+            flush(partial)
         os.replace(partial, path)
     except BaseException:
         remove(partial)
         raise
+    if sync:
+        flush(os.path.dirname(path) or os.curdir)
 
 
 def write_atomically(path: str, data: bytes, mode: int = 0o600, *, sync: bool = False) -> None:
-    with replacing(path, mode) as partial, open(partial, "r+b") as file:
+    with replacing(path, mode, sync=sync) as partial, open(partial, "r+b") as file:
         file.write(data)
-        if sync:
-            file.flush()
-            os.fsync(file.fileno())
+
+
+def flush(path: str) -> None:
+    """Waits until a file's content, or the names in a folder, are on the disk. One that is gone is passed over.
+
+    Never give it an open database or its -shm file: closing any descriptor of those drops SQLite's locks on them.
+    """
+    try:
+        descriptor = os.open(path, os.O_RDWR if sys.platform == "win32" else os.O_RDONLY)
+    except (FileNotFoundError, PermissionError):  # Windows opens no folder
+        return
+    try:
+        if sys.platform == "darwin":
+            with suppress(OSError):  # there `fsync` stops at the drive's cache
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+                return
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.ENOTSUP):  # some file systems cannot flush a folder
+            raise
+    finally:
+        os.close(descriptor)
 
 
 def remove_half_written(folder: str, age: float) -> None:

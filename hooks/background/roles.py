@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from ...events.store.log import Log
+from ...events.system import flushing
 from ...events.system.home import Home
 from .. import faults
 from ..outbox.queue import pending, queued_so_far, sink_of
@@ -25,10 +26,22 @@ def send_while_needed(home: Home, sink: str) -> None:
     run_while_needed(home, sender_lock(home, sink), is_needed, lambda log: Sender(log, sink).run(), on_fault)
 
 
-ROLES: dict[str, Callable[..., None]] = {"upkeep": keep_up, "outbox": send_while_needed, "push": push_while_needed}
+def flush_for_hook(_: Home, *paths: str) -> None:
+    """On Windows, where a hook cannot fork. Every role flushes what is waiting as it ends."""
+    flushing.waiting.extend(paths)
+
+
+ROLES: dict[str, Callable[..., None]] = {
+    "upkeep": keep_up,
+    "outbox": send_while_needed,
+    "push": push_while_needed,
+    "flush": flush_for_hook,
+}
 
 
 def main(role: str, folder: str, *arguments: str) -> None:
     home = Home(folder)
     leave_the_host()
     ROLES[role](home, *arguments)
+    flushing.flush_waiting()
+    faults.record_failed_flushes(home)

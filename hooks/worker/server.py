@@ -12,6 +12,7 @@ from ...events.facts import Reading
 from ...events.store.log import DamagedLog
 from ...events.system import layout
 from ...events.system.files import FileLock, names_in, remove, write_atomically
+from ...events.system.flushing import flush_waiting
 from ...events.system.home import Home
 from .. import faults
 from ..gate.judging import self_test
@@ -49,6 +50,7 @@ def main(folder: str) -> None:
     except Exception as error:
         if os.path.isdir(home.folder):
             faults.record_fault(home, "worker", faults.describe(error))
+    flush_waiting()
 
 
 class Worker:
@@ -195,6 +197,7 @@ class Worker:
         self.stopping = self.stopping or quiet > IDLE_SECONDS or self._ledger_is_gone() or code_stamp() != self.code
         if self.stopping:
             return
+        faults.record_failed_flushes(self.home)
         present = set(names_in(self.home.path(layout.RUN)))
         self.stopping = "wake" not in present
         self.slots = {key for key in self.slots if f"{key}.fifo" in present or key in self.waiting}

@@ -3,14 +3,15 @@
 import os
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import sqlalchemy as sa
 
+from ...events.store.connections import connect
 from ...events.store.envelope import Event
-from ...events.store.log import Log, connect
+from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
 from ...events.system.files import FileLock, remove
 from . import stored_steps as steps
@@ -37,7 +38,7 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
 
     def open_database() -> sqlite3.Connection:
         if path is None:
-            return sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
+            return connect(":memory:", 0)
         if not os.path.exists(path):
             for stale in (f"{path}-wal", f"{path}-shm"):
                 remove(stale)
@@ -49,8 +50,8 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
             "synchronous = NORMAL",
             "journal_size_limit = 8388608",
             "cache_size = -16000",
-            # A fold's savepoints are small. A query's sort may not be.
-            f"temp_store = {'MEMORY' if folding else 'DEFAULT'}",
+            # Views are written only under their lock, so no writer can meet a fold's own checkpoints.
+            f"wal_autocheckpoint = {1000 if folding else 0}",
         ):
             connection.execute(f"PRAGMA {pragma}")
         return connection
@@ -84,6 +85,19 @@ def views_of(
     """The views as they would stand if the log held only these events. `only` names those that are needed."""
     with sqlite_engine(None).connect() as connection:
         fold_events(connection, events, [one for one in projections if not only or one.name in only])
+        yield Views(connection, log, partial(views_of, projections))
+
+
+@contextmanager
+def views_in_memory(
+    stored: sqlite3.Connection | None, log: Log, projections: Sequence[AnyProjection], progress: Progress | None
+) -> Iterator[Views]:
+    """Views of the whole log that write no file. They go on from a copy of the `stored` ones, if those can be read."""
+    with sqlite_engine(None).connect() as connection:
+        if stored:
+            with suppress(sqlite3.Error):
+                stored.backup(cast(sqlite3.Connection, connection.connection.driver_connection))
+        catch_up(connection, log, projections, progress)
         yield Views(connection, log, partial(views_of, projections))
 
 

@@ -1,8 +1,10 @@
-"""Erasing and judging on a small file system of the test's own."""
+"""Asking, erasing and judging on a small file system of the test's own."""
 
 import os
 import shutil
 import subprocess
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -56,3 +58,46 @@ def test_the_end_of_a_payload_that_the_disk_has_no_room_for_is_still_judged(cram
     for command, expected in (("sudo id", "deny"), ("ls", None)):
         arguments = {"description": "a" * 3_000_000, "command": command}
         assert verdict(cramped.hook("PreToolUse", tool_name="Bash", tool_input=arguments)) == expected
+
+
+def fill(disk, *, with_files=False):
+    """Takes the last byte, and `with_files` also the last name."""
+    with suppress(OSError), open(disk / "last", "ab", 0) as file:
+        while True:
+            file.write(bytes(4096))
+    if with_files:
+        subprocess.run(["mount", "-o", "remount,nr_inodes=200", disk], check=True)
+        with suppress(OSError):
+            for number in range(200):
+                (disk / f"empty-{number}").touch()
+
+
+@pytest.mark.parametrize("state", ["closed", "behind", "no views", "index lost", "no names left", "a little room"])
+def test_questions_are_answered_and_a_backup_is_made_on_a_full_disk(cramped, tmp_path, state):
+    cramped.call("Bash", {"command": "make first"})
+    cramped.run("sessions")
+    if state != "closed":
+        cramped.call("Bash", {"command": "make second"})
+    cramped.settle()
+    if state == "no views":
+        Path(cramped.home.views).unlink()
+    if state in ("index lost", "no names left"):
+        Path(f"{cramped.home.log}-shm").unlink()
+    fill(cramped.root, with_files=state == "no names left")
+    if state == "a little room":
+        os.truncate(cramped.root / "filler", (cramped.root / "filler").stat().st_size - 70_000)
+    commands = ["make first"] if state == "closed" else ["make first", "make second"]
+    assert sorted(row["subject"] for row in cramped.json("audit")) == commands
+    events = cramped.json("verify")["events"]
+    assert events == 402 + 2 * len(commands) == cramped.json("backup", tmp_path / "copy.db")["events"]
+    assert cramped.json("search", PHRASE)
+
+
+def test_a_hook_on_a_full_disk_keeps_its_event_for_when_there_is_room(cramped):
+    fill(cramped.root)
+    assert verdict(cramped.hook("PreToolUse", tool_name="Bash", tool_input={"command": "sudo id"})) == "deny"
+    cramped.settle()
+    assert "1 spooled event" in cramped.run("audit").stderr
+    assert "is full" in cramped.run("doctor", code=1).stdout
+    (cramped.root / "filler").unlink()
+    assert [row["subject"] for row in cramped.json("audit")] == ["sudo id"]

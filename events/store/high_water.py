@@ -1,0 +1,110 @@
+"""The high-water mark: how far the log has ever reached, kept outside it, so that a lost end is noticed.
+
+The mark is written after each commit and never before, so a crash can leave it behind the log but not ahead of it.
+"""
+
+import json
+import os
+import zlib
+from contextlib import closing, suppress
+from typing import NamedTuple
+
+from ..own import LogCutShort, LogRestored
+from ..system import layout
+from ..system.driver import sqlite3
+from ..system.flushing import flush_soon
+from ..system.home import Home
+from .connections import connect_as_able
+from .log_reader import LogReader
+
+UNKNOWN_ORIGIN = "unknown"
+_BINARY = getattr(os, "O_BINARY", 0)
+_END_OF_LOG = (
+    "SELECT position, hex(chain_hash), events.origin, sequence, recorded_at, "
+    "(SELECT recorded_at FROM events ORDER BY position LIMIT 1), "
+    "own.origin, (SELECT coalesce(max(sequence), 0) FROM events WHERE origin = own.origin) "
+    "FROM events, origins AS own WHERE position = (SELECT max(position) FROM events) AND is_local"
+)
+
+
+class Mark(NamedTuple):
+    position: int
+    chain_hash: str
+    origin: str
+    sequence: int
+    recorded_at: int
+    """These five describe the last event, which may be an imported one."""
+    began_at: int
+    """When the first event was recorded."""
+    own_origin: str
+    own_sequence: int
+    """The origin that the ledger was recording under, and how far that had come."""
+    origins_used: tuple[str, ...] = ()
+    """Every origin that the ledger may have recorded under. They tell a restored log from an old copy of one."""
+
+
+def read_mark(home: Home) -> Mark | None:
+    """None if there is no readable one."""
+    for _ in range(3):  # it is overwritten in place, so a read may catch half of a write
+        try:
+            with open(home.path(layout.HIGH_WATER), "rb", 0) as file:
+                checksum, _space, fields = file.read().partition(b"\n")[0].partition(b" ")
+        except OSError:
+            break
+        if checksum == b"%08x" % zlib.crc32(fields):
+            *end, origins_used = json.loads(fields)
+            return Mark._make([*end, tuple(origins_used)])
+    return None
+
+
+def raise_mark(home: Home, log: LogReader, mark: Mark | None) -> None:
+    """Moves it to the log's end. Call it outside a transaction, once `loss_since` has found nothing.
+
+    It takes no lock, which a frozen process could keep. Instead it looks at the log again after writing, so a slow
+    writer that has put back an older mark corrects that itself.
+    """
+    path = home.path(layout.HIGH_WATER)
+    while rows := log.run(_END_OF_LOG):
+        end = Mark(*rows[0])._replace(origins_used=mark.origins_used if mark else ())
+        if end.own_origin not in end.origins_used:
+            end = end._replace(origins_used=tuple(sorted({*end.origins_used, *log.people()})))
+        if end == mark:
+            return
+        fields = json.dumps(end, default=repr).encode()
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | _BINARY, 0o600), "wb", 0) as file:
+            file.write(b"%08x %b\n" % (zlib.crc32(fields), fields))
+        flush_soon(path, *([] if mark else [home.folder]))
+        mark = end
+
+
+def loss_since(home: Home, log: LogReader, mark: Mark | None) -> LogCutShort | None:
+    """What the log once held and now lacks, unless that is accounted for. Without a mark, the views are asked."""
+    mark = mark or _mark_from_views(home, log)
+    if mark is None or (log.checkpoint(mark.position).chain_hash or b"") == bytes.fromhex(mark.chain_hash):
+        return None
+    origin = log.recording_origin()
+    if origin not in mark.origins_used and any(
+        event.origin == origin for kind in (LogRestored, LogCutShort) for event in log.own_events(kind.type)
+    ):
+        return None  # the log began a new origin on purpose, and the mark has yet to follow
+    own_are_lost = log.head(mark.own_origin)[0] < mark.own_sequence
+    origin, until = (mark.own_origin, mark.own_sequence) if own_are_lost else (mark.origin, mark.sequence)
+    # A log that is long enough holds other events than it did. Only the last is known to be among those lost.
+    after = min(log.head(origin)[0], until - 1)
+    last_kept = log.find(f"{origin}:{after}")
+    since = last_kept.recorded_at if last_kept else mark.began_at
+    return LogCutShort(origin=origin, after=after, until=until, since=since, last_at=max(since, mark.recorded_at))
+
+
+def _mark_from_views(home: Home, log: LogReader) -> Mark | None:
+    """The views know a position and its hash. The events up to there are taken to have been the ledger's own."""
+    with suppress(OSError, sqlite3.Error):
+        folded_at = os.stat(home.views).st_mtime_ns // 1000
+        with closing(connect_as_able(home.views, 0.1)[0]) as views:
+            sql = "SELECT position, hex(chain_hash) FROM checkpoints WHERE position > 0 ORDER BY 1 DESC LIMIT 1"
+            rows = views.execute(sql).fetchall()
+        for position, chain_hash in rows:
+            origin = log.recording_origin() if log.last_position() else UNKNOWN_ORIGIN
+            sequence = max(1, log.head(origin)[0] + position - log.last_position())
+            return Mark(position, chain_hash, origin, sequence, folded_at, 0, origin, sequence)
+    return None

@@ -1,0 +1,63 @@
+"""Tells of the times that the log lost its end. It fails a verification until its owner has accepted that."""
+
+import json
+from contextlib import suppress
+
+from ..own import LogCutShort
+from ..system import layout
+from ..system.clock import to_iso
+from ..system.errors import FileError
+from ..system.files import read_bytes, write_atomically
+from .log import Log
+from .log_reader import LogReader
+from .origins import own_origins
+from .verify import Verification
+
+REMEDY = "Run `hookledger restore` if a backup has them, or `hookledger verify --accept-loss` to go on without them."
+_ACCEPTED = f"{layout.HIGH_WATER}-accepted"
+"""Each loss begins a new origin. This file names the last such origin whose loss was accepted."""
+
+
+def losses(log: LogReader) -> list[LogCutShort]:
+    """All of this ledger's own, oldest first, with one that could not be recorded because the log is read-only."""
+    if not isinstance(log, Log):
+        return []
+    return [*_recorded(log, own_origins(log)), *filter(None, [log.unrecorded_loss()])]
+
+
+def open_loss(log: LogReader) -> LogCutShort | None:
+    """The latest loss, unless it was accepted or a backup was restored since."""
+    if not isinstance(log, Log):
+        return None
+    if loss := log.unrecorded_loss():
+        return loss
+    origin = log.recording_origin()
+    with suppress(OSError, FileError):
+        if read_bytes(log.home.path(_ACCEPTED)) == origin.encode():
+            return None
+    return next(iter(_recorded(log, {origin})), None)
+
+
+def accept_loss(log: Log) -> None:
+    """The loss stays on record, and is still told."""
+    log.check_end()
+    write_atomically(log.home.path(_ACCEPTED), log.recording_origin().encode(), sync=True)
+
+
+def held_against_mark(result: Verification, log: LogReader) -> Verification:
+    """An intact chain still fails if it has lost its end."""
+    loss = open_loss(log) if result.ok else None
+    return result._replace(ok=False, problem=f"{describe_loss(loss)} {REMEDY}") if loss else result
+
+
+def describe_loss(loss: LogCutShort) -> str:
+    count, first, last = loss.until - loss.after, to_iso(loss.since)[:19], to_iso(loss.last_at)[:19]
+    return (
+        f"The log was cut short: it lost at least {count:,} {'event' if count == 1 else 'events'} "
+        f"of the origin {loss.origin}, recorded {f'between {first}Z and' if loss.since else 'by'} {last}Z."
+    )
+
+
+def _recorded(log: Log, origins: set[str]) -> list[LogCutShort]:
+    bodies = (event.intact_data() for event in log.own_events(LogCutShort.type) if event.origin in origins)
+    return [LogCutShort.of(json.loads(body)["payload"]) for body in bodies if body]
