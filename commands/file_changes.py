@@ -1,34 +1,51 @@
 """Changes to other programs' files: planned in full first, so that one bad file stops them all."""
 
-import json
 import os
-import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..events.system.errors import FileError, LedgerError
 from ..events.system.files import read_bytes, write_atomically
-from ..events.system.text import Json, comments_blanked, decode_text, encode_like, encoding_of
+from ..events.system.text import decode, encode_like, encoding_of
 
 _MAX_SETTINGS_BYTES = 16 << 20
 
 
 class Change(NamedTuple):
     path: str
+    before: bytes | None
+    """The content that the plan was made from. None if there was no such file."""
     content: bytes | None
     """None removes the file."""
     note: str
     private: bool = False
 
 
-def apply_changes(changes: Iterable[Change]) -> None:
+def checked(change: Change, others_part: Callable[[bytes | None], object]) -> Change:
+    """Refuses a change that reaches beyond our entry. `others_part` parses the file, and leaves that entry out."""
+    expected = others_part(change.before)
+    with suppress(LedgerError):  # the result does not parse
+        if others_part(change.content) == expected:
+            return change
+    raise LedgerError(
+        f"{change.path} cannot be edited without changing more than Hookledger's own entry. "
+        "It was left untouched; look for a key that is set twice or shares its value, or edit it by hand."
+    )
+
+
+def apply_changes(changes: Sequence[Change]) -> None:
+    changes = merged(changes)
+    for change in changes:
+        if read_if_present(change.path) != change.before:
+            raise LedgerError(f"Another program has just changed {change.path}. Nothing was written; try again.")
     for change in changes:
         # Settings are often links into a dotfiles repository.
         path = os.path.realpath(change.path)
         if change.content is None:
-            os.unlink(path)
+            with suppress(FileNotFoundError):  # two links may lead to one file
+                os.unlink(path)
             if os.path.basename(path) == "SKILL.md":
                 with suppress(OSError):  # a skill is its folder, unless the user has put more there
                     os.rmdir(os.path.dirname(path))
@@ -50,78 +67,30 @@ def read_if_present(path: str) -> bytes | None:
 
 
 def content_after(planned: Sequence[Change], path: str) -> bytes | None:
-    """Two parts of a plan may change one file."""
+    """The file as the plan so far leaves it, since two parts of a plan may change one file."""
     contents = [change.content for change in planned if change.path == path]
     return contents[-1] if contents else read_if_present(path)
 
 
 def merged(planned: Sequence[Change]) -> list[Change]:
-    """One change for each file: the last, with the notes of all."""
-    last = {change.path: change for change in planned}
-    notes = {path: dict.fromkeys(one.note for one in planned if one.path == path) for path in last}
-    return [change._replace(note=", ".join(notes[path])) for path, change in last.items()]
+    """One change for each file: from its first content to its last, with the notes of all."""
+    by_path: dict[str, list[Change]] = {}
+    for change in planned:
+        by_path.setdefault(change.path, []).append(change)
+    return [
+        steps[-1]._replace(before=steps[0].before, note=", ".join(dict.fromkeys(step.note for step in steps)))
+        for steps in by_path.values()
+    ]
 
 
-def parse_settings(path: str, data: bytes | None, *, allows_comments: bool = False) -> Json:
-    text = decode_text(data or b"")
-    text = comments_blanked(text) if allows_comments else text
-    try:
-        settings = json.loads(text) if text.strip() else {}
-    except json.JSONDecodeError as error:
-        raise LedgerError(
-            f"{path}, line {error.lineno}: {error.msg}. It was left untouched; mend it and try again."
-        ) from None
-    except (RecursionError, ValueError):
-        raise LedgerError(
-            f"{path} is nested too deeply, or holds an oversized number. It was left untouched."
-        ) from None
-    if not isinstance(settings, dict):
-        raise LedgerError(f"{path}, line 1: expected a JSON object. It was left untouched; mend it and try again.")
-    return settings
+def editable_text(data: bytes | None) -> str:
+    """A host's settings as text. A byte that is not UTF-8 is carried along, so that `saved_like` writes it back."""
+    errors = "surrogateescape" if encoding_of(data or b"") == "utf-8" else "replace"
+    return decode(data or b"", errors).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def render_settings(settings: Json, like: bytes | None) -> bytes:
-    """Laid out like the file that it replaces, but always in UTF-8, which is what hosts read."""
-    like = like or b""
-    old = decode_text(like)
-    indent = found[1] if (found := re.search(r'^([ \t]+)"', old, re.MULTILINE)) else "  "
-    if comments_blanked(old) != old and "{" in comments_blanked(old):
-        text = _changed_in_place(old, settings, indent)
-    else:
-        text = json.dumps(settings, indent=indent, ensure_ascii=False) + "\n"
-    return encode_like(like if encoding_of(like) == "utf-8" else b"", text)
-
-
-def _changed_in_place(text: str, settings: Json, indent: str) -> str:
-    """Comments stay, except inside a value that changes. A key that is gone is left with an empty object."""
-
-    def written(value: Any) -> str:
-        return json.dumps(value, indent=indent, ensure_ascii=False).replace("\n", f"\n{indent}")
-
-    blanked = comments_blanked(text)
-    members, opening = list(_members(blanked)), blanked.index("{") + 1
-    for key, value, start, end in reversed(members):
-        if settings.get(key, {}) != value:
-            text = text[:start] + written(settings.get(key, {})) + text[end:]
-    present = {key for key, *_ in members}
-    added = ",".join(
-        f"\n{indent}{written(key)}: {written(value)}" for key, value in settings.items() if key not in present
-    )
-    return text[:opening] + added + "," * bool(added and members) + text[opening:]
-
-
-def _members(text: str) -> Iterator[tuple[str, Any, int, int]]:
-    """Of a valid JSON object: each key, its value, and where that starts and ends."""
-    read, separator, end = json.JSONDecoder().raw_decode, re.compile(r"[\s,:]*"), text.index("{") + 1
-
-    def after_separator(at: int) -> int:
-        return found.end() if (found := separator.match(text, at)) else at
-
-    while text[start := after_separator(end)] != "}":
-        key, end = read(text, start)
-        value, end = read(text, start := after_separator(end))
-        yield key, value, start, end
-
-
-def without(items: list[Any], unwanted: Callable[[Any], bool]) -> list[Any]:
-    return [item for item in items if not unwanted(item)]
+def saved_like(original: bytes | None, text: str) -> bytes:
+    """With the original's line ending and byte-order mark, but always in UTF-8, which is what hosts read."""
+    original = original if original and encoding_of(original) == "utf-8" else b""
+    mark, ending = encode_like(original, ""), "\r\n" if b"\r\n" in original else "\n"
+    return mark + text.replace("\n", ending).encode(errors="surrogateescape")

@@ -1,11 +1,12 @@
 """The skill, the subagent and the CLAUDE.md section of `init --agent-files`."""
 
 import os
+from functools import partial
 
 from ...events.system.errors import LedgerError
 from ...events.system.files import read_bytes
 from ...events.system.text import decode_text, encoding_of
-from ..file_changes import Change, read_if_present
+from ..file_changes import Change, checked, editable_text, read_if_present
 from .host_settings import Target
 
 _FILES = {
@@ -27,7 +28,7 @@ def plan_agent_files(target: Target) -> list[Change]:
                 f"{path} is not Hookledger's. It was left untouched; move it, or leave out --agent-files."
             )
         if present is None or decode_text(present) != wanted:
-            changes.append(Change(path, wanted.encode(), note))
+            changes.append(Change(path, present, wanted.encode(), note))
     path = _instructions_path(target)
     present = read_if_present(path)
     data = present or b""
@@ -36,13 +37,14 @@ def plan_agent_files(target: Target) -> list[Change]:
     # One newline always goes before a section that is added, so that removing both restores the file exactly.
     before, after = _around_section(path, data) or (b"" if present is None else data + newline, newline)
     if before + section + after != data:
-        changes.append(Change(path, before + section + after, _SECTION))
+        changes.append(checked(Change(path, present, before + section + after, _SECTION), partial(_others_lines, path)))
     return changes
 
 
 def plan_agent_files_removal(target: Target) -> list[Change]:
     files = ((os.path.join(target.folder, name), note) for name, note in _FILES.values())
-    changes = [Change(path, None, note) for path, note in files if _OURS in decode_text(read_if_present(path) or b"")]
+    removals = (Change(path, read_if_present(path), None, note) for path, note in files)
+    changes = [change for change in removals if _OURS in decode_text(change.before or b"")]
     path = _instructions_path(target)
     data = read_if_present(path) or b""
     if parts := _around_section(path, data):
@@ -51,8 +53,15 @@ def plan_agent_files_removal(target: Target) -> list[Change]:
         if not after or before.endswith(newline * 2):
             before = before.removesuffix(newline)
         is_ours_alone = not parts[0] and not after
-        changes.append(Change(path, None if is_ours_alone else before + after, _SECTION))
+        change = Change(path, data, None if is_ours_alone else before + after, _SECTION)
+        changes.append(checked(change, partial(_others_lines, path)))
     return changes
+
+
+def _others_lines(path: str, data: bytes | None) -> list[str]:
+    """The lines outside our section that are not blank."""
+    outside = b"".join(_around_section(path, data or b"") or [data or b""])
+    return [line for line in editable_text(outside).split("\n") if line]
 
 
 def _instructions_path(target: Target) -> str:

@@ -17,7 +17,7 @@ def plan_brain_files(project: str) -> list[Change]:
     paths = {name: writable_path(project, f"{FOLDER}/{name}") for name in absent}
     if VITALS in contents:
         contents[VITALS] = _first_vitals(project, [contents[name] for name in absent if name.endswith(".md")])
-    return [Change(paths[name], contents[name], "brain") for name in absent]
+    return [Change(paths[name], None, contents[name], "brain") for name in absent]
 
 
 def _first_vitals(project: str, new_pages: list[bytes]) -> bytes:

@@ -29,7 +29,7 @@ from .hook_command import has_posix_shell, hook_command
 from .hook_script import plan_script
 from .host_settings import Target, all_targets, hosts_found, plan_install, plan_uninstall, shown_statusline
 from .install_history import hooked_events, notice_removals, record_installs, record_removals
-from .mcp_lists import plan_registration, plan_removal
+from .mcp_lists import lists_locked, plan_registration, plan_removal
 
 Scope = Literal["user", "project", "local"]
 if TYPE_CHECKING:
@@ -69,8 +69,6 @@ def init(
     targets = [Target(one, scope, project) for one in chosen or HOSTS[:1]]
     changes = plan_script(home, add=[target.path for target in targets]) if has_posix_shell() else []
     changes += [change for target in targets for change in plan_install(target, home, statusline=statusline)]
-    for target in targets:
-        changes += plan_registration(target, home, changes, add=mcp)
     if agent_files:
         changes += [
             one for each in HOSTS if each.instructions_file for one in plan_agent_files(Target(each, scope, project))
@@ -91,7 +89,11 @@ def init(
     if not dry_run:
         open_log(home).close()
         _put_on_record(home, notice_removals, record_settings)
-    _carry_out(changes, notes[dry_run:], dry_run=dry_run, as_json=as_json)
+    with lists_locked(() if dry_run else targets, add=mcp):
+        for target in targets:
+            changes += plan_registration(target, home, changes, add=mcp)
+        apply_changes(() if dry_run else changes)
+    _print_changes(changes, notes[dry_run:], dry_run=dry_run, as_json=as_json)
     if not dry_run:
         _put_on_record(home, lambda log: record_installs(log, targets, {one.path for one in changes}))
 
@@ -106,16 +108,17 @@ def uninstall(
     home, project = find_home(), _checkout()
     candidates = all_targets(project) if scope is None else [Target(one, scope, project) for one in HOSTS]
     targets = [one for one in candidates if host in ("all", one.host.name) and one.scope in one.host.settings_files]
-    changes: list[Change] = []
-    for target in targets:
-        changes += plan_removal(target, changes)
-        changes += plan_uninstall(target, home, changes)
-    changes += [
+    changes = [
         change for target in targets if target.host.instructions_file for change in plan_agent_files_removal(target)
     ]
-    changes += plan_script(home, remove=[target.path for target in targets])
     hooked = [target for target in targets if hooked_events(target.path)]
-    _carry_out(changes, [f"The ledger stays in {home.folder}."], dry_run=dry_run, as_json=as_json)
+    with lists_locked(() if dry_run else targets, add=False):
+        for target in targets:
+            changes += plan_removal(target, changes)
+            changes += plan_uninstall(target, home, changes)
+        changes += plan_script(home, remove=[target.path for target in targets])
+        apply_changes(() if dry_run else changes)
+    _print_changes(changes, [f"The ledger stays in {home.folder}."], dry_run=dry_run, as_json=as_json)
     if not dry_run:
         stop_worker(home)
         _put_on_record(home, lambda log: record_removals(log, hooked))
@@ -132,10 +135,8 @@ def _put_on_record(home: Home, *writers: Callable[[Log], None]) -> None:
         note(f"hookledger: this could not be put on record. {explain(error)}")
 
 
-def _carry_out(changes: list[Change], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
+def _print_changes(changes: list[Change], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
     changes = merged(changes)
-    if not dry_run:
-        apply_changes(changes)
     if as_json:
         listed = [{"path": one.path, "removed": one.content is None, "note": one.note} for one in changes]
         print_json({"dry_run": dry_run, "changes": listed, "notes": notes})

@@ -18,7 +18,7 @@ def plan_script(home: Home, *, add: Collection[str] = (), remove: Collection[str
         [hook_command(home).encode(errors="surrogateescape")] if add else [one for one in lines if one[:1] != b"#"]
     )
     after = b"\n".join([b"# Written by `hookledger init`.", *sorted(users), *command, b""]) if users else None
-    return [] if after == before else [Change(path, after, "the hooks' script")]
+    return [] if after == before else [Change(path, before, after, "the hooks' script")]
 
 
 def _line_for(settings_path: str) -> bytes:

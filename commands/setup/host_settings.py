@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from ...events.config.tables import read_settings
@@ -19,7 +20,7 @@ from ...events.system.keys import content_key
 from ...events.system.text import Json
 from ...hooks.hosts import HOSTS
 from ...hooks.hosts.host import Host
-from ..file_changes import Change, content_after, parse_settings, read_if_present, render_settings, without
+from ..file_changes import Change, checked, content_after, read_if_present
 from .hook_command import (
     GUARD,
     has_posix_shell,
@@ -29,6 +30,7 @@ from .hook_command import (
     short_command,
     statusline_command,
 )
+from .json_files import parse_settings, render_settings
 
 SCOPES = ("user", "project", "local")
 TIMEOUT_SECONDS = 15
@@ -49,8 +51,8 @@ class Target(NamedTuple):
     def path(self) -> str:
         return os.path.normpath(os.path.join(self.folder, self.host.settings_files[self.scope]))
 
-    def parse(self, data: bytes | None) -> Json:
-        return parse_settings(self.path, data, allows_comments=self.host.allows_comments)
+    def parse(self, data: bytes | None, *, exact: bool = False) -> Json:
+        return parse_settings(self.path, data, allows_comments=self.host.allows_comments, exact=exact)
 
     def backup_path(self, home: Home) -> str:
         if self.scope == "user":
@@ -155,10 +157,11 @@ def plan_install(target: Target, home: Home, *, statusline: bool = False) -> lis
         }
     if settings == original:
         return []
-    changes = [Change(target.path, render_settings(settings, before), f"hooks for {len(events)} events")]
+    change = Change(target.path, before, render_settings(settings, before), f"hooks for {len(events)} events")
+    changes = [checked(change, partial(_others_part, target))]
     backup = target.backup_path(home)
     if not present and (before is not None or os.path.exists(backup)):
-        changes.insert(0, Change(backup, before, "backup", private=True))
+        changes.insert(0, Change(backup, read_if_present(backup), before, "backup", private=True))
     return changes
 
 
@@ -187,28 +190,38 @@ def plan_uninstall(target: Target, home: Home, planned: Sequence[Change] = ()) -
     if before is None or not (b"hookledger" in before.replace(b"\0", b"") or b"launch.py" in before):
         return []
     settings = target.parse(before)
-    events = list(installed_handlers(settings))
-    if not events and not _has_our_statusline(settings):
+    if not installed_handlers(settings) and not _has_our_statusline(settings):
         return []
-    if _has_our_statusline(settings):
-        del settings["statusLine"]
-    _remove_handlers(settings.get("hooks", {}), events)
-    if events and not settings["hooks"]:
-        del settings["hooks"]
-    backup = read_if_present(target.backup_path(home))
+    others_part, backup = partial(_others_part, target), read_if_present(target.backup_path(home))
     with suppress(LedgerError):
         # If nothing else has changed since, the file comes back byte for byte.
-        if _essence(target.parse(backup), target) == _essence(settings, target):
-            return [Change(target.path, backup, "hooks removed")]
-    return [Change(target.path, render_settings(settings, before), "hooks removed")]
+        original = target.parse(backup)
+        would_break_a_link = backup is None and os.path.islink(target.path)
+        if not (installed_handlers(original) or _has_our_statusline(original) or would_break_a_link):
+            return [checked(Change(target.path, before, backup, "hooks removed"), others_part)]
+    after = render_settings(_without_ours(settings), before)
+    return [checked(Change(target.path, before, after, "hooks removed"), others_part)]
 
 
-def _essence(settings: Json, target: Target) -> Json:
-    """Without the empty containers that `init` fills, or adds."""
-    hooks = settings.get("hooks") or {}
-    used = {event: entries for event, entries in hooks.items() if entries} if isinstance(hooks, dict) else hooks
-    filled = {key: value for key, value in settings.items() if value != {}}
-    return {**target.host.required_settings, **filled, "hooks": used}
+def _without_ours(settings: Json) -> Json:
+    if _has_our_statusline(settings):
+        del settings["statusLine"]
+    if events := list(installed_handlers(settings)):
+        _remove_handlers(settings["hooks"], events)
+        if not settings["hooks"]:
+            del settings["hooks"]
+    return settings
+
+
+def _others_part(target: Target, data: bytes | None) -> str:
+    """All that the file says but for our entries, and for the empty containers that `init` fills or adds."""
+    settings = _without_ours(target.parse(data, exact=True))
+    if isinstance(hooks := settings.get("hooks"), dict):
+        settings["hooks"] = {event: entries for event, entries in hooks.items() if entries}
+    listing = target.host.mcp_list(target.scope, target.project)
+    containers = ("hooks", *(listing.keys[:1] if listing else ()))
+    filled = {key: value for key, value in settings.items() if value or key not in containers}
+    return json.dumps({**target.host.required_settings, **filled}, sort_keys=True)
 
 
 def _container(parent: Json, key: str, kind: type, target: Target) -> Any:
@@ -222,12 +235,10 @@ def _container(parent: Json, key: str, kind: type, target: Target) -> Any:
 
 def _remove_handlers(hooks: Json, events: list[str]) -> None:
     for event in events:
-        hooks[event] = without(
-            hooks[event], lambda entry: bool(_handlers(entry)) and all(map(_is_our_handler, _handlers(entry)))
-        )
+        hooks[event] = [entry for entry in hooks[event] if set(map(_is_our_handler, _handlers(entry))) != {True}]
         for entry in hooks[event]:
             if any(map(_is_our_handler, _handlers(entry))):
-                entry["hooks"] = without(entry["hooks"], _is_our_handler)
+                entry["hooks"] = [handler for handler in entry["hooks"] if not _is_our_handler(handler)]
         if not hooks[event]:
             del hooks[event]
 

@@ -10,8 +10,9 @@ from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system.errors import LedgerError
 from ...hooks.hosts import HOSTS
-from ..file_changes import parse_settings, read_if_present
+from ..file_changes import read_if_present
 from .host_settings import Target, all_targets, installed_handlers
+from .json_files import parse_settings
 
 
 def hooked_events(path: str) -> set[str]:

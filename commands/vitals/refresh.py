@@ -3,6 +3,7 @@
 import io
 import os
 import re
+from collections.abc import Iterator
 from functools import partial
 from itertools import takewhile
 from typing import Any
@@ -24,26 +25,50 @@ from ...events.system.text import Json, decode_text, encode_like
 from ...hooks.advisers.brain.readings import record_reading
 from ...hooks.brain import FOLDER
 from ...hooks.brain.formats import parse_scope, parse_vitals
-from ...hooks.brain.nodes import plain_key, tidy
+from ...hooks.brain.nodes import Node, parse_nodes, plain_key, tidy
 from ...hooks.brain.workspace import VITALS, read_brain, writable_path
 from ...projections.vitals.brain_state import to_second
-from ..file_changes import Change, apply_changes, read_if_present
+from ..file_changes import Change, apply_changes, checked, read_if_present
 from .scan import Counts, count_markdown
+
+_MEASURED = (
+    *("generated_at", "chemical_state.inflammation", "gates.block_new_features"),
+    *(f"brain_vitals.{name}" for name in ("last_scan_at", *Counts._fields)),
+)
 
 
 def refresh_vitals(log: Log, workspace: str, project: str) -> str:
     """Returns the path of the file that it wrote."""
     path = writable_path(workspace, f"{FOLDER}/{VITALS}")
-    before = read_if_present(path) or b""
-    text = decode_text(before if before.strip() else template(VITALS))
+    before = read_if_present(path)
+    text = _text_of(before)
     try:
         scope, inflammation = parse_scope(text)
         text = with_counts(text, count_markdown(workspace, scope), inflammation)
     except FileError as error:
         raise LedgerError(f"{path}: {error}. It was left untouched; mend it and try again.") from None
-    apply_changes([Change(path, encode_like(before, text), "vitals")])
+    apply_changes([checked(Change(path, before, encode_like(before or b"", text), "vitals"), _users_values)])
     record_reading(log, BrainRead(project=project), read_brain(log.home, workspace), partial(record, log))
     return path
+
+
+def _text_of(data: bytes | None) -> str:
+    return decode_text(data if data and data.strip() else template(VITALS))
+
+
+def _users_values(data: bytes | None) -> dict[tuple[str, ...], object]:
+    """Every value but those that a refresh measures, by the keys that lead to it."""
+    values = _values_in(parse_nodes(_text_of(data)), ())
+    measured = {tuple(map(plain_key, name.split("."))) for name in _MEASURED}
+    return {keys: value for keys, value in values if keys[:1] not in measured and keys[:2] not in measured}
+
+
+def _values_in(node: Node, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], str]]:
+    if isinstance(node.value, str):
+        yield keys, node.value
+    elif node.value:
+        for key, child in node.value.items() if isinstance(node.value, dict) else enumerate(node.value):
+            yield from _values_in(child, (*keys, str(key)))
 
 
 def with_counts(text: str, counts: Counts, inflammation_before: int | None = None) -> str:

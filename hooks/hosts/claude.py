@@ -113,7 +113,8 @@ def _mcp_list(scope: str, project: str) -> McpList:
         return McpList("../.mcp.json", fields={"type": "stdio"})
     # Beside its folder, unless that was moved.
     path = os.path.expanduser(os.path.join(os.environ.get(FOLDER_VARIABLE) or "~", ".claude.json"))
-    return McpList(path, ("mcpServers",) if scope == "user" else ("projects", project, "mcpServers"), {"type": "stdio"})
+    keys = ("mcpServers",) if scope == "user" else ("projects", project, "mcpServers")
+    return McpList(path, keys, {"type": "stdio"}, has_folder_lock=True)
 
 
 def _added_folders(context: Json, payload: Json, recorded: Recorded) -> list[str]:

@@ -92,6 +92,8 @@ class McpList(NamedTuple):
     keys: Sequence[str] = ("mcpServers",)
     fields: Json = {}  # noqa: RUF012
     """What an entry needs beyond its command."""
+    has_folder_lock: bool = False
+    """The host rewrites the file as it runs, and holds the folder `FILE.lock` while it does."""
 
 
 class Obstacle(NamedTuple):

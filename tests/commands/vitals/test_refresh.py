@@ -163,3 +163,10 @@ def test_a_scaffold_is_not_written_through_a_link(machine):
     (machine.project / "_brain_v1").symlink_to(machine.user)
     with pytest.raises(LedgerError, match="symbolic link"):
         plan_brain_files(str(machine.project))
+
+
+def test_a_refresh_that_would_change_a_value_of_the_users_is_refused(brain, refresh):
+    brain.vitals.write_text(text := "brain_vitals: &counts\n  md_lines: 9\nlast_year: *counts\n")
+    with pytest.raises(LedgerError, match="without changing more"):
+        refresh()
+    assert brain.vitals.read_text() == text

@@ -1,0 +1,41 @@
+"""The lock that a host takes before it rewrites a file: an empty folder beside the file, named `FILE.lock`."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from ...events.system.errors import LedgerError
+
+STALE_SECONDS = 10
+"""Claude Code 2.1.358 takes over a lock whose folder was last touched this long ago, and so do we."""
+PATIENCE_SECONDS = 15.0
+
+
+@contextmanager
+def folder_lock(path: str) -> Iterator[None]:
+    """Hold it briefly, since the host waits only for a second or two. If the file is a link, it is beside the link."""
+    lock, deadline = f"{path}.lock", time.monotonic() + PATIENCE_SECONDS
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    while not _take(lock):
+        if time.monotonic() > deadline:
+            raise LedgerError(f"Another program holds {lock}. Nothing was written; close that program and try again.")
+        time.sleep(0.05)
+    taken_at = os.stat(lock).st_mtime_ns
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            if os.stat(lock).st_mtime_ns == taken_at:  # otherwise it went stale, and is someone else's now
+                os.rmdir(lock)
+
+
+def _take(lock: str) -> bool:
+    with suppress(OSError):
+        if time.time() - os.path.getmtime(lock) > STALE_SECONDS:
+            os.rmdir(lock)
+    try:
+        os.mkdir(lock)
+    except FileExistsError:
+        return False
+    return True
