@@ -231,6 +231,24 @@ class HooksRemoved(OwnEvent, version=1):
     last_heard_at: int | None = None
 
 
+class StoppageEvent(OwnEvent):
+    cause: Literal["disabled", "broken"]
+    """The host was set not to run the hooks, or a file that they need was missing."""
+    problem: str
+
+
+class HooksStopped(StoppageEvent, version=1):
+    """Hooks were found in a host's settings that do not run. `last_heard_at` is the last sign that they did."""
+
+    last_heard_at: int | None = None
+    checkout: str | None = None
+    """For a project's hooks, the folder whose settings were read. It may be a worktree."""
+
+
+class HooksResumed(StoppageEvent, version=1):
+    """The problem that had stopped them was found to be gone."""
+
+
 class SettingsChanged(OwnEvent, version=1):
     """These tables or keys of `config.toml` changed. Only the `values` that bear on recording are kept."""
 

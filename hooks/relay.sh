@@ -15,6 +15,8 @@ direct() {
         HOOKLEDGER_HOST=$hookledger_host HOOKLEDGER_HOST_PID=$PPID \
             "$hookledger_python" -IS "$hookledger_hooks/launch.py" hook "$home" "$@" 2>/dev/null && exit 0
     fi
+    # For `coverage`: background/conditions.py reads these two files.
+    { [ -e "$home/missed-first" ] || true >>"$home/missed-first"; echo >>"$home/missed"; } 2>/dev/null
     if command -v hookledger_guard >/dev/null; then hookledger_guard; fi
     # An interpreter that died has already used up the payload.
     case $(cat 2>/dev/null)${CURSOR_PROJECT_DIR:+'"cursor_version"'} in

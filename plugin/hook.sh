@@ -7,6 +7,9 @@ if grep -qsE 'hookledger_python=|/hookledger/hook' "${CLAUDE_CONFIG_DIR:-$HOME/.
 fi
 
 if ! program=$(PATH=$PATH:$HOME/.local/bin command -v hookledger); then
+    # For `coverage`: hooks/background/conditions.py reads these two files.
+    home=${HOOKLEDGER_HOME:-${XDG_DATA_HOME:-$HOME/.local/share}/hookledger}
+    { [ -e "$home/missed-first" ] || true >>"$home/missed-first"; echo >>"$home/missed"; } 2>/dev/null
     case $(cat) in
     *'"SessionStart"'*) echo '{"systemMessage":"The Hookledger plugin cannot find the hookledger command, so nothing is recorded."}' ;;
     esac

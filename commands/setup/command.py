@@ -10,7 +10,6 @@ from rich.text import Text
 
 from ...events.importing.inputs import default_inputs, files_under
 from ...events.importing.streaming import was_read
-from ...events.sources.places import read_git
 from ...events.store.log import Log
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import Home, find_home
@@ -25,9 +24,17 @@ from ..output import console, counted, explain, note, plain, print_json, say
 from .agent_files import plan_agent_files, plan_agent_files_removal
 from .brain_files import plan_brain_files
 from .doctor import examine
-from .hook_command import has_posix_shell, hook_command
+from .hook_command import has_posix_shell, script_command
 from .hook_script import plan_script
-from .host_settings import Target, all_targets, hosts_found, plan_install, plan_uninstall, shown_statusline
+from .host_settings import (
+    Target,
+    all_targets,
+    current_checkout,
+    hosts_found,
+    plan_install,
+    plan_uninstall,
+    shown_statusline,
+)
 from .install_history import hooked_events, notice_removals, record_installs, record_removals
 from .mcp_lists import lists_locked, plan_registration, plan_removal
 
@@ -36,10 +43,6 @@ if TYPE_CHECKING:
     HostName = str
 else:
     HostName = Literal[(*(host.name for host in HOSTS), "all")]
-
-
-def _checkout() -> str:
-    return read_git(os.getcwd()).get("worktree") or os.getcwd()
 
 
 def init(
@@ -57,7 +60,7 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Start recording: add the hooks to the hosts' settings."""
-    home, project = find_home(), _checkout()
+    home, project = find_home(), current_checkout()
     named = host_named(host or "")
     if named in HOSTS and scope not in named.settings_files:
         others = " or ".join(f"--scope {one}" for one in named.settings_files)
@@ -95,7 +98,7 @@ def init(
         apply_changes(() if dry_run else changes)
     _print_changes(changes, notes[dry_run:], dry_run=dry_run, as_json=as_json)
     if not dry_run:
-        _put_on_record(home, lambda log: record_installs(log, targets, {one.path for one in changes}))
+        _put_on_record(home, lambda log: record_installs(log, targets, {one.path for one in changes}), notice_removals)
 
 
 def uninstall(
@@ -105,13 +108,15 @@ def uninstall(
     as_json: AsJson = False,
 ) -> None:
     """Take out what `init` put in, and stop the worker. The ledger is kept."""
-    home, project = find_home(), _checkout()
+    home, project = find_home(), current_checkout()
     candidates = all_targets(project) if scope is None else [Target(one, scope, project) for one in HOSTS]
     targets = [one for one in candidates if host in ("all", one.host.name) and one.scope in one.host.settings_files]
     changes = [
         change for target in targets if target.host.instructions_file for change in plan_agent_files_removal(target)
     ]
     hooked = [target for target in targets if hooked_events(target.path)]
+    if not dry_run:
+        _put_on_record(home, notice_removals)
     with lists_locked(() if dry_run else targets, add=False):
         for target in targets:
             changes += plan_removal(target, changes)
@@ -121,7 +126,7 @@ def uninstall(
     _print_changes(changes, [f"The ledger stays in {home.folder}."], dry_run=dry_run, as_json=as_json)
     if not dry_run:
         stop_worker(home)
-        _put_on_record(home, lambda log: record_removals(log, hooked))
+        _put_on_record(home, lambda log: record_removals(log, hooked), notice_removals)
 
 
 def _put_on_record(home: Home, *writers: Callable[[Log], None]) -> None:
@@ -156,7 +161,7 @@ def doctor(
     if clear:
         _put_on_record(find_home(), record_faults)
         faults.clear_faults(find_home())
-    checks = examine(find_home(), _checkout())
+    checks = examine(find_home(), current_checkout())
     healthy = all(check.ok for check in checks)
     if as_json:
         print_json({"ok": healthy, "checks": [check._asdict() for check in checks]})
@@ -195,7 +200,7 @@ def worker_stop(as_json: AsJson = False) -> None:
 
 def worker_command() -> None:
     """Print the shell command that hands a hook's payload to the worker, for a plugin or a script of your own."""
-    print(hook_command(find_home()))
+    print(script_command(find_home()))
 
 
 def register(app: typer.Typer) -> None:

@@ -5,9 +5,14 @@ import re
 import shlex
 import shutil
 import sys
+from contextlib import suppress
 
+from ...events.system import layout
+from ...events.system.errors import FileError
+from ...events.system.files import read_bytes
 from ...events.system.home import Home, find_home
 from ...events.system.keys import content_key
+from ...hooks.background.conditions import FIRST_MISSED
 from ...hooks.hosts import HOSTS
 from ...hooks.processes import HOOKS_FOLDER
 
@@ -44,6 +49,38 @@ def hook_command(home: Home, *, guarding: bool = False) -> str:
     return f"{guard}; if [ -r {relay} ]; then {assignments}; . {relay}; elif ! {GUARD}; then :; {removed}fi"
 
 
+def script_command(home: Home) -> str:
+    """`hook_command`, which also leaves the relay's marks for `coverage` if the relay itself is gone.
+
+    It is for scripts. In a host's settings the command must keep its spelling, by which Codex trusts it.
+    """
+    if not has_posix_shell():
+        return hook_command(home)
+    usual = '"${XDG_DATA_HOME:-$HOME/.local/share}/hookledger"' if _is_default(home) else shlex.quote(home.folder)
+    first, every = (f'"$home/{name}"' for name in (FIRST_MISSED, layout.MISSED))
+    mark = f"home=${{HOOKLEDGER_HOME:-{usual}}}; [ -e {first} ] || true >>{first}; echo >>{every}"
+    relay = shlex.quote(os.path.join(HOOKS_FOLDER, "relay.sh"))
+    return f"[ -r {relay} ] || ({mark}) 2>/dev/null || :; {hook_command(home)}"
+
+
+def missing_file(command: str) -> str | None:
+    """The script, relay or Python that one of our installed commands needs and that is gone, if any."""
+    words: list[str] = []
+    with suppress(ValueError):
+        words = shlex.split(command, comments=True)
+    values = {name: value.removesuffix(";") for name, _, value in (word.partition("=") for word in words)}
+    if script := values.get("h"):
+        try:
+            return missing_file(os.fsdecode(read_bytes(script)))
+        except (OSError, FileError):
+            return script
+    if "hookledger_hooks" in values:
+        needed = [values.get("hookledger_python", ""), os.path.join(values["hookledger_hooks"], "relay.sh")]
+    else:
+        needed = words[:1]
+    return next((path for path in needed if os.path.isabs(path) and not os.path.exists(path)), None)
+
+
 def _when_removed() -> str:
     answered = (host for host in HOSTS if host.reply_to_nothing)
     return "".join(
@@ -52,7 +89,7 @@ def _when_removed() -> str:
 
 
 def script_path(home: Home) -> str:
-    """It holds `hook_command`. It is not in the ledger, so that hooks still run, and make one, if that is removed."""
+    """It holds `script_command`. It is not in the ledger, so that hooks still run, and make one, if that is removed."""
     name = "hook.sh" if _is_default(home) else f"hook-{content_key(home.folder)[:6]}.sh"
     return os.path.join(os.path.expanduser("~"), ".config", "hookledger", name)
 

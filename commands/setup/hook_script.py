@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from ...events.system.home import Home
 from ..file_changes import Change, read_if_present
-from .hook_command import hook_command, script_path
+from .hook_command import script_command, script_path
 
 _USED_BY = b"# Used by "
 
@@ -15,7 +15,7 @@ def plan_script(home: Home, *, add: Collection[str] = (), remove: Collection[str
     lines = (before or b"").splitlines()
     users = {*(line for line in lines if line.startswith(_USED_BY)), *map(_line_for, add)} - {*map(_line_for, remove)}
     command = (
-        [hook_command(home).encode(errors="surrogateescape")] if add else [one for one in lines if one[:1] != b"#"]
+        [script_command(home).encode(errors="surrogateescape")] if add else [one for one in lines if one[:1] != b"#"]
     )
     after = b"\n".join([b"# Written by `hookledger init`.", *sorted(users), *command, b""]) if users else None
     return [] if after == before else [Change(path, before, after, "the hooks' script")]

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ...events.config.tables import read_settings
-from ...events.sources.places import user_folder
+from ...events.sources.places import read_git, user_folder
 from ...events.system import layout
 from ...events.system.errors import LedgerError
 from ...events.system.home import Home
@@ -59,6 +59,10 @@ class Target(NamedTuple):
             return f"{self.path}.hookledger-backup"
         # Not in the repository, where it could be committed by mistake.
         return home.path(layout.BACKUPS, f"{content_key(self.path)[:12]}-{os.path.basename(self.path)}")
+
+
+def current_checkout() -> str:
+    return read_git(os.getcwd()).get("worktree") or os.getcwd()
 
 
 def all_targets(project: str) -> list[Target]:

@@ -9,10 +9,12 @@ from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system.errors import LedgerError
+from ...hooks.background.conditions import events_of_this_machine
 from ...hooks.hosts import HOSTS
 from ..file_changes import read_if_present
-from .host_settings import Target, all_targets, installed_handlers
+from .host_settings import Target, all_targets, current_checkout, installed_handlers
 from .json_files import parse_settings
+from .stopped_hooks import notice_stoppages
 
 
 def hooked_events(path: str) -> set[str]:
@@ -36,8 +38,9 @@ def record_removals(log: Log, targets: Iterable[Target]) -> None:
 
 
 def notice_removals(log: Log) -> None:
-    """Hooks that somebody took out of the settings by hand, even if only some."""
-    for path, (installed, at) in _standing(log).items():
+    """Hooks that somebody took out of the settings by hand, even if only some, and hooks that no longer run."""
+    standing = _standing(log)
+    for path, (installed, at) in standing.items():
         host = next((one for one in HOSTS if one.name == installed.host), None)
         missing = set(installed.events) - hooked_events(path)
         if host and missing and (not installed.project or os.path.isdir(installed.project)):
@@ -45,15 +48,14 @@ def notice_removals(log: Log) -> None:
             heard = max(at, log.last_hook_at(host.name, installed.project, missing))
             removed = HooksRemoved(scope=target.scope, path=path, still_hooked=_is_still_hooked(target))
             record(log, removed.fill(last_heard_at=heard, host=host.name, project=installed.project))
+    folders = {current_checkout(), *(installed.project for installed, _ in standing.values() if installed.project)}
+    notice_stoppages(log, folders, {installed.host or "": at for installed, at in standing.values()})
 
 
 def _standing(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
     """By file, the installs of this ledger that no removal followed, with their times."""
-    events = sorted(
-        [*log.own_events(HooksInstalled.type), *log.own_events(HooksRemoved.type)], key=lambda one: one.position
-    )
-    ours = (one for one in events if log.people().get(one.origin) == log.people()[log.origin])
-    latest = {one.payload()["path"]: (OwnEvent.of(one.payload()), one.recorded_at) for one in ours}
+    events = events_of_this_machine(log, HooksInstalled.type, HooksRemoved.type)
+    latest = {event.payload()["path"]: (OwnEvent.of(event.payload()), event.recorded_at) for event in events}
     return {path: (event, at) for path, (event, at) in latest.items() if isinstance(event, HooksInstalled)}
 
 

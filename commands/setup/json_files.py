@@ -77,7 +77,7 @@ def _written(value: Any, margin: str, indent: str | None) -> str:
 
 def _edited(text: str, wanted: Any, margin: str, indent: str | None) -> str:
     """`text` is one value, on a line that starts with `margin`."""
-    if text[0] != {dict: "{", list: "["}.get(type(wanted)):
+    if text[0] != ("{" if isinstance(wanted, dict) else "[" if isinstance(wanted, list) else ""):
         return _written(wanted, margin, indent)
     items = list(_items(comments_blanked(text)))
     indent = None if items and "\n" not in text else indent

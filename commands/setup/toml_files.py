@@ -38,7 +38,8 @@ def parse_toml_settings(path: str, data: bytes | None) -> Json:
 
 def with_table(data: bytes | None, keys: Sequence[str], table: Json | None) -> bytes:
     """The file with this table at `keys`, or with none there. A new table goes at the end, where it captures no key."""
-    keys, kept, is_inline = tuple(keys), [], False
+    keys, is_inline = tuple(keys), False
+    kept: list[str] = []
     for text, defined, table_depth in _statements(editable_text(data)):
         if defined[: len(keys)] == keys:
             if table_depth is None and kept[-1:] == ["\n"]:

@@ -1,16 +1,18 @@
-"""Puts on record what bears on how complete the log is: faults in recording, and changes of settings."""
+"""Puts on record what bears on how complete the log is: faults in recording, missed hooks, and changes of settings."""
 
 import json
+import os
 import tomllib
 from contextlib import suppress
 
 from ...events.own import RecordingDegraded, SettingsChanged
 from ...events.sources.fields import table
+from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system import layout
 from ...events.system.errors import FileError
-from ...events.system.files import read_bytes, write_atomically
+from ...events.system.files import read_bytes, remove, write_atomically
 from ...events.system.keys import content_key
 from ...events.system.text import Json, decode_text
 from .. import faults
@@ -18,6 +20,31 @@ from .. import faults
 _RECORDING_PARTS = ("log", "spool", "gate", "handler")
 _TELLING = ("on_error", "read_transcripts", "retention.days", "gate.mode", "gate.profile", "team.continuous")
 """Other settings may hold a password."""
+FIRST_MISSED = f"{layout.MISSED}-first"
+"""A hook that cannot start Python creates this file unless it exists, and adds one byte to `layout.MISSED`."""
+
+
+def events_of_this_machine(log: Log, *types: str) -> list[Event]:
+    """Its own events of these types, in order. A restored ledger goes on under a new origin, on the same machine."""
+    people = log.people()
+    events = (event for type in types for event in log.own_events(type))
+    ours = (event for event in events if people.get(event.origin) == people[log.origin])
+    return sorted(ours, key=lambda event: event.position)
+
+
+def record_missed_hooks(log: Log) -> None:
+    """Turns the marks that the shell left into one event, and removes them."""
+    paths, marks = [log.home.path(name) for name in (FIRST_MISSED, layout.MISSED)], []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            marks.append(os.stat(path))
+    if marks:
+        times = sorted(mark.st_mtime_ns // 1000 for mark in marks)
+        message = f"it missed at least {max(1, marks[-1].st_size):,} of the hooks"
+        missed = RecordingDegraded(part="install", message=message, since=times[0], until=times[-1])
+        record(log, missed, f"missed:{times[-1]}:{marks[-1].st_size}")
+        for path in paths:
+            remove(path)
 
 
 def record_faults(log: Log) -> None:

@@ -9,7 +9,7 @@ from .. import faults
 from ..handler import handle
 from ..recorder import Recorder
 from ..worker.slots import ABANDONED_SECONDS, abandoned_requests, tidy_after_dead_worker
-from .conditions import record_faults, record_settings
+from .conditions import record_faults, record_missed_hooks, record_settings
 
 
 def take_in_late_events(log: Log) -> None:
@@ -19,6 +19,7 @@ def take_in_late_events(log: Log) -> None:
     sweep_abandoned(log.home)
     read_finished_turns(log)
     record_faults(log)
+    record_missed_hooks(log)
     record_settings(log)
 
 

@@ -9,7 +9,7 @@ from ...events.sources.fields import table
 from ...events.sources.gemini.hooks import CALL_EVENTS, READER
 from ...events.sources.gemini.tools import FOLDER
 from ...events.system.text import Json
-from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, ProjectObstacle, Request
 from .surroundings import arguments_of, host_pid, is_at_a_terminal, read_settings_file
 
 _SPEAKS = Abilities(context=True, message=True)
@@ -68,7 +68,7 @@ def _obstacles(installed: Installed) -> Iterator[Obstacle]:
         )
     }
     if covering.get(max(covering, key=len, default="")) not in ("TRUST_FOLDER", "TRUST_PARENT"):
-        yield Obstacle(f"Gemini CLI does not trust {installed.project}", _TRUST, is_risk=not covering)
+        yield ProjectObstacle(f"Gemini CLI does not trust {installed.project}", _TRUST, is_risk=not covering)
 
 
 HOST = Host(

@@ -105,6 +105,10 @@ class Obstacle(NamedTuple):
     """The host will ask the user before it matters."""
 
 
+class ProjectObstacle(Obstacle):
+    """One that holds in this project alone, wherever the hooks are set."""
+
+
 class Host(NamedTuple):
     """All that differs between hosts. Its reader recognises its payloads, and gives its tools their common names."""
 

@@ -5,35 +5,40 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
-from ...events.own import HooksInstalled, HooksRemoved, PolicyLoaded, RecordingDegraded
+from ...events.own import BY_DAMAGE, Erased, LogCutShort, PolicyLoaded, RecordingDegraded
 from ...events.sources.fields import table
-from ...events.sources.reader import HOOK
+from ...events.sources.reader import HOOK, OWN
 from ...events.store.log_reader import Match
 from ...events.system.text import Json
 from ..engine.selection import Selection, iso_or_none
 from ..engine.views import Views
 from ..sessions import SESSIONS, owners, select_sessions, within
 from .audit import AUDIT
+from .hook_gaps import not_installed, stopped, uninstalled
 
 _DETAILS = {
     "log": "The log took no events, so they waited in the spool",
     "spool": "Events were lost",
     "gate": "The gate failed, so calls were not judged",
     "handler": "Hooks failed, so calls may not have been judged",
+    "install": "Hookledger could not start, so calls were neither recorded nor judged",
 }
 _BLANK = dict.fromkeys(("kind", "host", "since", "until", "project", "session_id", "calls", "detail", "position"))
 
 
 def coverage(views: Views, selection: Selection) -> list[Json]:
-    """Oldest first. `until` is None for a stretch that has not ended."""
+    """Oldest first. `until` is None for a stretch that has not ended, and `since` if its start is unknown."""
     if selection.session_id is not None:
         session = views.connection.execute(select_sessions(selection)).first()
         times = (
             {"since": session.started_at, "until": session.last_at + 1, "project": session.project} if session else {}
         )
         selection = selection._replace(**times)
-    found = (row for find in (_uninstalled, _degraded, _observing, _unjudged) for row in find(views, selection))
-    rows = sorted((row for row in found if _bears_on(row, selection)), key=lambda row: (row["since"], row["kind"]))
+    finders = (uninstalled, stopped, _degraded, _cut_short, _damaged, _observing, _unjudged)
+    found = (row for find in finders for row in find(views, selection))
+    rows = sorted((row for row in found if _bears_on(row, selection)), key=lambda row: (row["since"] or 0, row["kind"]))
+    # It is about the whole period, so it goes where no limit can cut it off.
+    rows += not_installed(views, selection)
     whose = owners(views)
     return [
         {**_BLANK, "evidence": "observed", **row, **whose[row["origin"]]}
@@ -43,34 +48,11 @@ def coverage(views: Views, selection: Selection) -> list[Json]:
 
 
 def _bears_on(row: Json, selection: Selection) -> bool:
-    began = selection.until is None or row["since"] < selection.until
+    # What was imported happened before it was recorded, so its loss bears on any earlier period too.
+    since = 0 if row.pop("was_imported", False) else row["since"] or 0
+    began = selection.until is None or since < selection.until
     lasted = selection.since is None or row.get("until") is None or row["until"] >= selection.since
     return began and lasted and (selection.project is None or row.get("project") in (None, selection.project))
-
-
-def _uninstalled(views: Views, _: Selection) -> list[Json]:
-    log, people = views.log, owners(views)
-    events = [*log.own_events(HooksInstalled.type), *log.own_events(HooksRemoved.type)]
-    rows: list[Json] = []
-    for event in sorted(events, key=lambda one: one.position):
-        told = event.payload()
-        # A restored ledger goes on under a new origin, on the same machine.
-        same = [
-            row for row in rows if people[row["origin"]] == people[event.origin] and row["host"] == told.get("host")
-        ]
-        still_off = [row for row in same if "until" not in row]
-        if event.labels.type == HooksInstalled.type:
-            for row in (row for row in still_off if told.get("project") in (None, row["project"])):
-                row["until"] = event.recorded_at
-        elif not told.get("still_hooked") and all(
-            row["project"] not in (None, told.get("project")) for row in still_off
-        ):
-            heard = told.get("last_heard_at") if isinstance(told.get("last_heard_at"), int) else None
-            row = {"kind": "uninstalled", "host": told.get("host"), "project": told.get("project")}
-            row |= {"since": heard or event.recorded_at, "evidence": "inferred" if heard else "observed"}
-            how = "found missing, some or all; this is since their last event" if heard else "removed"
-            rows.append(row | {"detail": f"The hooks were {how}", "origin": event.origin, "position": event.position})
-    return rows
 
 
 def _degraded(views: Views, _: Selection) -> list[Json]:
@@ -82,6 +64,32 @@ def _degraded(views: Views, _: Selection) -> list[Json]:
         if type(fault.since) is type(fault.until) is int:
             latest[event.origin, fault.part, fault.since] = row | {"detail": detail, "origin": event.origin}
     return list(latest.values())
+
+
+def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
+    for event in views.log.own_events(LogCutShort.type):
+        lost = LogCutShort.of(event.payload())
+        if all(type(number) is int for number in (lost.since, lost.last_at, lost.after, lost.until)):
+            row = {"kind": "cut_short", "since": lost.since, "until": lost.last_at, "position": event.position}
+            detail = f"The log lost its end, with {lost.until - lost.after:,} of its events"
+            yield row | {"detail": detail, "origin": event.origin}
+
+
+def _damaged(views: Views, _: Selection) -> Iterator[Json]:
+    """One row for each loss. Only the envelopes are left, so its project and sessions are unknown."""
+    for event in views.log.own_events(Erased.type):
+        erased = Erased.of(event.payload())
+        lost = [
+            envelope
+            for origin, ranges in (erased.events.items() if erased.by == BY_DAMAGE else ())
+            for first, last in ranges
+            for envelope in views.log.of_origin(origin, int(first) - 1, max(0, int(last) - int(first) + 1))
+        ]
+        if times := [envelope.recorded_at for envelope in lost]:
+            row = {"kind": "damaged", "since": min(times), "until": max(times), "position": event.position}
+            row |= {"was_imported": any(envelope.format not in (HOOK, OWN) for envelope in lost)}
+            detail = f"Damage to the log destroyed {len(lost):,} of the events that were stored then"
+            yield row | {"detail": detail, "origin": event.origin}
 
 
 def _observing(views: Views, selection: Selection) -> Iterator[Json]:
