@@ -10,11 +10,10 @@ from ...events.proofs.notes import PublicKey, Untrue, notes_in
 from ...events.proofs.sealed_exports import Checked, check_export
 from ...events.proofs.signing import Signer, require_seal
 from ...events.system.files import replacing
+from .zip_layout import check_layout
 
 SUMMARY, EVENTS, CHECKPOINTS = "summary.txt", "events.jsonl", "checkpoints.txt"
 _DIGESTS, _SEAL = "SHA256SUMS", "SHA256SUMS.note"
-# The sizes that may follow a part's data, and the field that renames a part.
-_MOST_TRAILING, _UNICODE_PATH = 24, b"\x75\x70"
 _MOST_SMALL_BYTES, _MOST_BYTES = 1 << 20, 64 << 30
 
 
@@ -38,13 +37,13 @@ def check_bundle(path: str, key: PublicKey) -> Checked:
     try:
         with zipfile.ZipFile(path) as bundle:
             _check_parts(bundle, key)
-            _check_layout(bundle, path)
+            check_layout(bundle, path)
             notes = notes_in(_small(bundle, CHECKPOINTS).decode())
             if not bundle.getinfo(EVENTS).file_size:
                 return Checked(0, 0, 0, notes, {})
             with bundle.open(EVENTS) as events:
                 return check_export((line.decode().rstrip("\n") for line in events), key)
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError, OSError) as error:
+    except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError, OSError) as error:
         raise Untrue(f"it is a damaged zip file ({error})") from None
 
 
@@ -69,28 +68,6 @@ def _check_parts(bundle: zipfile.ZipFile, key: PublicKey) -> None:
             raise Untrue(f"{name} was altered")
 
 
-def _check_layout(bundle: zipfile.ZipFile, path: str) -> None:
-    """Another unzip must see the same parts: some read them one after the other, or take a second name."""
-    end = 0
-    with open(path, "rb") as file:
-        for part in sorted(bundle.infolist(), key=lambda part: part.header_offset):
-            file.seek(part.header_offset + 18)
-            size, _, name, extra = struct.unpack("<LLHH", file.read(12))
-            file.seek(name, 1)
-            is_plain = size in (0, 0xFFFFFFFF, part.compress_size) and 0 <= part.header_offset - end <= _MOST_TRAILING
-            if not is_plain or _has_second_name(part.extra) or _has_second_name(file.read(extra)):
-                raise Untrue(f"something is hidden in or before {part.filename}")
-            end = file.tell() + part.compress_size
-    if bundle.start_dir - end > _MOST_TRAILING:
-        raise Untrue("something is hidden after its last part")
-
-
-def _has_second_name(fields: bytes) -> bool:
-    while fields and not fields.startswith(_UNICODE_PATH):
-        fields = fields[4 + int.from_bytes(fields[2:4], "little") :]
-    return bool(fields)
-
-
 def _part(bundle: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
     if name not in bundle.namelist():
         raise Untrue(f"it lacks {name}")
@@ -98,5 +75,6 @@ def _part(bundle: zipfile.ZipFile, name: str) -> zipfile.ZipInfo:
 
 
 def _small(bundle: zipfile.ZipFile, name: str) -> bytes:
-    with bundle.open(_part(bundle, name)) as part:
-        return part.read(_MOST_SMALL_BYTES)
+    if _part(bundle, name).file_size > _MOST_SMALL_BYTES:
+        raise Untrue(f"{name} is too large")
+    return bundle.read(name)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain, islice
 from typing import TextIO
 
 from ...events.importing.transcripts import MAX_LINE_BYTES
@@ -25,7 +26,7 @@ from ...events.system.text import Json, clipped, decode_text, encode_json, encod
 from ..output import counted, local_time, say
 from .bundle import check_bundle
 
-_MOST_PROOF_CHARACTERS = 64 << 20
+_MOST_PROOF_LINES, _MOST_BLANK_LINES = 300, 2
 _OF_THE_EVENT = ("origin", "sequence", "position", "at", "type", "session_id", "body")
 
 
@@ -55,20 +56,36 @@ def _check(path: str, key: PublicKey) -> tuple[str, Checked]:
         opening = file.read(2)
     if opening == b"PK":
         return "report", check_bundle(path, key)
-    with open(path, encoding=encoding_of(opening), errors="replace") as file:
-        start = file.read(64).lstrip("\ufeff \n")
-        file.seek(0)
-        if start.startswith("{"):
-            return "export", check_export(_lines(file), key)
-        text = file.read(_MOST_PROOF_CHARACTERS).lstrip("\ufeff").strip() + "\n"
+    try:
+        with open(path, encoding=encoding_of(opening)) as file:
+            return _check_text(_lines(file), key)
+    except UnicodeError:
+        raise Untrue("it holds bytes that are not text") from None
+
+
+def _check_text(lines: Iterator[str], key: PublicKey) -> tuple[str, Checked]:
+    first = next(lines, "")
+    if first.startswith("{"):
+        return "export", check_export(chain([first], lines), key)
     # A bare checkpoint must not pass here, or so would a proof that had lost its event.
-    if not text.startswith(PROOF_HEADING):
+    if first != PROOF_HEADING:
         raise Untrue("it is no report, export or proof. A checkpoint goes with `verify --checkpoint FILE`")
+    text = "".join(f"{line}\n" for line in chain([first], islice(lines, _MOST_PROOF_LINES)))
+    if next(lines, None) is not None:
+        raise Untrue("it is longer than any proof")
     return "proof", check_proof(text, key)
 
 
 def _lines(file: TextIO) -> Iterator[str]:
-    return filter(None, (line.lstrip("\ufeff").strip() for line in iter(partial(file.readline, MAX_LINE_BYTES), "")))
+    """Only what saving it in an editor or a shell may add is left out: a byte-order mark, and a few last newlines."""
+    blank = 0
+    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), "")):
+        line = line.removesuffix("\n") if number else line.removesuffix("\n").removeprefix("\ufeff")
+        if line:
+            yield from [""] * blank
+            yield line
+        if (blank := 0 if line else blank + 1) > _MOST_BLANK_LINES:
+            raise Untrue("blank lines were added to it")
 
 
 def _described(note: str, witness: PublicKey | None) -> Json:

@@ -1,5 +1,6 @@
 """Nothing that was changed after signing may pass."""
 
+import io
 import json
 import random
 import struct
@@ -101,6 +102,54 @@ def test_no_change_to_a_report_passes(key, tmp_path):
     for size in chance.sample(range(len(whole)), 40):
         (tmp_path / "changed.zip").write_bytes(whole[:size])
         assert not passes(tmp_path / "changed.zip", key)
+
+
+def test_a_report_with_bytes_added_anywhere_fails(key, tmp_path):
+    command("report", "-o", str(path := tmp_path / "report.zip"))
+    whole = path.read_bytes()
+    with zipfile.ZipFile(path) as bundle:
+        parts = {name: bundle.read(name) for name in bundle.namelist()}
+
+    def zipped(*, gap=b"", extra=b"", tail=b"", comment=b""):
+        """Zipped again, with bytes after the first part, in its header, after its data, or as a comment."""
+        with zipfile.ZipFile(buffer := io.BytesIO(), "w") as bundle:
+            bundle.comment = comment
+            for number, (name, data) in enumerate(parts.items()):
+                part = zipfile.ZipInfo(name)
+                part.extra = b"" if number else extra
+                bundle.writestr(part, data, zipfile.ZIP_DEFLATED)
+                if not number:
+                    buffer.write(tail + gap)
+                    part.compress_size += len(tail)
+                    bundle.start_dir = buffer.tell()
+                    buffer.seek(0)
+                    buffer.write(part.FileHeader())
+        return buffer.getvalue()
+
+    path.write_bytes(zipped())
+    assert passes(path, key)
+    forgeries = {
+        "appended": whole + b"x",
+        "prepended": b"PK" + whole,
+        "twice": whole + whole,
+        "between parts": zipped(gap=b"hidden"),
+        "in a header": zipped(extra=struct.pack("<HH", 0xCAFE, 6) + b"hidden"),
+        "after a part's stream": zipped(tail=b"hidden"),
+        "as a comment": zipped(comment=b"hidden"),
+    }
+    for how, forged in forgeries.items():
+        path.write_bytes(forged)
+        assert not passes(path, key), how
+
+
+@pytest.mark.parametrize("made_by", ["export --format jsonl", "prove 3"])
+def test_an_export_or_a_proof_with_bytes_added_anywhere_fails(key, tmp_path, made_by):
+    whole, path = command(*made_by.split()).strip().encode() + b"\n", tmp_path / "file"
+    first, rest = whole.split(b"\n", 1)
+    for added in (b" ", b"\t", b"\x1c", b"\xff", b"\n\n\n", "\u2003".encode(), "\ufeff\ufeff".encode()):
+        for forged in (whole + added, added + whole, first + added + b"\n" + rest):
+            path.write_bytes(forged)
+            assert not passes(path, key), (added, forged.index(added))
 
 
 def test_another_ledgers_key_does_not_pass(key, new_machine, tmp_path):
