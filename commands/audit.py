@@ -20,6 +20,13 @@ from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_
 from .output import Column, duration, local_time, owner, owner_column, print_json, print_rows, say, short_id, write_csv
 from .risks.calls import KINDS, risky_calls
 
+
+def whose(row: Json) -> str:
+    """An imported origin can claim any user and machine, so the mark comes before them."""
+    return f"imported: {owner(row)}" if row["imported"] else owner(row)
+
+
+_WHOSE = Column("Whose", whose)
 CSV_HEADER = (
     "position",
     "at",
@@ -103,7 +110,7 @@ def audit(
         return write_csv(rows, sys.stdout, () if summary else CSV_HEADER)
     each = (
         *AUDIT_COLUMNS[:3],
-        *owner_column(rows, db),
+        *([_WHOSE] if any(row.get("imported") for row in rows) else owner_column(rows, db)),
         *AUDIT_COLUMNS[3:],
         _RISKS if risk else Column("Why", _why, wide=True),
     )
@@ -154,7 +161,7 @@ def _print_explanation(call: Json) -> None:
     how = f" ({call['via']})" if call["via"] else ""
     say(f"{call['outcome']} by {call['decided_by']}{how}; evidence: {call['evidence']}")
     facts = {name: call[name] for name in ("rule", "reason", "gate", "policy", "permission_mode", "prompt")}
-    facts |= {"waited": duration(call["wait_ms"]), "recorded_for": owner(call), "project": call["project"]}
+    facts |= {"waited": duration(call["wait_ms"]), "recorded_for": whose(call), "project": call["project"]}
     facts |= {"session": call["session_id"], "call": call["tool_use_id"]}
     for name, value in facts.items():
         if value:

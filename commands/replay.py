@@ -10,9 +10,9 @@ import typer
 from ..events.system.errors import UsageError
 from ..events.system.text import Json
 from ..projections.engine.views import views_at
-from ..projections.queries.erased_calls import SOME_ERASED, ErasedCalls
+from ..projections.queries.erased_calls import SOME_ERASED
+from ..projections.queries.replay import cautions, step_index_at, went_wrong
 from ..projections.queries.replay import replay as replay_steps
-from ..projections.queries.replay import step_index_at, went_wrong
 from ..projections.sessions import find_session
 from .options import AsJson, Db, SessionName, current_views
 from .output import print_json, say
@@ -46,10 +46,10 @@ def replay(
         with views_at(views, session_id, position=to) as past:
             steps = replay_steps(past, session_id, file, whole=True)
             first = 0 if start is None else step_index_at(past, session_id, start)
-        erased = ErasedCalls(views.log).may_be_in(session_id)
+        to_know = cautions(views, session_id)
 
     def is_wanted(step: Json) -> bool:
-        return step["step_index"] >= first and (not failed or went_wrong(step))
+        return step["step_index"] >= first and (not failed or went_wrong(step) or step["damaged"])
 
     steps = list(filter(is_wanted, steps))
     if as_json:
@@ -58,8 +58,9 @@ def replay(
         print_steps(steps, full=full)
         if any(step["pruned"] for step in steps):
             say("This session was pruned: its prompts, commands and results are no longer kept.", "dim")
-        elif erased:
-            say(SOME_ERASED, "dim")
+            to_know = [words for words in to_know if words != SOME_ERASED]
+        for words in to_know:
+            say(words, "dim")
     elif not follow:
         say("No steps match.")
     if follow:

@@ -33,7 +33,9 @@ _LINKS = {"plan": "planned in", "fork": "fork of"}
 
 def _title(row: Json) -> str:
     link = f"[{_LINKS[row['link']]} {short_form(row['parent_session_id'])}] " if row["link"] else ""
-    return link + (row["title"] or ("(not kept)" if row["prompts"] else ""))
+    return (
+        ("[imported] " if row["imported"] else "") + link + (row["title"] or ("(not kept)" if row["prompts"] else ""))
+    )
 
 
 SESSION_COLUMNS = (

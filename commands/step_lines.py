@@ -9,6 +9,7 @@ from ..events.system.text import Json, encode_json
 from ..projections.checks.failures import is_telling, without_colours
 from ..projections.health.bands import HEALTHY, WARNING, identity_status, in_plain_words
 from ..projections.health.wording import cited
+from ..projections.steps.damage import DAMAGED_KIND, PARTLY_DAMAGED
 from ..projections.steps.shipping import Shipped
 from .gist import gist
 from .output import STYLES, console, duration, local_time, plain
@@ -21,6 +22,7 @@ _LABELS = {
     "notice": ("host", "dim"),
     "context_injected": ("hookledger", "magenta"),
     "dream_triggered": ("hookledger", "magenta"),
+    DAMAGED_KIND: ("damaged", "bold red"),
 }
 _MARGIN = 16
 _IN_THE_DIFF = ("old_string", "new_string", "content", "new_source", "edits")
@@ -50,6 +52,10 @@ def further_input(call: Json) -> Iterator[tuple[str, str]]:
             yield name, value if isinstance(value, str) else encode_json(value)
 
 
+def is_partly_damaged(step: Json) -> bool:
+    return bool(step["damaged"]) and step["kind"] != DAMAGED_KIND
+
+
 def link_words(link: Json) -> str:
     return f"{link['relation'].replace('_', ' ')} session"
 
@@ -66,6 +72,8 @@ def print_steps(steps: Sequence[Json], *, full: bool = False) -> None:
             details = _whole_call(step, heading) if full else _brief_call(step)
         else:
             heading, details = _describe(step, full)
+        if is_partly_damaged(step):
+            details += Text(PARTLY_DAMAGED, "bold red").wrap(screen, max(20, room - 2))
         details += [Text(f"✓ {plain(Shipped(**one))}", "green") for one in step.get("shipped", ())]
         details += [Text(f"↳ {link_words(link)} {plain(link['session_id'])}", "cyan") for link in step["links"]]
         for finding in step["findings"]:

@@ -7,12 +7,11 @@ from typing import Annotated
 
 import typer
 
-from ..events.store.erasure import plan_sessions, plan_text
+from ..events.store.erasure import plan_text
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import Home, find_home
-from ..events.system.text import decode_text
+from ..events.system.text import Json, decode_text
 from ..projections.engine.views import Views
-from ..projections.sessions import find_session
 from ..projections.team import bodies, database, erasing, folding, inspection
 from ..projections.team.appending import answer
 from ..projections.team.pushing import push as push_log
@@ -167,14 +166,24 @@ def check(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
         result = inspection.compare_views(team)
     if as_json:
         print_json(result._asdict())
-    elif result.ok:
+    elif not result.differences:
         unfolded = f" The {result.lag:,} after them are not folded yet." if result.lag else ""
         say(f"The views are what the log's {result.events:,} events give.{unfolded}", "green")
     else:
         for one in result.differences:
             say("{table}: {missing:,} rows missing, {unexpected:,} unexpected.".format(**one), "bold red")
         say("The views differ from the log. `hookledger team rebuild` folds them again.")
+    for overlap in () if as_json else result.overlaps:
+        _print_overlap(overlap)
     raise typer.Exit(0 if result.ok else 1)
+
+
+def _print_overlap(overlap: Json) -> None:
+    accounts = ", ".join(f"{told['login']} (as {told['account']})" for told in overlap["accounts"])
+    say(f"Session {overlap['session_id']} was recorded by several logins: {accounts}.", "yellow")
+    if calls := overlap["disputed_calls"]:
+        listed = ", ".join(calls[:5]) + ", …" * (len(calls) > 5)
+        say(f"  They disagree about {counted(len(calls), 'call')}: {listed}. `audit --session` shows both.", "bold red")
 
 
 def rebuild(url: Url = CONFIGURED) -> None:
@@ -191,7 +200,9 @@ def rebuild(url: Url = CONFIGURED) -> None:
 def erase(
     url: Url = CONFIGURED,
     request: Annotated[list[str] | None, typer.Option(metavar="REF", help="Only this one of `team status`.")] = None,
-    session: Annotated[str | None, typer.Option(help="Instead, this session.")] = None,
+    session: Annotated[
+        str | None, typer.Option(help="Instead, this session, or with ID~LOGIN one account of it.")
+    ] = None,
     project: Annotated[str | None, typer.Option(help="Instead, this project.")] = None,
     text: Annotated[str | None, typer.Option(help="Instead, every event that holds it. `-` reads stdin.")] = None,
     position: Annotated[int | None, typer.Option(help="Instead, the event there.")] = None,
@@ -211,7 +222,7 @@ def erase(
                 erasing.require_eraser(team)
             views = Views(team.connection, team, database.private_views)
             if session:
-                erasure = plan_sessions(team, [find_session(views, session)])
+                erasure = erasing.plan_session(views, team, session)
             elif project:
                 erasure = erasing.plan_project(team, find_project(views, project))
             elif text is not None:

@@ -16,7 +16,8 @@ STEP_KEYS_JUDGED = "SELECT key FROM steps WHERE session_id = ? AND gate = ?"
 STEP_MEMORY = "SELECT value FROM step_memory WHERE session_id = ? AND name = ?"
 STEP_SHARED = "SELECT session_id, value FROM step_shared WHERE name = ?"
 
-LATEST_SESSION = "SELECT last_at, session_id FROM sessions WHERE project = ? AND NOT warm_up ORDER BY 1 DESC, 2 LIMIT 1"
+_OF_PROJECT = "NOT warm_up AND NOT imported AND project"
+LATEST_SESSION = f"SELECT last_at, session_id FROM sessions WHERE {_OF_PROJECT} = ? ORDER BY 1 DESC, 2 LIMIT 1"
 UNCLOSED_SESSIONS = "SELECT session_id, unclosed FROM consciousness WHERE unclosed >= ? AND unclosed < ?"
 OUTCOMES_SINCE = "SELECT session_id, at, setback FROM vitals_outcomes WHERE project = ? AND at > ?"
 _OTHER_SESSIONS = (
@@ -30,4 +31,4 @@ _STATUS = (
     "LEFT JOIN activity USING (session_id), checkpoints WHERE projection = 'consciousness' AND {} = ? "
     "ORDER BY sessions.last_at DESC, session_id LIMIT 1"
 )
-STATUS_OF_SESSION, STATUS_OF_PROJECT = _STATUS.format("session_id"), _STATUS.format("NOT warm_up AND project")
+STATUS_OF_SESSION, STATUS_OF_PROJECT = _STATUS.format("session_id"), _STATUS.format(_OF_PROJECT)

@@ -6,11 +6,14 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from ..events.store.reading import Recorded
+from ..events.store.speakers import Speakers
 from .engine.definition import Projection, session_table
 from .engine.rows import Rows
 from .engine.views import Views
 
-OPENINGS = session_table("session_openings", sa.Column("follows", sa.Text, index=True))
+OPENINGS = session_table(
+    "session_openings", sa.Column("follows", sa.Text, index=True), sa.Column("origin", sa.Text, nullable=False)
+)
 
 
 class Fork(NamedTuple):
@@ -22,16 +25,21 @@ class Fork(NamedTuple):
 def _fold(recorded: Recorded, rows: Rows) -> None:
     reading = recorded.reading
     if reading.follows is not None and not reading.agent_id and not rows.get(OPENINGS, reading.session_id):
-        rows.put(OPENINGS, {"session_id": reading.session_id, "follows": reading.follows or None})
+        opening = {"follows": reading.follows or None, "origin": recorded.event.origin}
+        rows.put(OPENINGS, {"session_id": reading.session_id, **opening})
 
 
-PROJECTION = Projection("forks", 1, (OPENINGS,), _fold)
+PROJECTION = Projection("forks", 2, (OPENINGS,), _fold)
 
 
 def fork_points(views: Views, session_ids: Collection[str] | None = None) -> dict[str, Fork]:
-    """By the fork's id: of these sessions, or else of all. One whose parent is not in the log is left out."""
-    query = sa.select(OPENINGS.c.session_id, OPENINGS.c.follows).where(OPENINGS.c.follows > "")
+    """By the fork's id: of these sessions, or else of all. One whose speaker did not record its parent is left out."""
     wanted = None if session_ids is None else set(session_ids)
-    follows = {one: key for one, key in views.connection.execute(query) if wanted is None or one in wanted}
-    places = views.log.places_of(list(follows.values()))
-    return {one: Fork(*places[key]) for one, key in follows.items() if places.get(key, (one,))[0] not in (one, None)}
+    found = views.connection.execute(OPENINGS.select().where(OPENINGS.c.follows > ""))
+    openings = [opening for opening in found if wanted is None or opening.session_id in wanted]
+    if not openings:
+        return {}
+    speakers = Speakers(views.log)
+    places = speakers.places_of([opening.follows for opening in openings])
+    points = {opening.session_id: places.get((speakers.of(opening.origin), opening.follows)) for opening in openings}
+    return {fork_id: Fork(*point) for fork_id, point in points.items() if point and point[0] != fork_id}

@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from hashlib import sha256
 
 import sqlalchemy as sa
 
+from ..events.store.speakers import Speakers
 from ..events.system.errors import LedgerError
 from ..events.system.text import Json, clipped
 from .engine.definition import StepProjection, session_table
@@ -12,6 +14,8 @@ from .engine.reducer import Reducer, Row, State
 from .engine.selection import EVERYTHING, Query, Selection, iso_or_none, limited, narrow
 from .engine.views import Views
 from .forks import fork_points
+from .latest_hooks import sessions_hooked_later
+from .steps.rulings import ruling_of
 from .steps.step import Step
 
 _COUNTS = ("steps", "prompts", "tool_calls", "failures", "failed_in_output", "denials", "subagents", "compactions")
@@ -26,17 +30,24 @@ SESSIONS = session_table(
     *(sa.Column(name, sa.Integer, nullable=False) for name in _COUNTS),
     sa.Column("planned_in", sa.Text),
     sa.Column("warm_up", sa.Boolean, nullable=False),
+    sa.Column("imported", sa.Boolean, nullable=False),
+    # The session's id, if another speaker holds it and this account therefore has another name.
+    sa.Column("recorded_as", sa.Text, index=True),
+    # Equal in two accounts that tell exactly the same. NULL once a hook has told of the session.
+    sa.Column("transcript_digest", sa.BigInteger),
     sa.Index("sessions_by_time", "last_at"),
     sa.Index("sessions_by_project", "project", "last_at"),
 )
 
 
 def _start() -> State:
-    return {**dict.fromkeys(_COUNTS, 0), "placed_by": 0, "warming": [], "has_work": False}
+    return {**dict.fromkeys(_COUNTS, 0), "placed_by": 0, "warming": [], "has_work": False, "transcript_digest": 0}
 
 
 def _advance(state: State, step: Step) -> None:
     state["steps"] += 1
+    if state["transcript_digest"] is not None:
+        state["transcript_digest"] = None if "hook" in step.times else _with_step(state["transcript_digest"], step)
     if "own" in step.times and "started_at" in state:
         return
     state["started_at"] = min(state.get("started_at", step.at), step.at)
@@ -45,7 +56,7 @@ def _advance(state: State, step: Step) -> None:
     trust = 3 if "hook" in step.times and step.project else 2 if step.project and "own" not in step.times else 1
     if trust > state["placed_by"]:
         state.update(placed_by=trust, host=step.host, project=step.project, remote=step.folders.remote)
-        state["origin"] = step.ref.partition(":")[0]
+        state.update(origin=step.origin, imported=step.imported, recorded_as=step.recorded_as)
     if not step.agent_id and step.cwd:
         state.update(branch=step.branch, worktree=step.folders.worktree)
     if step.kind in ("session_start", "prompt", "session_end"):
@@ -65,19 +76,32 @@ def _advance(state: State, step: Step) -> None:
     state["failed_in_output"] += step.failed_in_output
 
 
+def _with_step(digest: int, step: Step) -> int:
+    told = (str(digest), step.kind, step.text, step.tool_use_id, step.tool, step.subject, step.outcome, step.output)
+    words = "\0".join((*told, *(ruling_of(step) if step.kind == "tool_call" else ()), step.result.diff))
+    return int.from_bytes(sha256(words.encode("utf-8", "replace")).digest()[:8]) >> 1
+
+
 def _summarize(state: State) -> Iterator[Row]:
     row = {name: None if value == "" else value for name, value in state.items() if name in SESSIONS.c}
     yield SESSIONS.name, {**row, "warm_up": bool(state["warming"]) and not state["has_work"]}
 
 
-PROJECTION = StepProjection(Reducer("sessions", 2, _start, _advance), (SESSIONS,), _summarize)
+PROJECTION = StepProjection(Reducer("sessions", 3, _start, _advance), (SESSIONS,), _summarize)
+
+
+_HOLDERS = SESSIONS.alias("holders")
+IS_NO_COPY = SESSIONS.c.recorded_as.is_(None) | ~sa.exists().where(
+    _HOLDERS.c.session_id == SESSIONS.c.recorded_as, _HOLDERS.c.transcript_digest == SESSIONS.c.transcript_digest
+).correlate(SESSIONS)
+"""False for an account that only repeats the first one, as when two people import the same transcript."""
 
 
 def select_sessions(selection: Selection) -> Query:
-    """Unordered and unlimited, for other views to join. The host's warm-ups are left out, unless one is named."""
+    """Unordered and unlimited, for other views to join. Warm-ups and mere copies are left out, unless one is named."""
     columns = SESSIONS.c
     return narrow(
-        SESSIONS.select() if selection.session_id else SESSIONS.select().where(~columns.warm_up),
+        SESSIONS.select() if selection.session_id else SESSIONS.select().where(~columns.warm_up, IS_NO_COPY),
         selection,
         project=columns.project,
         session_id=columns.session_id,
@@ -104,6 +128,7 @@ def session_rows(views: Views, found: Iterable[sa.RowMapping]) -> list[Json]:
     rows: list[Json] = [{**row, **{name: iso_or_none(row[name]) for name in _TIMES}} for row in found]
     forks = fork_points(views, [row["session_id"] for row in rows])
     for row in rows:
+        del row["transcript_digest"]
         planned_in, fork = row.pop("planned_in"), forks.get(row["session_id"])
         row["parent_session_id"] = planned_in or (fork.parent if fork else None)
         row["link"] = "plan" if planned_in else "fork" if fork else None
@@ -116,21 +141,53 @@ def list_sessions(views: Views, selection: Selection = EVERYTHING) -> list[Json]
     return session_rows(views, views.connection.execute(limited(query, selection)).mappings())
 
 
+def last_session(views: Views, project: str | None = None) -> str:
+    """The most recently active, or empty if there is none. One from another ledger's export is the last resort.
+
+    The clock decides, unless the order of this ledger's hooks shows that the clock was set back.
+    """
+    ids = ids_of(Selection(project))
+    newest_first = ids.order_by(SESSIONS.c.last_at.desc(), SESSIONS.c.session_id).limit(1)
+    latest = views.connection.scalar(newest_first.where(~SESSIONS.c.imported)) or views.connection.scalar(newest_first)
+    later = sessions_hooked_later(views.log, latest) if latest else ()
+    listed = (other for other in later if views.connection.scalar(ids.where(SESSIONS.c.session_id == other)))
+    return next(listed, latest or "")
+
+
+def accounts_of(session_id: str) -> Query:
+    """The names of every speaker's account of a session, given its plain id. Another name gives only itself."""
+    named = (SESSIONS.c.session_id == session_id) | (SESSIONS.c.recorded_as == session_id)
+    return sa.select(SESSIONS.c.session_id).where(named).correlate(None)
+
+
+def other_accounts(views: Views, account: str) -> list[str]:
+    """The names under which other speakers' accounts of the same session are kept."""
+    session_id = views.connection.scalar(sa.select(SESSIONS.c.recorded_as).where(SESSIONS.c.session_id == account))
+    return sorted(set(views.connection.scalars(accounts_of(session_id or account))) - {account})
+
+
+def of_same_speaker(views: Views, session_id: str) -> Query:
+    """The ids of all the sessions that this one's speaker recorded."""
+    origin = views.connection.scalar(sa.select(SESSIONS.c.origin).where(SESSIONS.c.session_id == session_id))
+    speakers = Speakers(views.log)
+    return sa.select(SESSIONS.c.session_id).where(SESSIONS.c.origin.in_(speakers.origins(speakers.of(origin or ""))))
+
+
 def find_session(views: Views, name: str, project: str | None = None) -> str:
     """The id meant by an id, a unique prefix, or `last`."""
     if name == "last":
-        latest = list_sessions(views, Selection(project, limit=1))
-        if not latest:
+        if not (latest := last_session(views, project)):
             raise LedgerError(
                 "No session is recorded yet. Run `hookledger init`, or `hookledger import` for past ones."
             )
-        return str(latest[0]["session_id"])
+        return latest
     ids = sa.select(SESSIONS.c.session_id).order_by(SESSIONS.c.session_id)
     found: list[str] = list(views.connection.scalars(ids.where(SESSIONS.c.session_id == name)))
     if name and not found:
-        found = list(
-            views.connection.scalars(ids.where(sa.func.substr(SESSIONS.c.session_id, 1, len(name)) == name).limit(4))
-        )
+        ids = ids.where(sa.func.substr(SESSIONS.c.session_id, 1, len(name)) == name).limit(4)
+        # Further accounts of a session do not make the start of its id ambiguous.
+        plain = ids.where(SESSIONS.c.recorded_as.is_(None))
+        found = list(views.connection.scalars(plain)) or list(views.connection.scalars(ids))
     if len(found) > 1:
         raise LedgerError(f"{name!r} starts more than one session id ({', '.join(found[:3])}). Give more of the id.")
     if not found:

@@ -27,4 +27,5 @@ def session_state(views: Views, session_id: str, *, position: int | None = None,
         }
         for view in VIEWS:
             state |= view.describe_session(past, session_id)
-        return {**state, "steps": steps, "audit": list_audit(past, selection)}
+        calls = [row for row in list_audit(past, selection) if row["account"] == session_id]
+        return {**state, "steps": steps, "audit": calls}

@@ -12,6 +12,7 @@ from ...events.proofs.sealed_exports import sealed_lines
 from ...events.proofs.signing import Signer
 from ...events.store.envelope import Event
 from ...events.store.log_reader import Match
+from ...events.store.speakers import Speakers
 from ...events.system.clock import now, to_iso
 from ...events.system.text import Json
 from ...hooks.gate.policy import merge_policy
@@ -19,8 +20,8 @@ from ...projections.engine.selection import Selection, iso_or_none
 from ...projections.engine.views import Views
 from ...projections.queries.audit import ANY_CALL, audited_steps, policy_event
 from ...projections.queries.coverage import coverage
-from ..audit import CSV_HEADER
-from ..output import counted, owner, plain, write_csv
+from ..audit import CSV_HEADER, whose
+from ..output import counted, plain, write_csv
 from ..risks.calls import with_risks
 from .bundle import CHECKPOINTS, EVENTS, SUMMARY, write_bundle
 
@@ -48,7 +49,7 @@ def write_report(
         repository=selection.project, session_id=selection.session_id, since=selection.since, before=selection.until
     )
     positions = {
-        *log.positions(period),
+        *Speakers(log).positions(period),
         *(one.position for one in (*filter(None, loaded.values()), *erasures, *changes)),
     }
     positions |= {row["position"] for row in gaps if row["kind"] in ("uninstalled", "degraded")}
@@ -116,7 +117,7 @@ def _summary(
         "Who decided", (f"{row['outcome']} by {row['decided_by']} (evidence: {row['evidence']})" for row in calls)
     )
     yield from _counts(
-        "Whose calls, in which mode", (f"{owner(row)}, {row['permission_mode'] or 'mode not known'}" for row in calls)
+        "Whose calls, in which mode", (f"{whose(row)}, {row['permission_mode'] or 'mode not known'}" for row in calls)
     )
     yield from _counts("Risks, whatever the verdict", (kind for row in calls for kind in row["risks"]))
     ran = [row for row in calls if row["outcome"] != "denied"]

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ...events.system.text import Json
 from ...projections.engine.views import Views
 from ...projections.health.wording import cited
-from ...projections.queries.erased_calls import SOME_ERASED, ErasedCalls
-from ...projections.queries.replay import replay
+from ...projections.queries.replay import cautions, replay
 from ...projections.sessions import list_sessions
+from ...projections.steps.damage import PARTLY_DAMAGED
 from ..output import counted, duration, local_time, plain
-from ..step_lines import further_input, link_words, nested
+from ..step_lines import further_input, is_partly_damaged, link_words, nested
 from ..text_files import text_output
 from . import Request
 
@@ -31,11 +31,14 @@ def write(views: Views, request: Request) -> None:
         f"{counted(session['prompts'], 'prompt')}, "
         f"{session['tool_calls']} calls, {session['failures']} failed, {session['denials']} denied.",
     ]
-    if ErasedCalls(views.log).may_be_in(session_id):
-        blocks.append(SOME_ERASED)
+    # A caution may name accounts, whose names are recorded text.
+    blocks += [
+        re.sub(r"([\\`*_\[\]<>&~])", r"\\\1", plain(words, one_line=True)) for words in cautions(views, session_id)
+    ]
     for depth, step in nested(replay(views, session_id, whole=True)):
         quote = "> " * min(depth, 6)
         blocks += ["\n".join(quote + line for line in block.split("\n")) for block in _blocks(step)]
+        blocks += [f"{quote}**{PARTLY_DAMAGED}**"] * is_partly_damaged(step)
         blocks += [f"{quote}{link_words(link).capitalize()} {_span(link['session_id'])}" for link in step["links"]]
         blocks += [f"{quote}**Finding:** {_span(cited(finding))}" for finding in step["findings"]]
     with text_output(request.output) as file:

@@ -58,7 +58,8 @@ def now_page(visit: Visit) -> Json:
 def _look_for_approvals(log: LogReader, waiting: list[str]) -> None:
     """No hook says that a call was approved, but its transcript may show it running. The next refresh has it."""
     if isinstance(log, Log) and not log.read_only:
-        latest = [event for one in waiting for event in log.matching(Match(session_id=one, format=HOOK), newest=1)]
+        hooks = (Match(session_id=session_id, format=HOOK, origin=log.origin) for session_id in waiting)
+        latest = [event for match in hooks for event in log.matching(match, newest=1) if event.intact_data()]
         with suppress(sqlite3.OperationalError):  # the log is busy, and this can wait
             read_transcripts(log, transcripts_named_by(latest))
 

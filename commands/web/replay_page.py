@@ -25,9 +25,10 @@ from ...projections.insights.post_mortem import faults_by_position, post_mortem
 from ...projections.landmarks import injections_until, landmark_of, next_landmark
 from ...projections.memory.view import IDENTITY, snapshot_of
 from ...projections.queries import overview
-from ...projections.queries.replay import is_shown, step_rows
+from ...projections.queries.replay import cautions, is_shown, step_rows
 from ...projections.search.query import matching_steps
 from ...projections.sessions import list_projects, list_sessions, recorded_among
+from ...projections.steps.damage import PARTLY_DAMAGED
 from ...projections.steps.step import Step
 from ...projections.vitals.view import vitals_at
 from ..options import current_prices
@@ -62,6 +63,7 @@ def _outline(views: Views, session: Json, flags: Flags) -> Json:
     flagged = [{"kind": "finding", "step_index": index, "count": len(flags[index])} for index in list(flags)[:_MARKS]]
     return {
         "session": session,
+        "cautions": cautions(views, session_id),
         "parent": parent and {"session_id": parent, "is_recorded": bool(recorded_among(views, [parent]))},
         "tokens": overview.token_totals(views, [session_id]).get(session_id),
         "curve": overview.health_curve(views, session_id, steps, _CURVE_POINTS),
@@ -77,6 +79,7 @@ def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flag
     for step, row in step_rows(views, steps, first, whole=True):
         if is_shown(step) or landmark_of(step):
             row |= {"mark": landmark_of(step), "agent_type": types.get(step.agent_id)}
+            row["damage"] = PARTLY_DAMAGED if step.damaged else None
             row["findings"] = flags.get(row["step_index"], [])
             recorded = recorded_among(views, [one["session_id"] for one in row["links"]])
             row["links"] = [one | {"is_recorded": one["session_id"] in recorded} for one in row["links"]]

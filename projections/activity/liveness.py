@@ -1,5 +1,6 @@
 """Whether a session that never announced its end is still there. Standard library only."""
 
+import json
 import os
 
 from ...events.sources.reader import HOOK
@@ -27,7 +28,7 @@ def is_live(log: LogReader, session_id: str, state: str, last_at: int, now: int)
 def newest_contexts(log: LogReader, session_id: str) -> list[Json]:
     """What the session's last two hooks on this machine captured, the newest first."""
     newest = log.matching(Match(session_id=session_id, format=HOOK, origin=log.origin), newest=2)
-    return [(event.body() or {}).get("context", {}) for event in newest][::-1]
+    return [json.loads(event.intact_data() or "{}").get("context", {}) for event in newest][::-1]
 
 
 def host_pid(log: LogReader, session_id: str) -> int | None:

@@ -14,7 +14,7 @@ from ..engine.reducer import Row, State
 from ..engine.selection import EVERYTHING, Query, Selection, narrow
 from ..engine.stored_steps import STEPS, session_steps
 from ..engine.views import Views
-from ..sessions import SESSIONS
+from ..sessions import IS_NO_COPY, SESSIONS
 from . import reducer as activity_reducer
 from .liveness import LONGEST_SILENCE, is_live
 from .reducer import MAIN, REDUCER, SILENCE, Transition, approval_wait, present
@@ -54,7 +54,7 @@ def _select(selection: Selection) -> Query:
     place = (SESSIONS.c[name] for name in ("host", "project", "branch", "title"))
     query = sa.select(ACTIVITY, *place).join(SESSIONS, SESSIONS.c.session_id == ACTIVITY.c.session_id)
     return narrow(
-        query if selection.session_id else query.where(~SESSIONS.c.warm_up),
+        query if selection.session_id else query.where(~SESSIONS.c.warm_up, IS_NO_COPY),
         selection,
         project=SESSIONS.c.project,
         session_id=ACTIVITY.c.session_id,

@@ -1,18 +1,24 @@
 """Folds the log into any database of views. The caller makes sure that only one fold runs at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import groupby
 
+import orjson
 import sqlalchemy as sa
 
+from ...events.facts import Reading
 from ...events.own import OwnEvent
 from ...events.schemas import validate_own
 from ...events.sources.reader import OWN
-from ...events.store.bulk import collection_paused, decode_body
+from ...events.store.bulk import collection_paused
 from ...events.store.envelope import Checkpoint, Event
 from ...events.store.log_reader import LogReader
 from ...events.store.reading import Recorded, read_event
+from ...events.store.speakers import Speakers, account_of, speaker_of
 from ...events.system.clock import LATEST
+from ...events.system.text import Json
+from ..steps.damage import stand_in
 from ..steps.step import STEPS_VERSION
 from .bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TABLES, TIES, describe_error, is_environmental
 from .checkpoints import full_version
@@ -27,15 +33,24 @@ _BATCH_EVENTS = 4000
 _BATCH_BYTES = 8 << 20
 
 
+class DamagedBody(Exception):
+    """A body that fails its hash. Its event is set aside, and only a step that says so is folded in its place."""
+
+    def __init__(self, event: Event) -> None:
+        super().__init__("its body is altered or damaged")
+        self.stand_in = _recorded(event, {}, stand_in(event))
+
+
 def catch_up(
     connection: sa.Connection, log: LogReader, projections: Sequence[AnyProjection], progress: Progress | None = None
 ) -> None:
     """Fold every event appended so far. Each batch commits together with its checkpoints."""
-    until = log.last_position()
+    until, speakers = log.last_position(), Speakers(log)
+    still_true = cache(lambda reached: log.continues(reached) and not speakers.taken_back_since(reached.position))
     with connection.begin():
-        positions = prepare(connection, projections, log.continues)
+        positions = prepare(connection, projections, still_true)
     start = min((positions[one.name] for one in projections if isinstance(one, Projection)), default=until)
-    for batch in batches(log.read(start, until)):
+    for batch in batches(speakers.attributed(log.read(start, until))):
         with collection_paused(), connection.begin():
             fold_batch(connection, projections, positions, batch)
         if progress:
@@ -46,7 +61,7 @@ def catch_up(
 
 
 def fold_events(connection: sa.Connection, events: Iterable[Event], projections: Sequence[AnyProjection]) -> None:
-    """Fold a selection of events into an empty database."""
+    """Fold a selection of events, as `Speakers.attributed` gives them, into an empty database."""
     with connection.begin():
         positions = prepare(connection, projections, lambda checkpoint: False)
         for batch in batches(events):
@@ -111,14 +126,21 @@ def decode(event: Event) -> Recorded | Exception | None:
         return None
     if not 0 <= event.recorded_at <= LATEST:
         return ValueError("its time is outside the calendar")
+    if (data := event.intact_data()) is None:
+        return DamagedBody(event)
     try:
-        body = decode_body(event)
+        body = orjson.loads(data)
         if event.format == OWN:
             validate_own(OwnEvent.of(body["payload"]))
         reading = read_event(event, body)
     except Exception as error:
         return error
-    return Recorded(event, body["payload"], reading) if reading else None
+    return _recorded(event, body["payload"], reading) if reading else None
+
+
+def _recorded(event: Event, payload: Json, reading: Reading) -> Recorded:
+    account = account_of(event, reading.session_id)
+    return Recorded(event, payload, reading if account == reading.session_id else reading._replace(session_id=account))
 
 
 def fold_or_set_aside(
@@ -126,14 +148,17 @@ def fold_or_set_aside(
 ) -> None:
     """On a failure, halve the batch until the one event that causes it stands alone."""
 
+    if projection.types:
+        batch = [pair for pair in batch if pair[0].labels.type in projection.types]
+
     def fold(rows: Rows) -> None:
         for event, recorded in batch:
-            if projection.types and event.labels.type not in projection.types:
-                continue
-            if isinstance(recorded, Exception):
+            if isinstance(recorded, DamagedBody):
+                recorded = recorded.stand_in
+            elif isinstance(recorded, Exception):
                 raise recorded
             if recorded:
-                rows.session_id = recorded.reading.session_id
+                rows.session_id, rows.speaker = recorded.reading.session_id, speaker_of(event)
                 projection.fold(recorded, rows)
 
     try:
@@ -143,6 +168,8 @@ def fold_or_set_aside(
             else:
                 rows = rehearsed(connection, fold)
             rows.flush()
+            damaged = [(event, error) for event, error in batch if isinstance(error, DamagedBody)]
+            insert_rows(connection, SET_ASIDE, [_set_aside(projection, *pair) for pair in damaged])
             if projection.is_by_session:
                 insert_rows(connection, TIES, [{"one": one, "other": other} for one, other in rows.ties], replace=True)
         return
@@ -150,11 +177,14 @@ def fold_or_set_aside(
         if is_environmental(error):
             raise
         if len(batch) == 1:
-            row = {"projection": projection.name, "position": batch[0][0].position, "error": describe_error(error)}
-            insert_rows(connection, SET_ASIDE, [row])
+            insert_rows(connection, SET_ASIDE, [_set_aside(projection, batch[0][0], error)])
             return
     fold_or_set_aside(connection, projection, batch[: len(batch) // 2])
     fold_or_set_aside(connection, projection, batch[len(batch) // 2 :])
+
+
+def _set_aside(projection: Projection, event: Event, error: Exception) -> Json:
+    return {"projection": projection.name, "position": event.position, "error": describe_error(error)}
 
 
 def batches(events: Iterable[Event]) -> Iterator[list[Event]]:

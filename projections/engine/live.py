@@ -13,10 +13,12 @@ from typing import Any
 from ...events.store.log import Log, connect
 from ...events.store.log_reader import Match
 from ...events.store.reading import read_event
+from ...events.store.speakers import Speakers, began_here
 from ...events.system.driver import sqlite3
 from ...events.system.errors import LedgerError
 from ...events.system.text import encode_json
 from .. import fast_reads
+from ..steps.damage import stand_in
 from ..steps.step import BEFORE_ALL, STEPS_VERSION, Order, Step
 from .checkpoints import Folded, full_version, progress_in
 from .reducer import UNSETTLED_STEPS, Reducer, State, advance, resume
@@ -111,7 +113,10 @@ class LiveViews:
 class LiveSession:
     def __init__(self, views: LiveViews, session_id: str) -> None:
         self.views, self.session_id = views, session_id
-        self._position = views.position
+        self._start_from(views.position)
+
+    def _start_from(self, position: int) -> None:
+        self._position = self._stored_until = position
         self._steps: dict[str, Step | None] = {}
         self._changed: dict[str, Step] = {}
         self._memory: dict[str, Any] = {}
@@ -120,16 +125,27 @@ class LiveSession:
     def catch_up(self) -> None:
         from ..steps.timeline import apply_event  # a call in a calm session is spared the merge
 
-        unfolded = Match(session_id=self.session_id, after=self._position)
-        positions = self.views.log.positions(unfolded, newest=MOST_UNFOLDED + 1)
+        positions = self._unfolded()
         # Reading a block takes a library.
         if len(positions) > MOST_UNFOLDED or (positions and self.views.log.places_in_blocks(positions)):
             raise ViewsBehind
         for event in self.views.log.at_positions(positions):
             with suppress(Exception):  # the engine sets such an event aside, and reports it
-                if reading := read_event(event):
+                data = event.intact_data()
+                if reading := read_event(event, json.loads(data)) if data else event.stored and stand_in(event):
                     apply_event(self, event, reading)
             self._position = event.position
+
+    def _unfolded(self) -> list[int]:
+        """Only this ledger's own events count. What an imported origin says of the session is another account."""
+        log, unfolded = self.views.log, Match(session_id=self.session_id, after=self._position)
+        positions = log.positions(unfolded, newest=MOST_UNFOLDED + 1)
+        if not positions or not log.people().keys() - {log.origin}:
+            return positions
+        speakers = Speakers(log)
+        if not began_here(log, self.session_id) and speakers.taken_back_since(self._stored_until, [self.session_id]):
+            self._start_from(0)
+        return speakers.own_positions(unfolded.replace(after=self._position), newest=MOST_UNFOLDED + 1)
 
     def state(self, reducer: Reducer) -> State:
         """The reducer's state after the session's newest step: a copy, free to change. Raises ViewsBehind."""
@@ -151,17 +167,18 @@ class LiveSession:
         return sorted(steps, key=lambda step: step.order)
 
     def calls_judged(self, verdict: str) -> list[Step]:
-        """Those to which the gate gave this verdict, in no particular order."""
+        """Those to which this ledger's gate gave this verdict, in no particular order."""
         keys = {*self._stored(fast_reads.STEP_KEYS_JUDGED, verdict), *self._changed}
-        return [step for step in map(self.step, keys) if step and step.gate.verdict == verdict]
+        return [step for step in map(self.step, keys) if step and step.gate.verdict == verdict and not step.imported]
 
     def _stored(self, sql: str, *values: Any) -> list[Any]:
-        return [row[0] for row in self.views.query(sql, [self.session_id, *values])]
+        return [row[0] for row in self.views.query(sql, [self.session_id, *values])] if self._stored_until else []
 
     def _stored_snapshot(self, reducer: Reducer) -> tuple[Order, str]:
         change = min((step.order for step in self._changed.values()), default=_NEVER)
         values = [self.session_id, reducer.name, *change]
-        rows = self.views.query(fast_reads.SNAPSHOT_BEFORE, values) if self.views.is_level(reducer) else []
+        is_usable = self._stored_until and self.views.is_level(reducer)
+        rows = self.views.query(fast_reads.SNAPSHOT_BEFORE, values) if is_usable else []
         return ((rows[0][0], rows[0][1]), inflated(rows[0][2]).decode()) if rows else (BEFORE_ALL, "")
 
     # What follows is the StepStore that the merge works on.

@@ -19,8 +19,8 @@ _MOST_PARAMETERS = 999
 class Rows:
     def __init__(self, connection: sa.Connection, lookup: Lookup | None = None) -> None:
         self._connection, self._lookup = connection, lookup or one_by_one(connection)
-        self.session_id = ""
-        """That of the event being folded."""
+        self.session_id = self.speaker = ""
+        """Those of the event being folded. A row that is not keyed by its session must be keyed by its speaker."""
         self.ties: set[tuple[str, str]] = set()
         """Each session whose event met a row of another session, with that one."""
         self._known: dict[sa.Table, dict[Key, Values | None]] = defaultdict(dict)

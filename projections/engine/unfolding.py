@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.reading import Recorded
+from ...events.store.speakers import Speakers
 from ..steps.step import BEFORE_ALL
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, TIES
 from .definition import Projection, StepProjection
@@ -16,7 +17,7 @@ from .stored_steps import STEPS
 
 
 class CannotUnfold(Exception):
-    """A body that was folded can no longer be read, so what it put in is not known."""
+    """The views must be folded afresh, because it is not known which of their rows the erased events put in."""
 
 
 def affected_positions(connection: sa.Connection, log: LogReader, sessions: Collection[str], until: int) -> list[int]:
@@ -34,6 +35,7 @@ def unfold(
     until: int,
 ) -> None:
     """Every view stands at `until`. The events at the positions `erased` still have their bodies."""
+    _require_only_own(log, Match(after=until))
     over_events = [one for one in projections if isinstance(one, Projection)]
     for projection in over_events:
         if projection.unfold:
@@ -46,12 +48,23 @@ def unfold(
     # Without the erased events, what is left can meet rows that it did not meet before.
     while (tied := _with_ties(connection, sessions or log.sessions_at(erased))) != sessions:
         sessions = tied
+        _require_only_own(log, *(Match(session_id=session_id) for session_id in sessions if session_id))
         positions = affected_positions(connection, log, sessions, until)
         connection.execute(TIES.delete().where(_among(TIES.c.one, sessions)))
         for table in (table for one in by_session for table in one.tables):
             connection.execute(table.delete().where(_among(table.c.session_id, sessions)))
         _fold_again(connection, log, by_session, [one for one in positions if one not in erased])
     _refold_steps(connection, [one for one in projections if isinstance(one, StepProjection)], sessions)
+
+
+def _require_only_own(log: LogReader, *matches: Match) -> None:
+    """An erasure can pass a session's id from one speaker to another, which renames accounts."""
+    speakers = Speakers(log)
+    if speakers.own.issuperset(log.people()):
+        return
+    for match in matches:
+        if speakers.positions(match) != speakers.own_positions(match) or speakers.taken_back_since(match.after or 0):
+            raise CannotUnfold
 
 
 def _with_ties(connection: sa.Connection, sessions: Collection[str]) -> set[str]:
@@ -90,7 +103,7 @@ def _fold_again(
 ) -> None:
     theirs = SET_ASIDE.c.projection.in_([one.name for one in projections])
     connection.execute(SET_ASIDE.delete().where(theirs, _among(SET_ASIDE.c.position, positions)))
-    for batch in batches(log.at_positions(positions)):
+    for batch in batches(Speakers(log).attributed(log.at_positions(positions))):
         decoded = list(zip(batch, map(decode, batch), strict=True))
         for projection in projections:
             fold_or_set_aside(connection, projection, decoded)

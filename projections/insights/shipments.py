@@ -11,7 +11,7 @@ from ..engine.definition import StepProjection, step_table
 from ..engine.reducer import Reducer, Row, State
 from ..engine.selection import Selection, narrow
 from ..engine.views import Views
-from ..sessions import SESSIONS
+from ..sessions import IS_NO_COPY, SESSIONS
 from ..steps.shipping import Shipped, shipped_by
 from ..steps.step import Step
 
@@ -42,6 +42,7 @@ def shipments_named(views: Views, text: str, selection: Selection) -> Iterator[J
         shorter = [text[:length] for length in range(_SHORTEST_HASH, len(text))]
         tests.append((columns.kind == "commit") & (columns.name.in_(shorter) | columns.name.between(text, f"{text}g")))
     query = sa.select(SHIPMENTS, SESSIONS.c.project).where(SESSIONS.c.session_id == columns.session_id)
+    query = query if selection.session_id else query.where(IS_NO_COPY)
     query = narrow(query, selection, project=SESSIONS.c.project, session_id=columns.session_id, at=columns.at)
     for row in views.connection.execute(query.where(sa.or_(*tests)).order_by(columns.at.desc())).all() if tests else ():
         hit = {

@@ -48,6 +48,8 @@ def _start() -> State:
 def _advance(state: State, step: Step) -> None:
     state["position"] = max(state["position"], step.updated)
     state["first_position"] = min(state["first_position"] or step.position, step.position)
+    if step.imported:
+        state["imported"] = True
     if "own" in step.times and step.kind != "tool_call":
         if not state["started_at"]:
             _place(state, step)

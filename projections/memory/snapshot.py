@@ -45,7 +45,12 @@ def public(item: Item) -> Json:
 
 
 def has_content(state: State) -> bool:
-    """A session that only ran a check counts too: it outdates what an earlier one left failing."""
+    """True if it has something to hand on to later sessions. One from another ledger's export never has.
+
+    A session that only ran a check counts too: it outdates what an earlier one left failing.
+    """
+    if state.get("imported"):
+        return False
     idle = ("request", "subagent", *(() if state["calls"] and state["turn"].get("replied") else ("ending",)))
     return bool(state["reruns"]) or any(item["kind"] not in idle for item in state["items"])
 

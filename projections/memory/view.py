@@ -11,6 +11,7 @@ from ..engine.reducer import Row, State
 from ..engine.selection import EVERYTHING, Selection, limited, narrow
 from ..engine.views import Views
 from ..health.view import status
+from ..sessions import of_same_speaker
 from .items import Item
 from .legacy import legacy_of
 from .reducer import IDENTITY
@@ -67,6 +68,7 @@ def find_item(views: Views, item_id: str, session_id: str | None = None) -> tupl
 def _linked(views: Views, state: State) -> Json:
     others = _NEWEST_FIRST.where(_COLUMNS.project == state["project"], _COLUMNS.session_id != state["session_id"])
     others = others.where(_COLUMNS.has_content, _COLUMNS.project != "")
+    others = others.where(_COLUMNS.session_id.in_(of_same_speaker(views, state["session_id"])))
     same_place = (_COLUMNS.folder == folder_of(state), _COLUMNS.branch == state["branch"])
     before = views.connection.scalar(others.where(*same_place, _COLUMNS.started_at < state["started_at"]).limit(1))
     previous = before and {

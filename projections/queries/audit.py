@@ -7,6 +7,7 @@ import sqlalchemy as sa
 
 from ...events.own import PolicyLoaded
 from ...events.store.envelope import Event
+from ...events.store.speakers import Speakers
 from ...events.system.clock import to_iso
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json, clipped
@@ -15,10 +16,11 @@ from ..engine.reducer import Reducer, Row, State
 from ..engine.selection import EVERYTHING, Query, Selection, limited, narrow
 from ..engine.stored_steps import STEPS
 from ..engine.views import Views
-from ..sessions import SESSIONS, ids_of, owners
+from ..sessions import SESSIONS, accounts_of, ids_of, owners
 from ..steps.rulings import audit_outcome, ruling_of
 from ..steps.step import Step
-from .erased_calls import ERASED, ErasedCalls
+from .erased_calls import ERASED
+from .erasure_marks import ErasureMarks
 from .events import event_row
 
 _MANY_SESSIONS, _BEFORE_ALL = 50, -(1 << 63)
@@ -32,7 +34,7 @@ AUDIT = step_table(
     sa.Column("at", sa.BigInteger, nullable=False),
     *(sa.Column(name, sa.Text) for name in _TEXTS),
     sa.Column("wait_ms", sa.Float),
-    # That of the call's own first event. Anyone may record under another's session.
+    # That of the call's own first event. A login may have several.
     sa.Column("origin", sa.Text, nullable=False),
     sa.Index("audit_by_time", "at"),
     *(sa.Index(f"audit_by_{name}", name, "at") for name in ("outcome", "decided_by")),
@@ -50,7 +52,7 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
         *(step.path, step.key, step.prompt_key),
     )
     row = {name: value or None for name, value in zip(_TEXTS, texts, strict=True)}
-    place = {"position": step.position, "at": step.at, "origin": step.ref.rpartition(":")[0]}
+    place = {"position": step.position, "at": step.at, "origin": step.origin}
     yield AUDIT.name, {**row, **place, "wait_ms": step.wait_ms}
 
 
@@ -76,11 +78,27 @@ class AuditFilter(NamedTuple):
 
 
 ANY_CALL = AuditFilter()
+_FIRST = AUDIT.alias("first_account")
+_TELLING = ("tool_use_id", "tool", "subject", "outcome", "decided_by", "reason")
+# A transcript that two people import gives each call one row, as long as the later import tells the same of it.
+_IS_NO_REPEAT = (
+    SESSIONS.c.recorded_as.is_(None)
+    | SESSIONS.c.transcript_digest.is_(None)
+    | ~sa.exists()
+    .where(_FIRST.c.session_id == SESSIONS.c.recorded_as)
+    .where(*(_FIRST.c[name].is_not_distinct_from(AUDIT.c[name]) for name in _TELLING))
+    .correlate(AUDIT, SESSIONS)
+)
 
 
 def _matching(query: Query, selection: Selection, only: AuditFilter) -> Query:
     query = query.join_from(AUDIT, SESSIONS, AUDIT.c.session_id == SESSIONS.c.session_id)
-    query = narrow(query, selection, project=SESSIONS.c.project, session_id=AUDIT.c.session_id, at=AUDIT.c.at)
+    every_session = selection._replace(session_id=None)
+    query = narrow(query, every_session, project=SESSIONS.c.project, session_id=AUDIT.c.session_id, at=AUDIT.c.at)
+    if selection.session_id is not None:
+        query = query.where(AUDIT.c.session_id.in_(accounts_of(selection.session_id)))
+    if only.origins is None:
+        query = query.where(_IS_NO_REPEAT | (AUDIT.c.session_id == (selection.session_id or "")))
     for name in ("outcome", "decided_by"):
         if (wanted := getattr(only, name)) is not None:
             query = query.where(AUDIT.c[name] == wanted)
@@ -97,7 +115,8 @@ def _matching(query: Query, selection: Selection, only: AuditFilter) -> Query:
 
 
 def _rows_query(selection: Selection, only: AuditFilter) -> Query:
-    query = _matching(sa.select(AUDIT, SESSIONS.c.project, SESSIONS.c.host), selection, only)
+    of_session = (SESSIONS.c[name] for name in ("project", "host", "recorded_as", "imported"))
+    query = _matching(sa.select(AUDIT, *of_session), selection, only)
     return query.order_by(AUDIT.c.at.desc(), AUDIT.c.session_id.desc(), AUDIT.c.step_index.desc())
 
 
@@ -106,17 +125,21 @@ class _Presenter:
         self._views = views
         self._prompts: dict[tuple[str, str], str | None] = {}
         self._owners = owners(views)
-        self._erased = ErasedCalls(views.log)
+        self._erased = ErasureMarks(views.log)
 
     def row(self, found: sa.RowMapping) -> Json:
-        row = {"position": found["position"], "at": to_iso(found["at"]), "session_id": found["session_id"]}
+        session_id = found["recorded_as"] or found["session_id"]
+        row = {"position": found["position"], "at": to_iso(found["at"]), "session_id": session_id}
         row |= {name: found[name] for name in (*_TEXTS[:-3], "wait_ms", "project", "host")}
         is_incomplete = not row["subject"] or row["outcome"] == "unknown"
-        row["erased"] = self._erased.include(row["session_id"], row["tool_use_id"], is_incomplete=is_incomplete)
+        row["erased"] = self._erased.of(found["origin"]).include(
+            session_id, row["tool_use_id"], is_incomplete=is_incomplete
+        )
         if row["erased"]:
             row["subject"] = row["subject"] or ERASED
             row["reason"] = row["reason"] or "Part of its record was erased."
-        who = {**self._owners[found["origin"]], "origin": found["origin"]}
+        who = {**self._owners[found["origin"]], "origin": found["origin"], "account": found["session_id"]}
+        who["imported"] = found["imported"]
         return {**row, "prompt": self._prompt(found["session_id"], found["prompt_key"]), **who}
 
     def _prompt(self, session_id: str, key: str) -> str | None:
@@ -141,7 +164,8 @@ def _is_a_large_project(views: Views, selection: Selection) -> bool:
 
 
 def audit_row(views: Views, session_id: str, step_index: int) -> Json:
-    query = _rows_query(Selection(session_id=session_id), ANY_CALL).where(AUDIT.c.step_index == step_index)
+    query = _rows_query(Selection(session_id=session_id), ANY_CALL)
+    query = query.where(AUDIT.c.session_id == session_id, AUDIT.c.step_index == step_index)
     return _Presenter(views).row(views.connection.execute(query).mappings().one())
 
 
@@ -179,6 +203,8 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
     tests = [AUDIT.c.tool_use_id == call, AUDIT.c.tool_use_id.startswith(call, autoescape=True)]
     if call.isascii() and call.isdigit() and len(call) < 18:
         tests.insert(1, AUDIT.c.position == int(call))
+    if selection.session_id is not None:  # the account that is named comes before the session's others
+        tests = [*(test & (AUDIT.c.session_id == selection.session_id) for test in tests), *tests]
     queries = (_rows_query(selection, ANY_CALL).where(test).limit(2) for test in tests)
     found = next(filter(None, (views.connection.execute(query).mappings().all() for query in queries)), [])
     if len(found) != 1:
@@ -199,8 +225,9 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
 
 
 def policy_event(views: Views, digest: str | None, origin: str) -> Event | None:
-    """What that digest stood for, by the word of the same login."""
-    logins = views.log.logins()
-    loaded = (one for one in views.log.own_events(PolicyLoaded.type) if logins.get(one.origin) == logins.get(origin))
-    matching = [one for one in loaded if digest and one.payload().get("policy") == digest]
-    return min(matching, key=lambda one: one.origin != origin, default=None)
+    """What that digest stood for, by the word of the same speaker."""
+    speakers = Speakers(views.log)
+    loaded = views.log.own_events(PolicyLoaded.type)
+    sound = (event for event in loaded if speakers.of(event.origin) == speakers.of(origin) and event.intact_data())
+    matching = [event for event in sound if digest and event.payload().get("policy") == digest]
+    return min(matching, key=lambda event: event.origin != origin, default=None)

@@ -1,21 +1,23 @@
 """Events as they are shown and exported."""
 
-import zlib
+import json
 from collections.abc import Iterator
 
 from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader, Match
+from ...events.store.speakers import Speakers
 from ...events.system.clock import to_iso
-from ...events.system.errors import LedgerError
 from ...events.system.text import Json
 from ..engine.selection import EVERYTHING, Selection, iso_or_none
+from ..steps.damage import DAMAGED
 
 
 def event_row(event: Event) -> Json:
-    try:
-        body = event.body() or {}
-    except (zlib.error, ValueError, TypeError):
-        raise LedgerError(f"The body at position {event.position} is damaged. Run `hookledger verify`.") from None
+    """In place of a body that fails its hash, the row has one that says so."""
+    body = _sound_body(event)
+    if is_damaged := body is None and event.stored is not None:
+        body = {"payload": {"damaged": DAMAGED}}
+    body = body or {}
     return {
         "position": event.position,
         **event.labels._asdict(),
@@ -23,12 +25,21 @@ def event_row(event: Event) -> Json:
         "body": body.get("payload"),
         "context": body.get("context"),
         "erased": event.stored is None,
+        "damaged": is_damaged,
         "origin": event.origin,
         "sequence": event.sequence,
         "recorded_at": to_iso(event.recorded_at),
         "format": event.format,
         "chain_hash": event.chain_hash.hex(),
     }
+
+
+def _sound_body(event: Event) -> Json | None:
+    try:
+        body = json.loads(event.intact_data() or b"")
+    except (ValueError, RecursionError):
+        return None
+    return body if isinstance(body, dict) and isinstance(body.get("payload"), dict) else None
 
 
 def select_events(log: LogReader, selection: Selection = EVERYTHING, type: str | None = None) -> Iterator[Event]:
@@ -38,4 +49,4 @@ def select_events(log: LogReader, selection: Selection = EVERYTHING, type: str |
     project, session_id, since, until, limit, offset, _ = selection
     types = None if type is None else [type]
     match = Match(repository=project, session_id=session_id, since=since, before=until, types=types)
-    return log.matching(match, newest=limit, skip=offset)
+    return log.at_positions(Speakers(log).positions(match, newest=limit, skip=offset))

@@ -13,11 +13,14 @@ from ..engine.stored_steps import session_steps
 from ..engine.views import Views
 from ..forks import fork_points
 from ..health.view import HEALTH_STEPS, findings_by_step
+from ..sessions import SESSIONS, other_accounts
 from ..steps.call_text import diff_of, paths_of
+from ..steps.damage import DAMAGED_KIND
 from ..steps.rulings import ruling_of
 from ..steps.shipping import shipped_by
 from ..steps.step import COMMAND_TOOLS, Step
-from .erased_calls import ERASED, ErasedCalls
+from .erased_calls import ERASED, SOME_ERASED
+from .erasure_marks import ErasureMarks
 from .whole_text import in_whole
 
 
@@ -34,6 +37,7 @@ def step_row(step: Step, index: int) -> Json:
         "detail": step.detail or None,
         "pruned": step.pruned,
         "erased": False,
+        "damaged": step.damaged or step.kind == DAMAGED_KIND,
         "findings": [],
         "links": [{"relation": relation, "session_id": step.linked_session}] if step.linked_session else [],
     }
@@ -74,11 +78,12 @@ def step_rows(
     views: Views, steps: Iterable[Step], first: int = 0, *, whole: bool = False
 ) -> Iterator[tuple[Step, Json]]:
     """Each with its row, counting from the index `first`. `whole` reads their texts from the log."""
-    erased, handed_over = ErasedCalls(views.log), False
-    for index, step in enumerate(in_whole(views.log, steps) if whole else steps, first):
+    erased, handed_over = ErasureMarks(views.log), False
+    for index, step in enumerate(in_whole(views.log, steps, check_all=True) if whole else steps, first):
         row = step_row(step, index)
         is_incomplete = not step.positions("request") or not step.positions("result")
-        if step.kind == "tool_call" and erased.include(step.session_id, step.tool_use_id, is_incomplete=is_incomplete):
+        call = (step.recorded_as or step.session_id, step.tool_use_id)
+        if step.kind == "tool_call" and erased.of(step.origin).include(*call, is_incomplete=is_incomplete):
             row["erased"] = True
             row["subject"] = row["subject"] or ERASED
             row["output"] = row["output"] or (
@@ -104,6 +109,18 @@ def replay(views: Views, session_id: str, file: str | None = None, *, whole: boo
             row["parent_step_index"] = indexes.get(step.parent_key)
     _link_forks(views, session_id, [row for step, row in found if is_shown(step)])
     return [row for step, row in found if is_shown(step) and (file is None or touches(step, file))]
+
+
+def cautions(views: Views, session_id: str) -> list[str]:
+    """What a reader must know about a replay as a whole: that it is another ledger's, disputed or partly erased."""
+    session = views.connection.execute(SESSIONS.select().where(SESSIONS.c.session_id == session_id)).one()
+    others = ", ".join(other_accounts(views, session_id))
+    said = {
+        "This session was imported from another ledger's export.": session.imported,
+        f"Others recorded under this session's id too. Their accounts are kept apart, as {others}.": others,
+        SOME_ERASED: ErasureMarks(views.log).of(session.origin).may_be_in(session.recorded_as or session_id),
+    }
+    return [words for words, applies in said.items() if applies]
 
 
 def _link_forks(views: Views, session_id: str, rows: list[Json]) -> None:

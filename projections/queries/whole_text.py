@@ -4,12 +4,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
+import orjson
+
 from ...events.facts import CallDetails, CallFinished, CallRequested
-from ...events.store.bulk import decode_body
 from ...events.store.log_reader import LogReader
 from ...events.store.reading import read_event
 from ...events.system.text import encode_json
 from ..steps import call_text
+from ..steps.damage import DAMAGED_KIND
 from ..steps.step import CARRIED_OUT, Role, Step
 
 _STEPS_AT_A_TIME = 50
@@ -17,22 +19,35 @@ _TELLING: tuple[Role, ...] = ("request", "result")
 Account = CallRequested | CallFinished
 
 
-def in_whole(log: LogReader, steps: Iterable[Step]) -> Iterator[Step]:
+def in_whole(log: LogReader, steps: Iterable[Step], *, check_all: bool = False) -> Iterator[Step]:
+    """Nothing is taken from a body that fails its hash, and its step is marked `damaged`.
+
+    With `check_all`, the events that add no text to a step are checked too.
+    """
     remaining = iter(steps)
     while page := list(islice(remaining, _STEPS_AT_A_TIME)):
-        accounts = _accounts(log, sorted({at for step in page for at in step.positions(*_TELLING)}))
+        telling = {at for step in page for at in step.positions(*_TELLING)}
+        # The position on a pruned step is that of an erased event, perhaps in another log.
+        checked = {at for step in page if check_all and not step.pruned for at in step.sources}
+        accounts, damaged = _read(log, telling, checked)
         for step in page:
-            told = [one for at in step.positions(*_TELLING) for one in _of_step(step, accounts.get(at, ()))]
-            yield _completed(step, told) if told else step
+            told = [account for at in step.positions(*_TELLING) for account in _of_step(step, accounts.get(at, ()))]
+            step = _completed(step, told) if told else step
+            is_damaged = damaged and step.kind != DAMAGED_KIND and not damaged.isdisjoint(step.sources)
+            yield step.replace(damaged=True) if is_damaged else step
 
 
-def _accounts(log: LogReader, positions: Sequence[int]) -> dict[int, list[Account]]:
-    found = {}
-    for event in log.at_positions(positions):
-        with suppress(Exception):  # a body that was damaged since the fold: `verify` reports it, and the step stays cut
-            if event.stored and (reading := read_event(event, decode_body(event))):
-                found[event.position] = [fact for fact in reading.facts if isinstance(fact, Account)]
-    return found
+def _read(log: LogReader, telling: set[int], checked: set[int]) -> tuple[dict[int, list[Account]], set[int]]:
+    """What the `telling` events say of calls, and the positions of all those that fail their hash."""
+    found, damaged = {}, set()
+    for event in log.at_positions(sorted(telling | checked)):
+        if (data := event.intact_data()) is None and event.stored is not None:
+            damaged.add(event.position)
+        elif data and event.position in telling:
+            with suppress(Exception):  # the fold set such an event aside, and the step stays cut
+                if reading := read_event(event, orjson.loads(data)):
+                    found[event.position] = [fact for fact in reading.facts if isinstance(fact, Account)]
+    return found, damaged
 
 
 def _of_step(step: Step, accounts: Sequence[Account]) -> Sequence[Account]:

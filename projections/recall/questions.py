@@ -20,11 +20,12 @@ from ..search.query import matching_steps
 from ..sessions import SESSIONS
 from ..steps.authorship import RECALL_OPENING, is_recall, reads_the_web
 from ..steps.call_text import diff_of
+from ..steps.damage import DAMAGED_KIND
 from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
 from .results import Entry, place_of, quoted
 
 _SPEAKERS = {"prompt": "user", "command": "user", "message": "agent", "briefing": "brief to a subagent"}
-_MARKS = ("interrupt", "compaction")
+_MARKS = ("interrupt", "compaction", DAMAGED_KIND)
 _MOST_FIXES, _MOST_LOOKED_AT = 3, 200
 
 
@@ -111,7 +112,8 @@ def _heading(step: Step) -> str:
     if step.kind != "tool_call":
         return _SPEAKERS.get(step.kind, step.kind)
     outcome = "failed in its output" if step.failed_in_output else step.outcome
-    return f"{one_line(step.tool, 60)} {quoted(step.path or step.subject, 140)} ({outcome})"
+    doubt = ", and its record is altered or damaged" * step.damaged
+    return f"{one_line(step.tool, 60)} {quoted(step.path or step.subject, 140)} ({outcome}{doubt})"
 
 
 def _in_full(step: Step) -> str:

@@ -31,7 +31,8 @@ def quoted(text: str, most: int) -> str:
 
 
 def place_of(step: Step) -> str:
-    return f"session {one_line(step.session_id, 64)}, position {step.position}, {to_iso(step.at)[:16]}Z"
+    kind = "imported session" if step.imported else "session"
+    return f"{kind} {one_line(step.session_id, 100)}, position {step.position}, {to_iso(step.at)[:16]}Z"
 
 
 def result(log: LogReader, entries: Iterable[Entry], when_empty: str, hint: str = "") -> str:

@@ -15,7 +15,7 @@ from ..engine.stored_steps import STEPS
 from ..engine.views import Views
 from ..insights.shipments import shipments_named
 from ..queries.whole_text import in_whole
-from ..sessions import SESSIONS
+from ..sessions import IS_NO_COPY, SESSIONS
 from ..steps.step import Step
 from .index import PLACES, events_with
 from .words import Term, folded, terms_of
@@ -70,6 +70,7 @@ def matching_steps(views: Views, text: str, selection: Selection) -> Iterator[tu
     places = (sa.intersect(*each) if len(each) > 1 else each[0]).subquery()
     query = sa.select(places, SESSIONS.c.project).join(SESSIONS, SESSIONS.c.session_id == places.c.session_id)
     query = narrow(query, selection, project=SESSIONS.c.project, session_id=places.c.session_id, at=places.c.at)
+    query = query if selection.session_id else query.where(IS_NO_COPY)
     query = query.order_by(places.c.at.desc(), places.c.session_id, places.c.step_index.desc())
     candidates = views.connection.execute(query).all()
     steps = (views.connection.scalar(_STEP, one._asdict()) for one in candidates)

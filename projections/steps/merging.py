@@ -6,6 +6,7 @@ from ...events.facts import Reading
 from ...events.sources.fields import text
 from ...events.sources.places import project_of
 from ...events.store.envelope import Event
+from ...events.store.speakers import id_behind, is_imported
 from ...events.system.keys import content_key
 from .step import Folders, Role, Step
 
@@ -72,6 +73,8 @@ class Merge:
         self.session["serial"] = self.session.get("serial", 0) + 1
         values = {
             "session_id": reading.session_id,
+            "recorded_as": id_behind(self.event, reading.session_id),
+            "imported": is_imported(self.event),
             "key": key,
             "kind": kind,
             "position": self.event.position,

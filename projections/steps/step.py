@@ -7,7 +7,7 @@ from ...events.facts import CallDetails, Doubt, Flag, Outcome, Prompts, Ruling
 from ...events.own import OwnEvent
 from ...events.system.records import EMPTY, Record
 
-STEPS_VERSION = 4
+STEPS_VERSION = 5
 """Raise it when steps are merged or stored differently."""
 
 COMMAND_TOOLS = frozenset({"Bash", "Monitor", "PowerShell"})
@@ -80,11 +80,16 @@ class Step(Record):
     """Treat it as read-only. Times are microseconds."""
 
     session_id: str = ""
+    """The name of its speaker's account of the session, which is usually the session's id."""
+    recorded_as: str = ""
+    """The session's id, where the account has another name."""
+    imported: bool = False
+    """It came in another ledger's export."""
     key: str = ""
     """Unique within the session."""
     kind: str = ""
     """`prompt`, `command`, `notice`, `briefing`, `message`, `tool_call`, `stop`, `interrupt`, `subagent`,
-    `subagent_stop`, `compaction`, `notification`, `session_start`, `session_end`, `event`, or for one of
+    `subagent_stop`, `compaction`, `notification`, `session_start`, `session_end`, `event`, `damaged`, or for one of
     Hookledger's own events its type in snake case."""
     position: int = 0
     ref: str = ""
@@ -99,6 +104,8 @@ class Step(Record):
     """Start and end by each source's clock, which also says which sources saw it."""
     pruned: bool = False
     """Its text was erased. Its ruling and timings are as they were then."""
+    damaged: bool = False
+    """An event behind it no longer matches its hash. Only `in_whole` finds that out."""
 
     host: str = ""
     project: str = ""
@@ -150,6 +157,10 @@ class Step(Record):
     @property
     def order(self) -> Order:
         return self.sort_at, self.serial
+
+    @property
+    def origin(self) -> str:
+        return self.ref.rpartition(":")[0]
 
     def positions(self, *roles: Role) -> list[int]:
         """Of the events behind a call, or only of those in these roles."""

@@ -1,23 +1,25 @@
 """Erasure on the server. A pushed `Erased` event is only a request, until an eraser carries it out."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from ...events.own import Erased
+from ...events.own import BY_DAMAGE, Erased
 from ...events.redaction.cleaning import Cleaner
 from ...events.sources.fields import name
 from ...events.sources.reader import OWN
 from ...events.store.envelope import BODY_VERSION, Draft, Event, Labels, chain_link
-from ...events.store.erasure import Erasure, plan, ranges_of
+from ...events.store.erasure import Erasure, plan, plan_sessions, ranges_of
 from ...events.store.log import seal
 from ...events.store.log_reader import Match
 from ...events.store.own_events import draft_of
+from ...events.store.speakers import Speakers
 from ...events.store.verify import Erasures
 from ...events.system.errors import LedgerError
 from ..engine.folding import Progress
-from ..sessions import SESSIONS
+from ..engine.views import Views
+from ..sessions import SESSIONS, find_session
 from .bodies import sound_labels
 from .folding import empty_views, fold
 from .server import TeamLog
@@ -36,6 +38,8 @@ def pending_requests(team: TeamLog) -> list[Request]:
     requests = []
     for event in team.own_events(Erased.type):
         payload = event.payload()
+        if payload.get("by") == BY_DAMAGE:  # nobody asked for these to go, and the server's copy may be the last
+            continue
         # A restored ledger goes on under a new origin, and still holds the events of the old one.
         origins = [event.origin] if payload.get("by") == "import" else team.origins_pushed_with(event.origin)
         held = [one for origin in origins for one in team.still_held(origin, payload["events"].get(origin, ()))]
@@ -72,9 +76,26 @@ def plan_one(team: TeamLog, position: int) -> Erasure:
 
 
 def plan_project(team: TeamLog, project: str) -> Erasure:
-    listed = team.connection.scalars(sa.select(SESSIONS.c.session_id).where(SESSIONS.c.project == project)).all()
-    sessions = (event for session_id in listed for event in team.read(session_id=session_id))
-    return plan(team, "team", [sessions, team.matching(Match(repository=project))], {}, {})
+    in_project = sa.select(SESSIONS.c.session_id, SESSIONS.c.origin).where(SESSIONS.c.project == project)
+    listed = team.connection.execute(in_project).all()
+    # Another login's account of one of these sessions may be in another project.
+    speakers = Speakers(team)
+    events = (event for account, origin in listed for event in _events_of(team, speakers, account, origin))
+    return plan(team, "team", [events, team.matching(Match(repository=project))], {}, {})
+
+
+def _events_of(team: TeamLog, speakers: Speakers, account: str, origin: str) -> Iterator[Event]:
+    events = team.at_positions(speakers.positions(Match(session_id=account)))
+    return (event for event in events if speakers.of(event.origin) == speakers.of(origin))
+
+
+def plan_session(views: Views, team: TeamLog, name: str) -> Erasure:
+    """`ID~LOGIN` names only what that login recorded of the session. A plain id names what anyone did."""
+    speakers = Speakers(team)
+    account = name if speakers.split(name)[1] else find_session(views, name)
+    if speakers.split(account)[1]:
+        return plan_positions(team, speakers.positions(Match(session_id=account)))
+    return plan_sessions(team, [account])
 
 
 def require_eraser(team: TeamLog) -> None:

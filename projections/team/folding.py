@@ -1,15 +1,14 @@
 """Folds the team's views, a batch at a time under the views' lock, so that any writer can take up the work."""
 
-from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ...events.store.envelope import Event
 from ...events.system.errors import LedgerError
 from ..engine.bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS
 from ..engine.checkpoints import Folded
 from ..engine.definition import Projection
 from ..engine.folding import AnyProjection, Progress, fold_batch, version_of
+from .copies import ready_to_fold
 from .projects import team_projections
 from .server import TeamLog
 
@@ -74,19 +73,11 @@ def _fold_next(team: TeamLog, until: int) -> int:
     if "steps" not in positions:
         projections = [one for one in projections if isinstance(one, Projection)]
     start = min((positions[one.name] for one in projections), default=until)
-    batch = list(without_copies(team, islice(team.read(start, until), BATCH_EVENTS)))
+    batch = list(ready_to_fold(team, islice(team.read(start, until), BATCH_EVENTS)))
     if not batch:
         return until
     fold_batch(team.connection, projections, positions, batch)
     return batch[-1].position
-
-
-def without_copies(team: TeamLog, events: Iterable[Event]) -> Iterator[Event]:
-    """Two people may import one transcript, or share a cloned ledger's past. Later copies fold as if bodiless."""
-    remaining = iter(events)
-    while page := list(islice(remaining, BATCH_EVENTS)):
-        copies = team.copies_among([event.position for event in page])
-        yield from (event._replace(stored=None) if event.position in copies else event for event in page)
 
 
 def require_same_views(team: TeamLog) -> None:

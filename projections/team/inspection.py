@@ -17,9 +17,11 @@ from ..engine.bookkeeping import SET_ASIDE
 from ..engine.folding import decode
 from ..search.index import WORDS, word_sets_in, word_sets_of
 from .appending import submitted
+from .copies import ready_to_fold
 from .database import private_views
 from .erasing import pending_requests
-from .folding import lag_of, mismatches, positions_of, require_same_views, without_copies
+from .folding import lag_of, mismatches, positions_of, require_same_views
+from .overlaps import overlaps
 from .projects import team_projections
 from .server import TeamLog
 
@@ -65,6 +67,8 @@ class Comparison(NamedTuple):
     lag: int
     differences: list[Json]
     """For each table that differs, how many rows are `missing` from it and `unexpected` in it."""
+    overlaps: list[Json]
+    """The sessions that several logins recorded. The check fails if they disagree about a call."""
 
 
 def compare_views(team: TeamLog) -> Comparison:
@@ -84,11 +88,13 @@ def compare_views(team: TeamLog) -> Comparison:
             if stored != true:
                 counts = {"missing": (true - stored).total(), "unexpected": (stored - true).total()}
                 differences.append({"table": table.name, **counts})
-    return Comparison(not differences, until, lag_of(team), differences)
+        shared = overlaps(fresh)
+    is_disputed = any(overlap["disputed_calls"] for overlap in shared)
+    return Comparison(not differences and not is_disputed, until, lag_of(team), differences, shared)
 
 
 def _true_word_sets(team: TeamLog, until: int) -> Iterator[Sequence[Any]]:
-    for recorded in map(decode, without_copies(team, team.read(0, until))):
+    for recorded in map(decode, ready_to_fold(team, team.read(0, until))):
         if isinstance(recorded, Recorded):
             yield from word_sets_of(recorded)
 

@@ -1,6 +1,5 @@
 """The log that the team's server holds, with every statement run on it after its setup."""
 
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
@@ -31,8 +30,10 @@ _IN_SPANS = """
 _STILL_HELD = f" JOIN bodies USING (position) WHERE (format, type) IS DISTINCT FROM ('{OWN}', 'Erased')"
 # The sum keeps the search on the index of keys.
 _COPIES = f"""
-    SELECT position FROM events AS copy WHERE position = ANY(?::bigint[]) AND EXISTS (
-        SELECT 1 FROM events WHERE delivery_key = copy.delivery_key AND position + 0 < copy.position
+    SELECT position FROM events AS copy JOIN origins AS its USING (origin)
+    WHERE position = ANY(?::bigint[]) AND EXISTS (
+        SELECT 1 FROM events JOIN origins USING (origin)
+        WHERE delivery_key = copy.delivery_key AND position + 0 < copy.position AND pushed_by = its.pushed_by
         AND format = copy.format AND at IS NOT NULL
         AND (body_hash = copy.body_hash OR format NOT IN ('{HOOK}', '{OWN}')))"""
 _ORIGINS = """
@@ -160,7 +161,7 @@ class TeamLog(LogReader):
         return progress_in(self.run(fast_reads.CHECKPOINTS)) if exists else {}
 
     def copies_among(self, positions: list[int]) -> set[int]:
-        """Those that an earlier event of another origin also holds."""
+        """Those that the same login pushed earlier, with the same key, under another origin."""
         return {position for (position,) in self.run(_COPIES, [positions])} if positions else set()
 
     def in_spans(self, origin: str, spans: Sequence[tuple[int, int]], *, still_held: bool = False) -> list[int]:
@@ -213,7 +214,9 @@ class TeamLog(LogReader):
 
 def _is_sound_erasure(event: Event) -> bool:
     try:
+        if not event.intact_data():
+            return False
         spans = [span for ranges in event.payload()["events"].values() for span in ranges]
         return all(type(first) is type(last) is int for first, last in spans)
-    except (zlib.error, ValueError, KeyError, TypeError, AttributeError):
+    except (ValueError, KeyError, TypeError, AttributeError):
         return False

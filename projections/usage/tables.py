@@ -33,6 +33,7 @@ MESSAGES = table(
     "usage_messages",
     # The host's id, and after a space whatever else it takes to tell the response from others.
     sa.Column("message_id", sa.Text, primary_key=True),
+    sa.Column("speaker", sa.Text, primary_key=True),
     sa.Column("session_id", sa.Text, nullable=False, index=True),
     sa.Column("at", sa.BigInteger, nullable=False),
     sa.Column("model", sa.Text, nullable=False),
@@ -65,6 +66,7 @@ INJECTIONS = table(
 _MEMORY = table(
     "usage_memory",
     sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("speaker", sa.Text, primary_key=True),
     sa.Column("session_id", sa.Text, nullable=False),
     sa.Column("value", JsonText),
 )
@@ -79,7 +81,7 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
         if isinstance(fact, TokensUsed):
             fact = fact if fact.model else fact._replace(model=_recall(rows, f"model:{_lane(reading)}") or "unknown")
             key = _key_of(rows, reading, fact)
-            if reading.source == "transcript" and not reading.agent_id and not rows.get(MESSAGES, key):
+            if reading.source == "transcript" and not reading.agent_id and not rows.get(MESSAGES, key, rows.speaker):
                 _close_totals(rows, reading.session_id, at)
             _count(rows, key, reading.session_id, fact.at or at, fact, kept.get(fact.message_id, {}))
             if not is_pruned:
@@ -99,11 +101,12 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
 
 def _count(rows: Rows, key: str, session_id: str, at: int, fact: TokensUsed, kept: Json) -> None:
     """One response is written once for each block, and again in forks: the largest count is the whole."""
-    row = rows.get(MESSAGES, key) or {
+    row = rows.get(MESSAGES, key, rows.speaker) or {
         **_NOT_KNOWN,
         **kept,
         **fact._asdict(),
         "message_id": key,
+        "speaker": rows.speaker,
         "session_id": session_id,
         "at": at,
     }
@@ -125,7 +128,7 @@ def _note_for_next_response(rows: Rows, reading: Reading, fact: CallRequested | 
 
 def _note_circumstances(rows: Rows, key: str, reading: Reading, fact: TokensUsed) -> None:
     """Whose response it was, what it called, and what came before it."""
-    row = rows.get(MESSAGES, key)
+    row = rows.get(MESSAGES, key, rows.speaker)
     if row is None or fact.summed:
         return
     last: Json = _recall(rows, name := f"last:{_lane(reading)}") or {}
@@ -146,10 +149,10 @@ def _key_of(rows: Rows, reading: Reading, fact: TokensUsed) -> str:
     if fact.stamp:
         key = _key_by_order(rows, reading, fact)
     elif fact.request_id and reading.source != "residue":
-        first = rows.get(MESSAGES, key)
+        first = rows.get(MESSAGES, key, rows.speaker)
         if not is_unique(key) or (first and first["request_id"] not in ("", fact.request_id)):
             key = f"{key} {fact.request_id}"
-    elif reading.source == "transcript" and (first := rows.get(MESSAGES, key)) and not fact.part:
+    elif reading.source == "transcript" and (first := rows.get(MESSAGES, key, rows.speaker)) and not fact.part:
         # Two finished responses to requests of different sizes are not one, however random their id looks.
         sent = fact.input + fact.cache_read + fact.cache_write
         if (
@@ -202,11 +205,11 @@ def _close_totals(rows: Rows, session_id: str, at: int) -> None:
 
 
 def _recall(rows: Rows, name: str) -> Any:
-    return (rows.get(_MEMORY, name) or {}).get("value")
+    return (rows.get(_MEMORY, name, rows.speaker) or {}).get("value")
 
 
 def _remember(rows: Rows, name: str, value: Any) -> None:
-    rows.put(_MEMORY, {"name": name, "session_id": rows.session_id, "value": value})
+    rows.put(_MEMORY, {"name": name, "speaker": rows.speaker, "session_id": rows.session_id, "value": value})
 
 
-PROJECTION = Projection("usage", 4, (MESSAGES, HOST_COSTS, INJECTIONS, _MEMORY), _fold)
+PROJECTION = Projection("usage", 5, (MESSAGES, HOST_COSTS, INJECTIONS, _MEMORY), _fold)

@@ -6,6 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ...events.store.speakers import Speakers
 from ...events.system.text import Json
 from ..engine.selection import EVERYTHING, QUARTER, Query, Selection, day_of_quarter, narrow, week_of
 from ..engine.views import Views
@@ -24,6 +25,14 @@ _BY_COST = {"agent", "tool", "cause"}
 def _within(query: Query, source: sa.Table, selection: Selection) -> Query:
     query = query.outerjoin_from(source, SESSIONS, SESSIONS.c.session_id == source.c.session_id)
     return narrow(query, selection, project=SESSIONS.c.project, session_id=source.c.session_id, at=source.c.at)
+
+
+def _is_counted(selection: Selection) -> sa.ColumnElement[bool]:
+    """False for a response that the first account of its session also has, with the same counts."""
+    first, columns = MESSAGES.alias("first_account"), MESSAGES.c
+    same = (first.c[name] == columns[name] for name in ("message_id", "model", *COUNTED))
+    repeats = sa.exists().where(first.c.session_id + "" == SESSIONS.c.recorded_as, *same).correlate(MESSAGES, SESSIONS)
+    return sa.true() if selection.session_id else SESSIONS.c.recorded_as.is_(None) | ~repeats
 
 
 def _sum(column: Any) -> sa.ColumnElement[int]:
@@ -86,9 +95,8 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
         _covering_total().label("total"),
         (sa.case(*tiers, else_=0) if tiers else sa.literal(0)).label("sent"),
     )
-    each = _within(
-        sa.select(*alike, again, columns.cost, *(columns[kind] for kind in COUNTED)), MESSAGES, selection
-    ).subquery()
+    counts = sa.select(*alike, again, columns.cost, *(columns[kind] for kind in COUNTED))
+    each = _within(counts, MESSAGES, selection).where(_is_counted(selection)).subquery()
     keys = list(each.c)[: len(alike)]
     sums = [*(_sum(each.c[kind]).label(kind) for kind in (*COUNTED, "again")), sa.func.sum(each.c.cost).label("cost")]
     query = sa.select(*keys, *sums, sa.func.count().label("responses")).group_by(*keys).order_by(*keys)
@@ -134,15 +142,26 @@ def _host_rates(views: Views, selection: Selection) -> dict[tuple[str, str, int]
     sums = sa.select(*keys, _sum(each.c.tokens), _sum(each.c.weight)).group_by(*keys)
     seen = {row[:3]: (row[3], row[4]) for row in views.connection.execute(sums)}
     # A fork's figure includes its parent's, so there each pays only for its own tokens.
-    starts = sa.select(HOST_COSTS.c.started).where(HOST_COSTS.c.started > 0).group_by(HOST_COSTS.c.started)
-    forked = set(views.connection.scalars(starts.having(sa.func.count(HOST_COSTS.c.session_id.distinct()) > 1)))
-    forks, rates = fork_points(views), {}
+    forked, forks, rates = _shared_starts(views), fork_points(views), {}
     for total in views.connection.execute(totals):
         ours, weight = seen.get(key := (total.session_id, total.model, total.started), (0, 0))
         theirs = total.tokens or ours
-        is_shared = total.started in forked or total.session_id in forks
+        is_shared = (total.session_id, total.started) in forked or total.session_id in forks
         rates[key] = total.cost / max(1, theirs if is_shared else min(theirs, ours)) * ours / max(1, weight)
     return rates
+
+
+def _shared_starts(views: Views) -> set[tuple[str, int]]:
+    """Each session and start of a total, where another session of the same speaker has a total with that start."""
+    totals = HOST_COSTS.c
+    speaker = sa.select(MESSAGES.c.speaker).where(MESSAGES.c.session_id == totals.session_id).limit(1).scalar_subquery()
+    origin = sa.select(SESSIONS.c.origin).where(SESSIONS.c.session_id == totals.session_id).scalar_subquery()
+    speakers, sessions = Speakers(views.log), defaultdict(set)
+    for session_id, started, known, recorded_by in views.connection.execute(
+        sa.select(totals.session_id, totals.started, speaker, origin).where(totals.started > 0)
+    ):
+        sessions[speakers.of(recorded_by or "") if known is None else known, started].add(session_id)
+    return {(session_id, started) for (_, started), same in sessions.items() if len(same) > 1 for session_id in same}
 
 
 def _total(parts: Sequence[Json]) -> Json:

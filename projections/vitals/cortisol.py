@@ -41,7 +41,8 @@ def _is_setback(step: Step) -> bool | None:
 
 def _advance(state: State, step: Step) -> Iterator[Row]:
     setback = _is_setback(step)
-    if setback is not None and step.project:
+    # Cortisol reaches hooks, which another ledger's export must not sway.
+    if setback is not None and step.project and not step.imported:
         at = step.ended_at or step.at
         state[step.project] = sorted([*state.get(step.project, ()), [at, int(setback)]])[-RECENT_STEPS:]
         yield TABLE, {"project": step.project, "at": at, "setback": int(setback)}

@@ -12,6 +12,7 @@ from ...events.own import BrainRead
 from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.reading import Recorded
+from ...events.store.speakers import Speakers, is_imported
 from ...events.system.clock import now
 from ...events.system.text import Json
 from ..engine import definition
@@ -40,7 +41,7 @@ READINGS = definition.table(
 
 
 def _fold(recorded: Recorded, rows: Rows) -> None:
-    if isinstance(read := recorded.own, BrainRead):
+    if isinstance(read := recorded.own, BrainRead) and not is_imported(recorded.event):
         place = {"position": recorded.event.position, "project": recorded.reading.context["start"]}
         rows.put(READINGS, {**place, "at": _read_at(recorded.event, read), "brain": as_data(build(Brain, read.brain))})
 
@@ -50,7 +51,7 @@ def _read_at(event: Event, read: BrainRead) -> int:
     return read.read_at or event.recorded_at
 
 
-PROJECTION = Projection("vitals", 1, (READINGS,), _fold, types=[BrainRead.type])
+PROJECTION = Projection("vitals", 2, (READINGS,), _fold, types=[BrainRead.type])
 
 
 def vitals_at(views: Views, project: str, at: int) -> Json | None:
@@ -126,7 +127,10 @@ def describe_session(views: Views, session_id: str) -> Json:
 
 
 def _brain_in_log(log: LogReader, project: str, at: int, position: int) -> Brain:
+    speakers = Speakers(log)
     for event in reversed(log.own_events(BrainRead.type, project=project)):
+        if speakers.is_imported(event.origin) or not event.intact_data():
+            continue
         read = BrainRead.of(event.payload())
         if read and event.position <= position and _read_at(event, read) <= at:
             return build(Brain, read.brain)

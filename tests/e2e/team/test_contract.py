@@ -4,6 +4,7 @@ import json
 from functools import partial
 
 import pytest
+import sqlalchemy as sa
 
 from hookledger.commands.demo.stage import scratch_home
 from hookledger.commands.demo.week import play_week
@@ -137,10 +138,9 @@ def test_the_log_is_the_same_and_verifies(views, ledger):
 def test_every_table_of_every_projection_has_the_same_rows(views, expected):
     assert set_aside(views) == []
     for table in (one for one in TABLES if one is not WORDS):  # each database indexes those in its own way
+        query = sa.select(*(column for column in table.c if column.name != "speaker"))  # a login, or the ledger
         found, wanted = (
-            sorted(
-                json.dumps(tuple(row), default=vars, sort_keys=True) for row in one.connection.execute(table.select())
-            )
+            sorted(json.dumps(tuple(row), default=vars, sort_keys=True) for row in one.connection.execute(query))
             for one in (views, expected)
         )
         assert wanted, f"add events to the ledger that fill {table.name}"

@@ -1,0 +1,168 @@
+"""Who speaks through each origin, and whose account of a session an event belongs to.
+
+A speaker is a login on a team's server. In a local log it is the ledger itself, or one imported origin. Anyone can
+record under any session id, so the views keep each speaker's account of a session apart. One speaker holds the plain
+id, and the account of any other is named `ID~SPEAKER`.
+"""
+
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import islice
+
+from ..sources.reader import OWN
+from .envelope import Event
+from .log_reader import LogReader, Match, placeholders
+from .origins import own_origins
+
+THIS_LEDGER = ""
+"""The speaker of a local log's own origins."""
+_MARK = "~"
+_PAGE = 500
+
+
+class Attributed(Event):
+    """An event of any speaker but this ledger, with what a fold needs to know of that speaker."""
+
+    speaker: str = THIS_LEDGER
+    is_imported: bool = False
+    held_session: str | None = None
+    """The session in its labels, if its speaker holds that id."""
+
+
+def speaker_of(event: Event) -> str:
+    return event.speaker if isinstance(event, Attributed) else THIS_LEDGER
+
+
+def is_imported(event: Event) -> bool:
+    return isinstance(event, Attributed) and event.is_imported
+
+
+def account_of(event: Event, session_id: str) -> str:
+    """The name under which the views keep what this event says of that session."""
+    if not session_id or not isinstance(event, Attributed):
+        return session_id
+    # An id with the mark in it could pass for the name of someone else's account.
+    is_held = session_id == event.held_session and _MARK not in session_id
+    return session_id if is_held else f"{session_id}{_MARK}{event.speaker}"
+
+
+def id_behind(event: Event, account: str) -> str:
+    """The session id that the event recorded, if `account_of` gave its account another name. Otherwise empty."""
+    return account.rpartition(_MARK)[0] if isinstance(event, Attributed) else ""
+
+
+class Speakers:
+    """The speakers of one log, as it stands now."""
+
+    def __init__(self, log: LogReader) -> None:
+        self._log = log
+        self._logins = log.logins()
+        self.own = own_origins(log) if log.origin else set()
+        """The origins of this ledger. A server has none."""
+
+    def of(self, origin: str) -> str:
+        if origin in self.own:
+            return THIS_LEDGER
+        return self._logins.get(origin, origin).replace("%", "%25").replace(_MARK, "%7E") or "%"
+
+    def is_imported(self, origin: str) -> bool:
+        return bool(self.own) and origin not in self.own
+
+    def origins(self, speaker: str) -> list[str]:
+        return [origin for origin in self._log.people() if self.of(origin) == speaker]
+
+    def attributed(self, events: Iterable[Event]) -> Iterator[Event]:
+        """The same events, ready to be folded."""
+        remaining = iter(events)
+        for event in remaining:
+            if event.origin in self.own:
+                yield event
+                continue
+            page = [event, *islice(remaining, _PAGE - 1)]
+            holders = self.holders({session for event in page if (session := event.labels.session_id)})
+            yield from (event if event.origin in self.own else self._attribute(event, holders) for event in page)
+
+    def _attribute(self, event: Event, holders: dict[str, str]) -> Attributed:
+        marked, session_id = Attributed(*event), event.labels.session_id
+        marked.speaker, marked.is_imported = self.of(event.origin), self.is_imported(event.origin)
+        marked.held_session = session_id if holders.get(session_id or "") == marked.speaker else None
+        return marked
+
+    def holders(self, session_ids: Collection[str]) -> dict[str, str]:
+        """Who holds each plain id: this ledger if it recorded that session at all, or else the first to record it."""
+        holders = {session_id: self.of(origin) for session_id, origin, _ in self._first_events(session_ids)}
+        others = [session_id for session_id, speaker in holders.items() if speaker != THIS_LEDGER]
+        return holders | dict.fromkeys(self._first_recorded_here(others), THIS_LEDGER)
+
+    def taken_back_since(self, position: int, session_ids: Collection[str] | None = None) -> bool:
+        """True if this ledger has since begun to record a session whose id an imported origin held at that position.
+
+        Views that were folded up to there keep the imported account under the name that is now this ledger's.
+        """
+        if not position or not self.own or self.own.issuperset(self._log.people()):
+            return False
+        recent = list(self._log.sessions(Match(after=position)) if session_ids is None else session_ids)
+        for start in range(0, len(recent), _PAGE):
+            firsts = self._first_events(recent[start : start + _PAGE])
+            held = [session_id for session_id, origin, first in firsts if origin not in self.own and first <= position]
+            if any(first > position for first in self._first_recorded_here(held).values()):
+                return True
+        return False
+
+    def _first_events(self, session_ids: Collection[str]) -> list[tuple[str, str, int]]:
+        """Each session with the origin and position of its first event."""
+        among = f"session_id IN ({placeholders(session_ids)})"
+        firsts = f"SELECT min(position) FROM events WHERE {among} GROUP BY session_id"
+        sql = f"SELECT session_id, origin, position FROM events WHERE position IN ({firsts})"
+        return self._log.run(sql, list(session_ids)) if session_ids else []
+
+    def _first_recorded_here(self, session_ids: Sequence[str]) -> dict[str, int]:
+        """Hookledger's own events do not count, because what `prune` keeps of an imported session is one."""
+        sql = (
+            f"SELECT session_id, min(position) FROM events WHERE session_id IN ({placeholders(session_ids)}) "
+            f"AND origin || '' IN ({placeholders(self.own)}) AND format != '{OWN}' GROUP BY session_id"
+        )
+        return dict(self._log.run(sql, [*session_ids, *self.own])) if session_ids and self.own else {}
+
+    def split(self, account: str) -> tuple[str, list[str]]:
+        """The recorded session id in an account's name, and the origins of the speaker that it names, if any."""
+        session_id, _, speaker = account.rpartition(_MARK)
+        origins = self.origins(speaker) if session_id and speaker else []
+        return session_id if origins else account, origins
+
+    def positions(self, match: Match, *, newest: int = 0, skip: int = 0) -> list[int]:
+        """Like the log's, but the session may be `ID~SPEAKER`. A plain id matches every speaker's events."""
+        session_id, origins = self.split(match.session_id or "")
+        if not origins:
+            return self._log.positions(match, newest=newest, skip=skip)
+        return self._positions_of(origins, match.replace(session_id=session_id), newest, skip)
+
+    def own_positions(self, match: Match, *, newest: int = 0) -> list[int]:
+        """Of the matching events that this ledger recorded itself."""
+        return self._positions_of(self.own, match, newest, 0)
+
+    def _positions_of(self, origins: Collection[str], match: Match, newest: int, skip: int) -> list[int]:
+        most = newest and newest + skip
+        each = (self._log.positions(match.replace(origin=origin), newest=most) for origin in origins)
+        return sorted((position for found in each for position in found), reverse=True)[skip : most or None][::-1]
+
+    def places_of(self, keys: Sequence[str]) -> dict[tuple[str, str], tuple[str, int]]:
+        """By speaker and delivery key, the account and position of the first such event that still has its body."""
+        places: dict[tuple[str, str], tuple[str, int]] = {}
+        for start in range(0, len(keys), _PAGE):
+            page = keys[start : start + _PAGE]
+            sql = "SELECT delivery_key, origin, session_id, position FROM events WHERE session_id || '' > '' "
+            rows = self._log.run(f"{sql} AND delivery_key IN ({placeholders(page)}) ORDER BY position + 0", page)
+            holders = self.holders({session_id for _, origin, session_id, _ in rows if origin not in self.own})
+            for key, origin, session_id, position in rows:
+                speaker = self.of(origin)
+                is_plain = speaker == THIS_LEDGER or (holders[session_id] == speaker and _MARK not in session_id)
+                places.setdefault(
+                    (speaker, key), (session_id if is_plain else f"{session_id}{_MARK}{speaker}", position)
+                )
+        return places
+
+
+def began_here(log: LogReader, session_id: str) -> bool:
+    """True if the session's first event has the origin that the ledger records under. It costs one look-up."""
+    first = log.run("SELECT origin FROM events WHERE session_id = ? ORDER BY position LIMIT 1", [session_id])
+    return bool(first) and first[0][0] == log.origin

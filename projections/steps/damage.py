@@ -1,0 +1,20 @@
+"""What stands in a session for an event whose body was altered or damaged."""
+
+from ...events.facts import Noted, Reading
+from ...events.sources.fields import name
+from ...events.store.envelope import Event
+
+DAMAGED_KIND = "damaged"
+DAMAGED = "This event's body is altered or damaged, so it is not shown. Run `hookledger verify`."
+PARTLY_DAMAGED = (
+    "An event behind this step is altered or damaged. Only what was read from it earlier is shown, which may be cut."
+)
+
+
+def stand_in(event: Event) -> Reading:
+    """A reading that makes a step of the kind `damaged`. It takes nothing from the body."""
+    labels, told = event.labels, Noted("Damaged", {"type": "Damaged", "text": DAMAGED})
+    at = labels.at if type(labels.at) is int and 0 <= labels.at <= event.recorded_at else event.recorded_at
+    # As with a spooled event, its time must not push later steps back.
+    context = {"spooled": True, "start": labels.project}
+    return Reading("own", told.type, at, name(labels.host), name(labels.session_id), facts=(told,), context=context)
