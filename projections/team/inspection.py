@@ -28,7 +28,7 @@ from .server import TeamLog
 
 def status(team: TeamLog) -> Json:
     witnessed = {origin: (note, line, refusal) for origin, note, line, refusal in submitted(team)}
-    forks = {one.origin: one.payload().get("origin") for one in team.own_events(OriginForked.type) if one.intact_data()}
+    forks = {one.origin: one.payload().get("origin") for one in team.own_events(OriginForked.type)}
     origins = [
         {
             "origin": origin,

@@ -209,13 +209,13 @@ class TeamLog(LogReader):
     def own_events(self, type: str, **filters: Any) -> list[Event]:
         # Every chain here is whole, so no writer's note excuses a gap.
         found = [] if type == ExcerptImported.type else super().own_events(type, **filters)
+        # One login's false body must not stop everyone's queries. `verify` reports it.
+        found = [event for event in found if event.intact_data()]
         return list(filter(_is_sound_erasure, found)) if type == Erased.type else found
 
 
 def _is_sound_erasure(event: Event) -> bool:
     try:
-        if not event.intact_data():
-            return False
         spans = [span for ranges in event.payload()["events"].values() for span in ranges]
         return all(type(first) is type(last) is int for first, last in spans)
     except (ValueError, KeyError, TypeError, AttributeError):
