@@ -7,9 +7,11 @@ import typer
 
 from ..events.importing.inputs import default_inputs, import_paths
 from ..events.importing.streaming import Report
+from ..events.proofs.signing import KEY_NAME
 from ..events.system.home import find_home
 from ..hooks.worker.follower import Follower
 from ..projections.local_views import compact_views, update_views
+from .evidence.checking import key_in
 from .options import AsJson, current_log
 from .output import note, plain, print_json, progress_bar, say
 
@@ -21,13 +23,19 @@ def import_(
     paths: Annotated[
         list[str] | None, typer.Argument(metavar="[PATH]...", help="By default, the hosts' own folders.")
     ] = None,
+    key: Annotated[
+        str | None,
+        typer.Option(help="The key that must have sealed an export, as `checkpoint` prints it, or a file of it."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Bring in past transcripts, old debug logs, or another ledger's export."""
     paths = paths or list(filter(os.path.isdir, default_inputs()))
     if not paths:
         note(f"There are no transcripts in {' or '.join(default_inputs())}. Name a file or folder to import.")
-    report = _import_and_fold(paths)
+    report = _import_and_fold(paths, None if key is None else key_in(key).named(KEY_NAME))
+    for export in report.exports:
+        note(plain(f"{export['path']} {_about_seal(export)}", one_line=True))
     if as_json:
         print_json(vars(report))
         return
@@ -36,14 +44,22 @@ def import_(
         say(f"Left out {report.heartbeats:,} records that only repeat others, such as a running command's heartbeats.")
     if report.erased:
         say(f"Left out {report.erased:,} records of what was erased earlier.")
-    for one in report.reasons[:20]:
-        line = f", line {one['line']}" if one["line"] else ""
-        say("  " + plain(f"{one['path']}{line}: {one['reason']}", one_line=True))
+    for skipped in report.reasons[:20]:
+        line = f", line {skipped['line']}" if skipped["line"] else ""
+        say("  " + plain(f"{skipped['path']}{line}: {skipped['reason']}", one_line=True))
     if report.skipped > 20:
         say("  ... and more; --json lists them.")
 
 
-def _import_and_fold(paths: list[str]) -> Report:
+def _about_seal(export: dict[str, object]) -> str:
+    if export["signer"]:
+        return f"is sealed with the key {export['signer']}"
+    if export["sealed"]:
+        return "is sealed, but does not name its key. Pass --key to check who sealed it."
+    return "has no seal, so nothing shows who made it, or that no line was dropped."
+
+
+def _import_and_fold(paths: list[str], key: str | None) -> Report:
     """One core appends and another folds. Any more parse and redact."""
     follower, cores = Follower(find_home()), os.cpu_count() or 1
     can_follow = cores > 1 and os.name == "posix"
@@ -58,7 +74,7 @@ def _import_and_fold(paths: list[str]) -> Report:
                     if can_follow and total >= _WORTH_A_SECOND_PROCESS:
                         follower.nudge()
 
-                report = import_paths(log, paths, advance, processes=max(0, min(2, cores - 2)))
+                report = import_paths(log, paths, advance, processes=max(0, min(2, cores - 2)), key=key)
             with progress_bar("Building views") as progress:
                 update_views(log, progress)
             if report.events > max(_WORTH_COMPACTING, log.last_position() // 2):

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from ..events.store.erasure import plan_text
+from ..events.erasing.plans import plan_text
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import Home, find_home
 from ..events.system.text import Json, decode_text

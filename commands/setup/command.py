@@ -9,7 +9,7 @@ import typer
 from rich.text import Text
 
 from ...events.importing.inputs import default_inputs, files_under
-from ...events.importing.streaming import was_read
+from ...events.importing.read_so_far import was_read
 from ...events.store.log import Log
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import Home, find_home

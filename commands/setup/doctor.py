@@ -28,7 +28,7 @@ from ...hooks.outbox import transports
 from ...hooks.worker.control import worker_pid
 from ...projections import fast_reads
 from ...projections.engine.live import LiveViews
-from ...projections.ledger.erasing import is_erasing, set_aside_logs
+from ...projections.ledger.erasing import is_erasing
 from ...projections.local_views import lag
 from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices
@@ -147,9 +147,6 @@ def _storage(home: Home, _: str) -> Iterator[Check]:
     if kind := network_file_system(home.folder):
         detail = f"{home.folder} is on a network file system ({kind}), where SQLite's locks cannot be trusted"
         yield Check("storage", True, detail, "Move it to a local disk, and set HOOKLEDGER_HOME to it.", warning=True)
-    if read_settings(home)[0].retention.days and (aside := set_aside_logs(home)):
-        detail = f"retention does not reach the log that was set aside as {aside[0]}"
-        yield Check("storage", True, detail, "Delete it once you need nothing from it.", warning=True)
 
 
 def _spool(home: Home, _: str) -> Iterator[Check]:

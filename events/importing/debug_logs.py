@@ -3,6 +3,7 @@
 import os
 from itertools import islice
 
+from ..erasing.tombstones import Tombstones
 from ..sources.claude_debug_files import records_in, transcripts_of
 from ..sources.claude_debug_log import DEBUG_LOG
 from ..store.envelope import Draft
@@ -11,7 +12,6 @@ from ..store.log_reader import Match
 from ..store.own_events import cleaner_for
 from ..system.clock import now
 from .streaming import APPEND_BATCH, Report, append_counting, import_transcripts
-from .tombstones import Tombstones
 
 
 def import_debug_log(log: Log, path: str, report: Report) -> None:
@@ -25,9 +25,8 @@ def import_debug_log(log: Log, path: str, report: Report) -> None:
         report.skip(path, "its session is already recorded more fully")
         return
     report.files += 1
-    tombstones = Tombstones(log)
-    tombstones.refresh()
+    tombstones = Tombstones(log.erasures_in_force())
     clean, records = cleaner_for(log.home).clean, records_in(path, session_id)
     drafts = (Draft(DEBUG_LOG, key, now(), clean(payload), clean(context)) for key, payload, context in records)
     while batch := [seal(draft) for draft in islice(drafts, APPEND_BATCH)]:
-        append_counting(log, [one for one in batch if not tombstones.bar(one.labels)], report, len(batch))
+        append_counting(log, [record for record in batch if not tombstones.bar(record)], report, len(batch))

@@ -1,126 +1,73 @@
-"""Imports another ledger's JSON Lines, checking every hash first."""
+"""Imports another ledger's JSON Lines. The whole file is checked first, so one that is refused adds nothing."""
 
-import json
 from collections.abc import Iterator
 from itertools import islice
 
-import orjson
-
+from ..erasing.plans import ranges_of, sequences_of
+from ..erasing.tombstones import Tombstones
 from ..own import Erased, ExcerptImported
-from ..sources import FORMATS
-from ..sources.reader import OWN
-from ..store.bulk import encode_body_in_bulk
-from ..store.envelope import GENESIS, Event, Labels, encode_body, link_of, seal_body
-from ..store.erasure import ranges_of
-from ..store.exchange import EXPORT_MARK, EXPORT_VERSION
+from ..sources.files import SESSION_FILES
+from ..store.envelope import Event, Labels
 from ..store.log import Log
-from ..store.own_events import record
-from ..store.reading import label
+from ..store.origins import note_import, own_origins
+from ..store.own_events import is_permanent, record
+from ..store.records import keep_digests
 from ..store.verify import Erasures
 from ..system.errors import LedgerError
-from ..system.text import Json, decode
+from ..system.text import Json
+from .export_checks import Admitted, admit, read_export
 from .streaming import APPEND_BATCH, Report
-from .tombstones import Tombstones
-from .transcripts import lines_of
+
+_RECORD_KEYS = {files.format: files.delivery_key for files in SESSION_FILES}
 
 
-def import_export(log: Log, path: str, report: Report) -> None:
-    """The whole file is checked first: one that was altered adds nothing."""
-    gaps, erased = _check(log, path)
+def import_export(log: Log, path: str, report: Report, key: str | None = None) -> None:
+    admitted = admit(log, path, key)
     report.files += 1
-    tombstones = Tombstones(log)
-    tombstones.refresh()
-    erased += [event for event, _ in _read(path, only=tombstones)] if log.erasures() else []
-    erased = [event for event in erased if not log.find(event.ref)]
-    if gaps:
-        record(log, ExcerptImported(gaps=gaps))
-    if erased:
-        origins = {event.origin for event in erased}
-        sequences = {origin: [one.sequence for one in erased if one.origin == origin] for origin in sorted(origins)}
-        record(log, Erased(by="import", events=ranges_of(sequences)))
-    lines, barred = _read(path), {event.ref for event in erased}
+    report.exports.append({"path": path, "sealed": admitted.is_sealed, "signer": admitted.signer})
+    emptied = _without_bodies(log, path, admitted)
+    with log.transaction():
+        for origin in {*sequences_of(admitted.new)} - own_origins(log):
+            note_import(log, origin, admitted.signer)
+        if admitted.gaps:
+            record(log, ExcerptImported(gaps=admitted.gaps))
+        if emptied:
+            record(log, Erased(by="import", events=ranges_of(sequences_of(emptied))))
+    lines = _new_lines(path, admitted, report)
     while batch := list(islice(lines, APPEND_BATCH)):
         with log.transaction():
-            _insert(log, batch, barred, report)
+            report.events += sum(_insert(log, event, line, emptied) for event, line in batch)
 
 
-def _insert(log: Log, batch: list[tuple[Event, Json]], barred: set[str], report: Report) -> None:
-    for event, line in batch:
-        if log.find(event.ref):
+def _without_bodies(log: Log, path: str, admitted: Admitted) -> set[str]:
+    """The new events that have no body, and those whose bodies are left out because they were erased here."""
+    tombstones, asked_for = Tombstones(log.erasures_in_force()), Erasures(log, only_asked_for=True)
+    events = (event for event, _ in read_export(path) if event.ref in admitted.new and not is_permanent(event))
+    return {event.ref for event in events if not event.stored or asked_for.covers(event) or tombstones.bar_event(event)}
+
+
+def _new_lines(path: str, admitted: Admitted, report: Report) -> Iterator[tuple[Event, Json]]:
+    for event, line in read_export(path):
+        if event.ref not in admitted.new:
             report.known += 1
-            continue
-        person = [value if isinstance(value, str) else None for value in (line.get("user"), line.get("machine"))]
-        log.add_origin(event.origin, *person)
-        if event.ref in barred:
-            event = event._replace(stored=None, labels=Labels())
-        log.insert([event._replace(position=log.last_position() + 1)])
-        report.events += 1
+        elif event.chain_hash == admitted.new[event.ref]:
+            yield event, line
+        else:
+            raise LedgerError(f"{path} changed while it was being imported. Import it again.")
 
 
-def _check(log: Log, path: str) -> tuple[list[tuple[str, int, str]], list[Event]]:
-    """The gaps that the file would leave in the chains, and its events that have no body."""
-    gaps, bodiless, erasures = [], [], Erasures(log)
-    heads: dict[str, tuple[int, bytes]] = {}
-    for event, line in _read(path):
-        previous = bytes.fromhex(line["previous_hash"])
-        sequence, link = heads.get(event.origin, (0, GENESIS))
-        held = log.find(event.ref)
-        if sequence != event.sequence - 1 and line.get("after_gap"):
-            before = log.find(f"{event.origin}:{event.sequence - 1}")
-            link = before.chain_hash if before else previous
-            if not before and not held:
-                gaps.append((event.origin, event.sequence, previous.hex()))
-        if link != previous or event.sequence <= sequence or (held and held.chain_hash != event.chain_hash):
-            raise LedgerError(f"{path}: event {event.ref} does not continue its chain. Nothing was imported.")
-        if event.origin == log.origin and gaps and gaps[-1][0] == log.origin:
-            raise LedgerError(f"{path}: it would leave a gap in this ledger's own chain. Import a whole export.")
-        heads[event.origin] = (event.sequence, event.chain_hash)
-        if event.stored is None:
-            bodiless.append(event)
-        elif event.format == OWN and event.labels.type == Erased.type:
-            erasures.add(event.payload())
-    # An excerpt may leave out the erasure. A whole history may not.
-    excerpts = {origin for origin, _, _ in gaps}
-    uncovered = [event for event in bodiless if not erasures.covers(event)]
-    if lost := next((event for event in uncovered if event.origin not in excerpts), None):
-        raise LedgerError(f"{path}: event {lost.ref} has no body, and no erasure covers it. Nothing was imported.")
-    return gaps, uncovered
-
-
-def _read(path: str, only: Tombstones | None = None) -> Iterator[tuple[Event, Json]]:
-    with open(path, "rb") as file:
-        for number, data in enumerate(lines_of(file), 1):
-            text = decode(data or b"?").strip()
-            if not text:
-                continue
-            try:
-                line = json.loads(text)
-                event = event_of_line(line)
-            except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
-                cause = f"it lacks {error}" if isinstance(error, KeyError) else error
-                raise LedgerError(f"{path}, line {number}: {cause}. Nothing was imported from it.") from None
-            if only is None or (event.labels.type != Erased.type and only.bar(event.labels)):
-                yield event, line
-
-
-def event_of_line(line: Json) -> Event:
-    if line[EXPORT_MARK] != EXPORT_VERSION:
-        raise ValueError(f"export version {line[EXPORT_MARK]} needs a newer Hookledger")
-    facts = [line[name] for name in ("origin", "sequence", "recorded_at", "format", "version", "key")]
-    if list(map(type, facts)) != [str, int, int, str, int, str] or not all(0 < facts[n] < 1 << 62 for n in (1, 2, 4)):
-        raise ValueError("its envelope is malformed")
-    body_hash, stored, labels = bytes.fromhex(line["body_hash"]), None, Labels()
-    if line["body"] is not None:
-        true_hash, stored = seal_body(encode_body(line["body"], line["context"], line["salt"]))
-        if true_hash != body_hash:
-            parts = orjson.dumps(line["body"]), orjson.dumps(line["context"])
-            true_hash, stored = seal_body(encode_body_in_bulk(*parts, line["salt"]))
-        if true_hash != body_hash:
-            raise ValueError("its body was altered")
-        if line["format"] not in FORMATS:
-            raise ValueError(f"the format {line['format']} needs a newer Hookledger")
-        labels = label(line["format"], line["body"], line["context"], line["recorded_at"])
-    event = Event._make((0, *facts, body_hash, bytes.fromhex(line["chain_hash"]), labels, stored))
-    if link_of(event, bytes.fromhex(line["previous_hash"])) != event.chain_hash:
-        raise ValueError("its envelope was altered")
-    return event
+def _insert(log: Log, event: Event, line: Json, emptied: set[str]) -> bool:
+    """False if another import has stored it meanwhile."""
+    if held := log.find(event.ref):
+        if held.chain_hash != event.chain_hash:
+            raise LedgerError(f"Event {event.ref} was recorded anew during the import, so the rest was left out.")
+        return False
+    person = [value if isinstance(value, str) else None for value in (line.get("user"), line.get("machine"))]
+    log.add_origin(event.origin, *person)
+    event = event._replace(position=log.last_position() + 1)
+    if event.ref in emptied:
+        event = event._replace(stored=None, labels=Labels())
+    log.insert([event])
+    if event.labels.session_id and event.format in _RECORD_KEYS:
+        keep_digests(log, {event.position: _RECORD_KEYS[event.format](line["body"], line["context"])})
+    return True

@@ -16,7 +16,6 @@ from ..system.errors import FileError, LedgerError
 from ..system.files import read_bytes
 from ..system.text import decode, encoding_of
 from .debug_logs import import_debug_log
-from .exports import import_export
 from .streaming import Report, import_transcripts
 from .transcripts import MAX_LINE_BYTES, first_records, is_document
 
@@ -37,15 +36,19 @@ def files_under(folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
 
 
 def import_paths(
-    log: Log, paths: Sequence[str], progress: Callable[[int, int], None] | None = None, processes: int = 0
+    log: Log,
+    paths: Sequence[str],
+    progress: Callable[[int, int], None] | None = None,
+    processes: int = 0,
+    key: str | None = None,
 ) -> Report:
-    """Import files, and every transcript, export and debug log under folders."""
+    """Import files, and every transcript, export and debug log under folders. Exports must bear the seal of `key`."""
     for path in paths:
         if not os.path.isfile(path) and not os.path.isdir(path):
             raise LedgerError(f"{path} is not a file or folder.")
     report = Report()
     transcripts: dict[str, tuple[bool, str, float]] = {}
-    others: list[tuple[Callable[[Log, str, Report], None], str]] = []
+    others: list[tuple[str, str]] = []
     for given in map(os.path.abspath, paths):
         for path in files_under(given, (".jsonl", *_TEXT_SUFFIXES)) if os.path.isdir(given) else [given]:
             try:
@@ -53,14 +56,19 @@ def import_paths(
                 if kind == "transcript":
                     transcripts[path] = claude_files.age(path, first_records(path, 20))
                 elif kind in ("export", "debug log"):
-                    others.append((import_export if kind == "export" else import_debug_log, path))
+                    others.append((kind, path))
                 elif path == given or not path.lower().endswith(_TEXT_SUFFIXES):
                     report.skip(path, kind)
             except OSError as error:
                 report.skip(path, f"unreadable: {error.strerror}")
     import_transcripts(log, _originals_first(transcripts), report, progress, processes, pack=True)
-    for read, path in others:
-        read(log, path, report)
+    for kind, path in others:
+        if kind == "export":
+            from .exports import import_export  # only an export needs the library that checks signatures
+
+            import_export(log, path, report, key)
+        else:
+            import_debug_log(log, path, report)
     return report
 
 

@@ -1,6 +1,5 @@
 """Brings transcripts into the log: streaming, once only, and from where the last read stopped."""
 
-import hashlib
 import os
 import signal
 import threading
@@ -8,18 +7,15 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from multiprocessing import get_context, parent_process
-from typing import NamedTuple
 
 from ..config.tables import read_settings
+from ..erasing.tombstones import TombstonesInForce
 from ..store.blocks import BLOCK_BYTES
-from ..store.bookmarks import read_bookmark, write_bookmark
 from ..store.bulk import collection_paused
 from ..store.envelope import deflated
 from ..store.log import Log, Sealed
-from ..system import layout
-from ..system.home import Home
-from ..system.keys import content_key
-from .tombstones import Tombstones
+from ..store.records import append_records
+from .read_so_far import ReadSoFar, last_loss, mark_as_read, read_so_far
 from .transcripts import STRETCH_BYTES, Prepared, Stretch, describe, prepare
 
 # Hooks wait for the write lock, so it is taken for a few milliseconds at a time.
@@ -34,20 +30,13 @@ class Report:
     def __init__(self) -> None:
         self.files = self.events = self.known = self.erased = self.skipped = self.heartbeats = 0
         self.reasons: list[dict[str, object]] = []
+        self.exports: list[dict[str, object]] = []
+        """For each export, its `path`, whether it was `sealed`, and the key of its `signer` where that is known."""
 
     def skip(self, path: str, reason: str, line: int | None = None) -> None:
         self.skipped += 1
         if len(self.reasons) < _MOST_LISTED:
             self.reasons.append({"path": path, "line": line, "reason": reason})
-
-
-class ReadSoFar(NamedTuple):
-    offset: int = 0
-    lines: int = 0
-    fingerprint: str = ""
-    """Of the bytes before `offset`: tells a file that grew from one that was rewritten."""
-    position: int = 0
-    chain_hash: str = ""
 
 
 def import_transcripts(
@@ -64,12 +53,12 @@ def import_transcripts(
     With `pack` the bodies go into blocks, where a hook cannot read them until they are folded.
     """
     patterns = read_settings(log.home)[0].redaction.patterns
-    tombstones = Tombstones(log)
+    tombstones, lost_at = TombstonesInForce(log), last_loss(log)
     marks: dict[str, ReadSoFar] = {}
     stretches: list[Stretch] = []
     for path in paths:
         try:
-            mark = marks[path] = _bookmark(log, path)
+            mark = marks[path] = read_so_far(log, path, lost_at)
             size = os.path.getsize(path)
             described = describe(path) if size > mark.offset else None
         except OSError as error:
@@ -99,27 +88,21 @@ def import_transcripts(
 
 
 def _store(
-    log: Log, path: str, prepared: Prepared, mark: ReadSoFar, tombstones: Tombstones, report: Report
+    log: Log, path: str, prepared: Prepared, mark: ReadSoFar, tombstones: TombstonesInForce, report: Report
 ) -> ReadSoFar:
     for line, reason in prepared.skipped:
         report.skip(path, reason, mark.lines + line)
     report.heartbeats += prepared.heartbeats
     for batch in _by_block(zip(prepared.events, prepared.call_ids, prepared.dated, strict=True)):
         with log.transaction():
-            tombstones.refresh()
-            append_counting(
-                log,
-                [one for one, calls, dated in batch if not tombstones.bar(one.labels, calls, dated)],
-                report,
-                len(batch),
-            )
+            bar = tombstones.current().bar
+            allowed = [record for record, call_ids, dated in batch if not bar(record, call_ids, dated)]
+            append_counting(log, allowed, report, len(batch))
+        if allowed and not mark.path:
+            mark = mark._replace(path=os.path.realpath(path), session_id=allowed[-1].labels.session_id or "")
     if prepared.offset is None:
         return mark
-    log.home.make(layout.BOOKMARKS)
-    mark = ReadSoFar(
-        prepared.offset, mark.lines + prepared.lines, _fingerprint(path, prepared.offset), log.last_position()
-    )
-    return write_bookmark(log, _bookmark_path(log.home, path), mark)
+    return mark_as_read(log, path, mark._replace(offset=prepared.offset, lines=mark.lines + prepared.lines))
 
 
 def _by_block(records: Iterable[_Record]) -> Iterator[list[_Record]]:
@@ -135,7 +118,7 @@ def _by_block(records: Iterable[_Record]) -> Iterator[list[_Record]]:
 
 
 def append_counting(log: Log, allowed: Sequence[Sealed], report: Report, offered: int) -> None:
-    added = len(log.append_new(allowed))
+    added = append_records(log, allowed)
     report.events += added
     report.known += len(allowed) - added
     report.erased += offered - len(allowed)
@@ -174,26 +157,3 @@ def _end_with_parent() -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()
-
-
-def was_read(home: Home, path: str) -> bool:
-    return os.path.exists(_bookmark_path(home, path))
-
-
-def _bookmark_path(home: Home, path: str) -> str:
-    return home.path(layout.BOOKMARKS, content_key(os.path.realpath(path)))
-
-
-def _bookmark(log: Log, path: str) -> ReadSoFar:
-    mark = read_bookmark(log, _bookmark_path(log.home, path), ReadSoFar)
-    return mark if mark.offset and _fingerprint(path, mark.offset) == mark.fingerprint else ReadSoFar()
-
-
-def _fingerprint(path: str, offset: int) -> str:
-    try:
-        with open(path, "rb") as file:
-            opening = file.read(min(offset, 4096))
-            file.seek(max(0, offset - 4096))
-            return hashlib.sha256(opening + file.read(min(offset, 4096))).hexdigest()
-    except OSError:
-        return ""

@@ -15,7 +15,9 @@ from ..store.log_reader import Match
 from ..system import layout
 from ..system.clock import now
 from ..system.files import FileLock
-from .inputs import files_under
+from ..system.home import Home
+from .inputs import default_inputs, files_under
+from .read_so_far import paths_read, was_read
 from .streaming import Report, import_transcripts
 from .transcripts import describe
 
@@ -61,6 +63,12 @@ def transcripts_named_by(events: Iterable[Event]) -> dict[str, int]:
     return {path: at for path, at in named.items() if os.path.isdir(os.path.dirname(path))}
 
 
+def transcripts_read_before(home: Home) -> list[str]:
+    """Those that are still there. A bookmark may lack its path, so the hosts' folders are looked through too."""
+    usual = (path for folder in default_inputs() for path in files_under(folder, (".jsonl", ".json")))
+    return sorted({*paths_read(home), *(os.path.realpath(path) for path in usual if was_read(home, path))})
+
+
 def read_transcripts(log: Log, paths: Iterable[str]) -> None:
     """With the files of their subagents."""
     found = []
@@ -68,4 +76,4 @@ def read_transcripts(log: Log, paths: Iterable[str]) -> None:
         with suppress(OSError):
             files, context = describe(path)
             found += [path, *files_under(files.subagents_folder(path, context), (".jsonl",))]
-    import_transcripts(log, found, Report())
+    import_transcripts(log, list(dict.fromkeys(found)), Report())

@@ -9,14 +9,13 @@ from hashlib import sha256
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from ..importing.exports import event_of_line
 from ..store.envelope import Event
-from ..store.exchange import as_line, export_rows
+from ..store.exchange import as_line, event_of_line, export_rows
 from ..store.log_reader import LogReader
 from ..system.errors import LedgerError
 from ..system.text import Json, encode_json
 from .notes import PublicKey, TreeHead, Untrue, from_base64, head_in, opened, to_base64
-from .signing import Signer, require_seal
+from .signing import KEY_NAME, Signer, require_seal
 from .tree import root_from_proof
 
 PROOF_HEADING = "c2sp.org/tlog-proof@v1"
@@ -43,8 +42,10 @@ def _continues(row: Json, following: Json | None) -> bool:
 def sealed_lines(log: LogReader, events: Iterable[Event], signer: Signer) -> Iterator[str]:
     digest = sha256()
     heads: dict[str, TreeHead | None] = {}
-    for row, following in pairwise(chain(export_rows(log, events), [None])):
+    for number, (row, following) in enumerate(pairwise(chain(export_rows(log, events), [None]))):
         assert row is not None
+        if number == 0:
+            row["signer"] = signer.public.named(KEY_NAME)
         origin, sequence = row["origin"], row["sequence"]
         if not _continues(row, following):
             head = heads.get(origin)

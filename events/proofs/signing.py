@@ -19,6 +19,8 @@ from .tree import Tree
 
 Notes = dict[str, dict[str, str]]
 """By origin, the `last` one signed and the last one `cosigned`."""
+KEY_NAME = "hookledger"
+"""The name that a key goes by where no checkpoint gives it one."""
 _SEAL = "hookledger/seal/v1"
 
 

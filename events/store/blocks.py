@@ -6,6 +6,7 @@ A block is bodies on one line each. The row of `bodies` then holds a number, whi
 import sys
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 
 from .log_reader import LogReader
 
@@ -19,6 +20,7 @@ BLOCK_BYTES = 1 << 20
 LARGEST_BODY = BLOCK_BYTES // 4
 LINES = 1024
 _LEVEL = 6
+_SALVAGE_STEP = 256
 _DAMAGED = b"?"
 
 
@@ -51,10 +53,7 @@ def read_blocks(log: LogReader, places: Iterable[int]) -> dict[int, bytes | None
     """The body at each place. None for one that has been erased since its place was looked up."""
     found: dict[int, bytes | None] = {}
     for block, numbers in _by_block(places).items():
-        try:
-            lines = _lines(log, block)
-        except (zstd.ZstdError, TypeError):  # the body fails its hash, and so `verify` reports it
-            lines = [_DAMAGED] * LINES
+        lines = _lines(log, block)
         found |= {block * LINES + number: (lines[number : number + 1] or [b""])[0] or None for number in numbers}
     return found
 
@@ -62,10 +61,7 @@ def read_blocks(log: LogReader, places: Iterable[int]) -> dict[int, bytes | None
 def blank_lines(log: LogReader, places: Iterable[int]) -> None:
     """Call inside `log.maintenance()`. The other lines keep their numbers."""
     for block, numbers in _by_block(places).items():
-        try:
-            lines = [b"" if number in numbers else line for number, line in enumerate(_lines(log, block))]
-        except (zstd.ZstdError, TypeError):  # no body in it can be read, but some of the text might be salvaged
-            lines = []
+        lines = [b"" if number in numbers else line for number, line in enumerate(_lines(log, block)[:LINES])]
         if any(lines):
             log.run("UPDATE blocks SET data = ? WHERE id = ?", [_compressed(lines), block])
         else:
@@ -81,7 +77,19 @@ def _by_block(places: Iterable[int]) -> dict[int, set[int]]:
 
 def _lines(log: LogReader, block: int) -> list[bytes]:
     rows = log.run("SELECT data FROM blocks WHERE id = ?", [block])
-    return zstd.decompress(rows[0][0]).split(b"\n") if rows else []
+    try:
+        return zstd.decompress(rows[0][0]).split(b"\n") if rows else []
+    except (zstd.ZstdError, TypeError):
+        # The other bodies then fail their hashes, and so `verify` reports them.
+        return [*_lines_before_damage(rows[0][0]), *[_DAMAGED] * LINES]
+
+
+def _lines_before_damage(data: bytes) -> list[bytes]:
+    reader, read = zstd.ZstdDecompressor(), b""
+    with suppress(zstd.ZstdError, TypeError, EOFError):
+        for start in range(0, len(data), _SALVAGE_STEP):
+            read += reader.decompress(data[start : start + _SALVAGE_STEP])
+    return read.split(b"\n")[:-1]
 
 
 def _compressed(lines: Iterable[bytes]) -> bytes:

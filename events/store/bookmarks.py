@@ -25,14 +25,16 @@ B = TypeVar("B", bound=Bookmark)
 
 def read_bookmark(log: LogReader, path: str, shape: Callable[..., B]) -> B:
     """The default one, unless it was made in this very log."""
+    mark = load_bookmark(path, shape)
+    # Some that the first release wrote have no hash.
+    is_here = type(mark.position) is int and mark.position <= log.last_position()
+    return mark if is_here and mark.chain_hash in (_link(log, mark.position), "") else shape()
+
+
+def load_bookmark(path: str, shape: Callable[..., B]) -> B:
+    """Whichever log it was made in. The default one if it is missing or broken."""
     try:
-        mark = shape(*json.loads(read_bytes(path, 1 << 24)))
-        # Some that the first release wrote have no hash.
-        return (
-            mark
-            if mark.position <= log.last_position() and mark.chain_hash in (_link(log, mark.position), "")
-            else shape()
-        )
+        return shape(*json.loads(read_bytes(path, 1 << 24)))
     except (OSError, FileError, ValueError, TypeError):
         return shape()
 

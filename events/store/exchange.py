@@ -3,11 +3,16 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+import orjson
+
+from ..sources import FORMATS
 from ..system.clock import to_iso
 from ..system.records import Record
 from ..system.text import Json, encode_json
-from .envelope import GENESIS, Event
+from .bulk import encode_body_in_bulk
+from .envelope import GENESIS, Event, Labels, encode_body, link_of, seal_body
 from .log_reader import LogReader
+from .reading import label
 from .verify import excerpt_gaps
 
 EXPORT_MARK = "hookledger_export"
@@ -33,6 +38,7 @@ class ExportLine(Record):
     user: str | None = None
     machine: str | None = None
     after_gap: bool = False
+    signer: str | None = None
     checkpoint: str | None = None
     proof: list[str] | None = None
     seal: str | None = None
@@ -82,3 +88,27 @@ def export_rows(log: LogReader, events: Iterable[Event]) -> Iterator[Json]:
         }
         line |= {"salt": body.get("salt"), "context": body.get("context"), "body": body.get("payload")}
         yield line
+
+
+def event_of_line(line: Json) -> Event:
+    """Checks it against its own hashes. Raises ValueError, KeyError or TypeError."""
+    if line[EXPORT_MARK] != EXPORT_VERSION:
+        raise ValueError(f"export version {line[EXPORT_MARK]} needs a newer Hookledger")
+    facts = [line[name] for name in ("origin", "sequence", "recorded_at", "format", "version", "key")]
+    if list(map(type, facts)) != [str, int, int, str, int, str] or not all(0 < facts[n] < 1 << 62 for n in (1, 2, 4)):
+        raise ValueError("its envelope is malformed")
+    body_hash, stored, labels = bytes.fromhex(line["body_hash"]), None, Labels()
+    if line["body"] is not None:
+        true_hash, stored = seal_body(encode_body(line["body"], line["context"], line["salt"]))
+        if true_hash != body_hash:
+            parts = orjson.dumps(line["body"]), orjson.dumps(line["context"])
+            true_hash, stored = seal_body(encode_body_in_bulk(*parts, line["salt"]))
+        if true_hash != body_hash:
+            raise ValueError("its body was altered")
+        if line["format"] not in FORMATS:
+            raise ValueError(f"the format {line['format']} needs a newer Hookledger")
+        labels = label(line["format"], line["body"], line["context"], line["recorded_at"])
+    event = Event._make((0, *facts, body_hash, bytes.fromhex(line["chain_hash"]), labels, stored))
+    if link_of(event, bytes.fromhex(line["previous_hash"])) != event.chain_hash:
+        raise ValueError("its envelope was altered")
+    return event

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from ..own import Erased, ExcerptImported, OriginForked
+from ..own import Erased, OriginForked
 from ..redaction.cleaning import Cleaner
 from ..sources.reader import OWN
 from ..system.errors import LedgerError
 from ..system.text import Json
 from .envelope import Event, deflated, encode_body, seal_body
 from .log import Log, Sealed, seal
-from .maintenance import begin_new_origin, blank
-from .own_events import draft_of
+from .maintenance import begin_new_origin, blank, move_digest
+from .own_events import draft_of, is_permanent
 
 _PAGE = 500
 MOVED_BY = "import"
@@ -31,7 +31,8 @@ def fork(log: Log, after: int, origin: str, user: str, machine: str) -> OriginFo
         for event in _events_of(log, old, after):
             (copy,) = log.chain([_again(event, refs, after)])
             refs[event.ref] = copy.ref
-            if not _is_permanent(event):
+            move_digest(log, event.position, copy.position)
+            if not is_permanent(event):
                 emptied.append(event.position)
         forked = OriginForked(origin=old, after=after, moved=len(refs))
         notes = [forked, *([Erased(by=MOVED_BY, events={old: [(after + 1, last)]})] if emptied else ())]
@@ -46,10 +47,6 @@ def _events_of(log: Log, origin: str, after: int) -> Iterator[Event]:
     while page := log.of_origin(origin, after, _PAGE):
         yield from (event for event in page if event.stored is not None)
         after = page[-1].sequence
-
-
-def _is_permanent(event: Event) -> bool:
-    return event.format == OWN and event.labels.type in (Erased.type, ExcerptImported.type)
 
 
 def _again(event: Event, refs: dict[str, str], after: int) -> Sealed:

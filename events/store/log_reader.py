@@ -7,6 +7,7 @@ from ..sources.places import repository_of
 from ..sources.reader import HOOK, OWN
 from ..system.records import Record
 from .envelope import GENESIS, Checkpoint, Event, Labels
+from .origins import own_origins
 
 COLUMNS = (
     "position, origin, sequence, recorded_at, format, version, delivery_key, body_hash, chain_hash, "
@@ -66,7 +67,10 @@ class LogReader:
 
     def may_erase(self, by: str, origin: str) -> bool:
         """Whether an `Erased` event of the origin `by` accounts for missing bodies of `origin`."""
-        return True
+        if by in (origin, self.origin):
+            return True
+        own = own_origins(self)
+        return by in own or origin not in own
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
         """All rows of one statement, written with `?` placeholders."""
@@ -209,11 +213,17 @@ class LogReader:
         return [f"{origin}:{sequence}" for origin, sequence in self.run(sql)] if positions else []
 
     def with_key(self, *keys: str) -> Event | None:
-        return next(iter(self._select(f"delivery_key IN ({placeholders(keys)})", keys)), None)
+        """Of this ledger's own events. An imported one with the same key does not stand in for it."""
+        return next(iter(self._own(self._select(f"delivery_key IN ({placeholders(keys)})", keys))), None)
 
     def known_keys(self, keys: Sequence[str]) -> set[str]:
-        sql = f"SELECT delivery_key FROM events WHERE delivery_key IN ({placeholders(keys)})"
-        return {key for (key,) in self.run(sql, keys)} if keys else set()
+        """Those that this ledger's own events have."""
+        events = self._select(f"delivery_key IN ({placeholders(keys)})", keys) if keys else []
+        return {event.key for event in self._own(events)}
+
+    def _own(self, events: list[Event]) -> list[Event]:
+        own = own_origins(self) if any(event.origin != self.origin for event in events) else {self.origin}
+        return [event for event in events if event.origin in own]
 
     def places_of(self, keys: Sequence[str]) -> dict[str, tuple[str, int]]:
         """The session and position of each of these deliveries that is in the log."""
@@ -227,7 +237,12 @@ class LogReader:
         return int(self.run(f"SELECT count(*) FROM events WHERE format = '{OWN}' AND type = 'Erased'")[0][0])
 
     def erasures_in_force(self) -> list[Event]:
-        return self.own_events("Erased")
+        """Another ledger's erasures explain why its own bodies are missing, and do nothing more."""
+        return self._own(self.own_events("Erased"))
+
+    def excerpts_imported(self) -> list[Event]:
+        """Only this ledger can excuse a gap in what it holds."""
+        return self._own(self.own_events("ExcerptImported"))
 
     def erased_since(self, position: int) -> bool:
         # The sum keeps the search on the small index of own events.

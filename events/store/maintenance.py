@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 
-from ..own import Erased
 from .blocks import blank_lines
 from .envelope import Event, Labels
 from .log import Log
+from .log_reader import listed
 from .verify import true_labels
 
 _BATCH = 500
@@ -39,7 +39,7 @@ def positions_erased(log: Log, erasures: Iterable[Event]) -> list[int]:
 
 def blank_erased(log: Log) -> None:
     """Removes every body that one of this ledger's erasures covers. `scrubbing.py` removes their traces."""
-    positions = positions_erased(log, (one for one in log.own_events(Erased.type) if one.origin == log.origin))
+    positions = positions_erased(log, filter(Event.intact_data, log.erasures_in_force()))
     for start in range(0, len(positions), _BATCH):
         blank(log, positions[start : start + _BATCH])
         log.write_back()
@@ -51,6 +51,12 @@ def blank(log: Log, positions: Sequence[int]) -> None:
         for position in positions:
             log.run("DELETE FROM bodies WHERE position = ?", [position])
             _set_labels(log, position, Labels())
+        if log.is_current:
+            log.run(f"DELETE FROM digests WHERE position IN ({listed(positions)})")
+
+
+def move_digest(log: Log, position: int, to_position: int) -> None:
+    log.run("UPDATE digests SET position = ? WHERE position = ?", [to_position, position])
 
 
 def begin_new_origin(log: Log, origin: str, user: str, machine: str) -> None:

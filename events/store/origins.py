@@ -1,17 +1,27 @@
 """Which origins in a local log are the ledger's own. The others came by import, and speak only for themselves."""
 
 import json
+from collections.abc import Sequence
+from typing import Any, Protocol
 
-from ..own import ExportImported, LogRestored, OriginForked
+from ..own import LogRestored, OriginForked
 from ..system.text import Json
-from .log_reader import LogReader
+from .envelope import Event
 
 
-def own_origins(log: LogReader) -> set[str]:
+class LocalLog(Protocol):
+    """What is needed here of a `LogReader`, which itself asks which origins are its own."""
+
+    def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
+    def recording_origin(self) -> str: ...
+    def own_events(self, type: str) -> list[Event]: ...
+
+
+def own_origins(log: LocalLog) -> set[str]:
     """The origin that the ledger records under, and those that it had before a restore or a fork."""
     people = {row[0]: row[1:] for row in log.run("SELECT origin, user_name, machine FROM origins ORDER BY rowid")}
     own = {next(iter(people)), log.recording_origin()}
-    if len(people) == len(own):
+    if len(people) == 1:
         return own
     # Earlier releases recorded neither restores nor imports, so their origins are told apart by user and machine.
     persons, imported = {people[origin] for origin in own}, signers_of_imports(log)
@@ -22,24 +32,26 @@ def own_origins(log: LogReader) -> set[str]:
     return own
 
 
-def signers_of_imports(log: LogReader) -> dict[str, str | None]:
-    """For each imported origin, the key that sealed its latest sealed export. None if no export of it had a seal."""
-    signers: dict[str, str | None] = {}
-    # An import is recorded before its events, so what an imported origin claims about others is always passed over.
-    for author, payload in _payloads(log, ExportImported.type):
-        if author not in signers:
-            signers |= {origin: payload.get("signer") or signers.get(origin) for origin in payload["origins"]}
-    return signers
+def signers_of_imports(log: LocalLog) -> dict[str, str | None]:
+    """For each imported origin, the key of its first sealed export. None if no export of it had a seal."""
+    has_table = log.run("SELECT 1 FROM sqlite_master WHERE name = 'imports'")
+    return dict(log.run("SELECT origin, signer FROM imports")) if has_table else {}
 
 
-def heads_left_behind(log: LogReader) -> set[bytes]:
+def note_import(log: LocalLog, origin: str, signer: str | None) -> None:
+    """Call it before the origin is added, which may claim this ledger's user and machine."""
+    log.run("INSERT OR IGNORE INTO imports VALUES (?, NULL)", [origin])
+    log.run("UPDATE imports SET signer = ? WHERE origin = ? AND signer IS NULL", [signer, origin])
+
+
+def heads_left_behind(log: LocalLog) -> set[bytes]:
     """The last chain hashes of the logs that this ledger's restores replaced."""
     own = own_origins(log)
     restores = (payload for author, payload in _payloads(log, LogRestored.type) if author in own)
     return {bytes.fromhex(head) for payload in restores for head in payload.get("left_behind", ())}
 
 
-def _payloads(log: LogReader, *types: str) -> list[tuple[str, Json]]:
+def _payloads(log: LocalLog, *types: str) -> list[tuple[str, Json]]:
     """The origin and payload of each intact event of these types, oldest first."""
     events = sorted((event for type in types for event in log.own_events(type)), key=lambda event: event.position)
     return [(event.origin, json.loads(data)["payload"]) for event in events if (data := event.intact_data())]

@@ -2,7 +2,7 @@
 
 from ..config.tables import read_settings
 from ..facts import Reading
-from ..own import OwnEvent
+from ..own import Erased, ExcerptImported, LogCutShort, LogRestored, OriginForked, OwnEvent
 from ..redaction.cleaning import Cleaner
 from ..sources.places import project_of
 from ..sources.reader import OWN
@@ -11,6 +11,13 @@ from ..system.home import Home
 from ..system.keys import new_key
 from .envelope import Draft, Event
 from .log import Log
+
+_PERMANENT = {kind.type for kind in (Erased, ExcerptImported, LogRestored, LogCutShort, OriginForked)}
+
+
+def is_permanent(event: Event) -> bool:
+    """True if it says what the log itself has been through. It then holds no recorded text, and is never erased."""
+    return event.format == OWN and event.labels.type in _PERMANENT
 
 
 def cleaner_for(home: Home) -> Cleaner:

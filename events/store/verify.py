@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
-from ..own import Erased, ExcerptImported
+from ..own import BY_DAMAGE, Erased
 from ..sources import FORMATS
 from ..system.text import Json
 from .envelope import GENESIS, Event, Labels, link_of
@@ -26,6 +26,8 @@ class Verification(NamedTuple):
     erased: int
     position: int | None = None
     problem: str | None = None
+    lost: int = 0
+    """How many of the `erased` were lost to damage."""
 
     @property
     def mislabelled(self) -> bool:
@@ -55,7 +57,7 @@ def examine(
     heads: dict[str, tuple[int, bytes]] = {}
     held: dict[str, list[int]] = defaultdict(list)
     anchored: Event | None = None
-    events = erased = 0
+    events = erased = lost = 0
     position, problem, last_origin = None, None, ""
     for event in log.read(0, until):
         if event.position != events + 1:
@@ -68,6 +70,7 @@ def examine(
         if problem:
             break
         events, erased, last_origin = events + 1, erased + (event.stored is None), event.origin
+        lost += event.stored is None and erasures.is_lost(event)
         heads[event.origin] = max(heads.get(event.origin, (0, GENESIS)), (event.sequence, event.chain_hash))
         if event.origin in gaps:
             held[event.origin].append(event.sequence)
@@ -92,7 +95,7 @@ def examine(
     named = {origin: link.hex() for origin, (_, link) in heads.items()}
     head = named.get(log.origin) or named.get(last_origin)
     missing = sum(first > 1 for spans in runs.values() for first, _ in spans)
-    return Verification(not problem, events, head, named, erased, position, problem), Reach(missing, reach)
+    return Verification(not problem, events, head, named, erased, position, problem, lost), Reach(missing, reach)
 
 
 def faults_at(log: LogReader, positions: Iterable[int]) -> list[str]:
@@ -155,28 +158,53 @@ def true_labels(event: Event, data: bytes) -> Labels:
     return label(event.format, body["payload"], body["context"], event.recorded_at)
 
 
+Spans = dict[str, list[tuple[int, int]]]
+"""By origin, ranges of sequence numbers that are in order and do not touch."""
+
+
 class Erasures:
     """Which events the log's `Erased` events cover."""
 
-    def __init__(self, log: LogReader) -> None:
+    def __init__(self, log: LogReader, *, only_asked_for: bool = False) -> None:
+        """With `only_asked_for`, just what this ledger was told to forget or prune."""
+        self._only_asked_for = only_asked_for
         self.reload(log)
 
     def reload(self, log: LogReader) -> "Erasures":
-        self._ranges: dict[str, list[tuple[int, int]]] = {}
-        for event in log.own_events(Erased.type):
+        self._spans: Spans = {}
+        self._lost: Spans = {}
+        for event in asked_for(log) if self._only_asked_for else log.own_events(Erased.type):
             for payload in _intact_payloads([event]):
-                spans = payload["events"]
-                self.add({"events": {origin: spans[origin] for origin in spans if log.may_erase(event.origin, origin)}})
+                spans = {
+                    origin: spans for origin, spans in payload["events"].items() if log.may_erase(event.origin, origin)
+                }
+                self.add(payload | {"events": spans})
         return self
 
     def add(self, payload: Json) -> None:
-        for origin, ranges in payload["events"].items():
-            self._ranges[origin] = merge_ranges([*self._ranges.get(origin, []), *map(tuple, ranges)])
+        for known in (self._spans, self._lost) if payload.get("by") == BY_DAMAGE else (self._spans,):
+            for origin, ranges in payload["events"].items():
+                known[origin] = merge_ranges([*known.get(origin, []), *map(tuple, ranges)])
 
     def covers(self, event: Event) -> bool:
-        ranges = self._ranges.get(event.origin, [])
-        index = bisect_right(ranges, event.sequence, key=lambda span: span[0])
-        return index > 0 and event.sequence <= ranges[index - 1][1]
+        return self.cover(event.origin, event.sequence)
+
+    def cover(self, origin: str, sequence: int) -> bool:
+        return _is_among(self._spans.get(origin, []), sequence)
+
+    def is_lost(self, event: Event) -> bool:
+        return _is_among(self._lost.get(event.origin, []), event.sequence)
+
+
+def asked_for(log: LogReader) -> list[Event]:
+    """The erasures that `forget` and `prune` made in this ledger."""
+    intact = (event for event in log.erasures_in_force() if event.intact_data())
+    return [event for event in intact if event.payload().get("by") in ("forget", "prune")]
+
+
+def _is_among(ranges: list[tuple[int, int]], sequence: int) -> bool:
+    index = bisect_right(ranges, sequence, key=lambda span: span[0])
+    return index > 0 and sequence <= ranges[index - 1][1]
 
 
 def merge_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -192,7 +220,7 @@ def merge_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 def excerpt_gaps(log: LogReader) -> dict[str, dict[int, bytes]]:
     """For origins of which only a part was imported: the link before each event that follows a gap."""
     gaps: dict[str, dict[int, bytes]] = {}
-    for payload in _intact_payloads(log.own_events(ExcerptImported.type)):
+    for payload in _intact_payloads(log.excerpts_imported()):
         for origin, sequence, previous in payload["gaps"]:
             if origin != log.origin:
                 gaps.setdefault(origin, {})[sequence] = bytes.fromhex(previous)

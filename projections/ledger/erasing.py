@@ -7,22 +7,25 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
-from ...events.store.erasure import Erasure, record_erasure
-from ...events.store.ledger_files import files_of
+from ...events.erasing.ledger_files import files_of
+from ...events.erasing.other_logs import set_aside_logs, set_aside_paths
+from ...events.erasing.plans import Erasure, record_erasure
+from ...events.own import BY_DAMAGE
 from ...events.store.log import Log
 from ...events.store.maintenance import blank_erased, positions_erased
 from ...events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
 from ...events.store.spool import spooled
 from ...events.system import layout
 from ...events.system.errors import FileError, LedgerError
-from ...events.system.files import FileLock, is_older, names_in, read_bytes, remove, write_atomically
+from ...events.system.files import FileLock, is_older, read_bytes, remove, write_atomically
 from ...events.system.home import Home
 from ..engine.unfolding import CannotUnfold
 from ..local_views import discard_views, open_views, take_out_of_views, update_views, views_lock
 from ..queries.pruned_summary import record_summary
+from .carrying import erase_within
 
 # What is still to do. Anything else, such as the empty file that the first release wrote, means all of it.
-_ALL, _ALL_BUT_SET_ASIDE, _VACUUM, _VACUUM_LATER, _CHECKPOINT = "all", "sparing", "vacuum", "later", "checkpoint"
+_ALL, _ROUTINE, _VACUUM, _VACUUM_LATER, _CHECKPOINT = "all", "sparing", "vacuum", "later", "checkpoint"
 _ONLY_TRACES = (_VACUUM, _VACUUM_LATER, _CHECKPOINT)
 _PATIENCE_SECONDS = 30
 _RETRY_SECONDS = 600
@@ -36,18 +39,18 @@ class TracesRemain(LedgerError):
         )
 
 
-def erase(log: Log, erasure: Erasure, *, spare_set_aside: bool = False) -> None:
+def erase(log: Log, erasure: Erasure, *, is_routine: bool = False) -> None:
     """Raises TracesRemain, or before anything is erased any other LedgerError."""
     with FileLock(log.home.path(layout.ERASE_LOCK)):
         _blank_if_cut_short(log)
         if erasure.events:
             require_room(log.home)
             with open_views(log) as views:
-                for session_id in erasure.sessions if erasure.by == "prune" else ():
+                for session_id in sorted(erasure.sessions) if erasure.by == "prune" else ():
                     record_summary(log, views, session_id)
             update_views(log)
             with views_lock(log.home):
-                work = _ALL_BUT_SET_ASIDE if spare_set_aside else _ALL
+                work = _ROUTINE if is_routine else _ALL
                 _blank(log, keep_views=_record_and_unfold(log, erasure, work))
         try:
             _scrub(log.home, _PATIENCE_SECONDS)
@@ -79,23 +82,17 @@ def require_room(home: Home) -> None:
 
 
 def _lack_of_room(home: Home) -> str | None:
-    if missing := room_missing(home.log, home.views):
+    if missing := room_missing(home.log, home.views, *set_aside_paths(home)):
         needed, free = (f"{one / 1e6:,.1f} MB" for one in missing)
         return f"rewriting the files takes {needed} of free space, and the disk of {home.folder} has {free}"
     return None
 
 
-def set_aside_logs(home: Home) -> list[str]:
-    """Those that `restore` replaced, or that lost their database. They hold events that the log does not."""
-    names = names_in(home.path(layout.BACKUPS))
-    return [home.path(layout.BACKUPS, name) for name in names if name.startswith(("replaced-", "orphan-"))]
-
-
 def copies_to_delete(home: Home) -> list[str]:
-    """Hookledger's own copies of the log, which would still hold the text."""
-    names = [name for name in names_in(home.path(layout.BACKUPS)) if ".db" in name]
+    """Hookledger's own copies of events, which would still hold the text and cannot be erased within."""
+    before_upgrades = [path for path in files_of(home, layout.DELETE) if path.startswith(home.path(layout.BACKUPS))]
     partial = [path for path in spooled(home, ".partial") if is_older(path, 5)]
-    return [*(home.path(layout.BACKUPS, name) for name in names), *spooled(home, ".broken"), *partial]
+    return [*before_upgrades, *spooled(home, ".broken"), *partial]
 
 
 def _note(home: Home, left: str) -> None:
@@ -121,6 +118,8 @@ def _record_and_unfold(log: Log, erasure: Erasure, work: str) -> bool:
         else:
             _note(log.home, earlier)
         raise
+    if erasure.by == BY_DAMAGE:  # what the lost bodies put into the views is not known
+        return False
     with suppress(sa.exc.SQLAlchemyError, sqlite3.Error, zlib.error, CannotUnfold):  # they can be folded afresh
         return take_out_of_views(log, set(positions_erased(log, [erased])), erased)
     return False
@@ -137,11 +136,14 @@ def _blank(log: Log, *, keep_views: bool) -> None:
     home = log.home
     if not keep_views:
         discard_views(home)
-    is_routine = _work_left(home) == _ALL_BUT_SET_ASIDE
+    is_routine = _work_left(home) == _ROUTINE
     blank_erased(log)
     disposable = (layout.DELETE, *(() if is_routine else [layout.DELETE_UNLESS_ROUTINE]))
-    for path in {*files_of(home, *disposable), *copies_to_delete(home)} - {*(set_aside_logs(home) * is_routine)}:
+    for path in {*files_of(home, *disposable), *copies_to_delete(home)}:
         remove(path)
+    with set_aside_logs(home) as others:
+        for other in others:
+            erase_within(other, log)
     _note(home, _VACUUM)
 
 
@@ -153,14 +155,22 @@ def _scrub(home: Home, patience: float) -> None:
             raise TracesRemain(cause)
         _scrub_views(home)
         try:
-            vacuum(home.log)
+            for path in (home.log, *_readable_set_aside(home)):
+                vacuum(path)
         except sqlite3.OperationalError as error:
             _note(home, _VACUUM_LATER)
-            raise TracesRemain(f"log.db could not be rewritten ({error})") from None
+            raise TracesRemain(f"{os.path.basename(path)} could not be rewritten ({error})") from None
         _note(home, _CHECKPOINT)
-    if not empty_write_ahead_log(home.log, patience):
-        raise TracesRemain("another program keeps reading log.db, so its write-ahead log cannot be emptied")
+    for path in (home.log, *_readable_set_aside(home)):
+        if not empty_write_ahead_log(path, patience):
+            name = os.path.basename(path)
+            raise TracesRemain(f"another program keeps reading {name}, so its write-ahead log cannot be emptied")
     remove(home.erasing)
+
+
+def _readable_set_aside(home: Home) -> list[str]:
+    with set_aside_logs(home) as others:
+        return [other.home.log for other in others]
 
 
 def _scrub_views(home: Home) -> None:

@@ -3,12 +3,11 @@
 import re
 
 from ...events import facts
+from ...events.erasing.plans import Erasure
 from ...events.store.bulk import decode_body
 from ...events.store.envelope import Event
-from ...events.store.erasure import Erasure, plan
 from ...events.store.log_reader import LogReader
 from ...events.store.reading import read_event
-from ...events.system.clock import now
 from ...events.system.text import strings_in
 from ..engine.views import Views
 from ..search.query import search
@@ -25,7 +24,7 @@ def sessions_that_recalled(views: Views) -> list[str]:
 
 def recalls_of(log: LogReader, erasure: Erasure, session_ids: list[str]) -> list[Event]:
     """The results that quote an erased event, and the agent's later messages that repeat words of theirs."""
-    erased = {f"{origin}:{one}" for origin, sequences in erasure.sequences.items() for one in sequences}
+    erased = erasure.covers()
     found: dict[str, Event] = {}
     # A message that repeats a result may itself have been recalled since.
     while more := [one for name in session_ids for one in _recalls_in(log, name, erased) if one.ref not in erased]:
@@ -34,19 +33,10 @@ def recalls_of(log: LogReader, erasure: Erasure, session_ids: list[str]) -> list
     return list(found.values())
 
 
-def with_recalls(log: LogReader, erasure: Erasure, recalls: list[Event]) -> Erasure:
-    """Their sessions are barred up to now, since a transcript holds another copy."""
-    sessions = {event.labels.session_id: now() for event in recalls if event.labels.session_id}
-    more = plan(log, erasure.by, [recalls], sessions, {})
-    origins = {*erasure.sequences, *more.sequences}
-    sequences = {one: sorted({*erasure.sequences.get(one, ()), *more.sequences.get(one, ())}) for one in origins}
-    return erasure._replace(sequences=sequences, sessions=sessions | erasure.sessions, calls=erasure.calls | more.calls)
-
-
 def _recalls_in(log: LogReader, session_id: str, erased: set[str]) -> list[Event]:
     found, recalled = [], set()
     for event in log.read(session_id=session_id):
-        body = decode_body(event) if event.stored else {}
+        body = decode_body(event) if event.intact_data() else {}
         texts = [text for text in strings_in(body.get("payload")) if sources_in(text) & erased]
         recalled |= {run for text in texts for run in _runs(text)}
         reading = read_event(event, body) if recalled and body and not texts else None

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
+from ...events.erasing.plans import Erasure, plan, plan_sessions, ranges_of
 from ...events.own import BY_DAMAGE, Erased
 from ...events.redaction.cleaning import Cleaner
 from ...events.sources.fields import name
 from ...events.sources.reader import OWN
 from ...events.store.envelope import BODY_VERSION, Draft, Event, Labels, chain_link
-from ...events.store.erasure import Erasure, plan, plan_sessions, ranges_of
 from ...events.store.log import seal
 from ...events.store.log_reader import Match
 from ...events.store.own_events import draft_of
@@ -58,7 +58,7 @@ def chosen_requests(team: TeamLog, refs: Sequence[str] = ()) -> list[Request]:
 
 
 def plan_positions(team: TeamLog, positions: Sequence[int]) -> Erasure:
-    return plan(team, "team", [team.at_positions(positions)], {}, {})
+    return plan(team, "team", team.at_positions(positions))
 
 
 def plan_one(team: TeamLog, position: int) -> Erasure:
@@ -72,7 +72,7 @@ def plan_one(team: TeamLog, position: int) -> Erasure:
     if event.stored is None:
         erasures = Erasures(team)
         unsound = [one for one in team.bodiless(event.origin) if not erasures.covers(one)]
-    return Erasure("team", {event.origin: [one.sequence for one in unsound]}, {}, {}, set())
+    return Erasure("team", {event.origin: [one.sequence for one in unsound]}, set(), {})
 
 
 def plan_project(team: TeamLog, project: str) -> Erasure:
@@ -81,7 +81,7 @@ def plan_project(team: TeamLog, project: str) -> Erasure:
     # Another login's account of one of these sessions may be in another project.
     speakers = Speakers(team)
     events = (event for account, origin in listed for event in _events_of(team, speakers, account, origin))
-    return plan(team, "team", [events, team.matching(Match(repository=project))], {}, {})
+    return plan(team, "team", [*events, *team.matching(Match(repository=project))])
 
 
 def _events_of(team: TeamLog, speakers: Speakers, account: str, origin: str) -> Iterator[Event]:

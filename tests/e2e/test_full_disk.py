@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hookledger.events.store.erasure import plan_text
+from hookledger.events.erasing.plans import plan_text
 from hookledger.migrations import open_log
 from hookledger.projections.ledger import erasing
 from tests.builders import append, hook

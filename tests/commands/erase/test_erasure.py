@@ -4,17 +4,18 @@ from pathlib import Path
 import pytest
 from freezegun import freeze_time
 
+from hookledger.events.erasing.plans import plan_sessions, plan_text
 from hookledger.events.store.backup import copy_database
-from hookledger.events.store.erasure import plan_sessions, plan_text
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.errors import UsageError
 from hookledger.events.system.home import Home
-from hookledger.hooks.background.retention import DAY, enforce_retention, plan_prune
+from hookledger.hooks.background.retention import DAY, enforce_retention
 from hookledger.migrations import open_log
 from hookledger.projections.ledger import erasing
 from hookledger.projections.ledger.erasing import erase
+from hookledger.projections.ledger.forgetting import plan_prune
 from hookledger.projections.local_views import open_views, update_views
 from hookledger.projections.sessions import list_sessions
 from hookledger.projections.usage.view import usage
@@ -239,5 +240,5 @@ def test_restoring_over_a_damaged_log_warns_that_erasures_are_unknown_and_ends_i
     machine.settle()
     assert "disk space" not in machine.run("doctor", code=1).stdout
     assert "`forget` it again" in machine.run("restore", saved, "--yes").stderr
-    assert [event["type"] for event in machine.events()] == ["UserPromptSubmit", "Stop"]
+    assert [event["type"] for event in machine.events()] == ["UserPromptSubmit", "LogRestored", "Stop"]
     assert [check["name"] for check in machine.complaints()] == ["hooks"]

@@ -1,6 +1,5 @@
 """Erasure beside hooks and readers, and on a disk that is nearly full."""
 
-import os
 import shutil
 import sqlite3
 import threading
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from hookledger.events.store.erasure import plan_sessions, plan_text
+from hookledger.events.erasing.plans import plan_sessions, plan_text
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
 from hookledger.hooks import faults
@@ -92,20 +91,6 @@ def test_a_policy_outlives_the_session_that_first_used_it(machine):
     assert loaded["body"]["policy"] == row["policy"]
 
 
-def test_retention_spares_the_log_that_restore_set_aside_and_prune_names_it(machine):
-    with open_log(machine.home) as log:
-        append(log, record("user", "old", NOON - 10**14, session="old"), record("user", "newer", NOON))
-    aside = machine.json("restore", machine.json("backup", machine.root)["path"], "--yes")["replaced"]
-    assert "`restore` set aside" in machine.run("prune", "--older-than", "1d", "--dry-run").stdout
-    machine.configure("[retention]\ndays = 1\n")
-    with open_log(machine.home) as log:
-        enforce_retention(log)
-        assert verify(log).erased and os.path.exists(aside)
-    assert f"warn  storage: retention does not reach the log that was set aside as {aside}" in (
-        machine.run("doctor", code=None).stdout
-    )
-
-
 def test_a_projects_policy_goes_with_it_and_is_stored_again_when_next_in_force(machine):
     (machine.project / ".hookledger.toml").write_text(f'[gate]\ndeny_tools = ["{PHRASE}"]\n')
     machine.call("Bash", {"command": "ls"})
@@ -114,15 +99,6 @@ def test_a_projects_policy_goes_with_it_and_is_stored_again_when_next_in_force(m
     assert files_holding(machine.ledger) == []
     machine.call("Bash", {"command": "pwd"}, session_id="later")
     assert [one["body"]["policy"] for one in machine.events("PolicyLoaded")] == [machine.json("audit")[0]["policy"]]
-
-
-def test_a_restore_ends_an_unfinished_erasure_and_forget_names_the_log_that_it_set_aside(machine):
-    backup = machine.json("backup", machine.root)["path"]
-    machine.hook("UserPromptSubmit", prompt=PHRASE)
-    machine.settle()
-    Path(machine.home.erasing).write_text("all")
-    aside = machine.json("restore", backup, "--yes")["replaced"]
-    assert aside in machine.run("forget", "--text", PHRASE, "--yes").stderr and os.path.exists(aside)
 
 
 def test_an_erasure_that_cannot_start_leaves_the_work_of_the_last_one(two, monkeypatch):

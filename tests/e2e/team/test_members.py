@@ -7,10 +7,10 @@ from contextlib import suppress
 import psycopg
 import pytest
 
+from hookledger.events.erasing.plans import plan_sessions, plan_text
 from hookledger.events.proofs.keys import private_key
 from hookledger.events.proofs.notes import TreeHead, head_in, sign
 from hookledger.events.store.envelope import Draft
-from hookledger.events.store.erasure import plan_sessions, plan_text
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError

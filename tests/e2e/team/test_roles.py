@@ -3,9 +3,9 @@
 import psycopg
 import pytest
 
+from hookledger.events.erasing.plans import plan_sessions
 from hookledger.events.importing.inputs import import_paths
 from hookledger.events.store.envelope import GENESIS, Labels, link_of
-from hookledger.events.store.erasure import plan_sessions
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.store.maintenance import begin_new_origin
 from hookledger.events.store.verify import verify

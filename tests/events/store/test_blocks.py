@@ -9,8 +9,8 @@ import sys
 
 import pytest
 
+from hookledger.events.erasing.plans import plan_text
 from hookledger.events.store import blocks, packing
-from hookledger.events.store.erasure import plan_text
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify

@@ -7,8 +7,8 @@ import pytest
 from freezegun import freeze_time
 
 from hookledger.commands.outbox.trial import try_sink
+from hookledger.events.erasing.plans import plan_text
 from hookledger.events.sources import interpret
-from hookledger.events.store.erasure import plan_text
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.system.clock import now
 from hookledger.hooks.outbox import dispatch

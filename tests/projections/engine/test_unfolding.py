@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
+from hookledger.events.erasing.plans import plan, plan_sessions
 from hookledger.events.store.envelope import Draft
-from hookledger.events.store.erasure import plan, plan_sessions
 from hookledger.events.store.log_reader import Match
 from hookledger.events.system.clock import now
 from hookledger.migrations import open_log
@@ -39,7 +39,7 @@ def erase_in_place(monkeypatch):
 
 
 def some_of(log, positions):
-    return plan(log, "forget", [log.at_positions(sorted(positions))], {}, {})
+    return plan(log, "forget", log.at_positions(sorted(positions)))
 
 
 @pytest.mark.parametrize("seed", range(4))

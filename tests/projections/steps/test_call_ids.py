@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hookledger.events.erasing.plans import plan_text, record_erasure
 from hookledger.events.sources.fields import is_unique
-from hookledger.events.store.erasure import plan_text, record_erasure
 from hookledger.events.system.home import Home
-from hookledger.hooks.background.retention import plan_prune
 from hookledger.migrations import open_log
 from hookledger.projections.ledger.erasing import erase
+from hookledger.projections.ledger.forgetting import plan_prune
 from hookledger.projections.local_views import open_views, update_views
 from hookledger.projections.sessions import list_sessions
 from tests.builders import (

@@ -3,9 +3,9 @@
 import os
 from pathlib import Path
 
+from ..store.spool import safe_folders
 from ..system import layout
 from ..system.home import Home
-from .spool import safe_folders
 
 
 def files_of(home: Home, *treatments: str) -> list[str]:

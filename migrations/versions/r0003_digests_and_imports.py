@@ -1,4 +1,4 @@
-"""The digests by which a local log knows the records that have no id. A digest goes when its body is erased."""
+"""Two tables of a local log: the digests of the records that have no id, and the origins that came by import."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -15,3 +15,4 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("digest", sa.LargeBinary, nullable=False, index=True),
     )
+    op.create_table("imports", sa.Column("origin", sa.Text, primary_key=True), sa.Column("signer", sa.Text))

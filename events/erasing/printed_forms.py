@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 from ..redaction.secrets import REDACTED
 from ..system.errors import UsageError
+from .encoded_forms import EncodedForms
 
 SHORTEST, LONGEST = 4, 100_000
 _TELLING = 12
@@ -41,9 +42,12 @@ class Wanted:
         self._whole, self._words = _comparable(text), [_comparable(word) for word in text.split()]
         listed = {text, redacted} if is_telling else {text}
         self._listings = [[line for line in map(_comparable, one.splitlines()) if line] for one in listed]
+        self._encoded = EncodedForms(text.strip())
 
     def is_in(self, strings: Sequence[str]) -> bool:
         for printed in _decodings("\0".join(strings)):
+            if self._encoded.are_in(printed):
+                return True
             found = _comparable(printed)
             if any(form in found for form in self._forms) or self._has_its_rest(found):
                 return True

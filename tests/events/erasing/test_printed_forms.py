@@ -7,8 +7,8 @@ from urllib.parse import quote, quote_plus
 
 import pytest
 
+from hookledger.events.erasing.printed_forms import LONGEST, Wanted
 from hookledger.events.redaction.secrets import redact
-from hookledger.events.store.printed_forms import LONGEST, Wanted
 from hookledger.events.system.errors import UsageError
 
 LINES = 'Zoë Müller, "Haus & Hof" 😀\nC:\\new\\table 100%\nRue de l\'Église 12'

@@ -1,0 +1,65 @@
+"""`backup` and `restore`."""
+
+import os
+import time
+from typing import Annotated
+
+import typer
+
+from ...events.store.backup import copy_database
+from ...events.store.verify import verify
+from ...events.system.errors import LedgerError, UsageError
+from ...events.system.home import find_home
+from ...hooks import faults
+from ...hooks.worker.control import stop_worker
+from ...projections.ledger import restoring
+from ..options import AsJson, Yes, confirm, current_log
+from ..output import counted, note, print_json, say
+
+
+def backup(
+    path: Annotated[str, typer.Argument(help="A file, or a folder to put a dated one in.")],
+    yes: Yes = False,
+    as_json: AsJson = False,
+) -> None:
+    """Write a consistent copy of the log, while hooks go on running."""
+    if os.path.isdir(path):
+        path = os.path.join(path, time.strftime("hookledger-%Y%m%d-%H%M%S.db"))
+    path, home = os.path.abspath(path), find_home()
+    if os.path.dirname(os.path.realpath(path)) == os.path.realpath(home.folder):
+        raise UsageError("That is the ledger's own folder. Put the backup somewhere else.")
+    if not os.path.isdir(os.path.dirname(path)):
+        raise LedgerError(f"The folder {os.path.dirname(path)} does not exist.")
+    if os.path.exists(path):
+        confirm(f"Replace {path}?", yes)
+    with current_log() as log:
+        if problem := verify(log).problem:
+            raise LedgerError(f"{problem} No backup was written, since `restore` would refuse it.")
+        events = copy_database(home.log, path)
+    if as_json:
+        print_json({"path": path, "events": events})
+    else:
+        say(f"Wrote {events:,} events to {path}. `hookledger restore` puts them back.")
+
+
+def restore(
+    path: Annotated[str, typer.Argument(help="A file that `backup` wrote.")], yes: Yes = False, as_json: AsJson = False
+) -> None:
+    """Verify a backup, and put it in the log's place. The present log is kept aside."""
+    home = find_home()
+    if os.path.exists(home.log):
+        confirm(f"Put {path} in the place of {home.log}?", yes)
+    result, aside, erasures_kept, unsearched = restoring.restore(home, os.path.abspath(path), lambda: stop_worker(home))
+    faults.clear_faults(home)  # they were the old log's, and their breakers would keep hooks from the new one
+    if as_json:
+        outcome = {"replaced": aside, "erasures_kept": erasures_kept, "unsearched": unsearched}
+        print_json({"events": result.events, "head": result.head, **outcome})
+    else:
+        say(f"Restored {result.events:,} events." + (f" The log that they replace is now {aside}." if aside else ""))
+    if not erasures_kept:
+        note("No readable log says what was forgotten since this backup. If anything was, `forget` it again.")
+    if unsearched:
+        note(
+            f"This backup has {counted(unsearched, 'event')} that the ledger did not hold at its last `forget`. "
+            "If that was of a text, `forget` it again."
+        )

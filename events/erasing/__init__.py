@@ -1,0 +1,1 @@
+"""Choosing what an erasure takes, and keeping it from coming back."""

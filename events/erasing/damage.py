@@ -1,0 +1,35 @@
+"""Finds the bodies that a fault of the disk has made unreadable."""
+
+import zlib
+from collections.abc import Sequence
+
+from ..store.blocks import LINES, blank_lines
+from ..store.envelope import Event
+from ..store.log import Log
+from ..store.verify import Erasures
+
+
+def damaged_events(log: Log) -> list[Event]:
+    """It reads every body. One that was replaced or removed by a statement is not damage, and `verify` reports it."""
+    erasures = Erasures(log)
+    unsound = [event for event in log.read() if not event.intact_data() and not erasures.covers(event)]
+    # Unlike a body that is stored by itself, a block has no checksum, so damage to it may only show in the hashes.
+    packed = log.places_in_blocks([event.position for event in unsound]) if unsound else {}
+    return [event for event in unsound if event.position in packed or not _decompresses(event)]
+
+
+def drop_unsound_lines(log: Log, damaged: Sequence[Event]) -> None:
+    """Leaves only the intact bodies in their blocks. Damage can split a line, and no event names the new one."""
+    places = log.places_in_blocks([event.position for event in damaged])
+    for block in {place // LINES for place in places.values()}:
+        whole = range(block * LINES, (block + 1) * LINES)
+        with log.maintenance():
+            named = log.run("SELECT position, data FROM bodies WHERE data BETWEEN ? AND ?", [whole[0], whole[-1]])
+            blank_lines(log, {*whole} - {place for position, place in named if position not in places})
+
+
+def _decompresses(event: Event) -> bool:
+    try:
+        return event.stored is None or bool(event.data())
+    except (zlib.error, TypeError):
+        return False

@@ -1,0 +1,34 @@
+"""The logs that `restore` has set aside in `backups/`. They may hold the only copy of the events after a backup."""
+
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from ..store.log import Log
+from ..store.maintenance import check_file
+from ..system import layout
+from ..system.errors import LedgerError
+from ..system.home import Home
+from .ledger_files import files_of
+
+
+def set_aside_paths(home: Home) -> list[str]:
+    """Each log by its main file, and each write-ahead log that has lost its database."""
+    paths = files_of(home, layout.ERASE_WITHIN)
+    return [path for path in paths if not path.endswith("-shm") and path.removesuffix("-wal") not in {*paths} - {path}]
+
+
+@contextmanager
+def set_aside_logs(home: Home) -> Iterator[list[Log]]:
+    """Those that can be read, oldest first."""
+    with ExitStack() as stack:
+        logs = []
+        for path in set_aside_paths(home):
+            # A log keeps marks in its folder. Those of this one must not be taken for the ledger's.
+            elsewhere = Home(stack.enter_context(tempfile.TemporaryDirectory()))
+            elsewhere.log = path
+            with suppress(LedgerError, sqlite3.Error):
+                check_file(log := stack.enter_context(Log(elsewhere)))
+                logs.append(log)
+        yield logs

@@ -1,0 +1,152 @@
+"""Plans what an erasure takes. Envelopes stay, so the chain still verifies, and the erasure is itself an event."""
+
+import os
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from ..own import Erased, PolicyLoaded
+from ..redaction.cleaning import WHOLE_CAP, Cleaner
+from ..sources.fields import table
+from ..sources.reader import OWN
+from ..store.bulk import decode_body
+from ..store.envelope import Event
+from ..store.log import Log
+from ..store.log_reader import LogReader, Match
+from ..store.own_events import cleaner_for, draft_of, is_permanent
+from ..store.verify import merge_ranges
+from ..system.clock import now
+from ..system.text import Json, strings_in
+from .printed_forms import Wanted
+from .tombstones import FOR_EVER, MINUTE, Names, make_tombstones, names_of_calls, names_of_parts
+
+_DAY = 24 * 60 * MINUTE
+
+
+class Erasure(NamedTuple):
+    by: str
+    """As in `Erased`."""
+    sequences: dict[str, list[int]]
+    """By origin."""
+    sessions: set[str]
+    """Those that lose events."""
+    barred: Names
+    """What a later import must leave out."""
+
+    @property
+    def events(self) -> int:
+        return sum(map(len, self.sequences.values()))
+
+    def covers(self) -> set[str]:
+        return {f"{origin}:{sequence}" for origin, sequences in self.sequences.items() for sequence in sequences}
+
+
+def joined(first: Erasure, *others: Erasure) -> Erasure:
+    sequences: dict[str, set[int]] = defaultdict(set)
+    barred: Names = {}
+    for erasure in (first, *others):
+        for origin, numbers in erasure.sequences.items():
+            sequences[origin].update(numbers)
+        barred |= {name: max(until, barred.get(name, 0)) for name, until in erasure.barred.items()}
+    sessions = first.sessions.union(*(erasure.sessions for erasure in others))
+    return Erasure(first.by, {origin: sorted(numbers) for origin, numbers in sequences.items()}, sessions, barred)
+
+
+def plan_sessions(log: LogReader, session_ids: Sequence[str], project: str | None = None) -> Erasure:
+    """Everything of these sessions, for good; with `project`, also its events outside any session."""
+    events = [event for session_id in session_ids for event in log.read(session_id=session_id)]
+    barred: Names = {("session", session_id): FOR_EVER for session_id in session_ids}
+    barred |= names_of_calls(events)
+    if project:
+        events += [*log.matching(Match(project=project, sessionless=True)), *_policies_of(log, project)]
+        barred["project", project] = _latest_time(log)
+    return plan(log, "forget", events, barred)
+
+
+def _latest_time(log: LogReader) -> int:
+    """Now, or later if the log shows that the clock was set back. A time over a day ahead is a fault of its own."""
+    recent = log.matching(Match(recorded_since=now(), recorded_before=now() + _DAY))
+    return max([now(), *(event.recorded_at for event in recent)])
+
+
+def _policies_of(log: LogReader, project: str) -> Iterator[Event]:
+    """Those that were read from a file of the project's, and so hold its path and its rules."""
+    for event in log.own_events(PolicyLoaded.type):
+        content = table(table(_body(event).get("payload")).get("content"))
+        if any(os.path.dirname(path) == project for path in strings_in(content.get("sources"))):
+            yield event
+
+
+def wanted_text(text: str, cleaner: Cleaner | None = None) -> Wanted:
+    return Wanted(text, (cleaner or Cleaner()).text(text, WHOLE_CAP))
+
+
+def plan_text(
+    log: LogReader, text: str, cleaner: Cleaner | None = None, complete: Callable[[list[Event]], None] | None = None
+) -> Erasure:
+    """In any form that `printed_forms.py` knows. `complete` gets the matches, and what it appends is searched too."""
+    wanted, searched = wanted_text(text, cleaner), log.last_position()
+    holding = _holding(wanted, log.read(0, searched))
+    if complete:
+        complete(holding)
+    return plan_parts(log, holding + _holding(wanted, log.read(searched)))
+
+
+def _holding(wanted: Wanted, events: Iterable[Event]) -> list[Event]:
+    def strings(body: Json) -> list[str]:
+        return strings_in([body.get("payload"), body.get("context")], with_keys=True)
+
+    return [event for event in events if wanted.is_in(strings(_body(event)))]
+
+
+def plan_parts(log: LogReader, events: Sequence[Event]) -> Erasure:
+    """Forgets these events and their twins in transcripts, and leaves the rest of their sessions."""
+    return plan(log, "forget", events, names_of_calls(events) | names_of_parts(events))
+
+
+def plan(log: LogReader, by: str, events: Iterable[Event], barred: Names | None = None) -> Erasure:
+    """These events, and every own event that they caused or that quotes them."""
+    refs: set[str] = set()
+    sessions: set[str] = set()
+    for event in filter(_is_erasable, events):
+        refs.add(event.ref)
+        sessions.add(event.labels.session_id or "")
+    # An event can cite only earlier ones, so one pass in order follows quotes of quotes.
+    # A policy comes with the first call that it judged, but later calls cite it too.
+    for event in log.matching(Match(format=OWN, but_type=PolicyLoaded.type)) if refs else ():
+        body = _body(event)
+        quotes = table(body.get("payload")).get("quotes")
+        cited = [table(body.get("context")).get("cause"), *(quotes if isinstance(quotes, list) else ())]
+        if _is_erasable(event) and any(isinstance(ref, str) and ref in refs for ref in cited):
+            refs.add(event.ref)
+    return Erasure(by, sequences_of(refs), sessions - {""}, barred or {})
+
+
+def record_erasure(log: Log, erasure: Erasure) -> Event:
+    """The event comes first, so that the log verifies at every moment. `blank_erased` does the rest."""
+    tombstones = make_tombstones(erasure.barred) if erasure.barred else None
+    erased = Erased(by=erasure.by, events=ranges_of(erasure.sequences), tombstones=tombstones)
+    return log.append(draft_of(erased, cleaner_for(log.home)))[0]
+
+
+def sequences_of(refs: Iterable[str]) -> dict[str, list[int]]:
+    sequences = defaultdict(list)
+    for origin, _, sequence in (ref.rpartition(":") for ref in sorted(refs)):
+        sequences[origin].append(int(sequence))
+    return dict(sequences)
+
+
+def ranges_of(sequences: Mapping[str, Iterable[int]]) -> dict[str, list[tuple[int, int]]]:
+    return {origin: merge_ranges((number, number) for number in found) for origin, found in sequences.items()}
+
+
+def _is_erasable(event: Event) -> bool:
+    return event.stored is not None and not is_permanent(event)
+
+
+def _body(event: Event) -> Json:
+    try:
+        return table(decode_body(event)) if event.stored else {}
+    except (zlib.error, ValueError, TypeError):  # damaged, which `verify` reports
+        return {}

@@ -1,0 +1,150 @@
+"""Decides whether an export may come in. Its chains must hold, and it needs an origin's word to extend that one."""
+
+import json
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ..erasing.other_logs import set_aside_logs
+from ..own import Erased, OwnEvent
+from ..proofs.notes import Untrue
+from ..schemas import validate_own
+from ..sources.reader import OWN
+from ..store.envelope import GENESIS, Event, link_of
+from ..store.exchange import event_of_line
+from ..store.log import Log
+from ..store.origins import heads_left_behind, own_origins, signers_of_imports
+from ..store.verify import Erasures
+from ..system.errors import LedgerError
+from ..system.text import Json, decode
+from .export_seals import Seal, own_key
+from .transcripts import lines_of
+
+
+class Admitted(NamedTuple):
+    new: dict[str, bytes]
+    """The chain hash of each event that the log lacks, by its ref."""
+    gaps: list[tuple[str, int, str]]
+    """Those that it leaves in the chains, as `ExcerptImported` lists them."""
+    is_sealed: bool
+    signer: str | None
+
+
+class _Refused(Exception):
+    pass
+
+
+def admit(log: Log, path: str, key: str | None) -> Admitted:
+    """`key` is one that the user trusts. Raises LedgerError."""
+    seal, chains = Seal(), _Chains(log)
+    ours, pinned = own_key(log.home), signers_of_imports(log)
+    try:
+        for event, line in read_export(path):
+            seal.see(line)
+            chains.see(event, line)
+        signer = seal.signer(filter(None, (key, ours, *pinned.values())))
+        if key and signer != key:
+            raise _Refused("it was not sealed with that key")
+        chains.require_bodies()
+        unvouched = chains.unvouched()
+        if signer is None or signer not in (key, ours):
+            _require_their_word(log, unvouched, {origin for origin in pinned if pinned[origin] not in (None, signer)})
+    except (Untrue, _Refused) as error:
+        cause = f"its seal is broken: {error}" if isinstance(error, Untrue) else error
+        raise LedgerError(f"{path}: {cause}. Nothing was imported.") from None
+    return Admitted(chains.new, chains.gaps, bool(seal.note), signer)
+
+
+def read_export(path: str) -> Iterator[tuple[Event, Json]]:
+    with open(path, "rb") as file:
+        for number, data in enumerate(lines_of(file), 1):
+            text = decode(data or b"?").strip()
+            if not text:
+                continue
+            try:
+                line = json.loads(text)
+                event = event_of_line(line)
+                if event.format == OWN and event.labels.type == Erased.type:
+                    validate_own(OwnEvent.of(line["body"]))
+            except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
+                cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+                raise LedgerError(f"{path}, line {number}: {cause}. Nothing was imported from it.") from None
+            yield event, line
+
+
+class _Chains:
+    """Is shown each line of an export in turn, and checks it against the line before and against the log."""
+
+    def __init__(self, log: Log) -> None:
+        self._log, self._erasures = log, Erasures(log)
+        self._heads: dict[str, Event] = {}
+        self._ends: list[Event] = []
+        """The last new event of each run that has ended. Its hash vouches for the whole run."""
+        self._bodiless: list[Event] = []
+        self.new: dict[str, bytes] = {}
+        self.gaps: list[tuple[str, int, str]] = []
+
+    def see(self, event: Event, line: Json) -> None:
+        previous, head = bytes.fromhex(line["previous_hash"]), self._heads.get(event.origin)
+        sequence, link = (head.sequence, head.chain_hash) if head else (0, GENESIS)
+        held = self._log.find(event.ref)
+        if sequence != event.sequence - 1:
+            self._ends += [head] if head and head.ref in self.new else []
+            before = self._log.find(f"{event.origin}:{event.sequence - 1}")
+            link = b"" if not line.get("after_gap") else before.chain_hash if before else previous
+            if not before and not held:
+                self.gaps.append((event.origin, event.sequence, previous.hex()))
+        if link != previous or event.sequence <= sequence or (held and held.chain_hash != event.chain_hash):
+            raise _Refused(f"event {event.ref} does not continue its chain")
+        if self.gaps and self.gaps[-1][0] == self._log.origin:
+            raise _Refused("it would leave a gap in this ledger's own chain, so only a whole export will do")
+        self._heads[event.origin] = event
+        if not held:
+            self.new[event.ref] = event.chain_hash
+        if event.stored is None:
+            self._bodiless.append(event)
+        elif event.format == OWN and event.labels.type == Erased.type:
+            self._erasures.add(event.payload())
+
+    def require_bodies(self) -> None:
+        """An excerpt may leave out the erasure that explains a missing body. A whole history may not."""
+        excerpts = {origin for origin, _, _ in self.gaps}
+        for event in self._bodiless:
+            if event.origin not in excerpts and not self._erasures.covers(event):
+                raise _Refused(f"event {event.ref} has no body, and no erasure covers it")
+
+    def unvouched(self) -> list[Event]:
+        """The last event of each new run that leads to no event of the log."""
+        found = []
+        for end in [*self._ends, *(head for head in self._heads.values() if head.ref in self.new)]:
+            following = self._log.find(f"{end.origin}:{end.sequence + 1}")
+            if following is None:
+                found.append(end)
+            elif link_of(following, end.chain_hash) != following.chain_hash:
+                raise _Refused(f"event {end.ref} is not the one that the next event in this ledger was chained to")
+        return found
+
+
+def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str]) -> None:
+    """Anyone can compute the next link of a chain, so a link alone does not show who recorded an event."""
+    own = own_origins(log)
+    for end in ends:
+        if end.origin in own and not _was_set_aside(log, end):
+            raise _Refused(
+                f"it adds event {end.ref} to this ledger's own chain, and nothing here shows that this ledger recorded "
+                "it. If you made the export from a copy of this log, pass that copy's key with --key"
+            )
+        if end.origin in sealed_by_others:
+            raise _Refused(
+                f"it adds event {end.ref} to an origin whose earlier events were sealed with another key. "
+                "If you trust its sender, pass their key with --key"
+            )
+
+
+def _was_set_aside(log: Log, event: Event) -> bool:
+    """Whether a log that `restore` replaced held this very event."""
+    if event.chain_hash in heads_left_behind(log):
+        return True
+    with set_aside_logs(log.home) as others:
+        return any(
+            other.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash] for other in others
+        )

@@ -1,0 +1,66 @@
+"""Checks the seal of an export that is being imported, for which the user need not have given a key."""
+
+import os
+from collections.abc import Iterable
+from hashlib import sha256
+
+from ..proofs.keys import key_path, private_key
+from ..proofs.notes import PublicKey, Untrue, opened, parse_key, public_of, text_of
+from ..proofs.signing import KEY_NAME, seal_text
+from ..store.exchange import as_line
+from ..system.errors import UsageError
+from ..system.home import Home
+from ..system.text import Json
+
+_MARKS_OF_SIGNING = ("signer", "checkpoint", "proof", "seal")
+
+
+class Seal:
+    """Is shown each line of an export in turn."""
+
+    def __init__(self) -> None:
+        self._digest = sha256()
+        self._was_signed = False
+        self._named_key = ""
+        self.note = ""
+        """Empty if the last line so far has no seal."""
+
+    def see(self, line: Json) -> None:
+        self._was_signed |= any(name in line for name in _MARKS_OF_SIGNING)
+        self._named_key = self._named_key or str(line.get("signer", ""))
+        if self.note:
+            raise Untrue("lines follow its seal")
+        self.note = str(line.get("seal", ""))
+        sealed = {name: value for name, value in line.items() if name != "seal"}
+        self._digest.update(f"{as_line(sealed)}\n".encode("utf-8", "replace"))
+
+    def signer(self, known_keys: Iterable[str]) -> str | None:
+        """The key that made the seal. None without a seal, or if the export does not name a key that is new here.
+
+        Raises Untrue if the seal is broken.
+        """
+        if not self.note:
+            if self._was_signed:
+                raise Untrue("it was signed, but its end, with the seal, is cut off")
+            return None
+        if text_of(self.note) != seal_text("export", self._digest.hexdigest()):
+            raise Untrue("lines were changed, added, dropped or moved since it was sealed")
+        for key in [self._named_key] if self._named_key else known_keys:
+            try:
+                opened(self.note, parse_key(key))
+            except (Untrue, UsageError):
+                continue
+            return spelled(parse_key(key))
+        if self._named_key:
+            raise Untrue("the key that it names did not make it")
+        return None
+
+
+def spelled(key: PublicKey) -> str:
+    """A key goes by many names. This is the one under which keys are compared and recorded."""
+    return key.named(KEY_NAME)
+
+
+def own_key(home: Home) -> str | None:
+    exists = os.path.exists(key_path(home, "signing"))
+    return spelled(public_of(private_key(home, "signing"))) if exists else None

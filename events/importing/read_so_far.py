@@ -1,0 +1,70 @@
+"""How far each transcript has been read."""
+
+import hashlib
+import os
+from typing import NamedTuple
+
+from ..own import BY_DAMAGE
+from ..store.bookmarks import load_bookmark, read_bookmark, write_bookmark
+from ..store.log import Log
+from ..system import layout
+from ..system.files import names_in
+from ..system.home import Home
+from ..system.keys import content_key
+
+
+class ReadSoFar(NamedTuple):
+    offset: int = 0
+    lines: int = 0
+    fingerprint: str = ""
+    """Of the bytes before `offset`: tells a file that grew from one that was rewritten."""
+    position: int = 0
+    chain_hash: str = ""
+    path: str = ""
+    session_id: str = ""
+    """These two are kept only for a file of which the log holds something, so that they name nothing forgotten."""
+
+
+def read_so_far(log: Log, path: str, last_loss: int) -> ReadSoFar:
+    """From the start, if the file was rewritten, or if the log has lost bodies since, at the position `last_loss`."""
+    mark = read_bookmark(log, _bookmark_path(log.home, path), ReadSoFar)
+    holds = mark.offset and mark.position >= last_loss and _fingerprint(path, mark.offset) == mark.fingerprint
+    return mark if holds else ReadSoFar()
+
+
+def last_loss(log: Log) -> int:
+    """The position of the latest event that records damage, or zero."""
+    losses = (event for event in log.erasures_in_force() if event.intact_data() and event.payload()["by"] == BY_DAMAGE)
+    return max((event.position for event in losses), default=0)
+
+
+def mark_as_read(log: Log, path: str, mark: ReadSoFar) -> ReadSoFar:
+    """Up to the mark's offset."""
+    log.home.make(layout.BOOKMARKS)
+    mark = mark._replace(fingerprint=_fingerprint(path, mark.offset), position=log.last_position())
+    return write_bookmark(log, _bookmark_path(log.home, path), mark)
+
+
+def was_read(home: Home, path: str) -> bool:
+    return os.path.exists(_bookmark_path(home, path))
+
+
+def paths_read(home: Home) -> list[str]:
+    """The transcripts that were read and are still there."""
+    names = names_in(home.path(layout.BOOKMARKS))
+    paths = (load_bookmark(home.path(layout.BOOKMARKS, name), ReadSoFar).path for name in names)
+    return list(filter(os.path.isfile, paths))
+
+
+def _bookmark_path(home: Home, path: str) -> str:
+    return home.path(layout.BOOKMARKS, content_key(os.path.realpath(path)))
+
+
+def _fingerprint(path: str, offset: int) -> str:
+    try:
+        with open(path, "rb") as file:
+            opening = file.read(min(offset, 4096))
+            file.seek(max(0, offset - 4096))
+            return hashlib.sha256(opening + file.read(min(offset, 4096))).hexdigest()
+    except OSError:
+        return ""

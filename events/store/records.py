@@ -1,0 +1,61 @@
+"""Stores each record of a transcript once.
+
+A record without an id is known by a digest of its content. That would confirm a guess at erased text if it stood in the
+chain, so such an event gets a random key, and its digest is kept beside its body and goes with it.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from ..system.keys import new_key
+from .log import Log, Sealed
+from .log_reader import placeholders
+from .verify import Erasures
+
+_DIGEST = re.compile("[0-9a-f]{32}")
+_AGAIN = "/again"
+"""Ends the key of a record that is stored once more because its body was lost, since an origin uses a key only once."""
+
+
+def append_records(log: Log, batch: Sequence[Sealed]) -> int:
+    """Stores those that the log neither holds nor has erased, in one transaction, and returns how many."""
+    with log.transaction():
+        keys = _keys_for(log, [record.key for record in batch])
+        fresh: dict[str, Sealed] = {}
+        for record in batch:
+            if record.key in keys and record.key not in fresh:
+                fresh[record.key] = record._replace(key=keys[record.key])
+        events = log.chain(fresh.values())
+        keep_digests(log, {event.position: key for event, key in zip(events, fresh, strict=True)})
+    return len(events)
+
+
+def keep_digests(log: Log, keys: Mapping[int, str]) -> None:
+    """Takes what each record is known by, by its position, and keeps those keys that are digests."""
+    rows = [(position, bytes.fromhex(key)) for position, key in keys.items() if _DIGEST.fullmatch(key)]
+    log.connection.executemany("INSERT INTO digests VALUES (?, ?)", rows)
+
+
+def _keys_for(log: Log, wanted: Sequence[str]) -> dict[str, str]:
+    """For each record that is to be stored, the key that it gets in the chain."""
+    digests = [bytes.fromhex(key) for key in wanted if _DIGEST.fullmatch(key)]
+    sql = f"SELECT digest FROM digests WHERE digest IN ({placeholders(digests)})"
+    held = {digest.hex() for (digest,) in log.run(sql, digests)}
+    free: dict[str, str] = {}
+    trying = {key: key for key in wanted if key not in held}
+    while trying:
+        used, settled = _uses_of(log, list(trying))
+        free |= {name: key for key, name in trying.items() if key not in used}
+        trying = {key + _AGAIN: trying[key] for key in used - settled}
+    return {name: new_key() if _DIGEST.fullmatch(name) else key for name, key in free.items()}
+
+
+def _uses_of(log: Log, keys: Sequence[str]) -> tuple[set[str], set[str]]:
+    """The keys that the log has, and among them those whose records it holds, or was told here to erase."""
+    sql = f"SELECT delivery_key, origin, sequence, at FROM events WHERE delivery_key IN ({placeholders(keys)})"
+    rows = log.run(sql, keys)
+    settled = {key for key, _, _, at in rows if at is not None}
+    if bodiless := [row for row in rows if row[0] not in settled]:
+        asked_for = Erasures(log, only_asked_for=True)
+        settled |= {key for key, origin, sequence, _ in bodiless if asked_for.cover(origin, sequence)}
+    return {row[0] for row in rows}, settled

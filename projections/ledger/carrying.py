@@ -1,0 +1,86 @@
+"""Repeats a ledger's erasures in another copy of its log: a backup that is being restored, or a log set aside."""
+
+import sqlite3
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from ...events.erasing.plans import plan, record_erasure
+from ...events.erasing.tombstones import Tombstones
+from ...events.own import Erased, LogRestored, PrunedSummary
+from ...events.store.envelope import Event
+from ...events.store.log import Log
+from ...events.store.log_reader import Match
+from ...events.store.maintenance import begin_new_origin, blank_erased, positions_erased
+from ...events.store.origins import own_origins
+from ...events.store.own_events import is_permanent, record
+from ...events.store.verify import asked_for
+from ...events.system.errors import LedgerError
+from ...events.system.machine import new_origin
+from ..engine.views import views_of
+from ..queries.pruned_summary import record_summary
+from ..registry import PROJECTIONS
+
+
+def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind: Iterable[bytes] = ()) -> None:
+    """The old origin goes on in another copy of the log, so reusing its numbers here would fork its chain."""
+    origins = sorted({*own_origins(log), *also_own})
+    begin_new_origin(log, *new_origin())
+    record(log, LogRestored(origins=origins, left_behind=sorted(head.hex() for head in left_behind)))
+
+
+def carry_erasures(source: Log, target: Log) -> list[Event]:
+    """Returns those that the target lacked. Doing it twice changes nothing."""
+    lacking = [event for event in asked_for(source) if not target.with_key(event.key)]
+    for event in lacking:
+        if event.payload()["by"] == "prune":
+            _summarise(target, target.sessions_at(positions_erased(target, [event])))
+        record(target, Erased.of(event.payload()), event.key)
+        blank_erased(target)
+    return lacking
+
+
+def erase_within(set_aside: Log, log: Log) -> None:
+    """Takes out of a set-aside log whatever was erased from the ledger's."""
+    if positions_erased(set_aside, asked_for(log)):
+        go_on_under_a_new_origin(set_aside)
+        carry_erasures(log, set_aside)
+        blank_erased(set_aside)
+
+
+def erase_what_is_barred(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> None:
+    """An erasure names only the events that were there at the time. Its tombstones reach the others."""
+    for by in ("prune", "forget"):
+        tombstones = Tombstones(event for event in erasures if event.payload()["by"] == by)
+        candidates = restored.matching(Match(but_type=PrunedSummary.type)) if by == "prune" else restored.read()
+        barred = _unknown_to(later_logs, filter(tombstones.bar_event, candidates))
+        if (erasure := plan(restored, by, barred)).events:
+            _summarise(restored, erasure.sessions if by == "prune" else ())
+            record_erasure(restored, erasure)
+            blank_erased(restored)
+
+
+def never_searched(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> int:
+    """How many events are older than a `forget`, and were in none of the logs that it could search."""
+    last = max((event.recorded_at for event in erasures if event.payload()["by"] == "forget"), default=0)
+    return len(_unknown_to(later_logs, restored.matching(Match(recorded_before=last))))
+
+
+def _unknown_to(logs: Sequence[Log], events: Iterable[Event]) -> list[Event]:
+    erasable = (event for event in events if event.stored and not is_permanent(event))
+    return [event for event in erasable if not any(_holds(log, event) for log in logs)]
+
+
+def _holds(log: Log, event: Event) -> bool:
+    with suppress(LedgerError, sqlite3.Error):  # a log that is being replaced may well be damaged
+        return log.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash]
+    return False
+
+
+def _summarise(log: Log, session_ids: Iterable[str]) -> None:
+    """Such a log has no views on disk, so those of the sessions concerned are folded in memory."""
+    session_ids = sorted(filter(None, session_ids))
+    positions = sorted(position for name in session_ids for position in log.positions(Match(session_id=name)))
+    if positions:
+        with views_of(PROJECTIONS, log, log.at_positions(positions)) as views:
+            for session_id in session_ids:
+                record_summary(log, views, session_id)

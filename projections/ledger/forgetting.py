@@ -1,0 +1,97 @@
+"""Chooses what `forget` and `prune` take, from the log and from the logs that were set aside."""
+
+from collections.abc import Callable, Collection, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from ...events.config.tables import read_settings
+from ...events.erasing.ledger_files import files_of
+from ...events.erasing.other_logs import set_aside_logs
+from ...events.erasing.plans import Erasure, joined, plan, plan_parts, plan_sessions, plan_text
+from ...events.erasing.tombstones import Names
+from ...events.importing.transcript_tails import read_transcripts, transcripts_named_by, transcripts_read_before
+from ...events.own import PrunedSummary
+from ...events.sources.reader import OWN
+from ...events.store.envelope import Event
+from ...events.store.log import Log
+from ...events.store.log_reader import LogReader, Match
+from ...events.store.own_events import cleaner_for
+from ...events.system import layout
+from ...events.system.home import Home
+from ...events.system.text import decode_text
+from ..engine.selection import Selection
+from ..engine.views import Views
+from ..local_views import open_views
+from ..recall.following import recalls_of, sessions_that_recalled
+from ..sessions import SESSIONS, list_sessions
+from .shared_history import held_by_forks
+
+
+def plan_forgetting_text(log: Log, text: str, *, may_import: bool) -> Erasure:
+    """With `may_import`, the unread rest of transcripts is taken in first, so that it is searched too."""
+    cleaner = cleaner_for(log.home)
+    if may_import:
+        read_transcripts(log, transcripts_read_before(log.home))
+    here = plan_text(log, text, cleaner, (lambda holding: _complete_sessions(log, holding)) if may_import else None)
+    with set_aside_logs(log.home) as others:
+        erasure = joined(here, *(plan_text(other, text, cleaner) for other in others))
+    return _following_recalls(log, erasure, may_import)
+
+
+def plan_forgetting_sessions(log: Log, named: Collection[str], project: str | None, *, may_import: bool) -> Erasure:
+    """These sessions, and all of that project's."""
+    with open_views(log) as views, set_aside_logs(log.home) as others:
+        session_ids = set(named)
+        if project:
+            session_ids.update(row["session_id"] for row in list_sessions(views, Selection(project)))
+            session_ids.update(*(held.sessions(Match(repository=project)) for held in (log, *others)))
+        erasure = joined(*(plan_sessions(held, sorted(session_ids), project) for held in (log, *others)))
+        if copies := held_by_forks(views, log.home, named):
+            erasure = joined(erasure, plan_parts(log, copies))
+    return _following_recalls(log, erasure, may_import)
+
+
+def plan_prune(log: Log, views: Views, before: int) -> Erasure:
+    """Whole sessions that were last active before then, and stray events as old."""
+    folded = {row.session_id: row.last_at for row in views.connection.execute(SESSIONS.select())}
+    with set_aside_logs(log.home) as others:
+        last_active = {name: folded.get(name) or at for name, at in _last_events(log).items()}
+        for name, at in (pair for other in others for pair in _last_events(other).items()):
+            last_active[name] = max(at, last_active.get(name, 0))
+        old = sorted(name for name, at in last_active.items() if at < before)
+        barred: Names = {("session", name): before for name in old}
+        return joined(*(plan(held, "prune", _prunable(held, old, before), barred) for held in (log, *others)))
+
+
+def _last_events(log: LogReader) -> dict[str, int]:
+    return {name: at for name, (_, at) in log.sessions(Match(but_type=PrunedSummary.type)).items()}
+
+
+def _prunable(log: LogReader, session_ids: Iterable[str], before: int) -> Iterable[Event]:
+    for session_id in session_ids:
+        yield from log.matching(Match(session_id=session_id, but_type=PrunedSummary.type))
+    yield from log.matching(Match(sessionless=True, before=before, but_format=OWN))
+
+
+def files_naming(home: Home, is_named_in: Callable[[str], bool]) -> list[str]:
+    """The ledger's smaller files that hold what is being forgotten, such as its copy of a project's settings."""
+    found = []
+    for path in files_of(home, layout.DELETE_IF_NAMED):
+        with suppress(FileNotFoundError):
+            found += [path] if is_named_in(decode_text(Path(path).read_bytes())) else []
+    return found
+
+
+def _following_recalls(log: Log, erasure: Erasure, may_import: bool) -> Erasure:
+    with open_views(log) as views:
+        session_ids = sessions_that_recalled(views)
+    if (recalls := recalls_of(log, erasure, session_ids)) and may_import:
+        _complete_sessions(log, recalls)
+        recalls = recalls_of(log, erasure, session_ids)
+    return joined(erasure, plan_parts(log, recalls))
+
+
+def _complete_sessions(log: Log, events: list[Event]) -> None:
+    """Reads the transcripts that these hooks name, which hold their twins."""
+    if read_settings(log.home)[0].read_transcripts:
+        read_transcripts(log, transcripts_named_by(events))

@@ -1,0 +1,110 @@
+"""Puts a backup in the log's place. The log that it replaces is kept, and what was erased since stays erased."""
+
+import os
+import sqlite3
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import NamedTuple
+
+from ...events.erasing.other_logs import set_aside_logs
+from ...events.store.backup import copy_database
+from ...events.store.log import DamagedLog, Log
+from ...events.store.origins import heads_left_behind, own_origins
+from ...events.store.scrubbing import vacuum
+from ...events.store.verify import Verification, verify
+from ...events.system import layout
+from ...events.system.clock import now
+from ...events.system.errors import LedgerError
+from ...events.system.files import FileLock, remove
+from ...events.system.home import Home
+from ...migrations import open_log
+from ..local_views import discard_views, views_lock
+from .carrying import carry_erasures, erase_what_is_barred, go_on_under_a_new_origin, never_searched
+
+
+class Restored(NamedTuple):
+    backup: Verification
+    replaced: str | None
+    """Where the old log went."""
+    erasures_kept: bool
+    """False if the old log could not tell what was forgotten since the backup."""
+    unsearched: int
+    """How many of the backup's events the ledger did not hold when a text was forgotten."""
+
+
+def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Restored:
+    """`stop_writers` is called once the backup has proved sound."""
+    os.stat(backup)
+    home.make()
+    with (
+        FileLock(home.path(layout.ERASE_LOCK)),
+        tempfile.TemporaryDirectory(prefix=layout.STAGING, dir=home.folder) as scratch,
+    ):
+        staged = Home(scratch)
+        result = _stage(backup, staged)
+        stop_writers()
+        with open_log(staged) as log, _present_log(home) as present, set_aside_logs(home) as others:
+            go_on_under_a_new_origin(log, *_lineage_of(present))
+            unsearched = _erase_again(log, [*others, *filter(None, [present])])
+        return Restored(result, _put_in_place(staged, home), present is not None, unsearched)
+
+
+def _stage(backup: str, staged: Home) -> Verification:
+    try:
+        copy_database(backup, staged.log)
+        with open_log(staged) as log:
+            result = verify(log)
+    except (sqlite3.DatabaseError, DamagedLog):
+        raise LedgerError(f"{backup} is not a Hookledger backup, or is damaged. Nothing was changed.") from None
+    if not result.ok:
+        raise LedgerError(f"{backup} does not verify. {result.problem} Nothing was changed.")
+    return result
+
+
+@contextmanager
+def _present_log(home: Home) -> Iterator[Log | None]:
+    """None if it is gone, or too damaged to tell its erasures."""
+    with ExitStack() as stack:
+        try:
+            present = stack.enter_context(Log(home))
+            present.erasures_in_force()
+        except (LedgerError, sqlite3.Error):
+            yield None
+        else:
+            yield present
+
+
+def _lineage_of(present: Log | None) -> tuple[set[str], set[bytes]]:
+    """The origins that the ledger has recorded under, and the last chain hash of each in every log that it had."""
+    with suppress(LedgerError, sqlite3.Error):
+        if present:
+            origins = own_origins(present)
+            return origins, heads_left_behind(present) | {present.head(origin)[1] for origin in origins}
+    return set(), set()
+
+
+def _erase_again(restored: Log, later_logs: Sequence[Log]) -> int:
+    """Returns how many events are left that no `forget --text` could search."""
+    carried = [event for source in later_logs for event in carry_erasures(source, restored)]
+    if not carried:
+        return 0
+    erase_what_is_barred(restored, carried, later_logs)
+    vacuum(restored.home.log)
+    return never_searched(restored, carried, later_logs)
+
+
+def _put_in_place(staged: Home, home: Home) -> str | None:
+    """Returns where the old log went. Hooks that come meanwhile find no log, and spool."""
+    with FileLock(home.path(layout.MIGRATE_LOCK)), views_lock(home):
+        aside = home.path(f"{layout.REPLACED_LOG}{now()}.db") if os.path.exists(home.log) else None
+        for suffix in ("", "-wal"):
+            if aside and os.path.exists(home.log + suffix):
+                home.make(layout.BACKUPS)
+                os.replace(home.log + suffix, aside + suffix)
+        for suffix in ("-wal", "-shm"):
+            remove(home.log + suffix)
+        os.replace(staged.log, home.log)
+        remove(home.path(layout.DAMAGED))
+        discard_views(home)
+    return aside

@@ -1,0 +1,61 @@
+"""Finds the history of a session that the log holds under a fork's name.
+
+A fork's transcript starts with a copy of its parent's records, and each is stored once, for the file read first.
+"""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+
+from ...events.importing.transcript_tails import transcripts_named_by, transcripts_read_before
+from ...events.importing.transcripts import first_records
+from ...events.sources.claude_transcript import TRANSCRIPT
+from ...events.sources.fields import name
+from ...events.sources.reader import HOOK
+from ...events.store.envelope import Event
+from ...events.store.log_reader import LogReader, Match
+from ...events.system.home import Home
+from ..engine.views import Views
+from ..forks import fork_points
+
+_EVERY_RECORD = 1 << 30
+
+
+def held_by_forks(views: Views, home: Home, session_ids: Collection[str]) -> list[Event]:
+    """A fork that is forgotten leaves its parent's history alone, so only an original's is returned."""
+    log = views.log
+    found: list[Event] = []
+    for session_id in session_ids:
+        for other, last_shared in _shared_with(views, home, session_id).items():
+            began, other_began = _first_own_time(log, session_id, 0), _first_own_time(log, other, last_shared)
+            if began and other_began and began < other_began:
+                found += log.matching(Match(session_id=other, format=TRANSCRIPT, until=last_shared))
+    return found
+
+
+def _shared_with(views: Views, home: Home, session_id: str) -> dict[str, int]:
+    """By each other session that holds records of this one's transcript, the position of the last."""
+    keys = [key for path in _transcripts_of(views.log, home, session_id) for key in _record_ids(path)]
+    places = [*views.log.places_of(keys).values(), *fork_points(views, [session_id]).values()]
+    return {
+        other: position
+        for other, position in sorted(places, key=lambda place: place[1])
+        if other not in (None, session_id)
+    }
+
+
+def _transcripts_of(log: LogReader, home: Home, session_id: str) -> set[str]:
+    named = transcripts_named_by(log.matching(Match(session_id=session_id, format=HOOK)))
+    return {path for path in (*named, *transcripts_read_before(home)) if path.endswith(f"{session_id}.jsonl")}
+
+
+def _record_ids(path: str) -> Iterator[str]:
+    with suppress(OSError):
+        yield from filter(None, (name(record.get("uuid")) for record in first_records(path, _EVERY_RECORD)))
+
+
+def _first_own_time(log: LogReader, session_id: str, last_shared: int) -> int | None:
+    """Of a hook, or of a turn that is not shared. As in `import`, the original is the one that went on first."""
+    hooks = log.matching(Match(session_id=session_id, format=HOOK))
+    records = log.matching(Match(session_id=session_id, format=TRANSCRIPT, after=last_shared))
+    turns = (event for event in records if event.intact_data() and "parentUuid" in event.payload())
+    return min((event.labels.at for event in (*hooks, *turns) if event.labels.at), default=None)
