@@ -15,6 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from benchmarks.chores import Chores
 from benchmarks.harness import percentile, scratch_machine
 from hookledger.events.sources.reader import HOOK
 from hookledger.events.store.log_reader import Match
@@ -23,9 +24,8 @@ from hookledger.hooks import faults
 from hookledger.hooks.background.intake import sweep_abandoned
 from hookledger.hooks.worker.control import worker_pid
 from hookledger.migrations import open_log
-from tests.builders import record, write_transcript
 from tests.support import Machine, dump_views, wait_for
-from tests.traces import PHRASE, files_holding
+from tests.traces import files_holding
 
 
 class Storm:
@@ -34,6 +34,7 @@ class Storm:
         self.returned: dict[str, float] = {}
         self.problems: list[str] = []
         self.tally: Counter[str] = Counter()
+        self.chores = Chores(machine, self.tally, self.problems)
         self.over = threading.Event()
 
     def send(self, number: int) -> None:
@@ -73,34 +74,8 @@ class Storm:
         for part in ("worker", "log"):
             faults.close_breaker(self.machine.home, part)
 
-    def maintain(self, chance: random.Random) -> None:
-        chores = {"rebuild": self.rebuild, "erasure": self.erase, "import": self.take_in, "backup": self.back_up}
-        name, chore = list(chores.items())[self.tally["chores"] % len(chores)]
-        self.tally["chores"] += 1
-        chore(self.machine.root / f"chore-{self.tally['chores']}")
-        self.tally[f"{name}s"] += 1
-
-    def rebuild(self, _: Path) -> None:
-        self.run("rebuild")
-
-    def back_up(self, path: Path) -> None:
-        self.run("backup", path)
-
-    def take_in(self, path: Path) -> None:
-        write_transcript(path, [record("user", f"old {n}", session=path.name) for n in range(300)])
-        self.run("import", path)
-
-    def erase(self, path: Path) -> None:
-        """A session that has both hook events and packed records."""
-        write_transcript(path, [record("user", f"{PHRASE} {n}", session=path.name) for n in range(30)])
-        self.run("import", path)
-        self.machine.hook("UserPromptSubmit", session_id=path.name, prompt=PHRASE)
-        self.run("forget", "--yes", *(["--text", PHRASE] if self.tally["erasures"] % 2 else ["--session", path.name]))
-
-    def run(self, *arguments: str | Path) -> None:
-        done = self.machine.run(*arguments, code=None)
-        if done.returncode:
-            self.problems.append(f"{arguments[0]} failed: {done.stdout}{done.stderr}")
+    def maintain(self, _: random.Random) -> None:
+        self.chores.do_the_next()
 
     def repeat(self, action: Callable[[random.Random], None], pause: float) -> None:
         chance = random.Random(f"{self.seed}-{action.__name__}")
@@ -128,7 +103,7 @@ class Storm:
         findings = {
             "lost": [mark for mark in self.returned if not stored[mark]],
             "doubled": [mark for mark, count in stored.items() if mark and count > 1],
-            "imported records missing": self.tally["imports"] * 300 - imported,
+            "imported records missing": self.chores.records_imported - imported,
             "erased text is in": traces,
             "the chain does not verify": verified["problem"],
             "the views differ from a rebuild": not same,
@@ -156,6 +131,8 @@ def stress(events: int, senders: int, seed: int, pause: float) -> Storm:
                 storm.over.set()
         for trouble in running:
             trouble.result()
+        while storm.tally["chores"] < len(storm.chores.in_turn):  # a short run ends before each has had its turn
+            storm.chores.do_the_next()
         storm.check()
     return storm
 

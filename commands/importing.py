@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ..events.importing.inputs import default_inputs, import_paths
+from ..events.importing.folders import default_inputs
+from ..events.importing.inputs import import_paths
 from ..events.importing.streaming import Report
 from ..events.proofs.signing import KEY_NAME
 from ..events.system.home import find_home

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ..events.erasing.damage import damaged_events
 from ..events.own import LogCutShort
 from ..events.proofs.notes import TreeHead, Untrue, head_in, notes_in, opened
 from ..events.proofs.signing import held_against, last_signed
@@ -21,6 +22,7 @@ from ..events.system.home import find_home
 from ..events.system.text import decode_text, encode_json
 from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
+from ..projections.ledger.mending import record_loss
 from ..projections.local_views import open_views, update_views
 from ..projections.queries.events import event_row, select_events
 from . import options
@@ -124,8 +126,11 @@ def _report(result: Verification, reach: Reach, lost: list[LogCutShort], as_json
     if as_json:
         print_json({**result._asdict(), **reach._asdict(), "losses": [loss.payload() for loss in lost], **more})
     elif result.ok:
-        erased = f", {result.erased:,} of them erased" if result.erased else ""
+        erased = f", {result.erased - result.lost:,} of them erased" if result.erased > result.lost else ""
         say(f"The chain is intact: {result.events:,} events{erased}.", "green")
+        if result.lost:
+            bodies = f"The bodies of {counted(result.lost, 'event')} were lost to damage."
+            say(f"{bodies} `hookledger import` brings back those that transcripts still hold.", "yellow")
         if result.head:
             say(f"Head: {result.head}")
         for line in _in_words(reach, more.get("signed")):
@@ -154,9 +159,12 @@ def _in_words(result: Reach, signed: object) -> Iterator[str]:
 
 
 def rebuild(as_json: AsJson = False) -> None:
-    """Throw the views away, fold them again from the log, and verify it."""
+    """Throw the views away, fold them again from the log, and verify it. Damaged bodies are recorded as lost."""
     with current_log() as log:
         result, reach = _verify(log)
+        if not result.ok and not log.read_only and (damaged := damaged_events(log)):
+            record_loss(log, damaged)
+            result, reach = _verify(log)
         if result.mislabelled:
             relabel(log)
             result, reach = _verify(log)

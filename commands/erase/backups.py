@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ...events.erasing.damage import MENDING, damaged_events
 from ...events.store.backup import copy_database
 from ...events.store.verify import verify
 from ...events.system.errors import LedgerError, UsageError
@@ -34,7 +35,8 @@ def backup(
         confirm(f"Replace {path}?", yes)
     with current_log() as log:
         if problem := verify(log).problem:
-            raise LedgerError(f"{problem} No backup was written, since `restore` would refuse it.")
+            remedy = f" {MENDING}" if damaged_events(log) else ""
+            raise LedgerError(f"{problem} No backup was written, since `restore` would refuse it.{remedy}")
         events = copy_database(home.log, path)
     if as_json:
         print_json({"path": path, "events": events})

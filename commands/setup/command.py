@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.text import Text
 
-from ...events.importing.inputs import default_inputs, files_under
+from ...events.importing.folders import default_inputs, files_under
 from ...events.importing.read_so_far import was_read
 from ...events.store.log import Log
 from ...events.system.errors import LedgerError, UsageError

@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ...events.config.tables import read_settings
+from ...events.erasing.damage import MENDING, damaged_events
 from ...events.store.log import Log, MigrationNeeded
 from ...events.store.losses import REMEDY, describe_loss, open_loss
 from ...events.store.maintenance import check_file, has_its_guards
@@ -118,6 +119,9 @@ def _log(home: Home, _: str) -> Iterator[Check]:
             return
         if not has_its_guards(log):
             yield Check("log", False, "its append-only triggers were removed", "Run `hookledger verify --anchor HASH`.")
+        elif damaged := damaged_events(log):
+            detail = f"damage has made {counted(len(damaged), 'event')} unreadable, from position {damaged[0].position}"
+            yield Check("log", False, detail, MENDING)
         elif os.name == "posix" and os.stat(home.folder).st_mode & 0o077:
             yield Check("log", False, f"other users can enter {home.folder}", "Run `chmod 700` on that folder.")
         else:

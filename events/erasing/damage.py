@@ -8,6 +8,8 @@ from ..store.envelope import Event
 from ..store.log import Log
 from ..store.verify import Erasures
 
+MENDING = "Restore a backup, or run `hookledger rebuild` to record the loss and `hookledger import` to make it good."
+
 
 def damaged_events(log: Log) -> list[Event]:
     """It reads every body. One that was replaced or removed by a statement is not damage, and `verify` reports it."""

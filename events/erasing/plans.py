@@ -15,6 +15,7 @@ from ..store.envelope import Event
 from ..store.log import Log
 from ..store.log_reader import LogReader, Match
 from ..store.own_events import cleaner_for, draft_of, is_permanent
+from ..store.speakers import Speakers
 from ..store.verify import merge_ranges
 from ..system.clock import now
 from ..system.text import Json, strings_in
@@ -55,7 +56,9 @@ def joined(first: Erasure, *others: Erasure) -> Erasure:
 
 def plan_sessions(log: LogReader, session_ids: Sequence[str], project: str | None = None) -> Erasure:
     """Everything of these sessions, for good; with `project`, also its events outside any session."""
-    events = [event for session_id in session_ids for event in log.read(session_id=session_id)]
+    speakers = Speakers(log)
+    positions = [position for name in session_ids for position in speakers.positions(Match(session_id=name))]
+    events = list(log.at_positions(positions))
     barred: Names = {("session", session_id): FOR_EVER for session_id in session_ids}
     barred |= names_of_calls(events)
     if project:

@@ -25,9 +25,9 @@ def import_export(log: Log, path: str, report: Report, key: str | None = None) -
     admitted = admit(log, path, key)
     report.files += 1
     report.exports.append({"path": path, "sealed": admitted.is_sealed, "signer": admitted.signer})
-    emptied = _without_bodies(log, path, admitted)
+    emptied, own = _without_bodies(log, path, admitted), own_origins(log)
     with log.transaction():
-        for origin in {*sequences_of(admitted.new)} - own_origins(log):
+        for origin in {*sequences_of(admitted.new)} - own:
             note_import(log, origin, admitted.signer)
         if admitted.gaps:
             record(log, ExcerptImported(gaps=admitted.gaps))
@@ -36,7 +36,7 @@ def import_export(log: Log, path: str, report: Report, key: str | None = None) -
     lines = _new_lines(path, admitted, report)
     while batch := list(islice(lines, APPEND_BATCH)):
         with log.transaction():
-            report.events += sum(_insert(log, event, line, emptied) for event, line in batch)
+            report.events += sum(_insert(log, event, line, emptied, own) for event, line in batch)
 
 
 def _without_bodies(log: Log, path: str, admitted: Admitted) -> set[str]:
@@ -56,7 +56,7 @@ def _new_lines(path: str, admitted: Admitted, report: Report) -> Iterator[tuple[
             raise LedgerError(f"{path} changed while it was being imported. Import it again.")
 
 
-def _insert(log: Log, event: Event, line: Json, emptied: set[str]) -> bool:
+def _insert(log: Log, event: Event, line: Json, emptied: set[str], own: set[str]) -> bool:
     """False if another import has stored it meanwhile."""
     if held := log.find(event.ref):
         if held.chain_hash != event.chain_hash:
@@ -68,6 +68,6 @@ def _insert(log: Log, event: Event, line: Json, emptied: set[str]) -> bool:
     if event.ref in emptied:
         event = event._replace(stored=None, labels=Labels())
     log.insert([event])
-    if event.labels.session_id and event.format in _RECORD_KEYS:
+    if event.origin in own and event.labels.session_id and event.format in _RECORD_KEYS:
         keep_digests(log, {event.position: _RECORD_KEYS[event.format](line["body"], line["context"])})
     return True

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import groupby
 
-from ..sources import claude_debug_files, claude_files
+from ..sources import claude_files
 from ..sources.claude_debug_files import is_debug_log
 from ..sources.files import SESSION_FILES, kind_of
 from ..sources.parsing import parse_object
@@ -16,23 +16,13 @@ from ..system.errors import FileError, LedgerError
 from ..system.files import read_bytes
 from ..system.text import decode, encoding_of
 from .debug_logs import import_debug_log
+from .exports import import_export
+from .folders import files_under
 from .streaming import Report, import_transcripts
 from .transcripts import MAX_LINE_BYTES, first_records, is_document
 
 _TEXT_SUFFIXES = (".txt", ".log", ".json")
 """In a folder, such a file may be anything, and is passed over in silence if it is nothing of ours."""
-
-
-def default_inputs() -> list[str]:
-    """The folders in which the hosts keep past sessions."""
-    return [*(folder for files in reversed(SESSION_FILES) for folder in files.folders()), claude_debug_files.folder()]
-
-
-def files_under(folder: str, suffixes: tuple[str, ...]) -> Iterator[str]:
-    for parent, folders, names in os.walk(folder):
-        folders[:] = sorted(name for name in folders if name not in ("tool-results", "memory"))
-        paths = (os.path.join(parent, name) for name in sorted(names) if name.lower().endswith(suffixes))
-        yield from filter(os.path.isfile, paths)
 
 
 def import_paths(
@@ -64,8 +54,6 @@ def import_paths(
     import_transcripts(log, _originals_first(transcripts), report, progress, processes, pack=True)
     for kind, path in others:
         if kind == "export":
-            from .exports import import_export  # only an export needs the library that checks signatures
-
             import_export(log, path, report, key)
         else:
             import_debug_log(log, path, report)

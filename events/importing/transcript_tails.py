@@ -16,7 +16,7 @@ from ..system import layout
 from ..system.clock import now
 from ..system.files import FileLock
 from ..system.home import Home
-from .inputs import default_inputs, files_under
+from .folders import default_inputs, files_under
 from .read_so_far import paths_read, was_read
 from .streaming import Report, import_transcripts
 from .transcripts import describe

@@ -225,14 +225,6 @@ class LogReader:
         own = own_origins(self) if any(event.origin != self.origin for event in events) else {self.origin}
         return [event for event in events if event.origin in own]
 
-    def places_of(self, keys: Sequence[str]) -> dict[str, tuple[str, int]]:
-        """The session and position of each of these deliveries that is in the log."""
-        sql = "SELECT delivery_key, session_id, position FROM events WHERE delivery_key IN ({}) "
-        sql += "ORDER BY at IS NULL DESC, 3 DESC"  # the last one stands: the earliest that has its body
-        pages = (keys[start : start + _PAGE] for start in range(0, len(keys), _PAGE))
-        rows = (row for page in pages for row in self.run(sql.format(placeholders(page)), page))
-        return {key: (session_id, position) for key, session_id, position in rows}
-
     def erasures(self) -> int:
         return int(self.run(f"SELECT count(*) FROM events WHERE format = '{OWN}' AND type = 'Erased'")[0][0])
 

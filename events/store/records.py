@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from ..system.keys import new_key
 from .log import Log, Sealed
 from .log_reader import placeholders
+from .origins import own_origins
 from .verify import Erasures
 
 _DIGEST = re.compile("[0-9a-f]{32}")
@@ -51,11 +52,15 @@ def _keys_for(log: Log, wanted: Sequence[str]) -> dict[str, str]:
 
 
 def _uses_of(log: Log, keys: Sequence[str]) -> tuple[set[str], set[str]]:
-    """The keys that the log has, and among them those whose records it holds, or was told here to erase."""
+    """The keys that are taken, and among them those whose records this ledger has stored, or was told to erase.
+
+    Another ledger's copy of a record does not stand in for this one's.
+    """
     sql = f"SELECT delivery_key, origin, sequence, at FROM events WHERE delivery_key IN ({placeholders(keys)})"
     rows = log.run(sql, keys)
-    settled = {key for key, _, _, at in rows if at is not None}
-    if bodiless := [row for row in rows if row[0] not in settled]:
+    own = own_origins(log) if rows else set()
+    settled = {key for key, origin, _, at in rows if origin in own and at is not None}
+    if bodiless := [row for row in rows if row[0] not in settled and row[3] is None]:
         asked_for = Erasures(log, only_asked_for=True)
         settled |= {key for key, origin, sequence, _ in bodiless if asked_for.cover(origin, sequence)}
-    return {row[0] for row in rows}, settled
+    return settled | {key for key, origin, _, _ in rows if origin in own}, settled

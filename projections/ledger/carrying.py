@@ -17,7 +17,7 @@ from ...events.store.verify import asked_for
 from ...events.system.errors import LedgerError
 from ...events.system.machine import new_origin
 from ..engine.views import views_of
-from ..queries.pruned_summary import record_summary
+from ..queries.pruned_summary import record_summaries
 from ..registry import PROJECTIONS
 
 
@@ -82,5 +82,4 @@ def _summarise(log: Log, session_ids: Iterable[str]) -> None:
     positions = sorted(position for name in session_ids for position in log.positions(Match(session_id=name)))
     if positions:
         with views_of(PROJECTIONS, log, log.at_positions(positions)) as views:
-            for session_id in session_ids:
-                record_summary(log, views, session_id)
+            record_summaries(log, views, set(session_ids))

@@ -21,7 +21,7 @@ from ...events.system.files import FileLock, is_older, read_bytes, remove, write
 from ...events.system.home import Home
 from ..engine.unfolding import CannotUnfold
 from ..local_views import discard_views, open_views, take_out_of_views, update_views, views_lock
-from ..queries.pruned_summary import record_summary
+from ..queries.pruned_summary import record_summaries
 from .carrying import erase_within
 
 # What is still to do. Anything else, such as the empty file that the first release wrote, means all of it.
@@ -46,8 +46,7 @@ def erase(log: Log, erasure: Erasure, *, is_routine: bool = False) -> None:
         if erasure.events:
             require_room(log.home)
             with open_views(log) as views:
-                for session_id in sorted(erasure.sessions) if erasure.by == "prune" else ():
-                    record_summary(log, views, session_id)
+                record_summaries(log, views, erasure.sessions if erasure.by == "prune" else ())
             update_views(log)
             with views_lock(log.home):
                 work = _ROUTINE if is_routine else _ALL

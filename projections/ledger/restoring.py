@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 from ...events.erasing.other_logs import set_aside_logs
 from ...events.store.backup import copy_database
+from ...events.store.envelope import GENESIS
+from ...events.store.high_water import read_mark
 from ...events.store.log import DamagedLog, Log
 from ...events.store.origins import heads_left_behind, own_origins
 from ...events.store.scrubbing import vacuum
@@ -45,7 +47,7 @@ def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Rest
         result = _stage(backup, staged)
         stop_writers()
         with open_log(staged) as log, _present_log(home) as present, set_aside_logs(home) as others:
-            go_on_under_a_new_origin(log, *_lineage_of(present))
+            go_on_under_a_new_origin(log, *_lineage_of(home, present))
             unsearched = _erase_again(log, [*others, *filter(None, [present])])
         return Restored(result, _put_in_place(staged, home), present is not None, unsearched)
 
@@ -75,13 +77,17 @@ def _present_log(home: Home) -> Iterator[Log | None]:
             yield present
 
 
-def _lineage_of(present: Log | None) -> tuple[set[str], set[bytes]]:
+def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[bytes]]:
     """The origins that the ledger has recorded under, and the last chain hash of each in every log that it had."""
+    origins: set[str] = set()
+    heads: set[bytes] = set()
+    if (mark := read_mark(home)) and mark.origin == mark.own_origin:  # it outlasts a log that cannot be read
+        origins, heads = {mark.origin}, {bytes.fromhex(mark.chain_hash)}
     with suppress(LedgerError, sqlite3.Error):
         if present:
-            origins = own_origins(present)
-            return origins, heads_left_behind(present) | {present.head(origin)[1] for origin in origins}
-    return set(), set()
+            own = own_origins(present)
+            origins, heads = origins | own, heads | heads_left_behind(present) | {present.head(name)[1] for name in own}
+    return origins, heads - {GENESIS}
 
 
 def _erase_again(restored: Log, later_logs: Sequence[Log]) -> int:

@@ -13,6 +13,7 @@ from ...events.sources.fields import name
 from ...events.sources.reader import HOOK
 from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader, Match
+from ...events.store.speakers import THIS_LEDGER, Speakers
 from ...events.system.home import Home
 from ..engine.views import Views
 from ..forks import fork_points
@@ -35,12 +36,10 @@ def held_by_forks(views: Views, home: Home, session_ids: Collection[str]) -> lis
 def _shared_with(views: Views, home: Home, session_id: str) -> dict[str, int]:
     """By each other session that holds records of this one's transcript, the position of the last."""
     keys = [key for path in _transcripts_of(views.log, home, session_id) for key in _record_ids(path)]
-    places = [*views.log.places_of(keys).values(), *fork_points(views, [session_id]).values()]
-    return {
-        other: position
-        for other, position in sorted(places, key=lambda place: place[1])
-        if other not in (None, session_id)
-    }
+    held = Speakers(views.log).places_of(keys)
+    places = [place for (speaker, _), place in held.items() if speaker == THIS_LEDGER]
+    places += fork_points(views, [session_id]).values()
+    return {other: position for other, position in sorted(places, key=lambda place: place[1]) if other != session_id}
 
 
 def _transcripts_of(log: LogReader, home: Home, session_id: str) -> set[str]:

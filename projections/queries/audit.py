@@ -19,8 +19,7 @@ from ..engine.views import Views
 from ..sessions import SESSIONS, accounts_of, ids_of, owners
 from ..steps.rulings import audit_outcome, ruling_of
 from ..steps.step import Step
-from .erased_calls import ERASED
-from .erasure_marks import ErasureMarks
+from .erased_calls import ERASED, ErasureMarks
 from .events import event_row
 
 _MANY_SESSIONS, _BEFORE_ALL = 50, -(1 << 63)

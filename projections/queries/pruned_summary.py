@@ -1,5 +1,10 @@
 """What `prune` keeps of a session: who decided each call, and the token counts. None of its text."""
 
+from collections.abc import Collection
+from typing import Any
+
+import sqlalchemy as sa
+
 from ...events.own import PrunedSummary
 from ...events.store.log import Log
 from ...events.store.own_events import record
@@ -18,11 +23,15 @@ _KEPT = (
 )
 
 
-def record_summary(log: Log, views: Views, session_id: str) -> None:
-    run = views.connection.execute
-    session = run(SESSIONS.select().where(SESSIONS.c.session_id == session_id)).first()
-    if session is None:
-        return
+def record_summaries(log: Log, views: Views, session_ids: Collection[str]) -> None:
+    """One for each speaker's account of these sessions."""
+    for session in views.connection.execute(SESSIONS.select().order_by(SESSIONS.c.session_id)).all():
+        if (session.recorded_as or session.session_id) in session_ids:
+            _record_summary(log, views, session)
+
+
+def _record_summary(log: Log, views: Views, session: sa.Row[Any]) -> None:
+    run, session_id = views.connection.execute, session.session_id
     steps = [step for step in session_steps(views.connection, session_id) if step.kind in ("prompt", "tool_call")]
     summary = PrunedSummary(
         **{name: getattr(session, name) for name in ("session_id", "host", "project")},

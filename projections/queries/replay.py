@@ -19,8 +19,7 @@ from ..steps.damage import DAMAGED_KIND
 from ..steps.rulings import ruling_of
 from ..steps.shipping import shipped_by
 from ..steps.step import COMMAND_TOOLS, Step
-from .erased_calls import ERASED, SOME_ERASED
-from .erasure_marks import ErasureMarks
+from .erased_calls import ERASED, SOME_ERASED, ErasureMarks
 from .whole_text import in_whole
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from hookledger.events.erasing.plans import FOR_EVER, make_tombstones
 from hookledger.events.sources.claude_transcript import TRANSCRIPT
 from hookledger.events.store.envelope import Draft
-from hookledger.events.store.erasure import FOR_EVER, make_tombstones
 from hookledger.events.system.clock import now
 from hookledger.events.system.keys import new_key
 from hookledger.projections.engine.selection import Selection

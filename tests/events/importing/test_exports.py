@@ -195,8 +195,20 @@ def test_an_imported_event_does_not_stand_in_for_ours_with_the_same_key(log, led
     assert log.append(draft)[1]
 
 
-def test_a_transcript_that_came_in_an_export_is_not_stored_again(log, ledger, tmp_path):
-    path = write_transcript(tmp_path / "s.jsonl", [record("user", "one"), {"type": "ai-title", "aiTitle": "A title"}])
-    import_files(other := ledger("other"), path)
+def test_another_ledgers_copy_of_a_record_does_not_keep_ours_out(log, ledger, tmp_path):
+    ours = record("user", "ours")
+    append(other := ledger("other"), ours | {"message": {"role": "user", "content": "forged"}})
     import_files(log, export(other))
-    assert import_files(log, path).events == 0
+    import_files(log, write_transcript(tmp_path / "s.jsonl", [ours]))
+    assert [step["text"] for step in steps_of(log)] == ["ours"]
+    erase(log, plan_sessions(log, [f"s~{other.origin}"]))
+    assert [step["text"] for step in steps_of(log)] == ["ours"] and files_holding(log.home.folder, "forged") == []
+
+
+def test_records_that_came_back_after_a_restore_are_not_stored_again(log, ledger, tmp_path):
+    copy_database(log.home.log, str(tmp_path / "backup.db"))
+    path = write_transcript(tmp_path / "s.jsonl", [record("user", "one"), {"type": "ai-title", "aiTitle": "A title"}])
+    import_files(log, path)
+    rest = export(log)
+    put_back(log, tmp_path / "backup.db")
+    assert [import_files(ledger("ledger"), file).events for file in (rest, path)] == [2, 0]

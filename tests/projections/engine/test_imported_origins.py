@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
+from hookledger.events.erasing.plans import plan_text
 from hookledger.events.own import ExportImported
-from hookledger.events.store.erasure import plan_text
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.store.own_events import record
 from hookledger.events.system.home import Home
