@@ -13,7 +13,7 @@ from ..redaction.screening import BulkCleaner
 from ..sources import claude_files
 from ..sources.files import kind_named, kind_of
 from ..sources.parsing import parse_object, parse_objects
-from ..sources.session_files import SessionFiles
+from ..sources.session_files import Kept, SessionFiles
 from ..store.bulk import encode_body_in_bulk
 from ..store.log import Sealed
 from ..store.reading import label
@@ -21,10 +21,13 @@ from ..system.clock import now
 from ..system.errors import FileError
 from ..system.files import read_bytes
 from ..system.text import Json
+from .keyed_form import LONGEST_IN_A_KEY, keyed_form
 
 MAX_LINE_BYTES = 128 << 20
 STRETCH_BYTES = 4 << 20
 _LARGE_LINE = 4 << 20
+_LOOK_BACK_BYTES = 64 << 20
+_MOST_LOOKED_UP = 200
 
 
 class Stretch(NamedTuple):
@@ -93,16 +96,60 @@ def prepare(stretch: Stretch) -> Prepared:
     kept = files.select(records, stretch.context)
     shared = cleaner.clean(stretch.context)
     encoded_shared = orjson.dumps(shared)
-    for record, own in kept:
+    for (record, own), command in zip(kept, _commands_answered(stretch, files, kept), strict=True):
         context = shared | own
-        record, encoded = cleaner.clean_and_encode(record)
-        key, recorded_at = files.delivery_key(record, context), now()
+        record, encoded = cleaner.clean_and_encode(record, command)
+        keyed = keyed_form(record) if len(encoded) > LONGEST_IN_A_KEY else record
+        key, recorded_at = files.delivery_key(keyed, context), now()
         body = encode_body_in_bulk(encoded, orjson.dumps(context) if own else encoded_shared)
         labels = label(files.format, record, context, recorded_at)
         done.events.append(Sealed(files.format, key, recorded_at, hashlib.sha256(body).digest(), body, labels))
         done.call_ids.append(files.call_ids(record))
         done.dated.append("timestamp" in record)
     return done._replace(heartbeats=len(records) - len(kept))
+
+
+def _commands_answered(stretch: Stretch, files: SessionFiles, kept: Sequence[Kept]) -> list[str]:
+    """For each record, the command whose output it holds, if any. The call may lie before the stretch."""
+    known: dict[str, str] = {}
+    answered: list[dict[str, str | None]] = []
+    for record, _ in kept:
+        known |= files.commands(record)  # a gateway may use an id again, and then the latest call counts
+        answered.append({call_id: known.get(call_id) for call_id in files.answered(record) if call_id})
+    missing = {call_id for calls in answered for call_id, command in calls.items() if command is None}
+    earlier = _commands_before(stretch, files, missing) if missing and stretch.start else {}
+    return [
+        "\n".join(earlier.get(call_id, "") if command is None else command for call_id, command in calls.items())
+        for calls in answered
+    ]
+
+
+def _commands_before(stretch: Stretch, files: SessionFiles, call_ids: set[str]) -> dict[str, str]:
+    """Reads backwards, since a call is seldom more than a few lines before its result."""
+    found: dict[str, str] = {}
+    wanted = {call_id: call_id.encode("utf-8", "replace") for call_id in islice(sorted(call_ids), _MOST_LOOKED_UP)}
+    with open(stretch.path, "rb") as file:
+        for line in _lines_backwards(file, stretch.start):
+            if any(spelled in line for spelled in wanted.values()):
+                with suppress(ValueError):
+                    for commands in map(files.commands, parse_line(line)):
+                        found |= {call_id: commands[call_id] for call_id in wanted.keys() & commands.keys()}
+                if not (wanted := {call_id: wanted[call_id] for call_id in wanted.keys() - found.keys()}):
+                    break
+    return found
+
+
+def _lines_backwards(file: BinaryIO, end: int) -> Iterator[bytes]:
+    """The lines that start before `end`, the last first, as far back as `_LOOK_BACK_BYTES`."""
+    file.seek(end := end - 1)
+    rest, floor, size = file.readline(_LARGE_LINE), max(0, end - _LOOK_BACK_BYTES), 1 << 16
+    while end > floor:
+        start = max(floor, end - size)
+        file.seek(start)
+        rest, *lines = (file.read(end - start) + rest).split(b"\n")
+        yield from reversed(lines)
+        end, size = start, size * 2
+    yield rest
 
 
 def describe(path: str) -> tuple[SessionFiles, Json]:

@@ -1,254 +1,199 @@
-"""Tells a secret that is assigned to a name, as in `TOKEN=abc123`, from code such as `token = other_token`."""
+"""Finds the literal that code or a settings file gives to a secret's name, and tells it from `token = other_token`."""
 
 import re
+from collections.abc import Iterator
 
-Span = tuple[int, int]
+from .names import Kind, Name, kind_of, weaker, words_of
+from .values import (
+    LINE_NUMBER,
+    Span,
+    has_digit,
+    is_no_secret,
+    is_secret_literal,
+    looks_chosen,
+    looks_generated,
+    stands_out,
+)
 
-_KEY_KINDS = ("api", "access", "secret", "private", "account", "signing", "encryption", "license", "master", "auth")
-_SECRET_ENDINGS = ("password", "passwd", "passphrase", "secret", "token", "credential", "credentials", "authorization")
-_FIELD_ENDINGS = (*_SECRET_ENDINGS, "_pass", "_pwd", "secretstring", "api_keys", "apikeys")
-# `token_url` and `password_file` describe a secret without holding one.
-_DESCRIBING_WORDS = frozenset(
-    "budget column count dir endpoint env error expiry field file format hash header id ids index kind label len "  # noqa: SIM905
-    "length limit max message min mode name path pattern policy prefix prompt re ref regex required size source "
-    "through ttl type uri url usage var".split()
-)
-_CODE_WORDS = frozenset(
-    "boolean false hidden include integer none null number omit optional required same-origin secretstr string "  # noqa: SIM905
-    "true undefined unknown".split()
-)
-_DIGITS = frozenset("0123456789")
 _BARE = r"""[^\s"'`,;&()\[\]{}<>\\\x1b]"""
-_NEXT_LINE = r"\r?\n(?:[ ]{0,6}[0-9]{1,6}[\t→:])?[+-]?[ \t]{1,40}"
+_NEXT_LINE = rf"\r?\n{LINE_NUMBER}[+-]?[ \t]{{1,40}}"
+_QUOTED = r"""(?P<quote>\\?["'`])(?P<quoted>[^\n]{1,8000}?)(?P=quote)"""
+_LITERAL = r"""(?P<quote>\\?["'`])(?P<quoted>[^\n"'`]{4,400}?)(?P=quote)"""
+_TYPE = r"(?::? ?(?:&?(?:'static )?str|[sS]tring\??|SecretStr|bytes|Optional\[str\]|str \| None)|\[[0-9]{0,4}\])"
 # A bare value is judged by its start, so that a long one that is turned down is not read again and again.
 _ASSIGNED = (
-    r"""[0-9]{0,2}(?P<suffix>(?:[_-][A-Za-z0-9]{1,12}){0,3})(?:\x1b\[[0-9;]{0,9}[mK]){0,2}(?:\\?["'])?\]?"""
-    r"""(?:(?::?[ ]?(?:&?str|[sS]tring)|\[[0-9]{0,4}\])(?=[ ]?=))?"""
-    r"""(?P<sign>[ \t]{0,40}(?::=|:-|\?=|=>|=(?![=~])|:(?!:))[ \t]{0,40}|[ ])"""
-    # Colour, Markdown's bold, a string's prefix, or an opening that puts the value on the next line.
-    rf"""(?:\x1b\[[0-9;]{{0,9}}m|(?<=:)\*\* |[bu](?=["'])|"{{2}}(?=")"""
-    rf"""|[(\[]{_NEXT_LINE}(?=["'])|(?P<block>[|>]-?){_NEXT_LINE})?"""
-    rf"""(?:(?P<quote>\\?["'`])(?P<quoted>[^\n]+?)(?P=quote)|(?P<bare>{_BARE}{{1,128}}))"""
+    rf"""(?:\\?["'`])?\]?(?:\*\*)?(?:{_TYPE}(?= ?=))?"""
+    r"""(?P<sign>[ \t]{0,40}(?::=|:-|\?=|\|\|=|=>|<-|=(?![=~])|:(?!:))[ \t]{0,40}|[ ])"""
+    # Markdown's bold, a string's prefix, or an opening that puts the value on the next line.
+    rf"""(?:(?<=:)\*\* |[buN@](?=["'])|"{{2}}(?=")|[(\[]?{_NEXT_LINE}(?=["'][^\n:]{0, 400}\n)"""
+    rf"""|(?P<block>[|>]-?){_NEXT_LINE})?"""
+    rf"""(?:{_QUOTED}|(?P<bare>{_BARE}{{1,128}}))"""
 )
 # `name: DB_PASSWORD` with `value: ...` next, as in Kubernetes, ECS, CloudFormation and XML settings.
 _VALUE_FIELD = (
-    r"""[0-9]{0,2}(?P<suffix>(?:[_-][A-Za-z0-9]{1,12}){0,3})\\?["']?,?(?:[ \t\r\n+-]|\\n|[0-9]{1,6}[\t→:]){0,60}"""
-    r"""\\?["']?(?:Parameter)?[Vv]alue\\?["']? ?[:=] ?"""
-    rf"""(?:(?P<quote>\\?["'])(?P<quoted>[^\n]{{1,4000}}?)(?P=quote)|(?P<bare>{_BARE}{{1,4000}}))"""
+    r"""\\?["']?(?P<opens>: ?\{?| \{)?,?(?:[ \t\r\n+-]|\\n|[0-9]{1,6}[\t→:]){0,60}"""
+    rf"""(?:\\?["']?(?:Parameter|android:)?[Vv]alue\\?["']? {{0,9}}[:=] ?|--value[ =])"""
+    rf"""(?:{_QUOTED}|(?P<bare>{_BARE}{{1,4000}}))"""
 )
-# `define("DB_PASSWORD", "...")`, `setenv(...)` and their kin.
-_SECOND_ARGUMENT = (
-    r"""[0-9]{0,2}(?P<suffix>(?:[_-][A-Za-z0-9]{1,12}){0,3})(?P<quote>\\?["']), ?"""
-    r"""(?P=quote)(?P<quoted>[^\s"']{1,400}?)(?P=quote) ?\)"""
+# What is used when a variable is not set: `|| "..."`, `default="..."`, `.unwrap_or("...")`, `{ "..." }`.
+_FALLBACK = (
+    r"""(?:\\?["'][\])]{1,2}(?: \{ )|(?:\\?["'])?[^\n"'`;]{0,60}?(?:(?:\s{1,20}(?:\|\||\?\?|\?:|or|//)\s{1,20})"""
+    r"""|(?i:default(?:_?value)?) ?[=:(] ?|\| default |(?:unwrap_or(?:_else)?|orElse|getOrElse)\((?:\|_?\| )?)"""
+    rf"""(?:String::from\()?|\\?" \{{[^{{}}]{{0,200}}?default {{1,20}}= ){_LITERAL}"""
 )
-# With no sign between them, as in prose, a table or `.netrc`, only a value's look tells it from the next word.
-_LOOSE = (
-    r"""(?:[ ]for[ ][\w@.'-]{1,40}(?::|[ ]is)[ ]|[ ]is:?[ ]|[ ]{1,40}\|[ ]{1,40}|[ \t]{1,40}|%3[Dd])["'`]?"""
-    r"""(?P<value>(?=[\w+!@#^-]{0,40}[0-9])[\w+!@#^-]{8,400}+={0,2})(?![/(\[:=]|\.\w)"""
-)
-# `setPassword("...")`, `env.SECRET || "..."`, `"--token", "..."`, `apiKeys: ["..."]` and a variable's default.
+_SECOND_ARGUMENT = rf"""\\?["']?,\s{{0,20}}{_LITERAL}\s{{0,20}}[),\]]"""
+# `setPassword("...")`, `secret = []byte("...")` and `password == "..."`.
 _IN_CODE = (
-    r"""(?:\(|\\?["']?[\])]?[ ](?:\|\||\?\?|or)[ ]|(?P<listed>\\?["'],[ ]?)|s\\?["']?[ ]?[:=][ ]?\[\s{0,20}"""
-    r"""|\\?"[ ]\{[^{}]{0,200}?default[ ]{1,20}=[ ])\\?["'](?P<value>[^\s"'\\]{6,400})\\?["']"""
+    rf"""(?:\\?["'])?\]?(?:\)?(?P<call>(?:\.\w{{1,12}})?\()|[ ]?[!=]==?[ ]?|(?:{_TYPE})? ?:?[=:] ?"""
+    rf"""(?:(?:new )?[\w.:\[\]]{{1,40}}\(){{1,3}})b?{_LITERAL}"""
 )
-_ELEMENT = r"""(?:\\?")?>(?P<value>[^\s<>"']{8,400})</"""
-_TECHNICAL = r"(?i)(?:sha|base|utf|md|argon|pbkdf|aes|rsa|oauth|bcrypt|[ehr]s|rfc|cve|u?int|v)-?[0-9]"
+_ELEMENT = (
+    r"""(?:\\?")?(?: [\w:]{1,20}="[^"<>]{0,40}"){0,3}(?:>|</(?:key|name)>\s{0,40}<(?:string|value)>)"""
+    r"""(?:<!\[CDATA\[)?(?P<value>[^\s<>"']{4,400}?)(?:\]\]>)?</"""
+)
+_LIST = r"""\\?["']? ?[:=] ?[\[{(]([^\]})]{6,2000})"""
 
 
-def names_a_secret(name: str) -> bool:
-    """Whether a JSON key such as `apiKey` or `DB_PASSWORD` says that its value is secret."""
-    lower = name[-40:].lower()
-    return lower.endswith(_FIELD_ENDINGS) or (lower.endswith("key") and lower[:-3].rstrip("_-").endswith(_KEY_KINDS))
-
-
-def is_secret_value(fields: dict[str, object]) -> bool:
-    """Whether the field `value` of this object is a secret, as in a parameter store, a vault or a list of variables."""
-    names = (fields.get(key) for key in ("name", "Name", "key", "Key"))
-    address = fields.get("id")
-    return (
-        "SecureString" in (fields.get("Type"), fields.get("type"))
-        or any(type(name) is str and names_a_secret(name) for name in names)
-        or (type(address) is str and address.startswith("https://") and "/secrets/" in address)
+def assigned_values(text: str, name: Name) -> Iterator[Span]:
+    ahead = text[name.end : name.end + 200]
+    if text[name.start - 1 : name.start] == ":" and "arn:" in text[max(0, name.start - 64) : name.start]:
+        return  # an ARN only names a secret
+    span = (
+        ("alue" in ahead and _in_value_field(text, name))
+        or _assigned(text, name)
+        or ("</" in ahead and _in_element(text, name))
     )
+    if span:
+        yield span
+    elif '"' in ahead or "'" in ahead or "`" in ahead:
+        yield from _in_code(text, name)
 
 
-def is_placeholder(value: str) -> bool:
-    if value.startswith(("$", "%")) and not value.startswith(("${", "$(", "%(")):
-        name = value.strip("$%")
-        return len(name) < 3 or (name.isidentifier() and (name.isupper() or name.islower() or not _has_digit(name)))
-    return value.startswith(("${", "$(", "%(", "{", "<", "[REDACTED", "***", "..."))
-
-
-def assigned_secret(text: str, start: int, end: int, *, password: bool = False, if_random: bool = False) -> Span | None:
-    """The value given to a name that holds the telling word `text[start:end]`."""
-    if text[end : end + 1] in ("", "/", ".", ")"):  # the usual case in a path, where no pattern need be compiled
+def _assigned(text: str, name: Name) -> Span | None:
+    spelled = text[name.start : name.end]
+    if whole := _rest_of_line(text, name):
+        return whole
+    if not (match := re.compile(_ASSIGNED).match(text, name.end)):
         return None
-    if text[start - 1 : end + 1] == ":secret:" and "arn:" in text[max(0, start - 64) : start]:  # only its name
-        return None
-    if text[end : end + 1].isalpha():
-        is_list = text[end] == "s" and not if_random and "[" in text[end : end + 7]
-        return _unassigned(text, start, end, password) if is_list else None
-    return (
-        _given_beside(text, start, end, if_random)
-        or _assigned(text, start, end, password, if_random)
-        or (None if if_random else _unassigned(text, start, end, password))
-    )
-
-
-def _unassigned(text: str, start: int, end: int, password: bool) -> Span | None:
-    ahead, before = text[end : end + 80], text[max(0, start - 48) : start]
-    match = re.compile(_IN_CODE).match(text, end) if '"' in ahead or "'" in ahead else None
-    if match and match["listed"] and not re.search(r"""(?:["']--|\(["']#)[\w-]*$""", before):
-        return None
-    if match and ahead[0] == "(" and not re.search(r"(?:set|with)\w*$", before):
-        return None
-    if not match and ">" in ahead[:3]:
-        match = re.compile(_ELEMENT).match(text, end)
-    if not match and not (_has_digit(ahead) and (match := re.compile(_LOOSE).match(text, end))):
-        return None
-    value = match["value"]
-    if is_placeholder(value) or value[0] in "-#@" or re.match(_TECHNICAL, value):
-        return None
-    is_setting = re.search(r"(?:ENV|setx|set -g?x|config (?:set|--\w+)) \S*$", before) is not None
-    chosen = (password or is_setting) and _has_digit(value) and not value.isdigit() and "_" not in value
-    is_name = value.count("-") + value.count("_") > len(value) // 10
-    return match.span("value") if (chosen and "-" not in value) or (_looks_random(value) and not is_name) else None
-
-
-def _assigned(text: str, start: int, end: int, password: bool, if_random: bool) -> Span | None:
-    match = _after_name(_ASSIGNED, text, end)
-    if not match:
-        return None
-    before, sign, shouted = text[max(0, start - 48) : start], match["sign"], text[start:end].isupper()
-    flag = re.search(r"(?:^|\s)--[\w-]{0,22}$", before) is not None
-    if sign == " " and not (flag or (password and shouted and match["quoted"])):
-        return None
-    value = match["quoted"] or match["bare"]
-    if value.lower() in _CODE_WORDS or value[0] in "\"'`,)":
-        return None
-    if if_random and not _looks_random(value):
+    sign = match["sign"]
+    is_option, is_shouted = spelled.startswith("-"), spelled.isupper()
+    if sign == " " and not (spelled.startswith("--") or (is_shouted and match["quoted"] and name.kind != "key")):
         return None
     if match["block"] and text[match.end() : match.end() + 1] == " ":  # a paragraph
         return None
+    kind = _kind_before(text, name)
     if match["quoted"]:
-        # A variable's name, or a sentence, is not a secret.
-        prose = " " in value and (not password or value != value.strip())
-        named = value.isidentifier() and value.isupper() and "_" in value and names_a_secret(value)
-        short = len(value) < (4 if password else 6)
-        return None if prose or named or short or is_placeholder(value) else match.span("quoted")
-    if shouted and sign == "=" and (whole := _dotenv_value(text, start, match.start("bare"))):
-        return whole
-    following = text[match.end() : match.end() + 1]
-    if len(value) < 4 or following in ("(", "[", "{", "<") or is_placeholder(value):
+        return match.span("quoted") if is_secret_literal(match["quoted"], kind, spelled) else None
+    if spelled == "PASS" and sign != "=":  # a test's result
         return None
-    is_path = value.startswith(("-", "$", "/", "~/", "./", "*")) and not (sign != " " and _looks_random(value))
-    if is_path or not _is_literal(value, shouted or flag, sign, password=password):
+    value, following = match["bare"], text[match.end() : match.end() + 1]
+    if following in ("(", "[", "{", "<") or not is_secret_literal(value, kind, spelled):
+        return None
+    in_a_shell = sign.strip(" ") in ("=", ":-", ":=", "") and len(sign) < 3 and (is_shouted or is_option)
+    if not _is_bare_literal(value, kind, sign, in_a_shell=in_a_shell):
         return None
     rest = re.compile(f"{_BARE}*").match(text, match.end())
     return match.start("bare"), rest.end() if rest else match.end()
 
 
-def assigned_password(text: str, start: int, end: int) -> Span | None:
-    ending = next((one for one in ("word", "wd", "phrase") if text[end : end + len(one)].lower() == one), "")
-    is_name = text.endswith(("_", "require"), 0, start) or text[start : end + 1] in ("PASS=", 'pass"')
-    if not ending and not is_name:
-        starts_word = text[start:end] == "Pass" or not text[start - 1 : start].isalpha()
-        return _short_name(text, start, end) if starts_word else None
-    return assigned_secret(text, start, end + len(ending), password=True)
+def _kind_before(text: str, name: Name) -> Kind:
+    """The character before a short name can settle its meaning: `?key=` in a URL, `;Pwd=` in a connection string."""
+    before = text[name.start - 1 : name.start]
+    if name.kind == "key" and before in ("?", "&"):
+        return "maybe_secret"
+    return "password" if name.kind == "maybe_password" and before == ";" else name.kind
 
 
-def assigned_pwd(text: str, start: int, end: int) -> Span | None:
-    """`MYSQL_PWD=`, `DB_PW=`, or `;Pwd=` in a connection string, and not the shell's own PWD."""
-    end += text[end : end + 1] in ("d", "D")
-    if text[start - 1 : start] in ("_", ";"):
-        return assigned_secret(text, start, end, password=True)
-    return None if text[start - 1 : start].isalpha() else _short_name(text, start, end)
-
-
-def _short_name(text: str, start: int, end: int) -> Span | None:
-    """`pass` and `pwd` mean other things too, so the value must be quoted and look like a password."""
-    if not text.startswith((":", " =", "="), end) or not (span := _assigned(text, start, end, True, False)):
-        return None
-    value = text[span[0] : span[1]]
-    is_quoted = text[span[0] - 1] in "\"'"
-    return span if is_quoted and _has_digit(value) and not value.isdigit() and not {" ", "/"} & {*value} else None
-
-
-def assigned_credential(text: str, start: int, end: int) -> Span | None:
-    return assigned_if_random(text, start, end + (text[end : end + 1] in ("s", "S")))
-
-
-def assigned_key(text: str, start: int, end: int) -> Span | None:
-    before = text[max(0, start - 12) : start]
-    if before.lower().rstrip("_-").endswith(_KEY_KINDS):
-        return assigned_secret(text, start, end)
-    if before.endswith(" ") and before[:-1].lower().endswith(_KEY_KINDS):  # in prose
-        return assigned_if_random(text, start, end) or _unassigned(text, start, end, False)
-    return (
-        assigned_if_random(text, start, end) if before.endswith(("?", "&")) or text[start - 1 : end] == "_KEY" else None
-    )
-
-
-def assigned_if_random(text: str, start: int, end: int) -> Span | None:
-    """For names that often hold something harmless, such as `CACHE_KEY`."""
-    return assigned_secret(text, start, end, if_random=True)
-
-
-def _after_name(pattern: str, text: str, end: int) -> re.Match[str] | None:
-    match = re.compile(pattern).match(text, end)
-    return match if match and re.split("[_-]", match["suffix"])[-1].lower() not in _DESCRIBING_WORDS else None
-
-
-def _given_beside(text: str, start: int, end: int, if_random: bool) -> Span | None:
-    """A value whose name is itself a value: the field before it, or the first argument of its call."""
-    ahead = text[end : end + 160]
-    if "alue" in ahead and (match := _after_name(_VALUE_FIELD, text, end)):
-        is_named = re.search(r"""(?i:name|key)\\?["']? ?[:=] ?\\?["']?[\w.-]*$""", text[max(0, start - 64) : start])
-    elif ('",' in ahead or "'," in ahead) and (match := _after_name(_SECOND_ARGUMENT, text, end)):
-        is_named = re.search(r"""\w\( ?\\?["'][\w.-]*$""", text[max(0, start - 64) : start])
-        # In lower case it is as likely a list of words, or a field and its label.
-        if_random = if_random or not text[start:end].isupper()
-    else:
-        return None
-    part = "quoted" if match["quoted"] else "bare"
-    value = match[part]
-    is_code = value.lower() in _CODE_WORDS or (value.isidentifier() and value.isupper() and "_" in value)
-    if not is_named or len(value) < 4 or is_code or is_placeholder(value) or (if_random and not _looks_random(value)):
-        return None
-    return match.span(part)
-
-
-def _dotenv_value(text: str, name_at: int, value_at: int) -> Span | None:
+def _rest_of_line(text: str, name: Name) -> Span | None:
     """On a line of its own, a value may hold characters that would end it in a command."""
-    lead = text[max(0, name_at - 60) : name_at].rpartition("\n")[2]
-    if not re.fullmatch(r"(?:\s*\d+[\t→])?(?:export )?[A-Z0-9_]*", lead):
+    match = re.compile(r"""(?:=| = |: )([^\s"'`\\]{8,128})(?=\r?\n|$)""").match(text, name.end)
+    lead = text[max(0, name.start - 60) : name.start].rpartition("\n")[2]
+    if not match or not re.fullmatch(rf"{LINE_NUMBER}[\s+-]*(?:export )?", lead):
         return None
-    match = re.compile(r"""([^\s"'$`\\]{8,128})(?=\r?\n|$)""").match(text, value_at)
-    return match.span(1) if match and _looks_random(match[1]) else None
+    value, is_dotenv = match[1], text[name.start : name.end + 1].isupper() and text[name.end] == "="
+    code = r"[,;]$|\$\{|\$\(.*\)$" + ("" if is_dotenv else r"|[(\[{:]$|^[\w.!?&*$>-]*(?:\(.*\)|\[.*\]|<.*>)|&\w+=")
+    is_code = re.search(code, value)
+    has_more = not re.fullmatch(f"{_BARE}+", value)
+    return match.span(1) if has_more and not is_code and stands_out(value, name.kind) else None
 
 
-def _has_digit(value: str) -> bool:
-    return not _DIGITS.isdisjoint(value)
-
-
-def _looks_random(value: str) -> bool:
-    sample = value[:64]
-    return len(value) >= 12 and sum(map(str.isdigit, sample)) >= 2 and sample.lower() != sample != sample.upper()
-
-
-def _is_literal(value: str, in_a_shell: bool, sign: str, *, password: bool) -> bool:
-    parts = value.rstrip(".:!?").split(".")
+def _is_bare_literal(value: str, kind: Kind, sign: str, *, in_a_shell: bool) -> bool:
+    """Without quotes, a word may as well be a variable, a type, a number or the start of a sentence."""
+    is_password = kind in ("password", "maybe_password")
     if value.isdigit():
-        return password or len(value) >= 12
+        return is_password or len(value) >= 12
+    if value[0] in "-$/*!@#" or not value.isascii():
+        return sign != " " and stands_out(value, kind) and not value[1:].replace(".", "").isidentifier()
+    parts = re.split(r"\??\.|::|->", value.rstrip(".:!?"))
     if not all(part.isidentifier() for part in parts):
-        return _has_digit(value) or password or sign == "="
-    if len(parts) > 1:
-        return _has_digit(value) and max(map(len, parts)) >= 20
-    if sign in ("=", ":-") and in_a_shell:
+        is_phrase = value.count("-") > (1 if is_password else 3)
+        return has_digit(value) or in_a_shell or sign == "=" or looks_chosen(value) or is_phrase
+    if looks_generated(value):
         return True
-    if _has_digit(value):
-        return len(value) >= (6 if password or sign == "=" else 10)
-    if names_a_secret(value) and ("_" in value or value.lower() in _SECRET_ENDINGS or not value.islower()):
-        return False
-    plain_password = password and len(value) >= 6 and value.islower() and sign in ("=", ": ")
-    return plain_password or (len(value) >= 32 and "_" not in value)
+    if len(parts) > 1:
+        return (is_password or in_a_shell) and parts[-1][-2:].isdigit()
+    if in_a_shell:
+        return True
+    if has_digit(value):
+        is_variable = value[0].islower() and len(words_of(value)) > 1 and kind_of(value) and not value[-2:].isdigit()
+        return len(value) >= (6 if is_password or sign == "=" else 10) and not is_variable
+    is_plain_password = is_password and len(value) >= 6 and value.islower() and sign in ("=", ": ") and "_" not in value
+    return is_plain_password or (len(value) >= 32 and "_" not in value and not kind_of(value))
+
+
+def _in_value_field(text: str, name: Name) -> Span | None:
+    match = re.compile(_VALUE_FIELD).match(text, name.end)
+    if not match:
+        return None
+    naming = r"""(?i:name|key)\\?["']? {0,9}[:= ] ?\\?["']?[\w./-]*$"""
+    is_named = re.search(naming, text[max(0, name.start - 64) : name.start])
+    part = "quoted" if match["quoted"] else "bare"
+    value, kind = match[part], name.kind if is_named else weaker(name.kind)
+    is_phrase = kind == "secret" and " " in value.strip() and not is_no_secret(value)
+    return match.span(part) if (is_named or match["opens"]) and (is_phrase or is_secret_literal(value, kind)) else None
+
+
+def _in_element(text: str, name: Name) -> Span | None:
+    match = re.compile(_ELEMENT).match(text, name.end)
+    if not match:
+        return None
+    is_sure = name.kind == "password" or (name.kind == "secret" and not text[name.start : name.end].islower())
+    # In `<string name="password">` or `<label>Password</label>`, the text is as likely a label.
+    is_setting = is_sure and (text[name.start - 1 : name.start] == "<" or text.startswith("</key>", name.end))
+    is_secret = is_secret_literal(match["value"], name.kind) if is_setting else stands_out(match["value"], name.kind)
+    return match.span("value") if is_secret else None
+
+
+def _in_code(text: str, name: Name) -> Iterator[Span]:
+    spelled, before = text[name.start : name.end], text[max(0, name.start - 48) : name.start]
+    if (match := re.compile(_FALLBACK).match(text, name.end)) and _is_default(match["quoted"], name, spelled):
+        yield match.span("quoted")
+    elif match := re.compile(_SECOND_ARGUMENT).match(text, name.end):
+        is_first_argument = re.search(r"""[\w>]\(\s{0,20}(?:\\?["']#?|:)$""", before)
+        is_read = re.search(r"(?i)(?:env|prop|config|setting|default|fetch|define)[\w.]*\(", before)
+        # Otherwise it is as likely a list of words, or a field and its label.
+        if is_first_argument and (spelled.isupper() or is_read):
+            is_secret = is_secret_literal(match["quoted"], name.kind, spelled)
+        else:
+            is_pair = is_first_argument or spelled.startswith("--")
+            is_secret = stands_out(match["quoted"], name.kind if is_pair else "key")
+        if is_secret:
+            yield match.span("quoted")
+    elif match := re.compile(_IN_CODE).match(text, name.end):
+        only_looks = match["call"] and re.search(r"(?:^|\.)(?:check|get|is|has|valid|find|read|load)[^.]*$", spelled)
+        is_direct = match["call"] or re.search(
+            r"(?i)(?:some|secret\w*|string|crypt|hash\w*|bytes?)\(b?.$", match[0][: match.start("quoted") - name.end]
+        )
+        if not only_looks and stands_out(match["quoted"], name.kind if is_direct else weaker(name.kind)):
+            yield match.span("quoted")
+    elif spelled[-1] in "sS" and (match := re.compile(_LIST).match(text, name.end)):
+        for item in re.finditer(r"""["']([^\s"'\\]{8,400})\\?["']""", match[1]):
+            if stands_out(item[1], weaker(name.kind)):
+                yield match.start(1) + item.start(1), match.start(1) + item.end(1)
+
+
+def _is_default(value: str, name: Name, spelled: str) -> bool:
+    """In a sentence, `the token or "session"` is no fallback, so a plain word needs a variable's name before it."""
+    if spelled.isalpha() and not spelled.isupper():
+        return stands_out(value, name.kind)
+    return is_secret_literal(value, name.kind, spelled)

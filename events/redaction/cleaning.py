@@ -4,22 +4,24 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..system.text import Json
-from .assignments import is_placeholder, is_secret_value, names_a_secret
-from .secrets import REDACTED, redact, redact_together
+from .fields import VALUE_FIELDS, holds_a_secret_value, is_secret_header, kind_of_field, without_secret
+from .names import Kind
+from .results import RESULT_FIELDS, command_beside, without_printed_secrets
+from .secrets import blank, blank_together, secrets_in
+from .values import Span
 
-STRING_CAP = 16_384
-WHOLE_CAP = 1_000_000
-"""For commands and prompts."""
-BODY_CAP = 4_000_000
+WHOLE_CAP = 2_000_000
+"""The longest string that is kept whole."""
+BODY_CAP = 8_000_000
 MAX_DEPTH = 64
 
-_KEPT_WHOLE = frozenset({"command", "prompt", "plan", "last_assistant_message", "compact_summary"})
 FILE_COPIES = frozenset({"originalFile", "originalFileContents", "original_file", "updated_file", "base64"})
 JOINTS = {"lines": "\n", "args": " ", "argv": " ", "command": " ", "cmd": " "}
 """Lists that are one text in parts, such as the hunks that come with each edit."""
 # Longer than any secret, so that one lying across a cut is still seen whole.
 _MARGIN = 16_384
 _SHORT = 200
+_LONGEST_COMMAND = 100_000
 
 
 class Cleaner:
@@ -28,16 +30,17 @@ class Cleaner:
         self._room = 0
         # Payloads repeat their keys, folders and ids.
         self._short: dict[str, str] = {}
-        self._keys: dict[str, tuple[str, bool]] = {}
+        self._keys: dict[str, tuple[str, Kind]] = {}
 
-    def clean(self, payload: Json) -> Json:
+    def clean(self, payload: Json, command: str = "") -> Json:
+        """Give the `command` if the payload is a call's result that does not itself say what ran."""
         if len(self._short) + len(self._keys) > 8192:
             self._short, self._keys = {}, {}
         payload = {key: value for key, value in payload.items() if key != "user_email"}
         self._room = BODY_CAP
-        return self._object(payload, 0, False)
+        return self._object(self._as_result_of(command, payload), 0)
 
-    def text(self, text: str, cap: int = STRING_CAP) -> str:
+    def text(self, text: str, cap: int = WHOLE_CAP) -> str:
         if len(text) <= cap:
             return self._redacted(text)
         half = cap // 2
@@ -52,14 +55,27 @@ class Cleaner:
         return f"{head}\n[... cut from {len(text)} characters ...]\n{tail}"
 
     def _redacted(self, text: str) -> str:
-        return redact(_encodable(text), self.patterns)
+        text = _encodable(text)
+        return blank(text, self._secrets_in(text))
 
-    def _value(self, value: Any, depth: int, whole: bool) -> Any:
+    def _secrets_in(self, text: str) -> list[Span]:
+        return secrets_in(text, self.patterns)
+
+    def _as_result_of(self, command: str, fields: Json) -> Json:
+        return without_printed_secrets(fields, command, self._secrets_given_to(command)) if command else fields
+
+    def _secrets_given_to(self, command: str) -> list[str]:
+        command = _encodable(command[:_LONGEST_COMMAND])
+        return [command[start:end] for start, end in self._secrets_in(command)]
+
+    def _value(self, value: Any, depth: int) -> Any:
         kind = type(value)
         self._room -= 8
         if kind is str:
             if len(value) > _SHORT:
-                cap = _SHORT * 2 if self._room < 0 else WHOLE_CAP if whole else STRING_CAP
+                if value.startswith("data:") and ";base64," in value[:100]:  # an image or a document
+                    return left_out(value)
+                cap = _SHORT * 2 if self._room < 0 else WHOLE_CAP
                 # What is read counts, not what is kept, so that the cap also bounds the agent's wait.
                 self._room -= min(len(value), cap + 4 * _MARGIN)
                 return self.text(value, cap)
@@ -68,34 +84,36 @@ class Cleaner:
         elif kind is dict or kind is list or kind is tuple:
             if depth >= MAX_DEPTH:
                 return "[nested too deeply]"
-            return (self._object if kind is dict else self._array)(value, depth + 1, whole)
+            return (self._object if kind is dict else self._array)(value, depth + 1)
         elif kind is float and value - value != 0:
             return str(value)  # NaN and the infinities are not JSON
         return value
 
-    def _array(self, items: Sequence[Any], depth: int, whole: bool) -> list[Any]:
+    def _array(self, items: Sequence[Any], depth: int) -> list[Any]:
         kept = []
-        if len(items) == 2 and type(items[0]) is str and _names_a_header(items[0]):
-            items = [items[0], _without_secret(items[1], items[0])]
+        if len(items) == 2 and type(items[0]) is str and is_secret_header(items[0]):
+            items = [items[0], without_secret(items[1], "secret")]
         for index, item in enumerate(items):
             if self._room < 0:
                 kept.append(f"[... {len(items) - index} more items ...]")
                 break
-            kept.append(self._value(item, depth, whole))
+            kept.append(self._value(item, depth))
         return kept
 
     def _together(self, parts: list[Any], joint: str) -> list[Any]:
         room = self._room
         for count, part in enumerate(parts):
             if type(part) is not str or (room := room - len(part) - 8) < 0:
-                return [*redact_together(parts[:count], joint), *parts[count:]]
-        return redact_together(parts, joint)
+                return [*self._together(parts[:count], joint), *parts[count:]]
+        parts = list(map(_encodable, parts))
+        return blank_together(parts, joint, self._secrets_in(joint.join(parts)))
 
-    def _object(self, fields: Json, depth: int, whole: bool) -> Json:
+    def _object(self, fields: Json, depth: int) -> Json:
         kept: Json = {}
-        image = "data" in fields and fields.get("type") in ("base64", "image", "audio")
-        message = "role" in fields
-        labelled = ("value" in fields or "Value" in fields) and is_secret_value(fields)
+        if not RESULT_FIELDS.isdisjoint(fields):
+            fields = self._as_result_of(command_beside(fields), fields)
+        image = "data" in fields and (fields.get("type") in ("base64", "image", "audio") or "mimeType" in fields)
+        labelled = ("value" in fields or "Value" in fields) and holds_a_secret_value(fields)
         manifest = fields.get("kind") == "Secret"
         # A browser tool that fills in a form.
         typed = "element" in fields and "password" in str(fields["element"])[:_SHORT].lower()
@@ -106,12 +124,14 @@ class Cleaner:
                 break
             known = self._keys.get(name)
             if known is None:
-                known = self._keys[name] = self.text(name, _SHORT * 5), names_a_secret(name)
-            key, secret = known
-            if secret or (labelled and name in ("value", "Value")) or (typed and name == "text"):
-                value = _without_secret(value, name)
+                known = self._keys[name] = self.text(name, _SHORT * 5), kind_of_field(name)
+            key, secrecy = known
+            if (labelled and name in VALUE_FIELDS) or (typed and name == "text"):
+                value = without_secret(value, "secret")
+            elif secrecy:
+                value = without_secret(value, secrecy)
             elif manifest and name in ("data", "stringData") and type(value) is dict:
-                value = {entry: _without_secret(held, entry) for entry, held in value.items()}
+                value = {entry: without_secret(held, "secret") for entry, held in value.items()}
             kind = type(value)
             if kind is int or kind is bool or value is None:
                 kept[key] = value
@@ -122,25 +142,8 @@ class Cleaner:
             elif kind is list and name in JOINTS:
                 value = self._together(value, JOINTS[name])
             self._room -= len(key)
-            spoken = (message and name == "content") or (whole and name == "text")
-            kept[key] = self._value(value, depth, spoken or name in _KEPT_WHOLE)
+            kept[key] = self._value(value, depth)
         return kept
-
-
-def _names_a_header(name: str) -> bool:
-    """As in `["X-Api-Key", "..."]`. A pair such as `["password", "email"]` is a list of fields."""
-    return name[:2] in ("X-", "x-", "Au", "au") and " " not in name and names_a_secret(name)
-
-
-def _without_secret(value: Any, name: str) -> Any:
-    if type(value) is list:
-        return [item if type(item) is list else _without_secret(item, name) for item in value]
-    if type(value) is dict:
-        inner = [key for key in ("value", "Value", "pass") if type(value.get(key)) is str]
-        return value | {key: _without_secret(value[key], name) for key in inner}
-    if type(value) is int:  # under other names, a small number is a count
-        return REDACTED if abs(value) >= (1000 if "pass" in name.lower() else 10**11) else value
-    return REDACTED if type(value) is str and value and not is_placeholder(value) else value
 
 
 def left_out(value: Any) -> str:

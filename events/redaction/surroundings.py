@@ -1,32 +1,13 @@
-"""Secrets that no name or shape gives away, only the command or block around them. Loaded on a telling word."""
+"""Secrets that no name or shape gives away, only the login, prompt or block around them."""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 
-from .assignments import Span, is_placeholder
-
-_WORD = r"""(?:'([^'\n]{4,200})'|\\?"([^"\n]{4,200}?)\\?"|([^\s"'<|;&\\-][^\s"'|;&\\]{3,199}))"""
-_AFTER_USER = r"""[ =]?["']?[^\s:"']{0,128}:([^\s"']+)"""
-_LINE_NUMBER = r"(?:[ ]{0,6}\d{1,6}[\t→:])?"
+from .values import LINE_NUMBER, Span, is_placeholder
 
 
-def option_value(option: str, text: str, end: int) -> Span | None:
-    """What follows `option` in the command whose program's name reaches `end`."""
-    at = text.find(option, end - 1, end + 400)
-    if at < 0 or re.search(r"[|;&\n]", text[end:at].replace("\\\n", "")):
-        return None
-    value = _AFTER_USER if option in (" -u", " --user") else f"=?{_WORD}"
-    return _word(re.compile(value).match(text, at + len(option)))
-
-
-def piped_in(text: str, start: int) -> Span | None:
-    """What `echo` or `printf` feeds to the command at `start`."""
-    feeding = rf"""(?:echo|printf) (?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?\|[^|;\n]*$"""
-    return _word(re.compile(feeding).search(text, max(0, start - 300), start))
-
-
-def _word(match: re.Match[str] | None) -> Span | None:
+def word_in(match: re.Match[str] | None) -> Span | None:
     if not match or is_placeholder(match[group := match.lastindex or 0]):
         return None
     return match.span(group)
@@ -38,7 +19,7 @@ def oracle_login(text: str, start: int, end: int) -> Span | None:
         return None
     options = r"(?:(?i:ect|\.exe)? +|(?<=[= ]))(?:-\w+ +|(?i:target|catalog) +|\\\n *){0,6}"
     login = r"""\\?["']{0,2}[\w#$]{2,64}/(?:\\?"([^"\n]{4,128}?)\\?"|([^\s"'@/\\;]{4,128})(?![^\s"'@\\;]))"""
-    span = _word(re.compile(options + login).match(text, end))
+    span = word_in(re.compile(options + login).match(text, end))
     return None if not span or re.search(r"(?i)\.(?:sql|log|ctl|par|sh)$|^pass(?:word)?$", text[slice(*span)]) else span
 
 
@@ -49,7 +30,7 @@ def answer_to_prompt(text: str, start: int, end: int) -> Span | None:
     if "\n" not in text[end : end + 160] or ":" not in text[end : end + 160]:
         return None
     asking = r"(?:[ ][^\n:]{1,100}(?:://[^\s]{1,100})?)?:[ \t]{0,4}\r{0,2}\n"
-    match = re.compile(rf"{asking}{_LINE_NUMBER}[ \t]{{0,8}}(\S{{6,128}})[ \t]*(?:[\r\n]|$)").match(text, end)
+    match = re.compile(rf"{asking}{LINE_NUMBER}[ \t]{{0,8}}(\S{{6,128}})[ \t]*(?:[\r\n]|$)").match(text, end)
     if not match or is_placeholder(word := match[1]):
         return None
     line = text[max(0, start - 80) : start].rpartition("\n")[2]
@@ -64,7 +45,7 @@ def answer_to_prompt(text: str, start: int, end: int) -> Span | None:
 def _sent_by_script(text: str, end: int) -> Span | None:
     """As `expect` and its kin answer a prompt."""
     sending = r"""[^\n"']{0,20}["']\)?[\s;{]{1,20}(?:\w{1,12}\.)?send(?:line)?[( ](?:-- )?["']([^\s"'\\]{4,128})"""
-    return _word(re.compile(sending).match(text, end))
+    return word_in(re.compile(sending).match(text, end))
 
 
 def beneath_colours(text: str, find: Callable[[str], list[Span]]) -> Iterator[Span]:
@@ -88,7 +69,7 @@ def end_of_private_key(text: str, start: int) -> Span | None:
     first = end = start - len(lead) - 1
     at = end
     for line in reversed(lines):
-        body = re.fullmatch(rf"{_LINE_NUMBER}[ \t+-]{{0,20}}([A-Za-z0-9+/=]{{1,80}})\r?", line)
+        body = re.fullmatch(rf"{LINE_NUMBER}[ \t+-]{{0,20}}([A-Za-z0-9+/=]{{1,80}})\r?", line)
         if not body or (at != end and len(body[1]) < 40):
             break
         first, at = at - len(line) + body.start(1), at - len(line) - 1
@@ -98,7 +79,7 @@ def end_of_private_key(text: str, start: int) -> Span | None:
 def manifest_values(text: str) -> Iterator[Span]:
     """The values under `data` and `stringData` in each YAML document that is a Kubernetes Secret."""
     at = 0
-    for document in re.split(rf"(?m)^(?={_LINE_NUMBER}[+]?---)", text):
+    for document in re.split(rf"(?m)^(?={LINE_NUMBER}[+]?---)", text):
         if re.search(r"kind: Secret\b", document):
             yield from ((at + start, at + end) for start, end in _data_values(document))
         at += len(document)
@@ -106,7 +87,7 @@ def manifest_values(text: str) -> Iterator[Span]:
 
 def _data_values(document: str) -> Iterator[Span]:
     depth = None
-    for line in re.finditer(rf"(?m)^{_LINE_NUMBER}[+-]?( *+)([\w.-]++: ?)?([^\r\n]*)", document):
+    for line in re.finditer(rf"(?m)^{LINE_NUMBER}[+-]?( *+)([\w.-]++: ?)?([^\r\n]*)", document):
         indent, name, value = line.groups()
         if depth is not None and (len(indent) > depth or not (name or value)):
             if len(value) >= 4 and not is_placeholder(value.lstrip("\"'")) and not value.startswith("#"):

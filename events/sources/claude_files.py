@@ -3,7 +3,8 @@
 import os
 from collections.abc import Iterable, Sequence
 
-from ..redaction.cleaning import STRING_CAP, left_out
+from ..redaction.cleaning import WHOLE_CAP, left_out
+from ..redaction.results import command_in
 from ..system.errors import FileError
 from ..system.files import read_bytes
 from ..system.keys import content_key
@@ -40,7 +41,7 @@ def without_repeated_heartbeats(records: Sequence[Json]) -> list[Json]:
         if call := _heartbeat_of(record):
             output, repeated = record["data"]["fullOutput"], later.get(call)
             # Of a longer text only the ends are stored.
-            is_held = repeated is not None and repeated.startswith(output) and len(repeated) <= STRING_CAP
+            is_held = repeated is not None and repeated.startswith(output) and len(repeated) <= WHOLE_CAP
             if (is_held or output == repeated) and name(record.get("uuid")) not in cited:
                 continue
             later[call] = output
@@ -103,9 +104,23 @@ def delivery_key(record: Json, context: Json) -> str:
 
 def call_ids(record: Json) -> list[str]:
     """Quicker than reading the record."""
+    return [call_id for block in _blocks(record) if (call_id := name(block.get("tool_use_id") or block.get("id")))]
+
+
+def _blocks(record: Json) -> list[Json]:
     message = table(table(record.get("data")).get("message")) if record.get("type") == "progress" else record
-    blocks = tables(table(message.get("message")).get("content"))
-    return [one for block in blocks if (one := name(block.get("tool_use_id") or block.get("id")))]
+    return tables(table(message.get("message")).get("content"))
+
+
+def _commands(record: Json) -> dict[str, str]:
+    calls = (block for block in _blocks(record) if block.get("type") == "tool_use")
+    return {name(call.get("id")): command_in(call.get("input")) for call in calls}
+
+
+def _answered(record: Json) -> list[str]:
+    if "fullOutput" in table(record.get("data")):
+        return [name(record.get("parentToolUseID"))]
+    return [name(block["tool_use_id"]) for block in _blocks(record) if "tool_use_id" in block]
 
 
 def _select(records: Sequence[Json], context: Json) -> list[Kept]:
@@ -123,5 +138,7 @@ FILES = SessionFiles(
     _select,
     delivery_key,
     call_ids,
+    _commands,
+    _answered,
     lambda path, context: path.removesuffix(".jsonl"),
 )

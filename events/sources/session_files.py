@@ -22,6 +22,10 @@ class SessionFiles(NamedTuple):
     delivery_key: Callable[[Json, Json], str]
     call_ids: Callable[[Json], list[str]] = lambda record: []
     """Those that a fork may copy, and so must stay erased there too."""
+    commands: Callable[[Json], dict[str, str]] = lambda record: {}
+    """The command of each call that a record makes, by the call's id. Redaction reads a result in its light."""
+    answered: Callable[[Json], list[str]] = lambda record: []
+    """The ids of the calls whose output a record holds without their commands."""
     subagents_folder: Callable[[str, Json], str] = lambda path, context: ""
     records_of_document: Callable[[Json], list[Json]] | None = None
     """For a host that once kept a session as one JSON document."""

@@ -5,12 +5,14 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from ...redaction.cleaning import left_out
+from ...redaction.results import command_in
 from ...system.keys import content_key
 from ...system.text import Json
 from ..fields import count, name, table, text
 from ..places import describe_past_place, user_folder
 from ..session_files import Kept, SessionFiles
 from .records import FORMAT, key_of
+from .scripts import calls_in
 from .tools import FOLDER, FOLDER_VARIABLE
 
 
@@ -61,6 +63,21 @@ def _delivery_key(record: Json, context: Json) -> str:
     )
 
 
+def _commands(record: Json) -> dict[str, str]:
+    item = table(record.get("payload"))
+    if not name(item.get("type")).endswith("_call"):
+        return {}
+    is_script = item.get("name") == "exec"
+    calls = [given for _, given in calls_in(text(item.get("input")))] if is_script else []
+    commands = map(command_in, calls or [item.get("arguments") or item.get("action")])
+    return {name(item.get("call_id")): "\n".join(filter(None, commands))}
+
+
+def _answered(record: Json) -> list[str]:
+    item = table(record.get("payload"))
+    return [name(item.get("call_id"))] if name(item.get("type")).endswith("_call_output") else []
+
+
 FILES = SessionFiles(
     FORMAT,
     lambda: [os.path.join(user_folder(FOLDER, FOLDER_VARIABLE), one) for one in ("sessions", "archived_sessions")],
@@ -69,4 +86,6 @@ FILES = SessionFiles(
     _select,
     _delivery_key,
     lambda record: list(filter(None, [name(table(record.get("payload")).get("call_id"))])),
+    _commands,
+    _answered,
 )

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 
 from ...redaction.cleaning import left_out
+from ...redaction.results import command_in
 from ...system.keys import content_key
 from ...system.text import Json
 from ..fields import name, table, text
@@ -41,6 +42,17 @@ def _select(records: Sequence[Json], context: Json) -> list[Kept]:
     return [(record, {}) for record in records]
 
 
+def _commands(record: Json) -> dict[str, str]:
+    data = table(record.get("data"))
+    is_start = record.get("type") == "tool.execution_start"
+    return {name(data.get("toolCallId")): command_in(data.get("arguments"))} if is_start else {}
+
+
+def _answered(record: Json) -> list[str]:
+    is_output = record.get("type") in ("tool.execution_complete", "tool.execution_partial_result")
+    return [name(table(record.get("data")).get("toolCallId"))] if is_output else []
+
+
 FILES = SessionFiles(
     FORMAT,
     lambda: [os.path.join(user_folder(FOLDER, FOLDER_VARIABLE), "session-state")],
@@ -49,4 +61,6 @@ FILES = SessionFiles(
     _select,
     lambda record, context: name(record.get("id")) or content_key(context.get("session_id"), record),
     lambda record: list(filter(None, [name(table(record.get("data")).get("toolCallId"))])),
+    _commands,
+    _answered,
 )

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
 
+from ...redaction.results import command_in
 from ...system.clock import from_iso
 from ...system.errors import FileError
 from ...system.files import read_bytes
@@ -71,6 +72,16 @@ def _without_copies(record: Json) -> Json:
     return table(without_injected(record))
 
 
+def _commands(record: Json) -> dict[str, str]:
+    return {name(call.get("id")): command_in(call.get("args")) for call in tables(record.get("toolCalls"))}
+
+
+def _answered(record: Json) -> list[str]:
+    """A result is written twice: in its call, and in the next message to the model."""
+    parts = tables(record.get("content"))
+    return [name(table(part["functionResponse"]).get("id")) for part in parts if "functionResponse" in part]
+
+
 FILES = SessionFiles(
     FORMAT,
     lambda: sorted(glob.glob(os.path.join(glob.escape(user_folder(FOLDER)), "tmp", "*", "chats"))),
@@ -78,6 +89,8 @@ FILES = SessionFiles(
     _describe,
     _select,
     lambda record, context: content_key(context.get("session_id"), context.get("agent_id"), record),
+    commands=_commands,
+    answered=_answered,
     subagents_folder=lambda path, context: os.path.join(os.path.dirname(path), context.get("session_id", "")),
     records_of_document=lambda whole: [
         {key: value for key, value in whole.items() if key != "messages"},

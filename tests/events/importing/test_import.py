@@ -5,6 +5,7 @@ import pytest
 from hookledger.events.importing import streaming as importing
 from hookledger.events.importing import transcripts
 from hookledger.events.importing.transcript_tails import read_finished_turns
+from hookledger.events.redaction.cleaning import WHOLE_CAP
 from hookledger.events.sources.reader import HOOK
 from hookledger.events.store.envelope import Draft
 from hookledger.events.store.exchange import export_lines
@@ -264,7 +265,7 @@ def test_a_heartbeat_is_left_out_only_if_the_next_of_its_call_repeats_it(log, tm
     repeated = [heartbeat(""), heartbeat("a"), heartbeat("ab"), heartbeat("other")]
     cited = heartbeat("other")
     kept = [
-        *(heartbeat("abc"), cited, heartbeat("other 1"), heartbeat("other 1" + "x" * 20_000)),
+        *(heartbeat("abc"), cited, heartbeat("other 1"), heartbeat("other 1" + "x" * WHOLE_CAP)),
         *(heartbeat("", "toolu_01Another9Pv2Rt7Ym4Nb6H"), heartbeat("", "Bash:0"), heartbeat("", "Bash:0")),
         record("user", "Stop that", parentUuid=cited["uuid"]),
     ]

@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hookledger.events.redaction import assignments, cleaning
-from hookledger.events.redaction.cleaning import BODY_CAP, STRING_CAP, Cleaner
+from hookledger.events.redaction.cleaning import BODY_CAP, WHOLE_CAP, Cleaner
 from hookledger.events.redaction.screening import BulkCleaner, needs_cleaning
 from hookledger.events.redaction.secrets import redact
 
 BODY = "Zq8Xw3Lk9Pv2Rt7Ym4Nb6Hc1Jd5Fg0SaE3uI"
 PEM_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
+CAP = 16_384
 TOKENS = [
     *(prefix + BODY for prefix in ("ghp_", "github_pat_", "sk-ant-api03-", "sk-proj-", "sk-", "sk_live_", "glpat-")),
     *(prefix + BODY for prefix in ("xoxb-1234567890-", "AIza", "npm_", "hf_", "ya29.")),
@@ -204,8 +205,10 @@ def test_what_surrounds_a_secret_is_kept():
 
 def test_a_value_that_is_turned_down_is_judged_by_its_start_alone(monkeypatch):
     """Reading each such value to its end made a long run of them quadratic."""
-    lengths, judge = [], assignments._looks_random
-    monkeypatch.setattr(assignments, "_looks_random", lambda value: lengths.append(len(value)) or judge(value))
+    lengths, judge = [], assignments.is_secret_literal
+    monkeypatch.setattr(
+        assignments, "is_secret_literal", lambda value, *rest: lengths.append(len(value)) or judge(value, *rest)
+    )
     redact("X_KEY=" * 1000)
     assert 0 < max(lengths) <= 128
 
@@ -253,33 +256,34 @@ def test_secrets_in_numbers_lists_and_named_pairs(fields, kept):
 @pytest.mark.parametrize("length", [20_000, 300_000])
 @pytest.mark.parametrize("shift", range(-30, 11, 10))
 def test_a_secret_across_a_cut_leaves_no_part(length, shift):
-    edge = " " * (STRING_CAP // 2 + shift)
-    kept = Cleaner().text(f"{edge}ghp_{BODY}{' ' * length}ghp_{BODY}{edge}")
+    edge = " " * (CAP // 2 + shift)
+    kept = Cleaner().text(f"{edge}ghp_{BODY}{' ' * length}ghp_{BODY}{edge}", CAP)
     assert BODY[:6] not in kept and BODY[-6:] not in kept
 
 
-def test_long_strings_keep_their_head_tail_and_length_and_commands_stay_whole():
-    long = "start " + "x " * 100_000 + "end"
-    cleaned = Cleaner().clean({"stdout": long, "command": long, "prompt": long})
+def test_a_string_is_whole_up_to_the_limit_and_past_it_keeps_its_head_tail_and_length():
+    whole, long = "x " * (WHOLE_CAP // 2), "start " + "x " * WHOLE_CAP + "end"
+    cleaned = Cleaner().clean({"stdout": long, "content": whole})
     assert cleaned["stdout"].startswith("start") and cleaned["stdout"].endswith("end")
-    assert str(len(long)) in cleaned["stdout"] and len(cleaned["stdout"]) < STRING_CAP + 100
-    assert cleaned["command"] == cleaned["prompt"] == long
+    assert str(len(long)) in cleaned["stdout"] and len(cleaned["stdout"]) < WHOLE_CAP + 100
+    assert cleaned["content"] == whole
 
 
 def test_whole_file_copies_and_addresses_are_not_kept():
     image = {"type": "image", "source": {"type": "base64", "data": "PIXELS"}}
-    payload = {"user_email": "PIXELS", "r": [image]}
+    payload = {"user_email": "PIXELS", "r": [image, {"inlineData": {"mimeType": "image/png", "data": "PIXELS"}}]}
+    payload["image_url"] = "data:image/png;base64," + "PIXELS" * 100
     assert "PIXELS" not in json.dumps(Cleaner().clean({**payload, "tool_response": {"originalFile": "PIXELS"}}))
 
 
 def test_a_body_of_many_small_parts_is_capped_and_keeps_its_names():
-    cleaned = Cleaner().clean({"tool_response": ["line of output"] * 400_000, "tool_use_id": "call-1"})
+    cleaned = Cleaner().clean({"tool_response": ["line of output"] * 800_000, "tool_use_id": "call-1"})
     assert len(json.dumps(cleaned)) < BODY_CAP and cleaned["tool_use_id"] == "call-1"
 
 
 def test_the_cap_on_a_body_also_bounds_what_is_read(monkeypatch):
     read = []
-    monkeypatch.setattr(cleaning, "redact", lambda text, _: read.append(len(text)) or text)
+    monkeypatch.setattr(cleaning, "secrets_in", lambda text, _: read.append(len(text)) or [])
     Cleaner().clean({"tool_response": ["x" * 80_000] * 400})
     assert BODY_CAP / 2 < sum(read) < BODY_CAP * 1.1
 
@@ -362,6 +366,15 @@ def test_nor_does_it_pass_a_known_secret_in_a_changed_setting(chance):
     [
         *("token=", 'password="', "://a:", "bearer ", "sk-", "eyJ", "-----BEGIN PRIVATE KEY-----", "token 1 "),
         *(f"{PEM_LINE}\n-----END PRIVATE KEY-----\n", "kind: Secret\ndata:\n", "curl -u ", "echo a | sudo -S "),
+        *(
+            "a,password\n",
+            "password,",
+            "token:\n",
+            "INTO t (password) VALUES (",
+            "the password is ",
+            "密码",
+            "connect('",
+        ),
     ],
 )
 def test_the_work_on_hostile_text_grows_linearly(unit):

@@ -1,0 +1,95 @@
+"""Finds the secrets that a command line hands to a program that is known to take one."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from .names import SECRET_FILE_WORDS, is_secret_file
+from .phrases import Finder, after_phrase, found_by, sign_of
+from .surroundings import word_in
+from .values import Span
+
+_WORD = r"""(?:'([^'\n]{4,200})'|\\?"([^"\n]{4,200}?)\\?"|([^\s"'<|;&\\-][^\s"'|;&\\]{3,199}))"""
+_AFTER_USER = r"""[ =]?["']?[^\s:"']{0,128}:([^\s"']+)"""
+_VALUE = r"""["']?([^\s"'<]{4,})"""
+_PHRASES = {
+    b"sshpass -p": " ?" + _VALUE,
+    b"htpasswd -": r"[A-Za-z]{0,4}b[A-Za-z]{0,4} (?:[^\s|;&>]{1,128} ){1,2}" + _VALUE,
+    b" pass:": r"""([^\s"']{4,})""",
+    b"rabbitmqctl ": r"(?:add_user|change_password|authenticate_user) \S{1,64} " + _VALUE,
+    b"mc alias set ": r"(?:\S{1,200} ){3}" + _VALUE,
+    b"net user ": r"\S{1,64} (?![/*])" + _VALUE,
+    b"wpa_passphrase ": r"""(?:"[^"]{1,64}"|\S{1,64}) """ + _VALUE,
+    b"cargo login ": r"((?=\w{0,30}\d)\w{20,})",
+    b"operator unseal ": r"([\w+/=]{20,})",
+    b"smbclient ": r"[^\n|;]{0,200}?-U ?['\"]?[^\s%]{1,64}%" + _VALUE,
+    b"mysqladmin ": r"[^\n|;]{0,200}? password " + _VALUE,
+}
+# How a program's name starts or ends, and the option that takes its secret.
+_OPTIONS = (
+    *((program, " -p") for program in (b"mysql", b"mariadb", b"7z ", b"7za ", b"unrar ")),
+    *((program, " -p ") for program in (b" login ", b"mongo", b"cqlsh ", b"cypher-shell ", b"twine ", b"useradd ")),
+    *(
+        (program, " -P ")
+        for program in (b"sqlcmd ", b"zip ", b"mosquitto_", b"ipmitool ", b"bcp ", b"security import ")
+    ),
+    *((b"keytool ", option) for option in ("storepass ", "keypass ")),
+    *((b"curl ", option) for option in (" -u", " --user", " --proxy-user", " -b ", " --cookie ")),
+    *((b"secret set ", option) for option in (" -b ", " --body ", " --value")),
+    *((program, " -a ") for program in (b"redis-cli ", b"valkey-cli ")),
+    *((program, " -w ") for program in (b"ldap", b"security add-")),
+    *((b"openssl ", option) for option in (" -k ", " -K ", " -hmac ")),
+    *((b"ssh-keygen ", option) for option in (" -N ", " -P ")),
+    (b"-keychain ", " -p "),
+    (b"nuget push ", " -k "),
+    (b"signtool ", " /p "),
+    (b"lftp ", " -u"),
+    *((program, " --auth") for program in (b"http ", b"https ")),
+)
+_READS_A_SECRET = (
+    *(b"-stdin", b"--with-token", b"sudo -s", b"chpasswd", b"secret set ", b"secret put ", b"secret create "),
+    *(b"secrets create ", b"secrets versions add ", b"passphrase-fd", b"kinit", b"vercel env add "),
+)
+_WITH_A_USER = (" -u", " --user", " --proxy-user", " --auth")
+
+
+def _option_value(option: str, text: str, _: int, end: int) -> Span | None:
+    """What follows `option` in the command whose program's name reaches `end`."""
+    at = text.find(option, end - 1, end + 400)
+    if at < 0 or re.search(r"[|;&\n]", text[end:at].replace("\\\n", "")):
+        return None
+    value = _AFTER_USER if option in _WITH_A_USER else f"=?{_WORD}"
+    span = word_in(re.compile(value).match(text, at + len(option)))
+    is_port_or_path = span and re.fullmatch(r"[\d.]+(?::\d+)+|[\w.~-]*/[\w./-]+", text[slice(*span)])
+    return None if is_port_or_path and option.strip() == "-p" else span
+
+
+def _piped_in(text: str, start: int, _: int) -> Span | None:
+    """What `echo` or `printf` feeds to the command at `start`."""
+    if text.find("|", max(0, start - 200), start) < 0:
+        return None
+    feeding = rf"""(?:echo|printf) (?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?\|[^|;\n]*$"""
+    return word_in(re.compile(feeding).search(text, max(0, start - 300), start))
+
+
+def _written_to_a_file(text: str, start: int, end: int) -> Span | None:
+    """As in `echo ... > secrets/db_password.txt`."""
+    if ">" not in text[end : end + 240]:
+        return None
+    match = re.compile(rf"""(?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?>>? ?["']?(?=[^\s"';&|])""").match(text, end)
+    path = match and re.split(r"""[\s"';&|]""", text[match.end() : match.end() + 200])[0]
+    span = word_in(match) if path and is_secret_file(path) else None
+    return span if span and not re.search(r"[ ]|=[^=]", text[slice(*span)]) else None
+
+
+_FINDERS: tuple[Finder, ...] = (
+    *((words, partial(after_phrase, pattern)) for words, pattern in _PHRASES.items()),
+    *((program, partial(_option_value, option)) for program, option in _OPTIONS),
+    *((words, _piped_in) for words in _READS_A_SECRET),
+)
+_WRITERS: tuple[Finder, ...] = ((b"echo ", _written_to_a_file), (b"printf ", _written_to_a_file))
+SIGN = f"{sign_of(needle for needle, _ in _FINDERS)}|(?i:echo|printf) .*>.*(?i:{'|'.join(SECRET_FILE_WORDS)})"
+
+
+def secrets_in_commands(text: str, lower: bytes) -> Iterator[Span]:
+    return found_by((*_FINDERS, *_WRITERS), text, lower)
