@@ -8,7 +8,6 @@ from ..events import own
 from ..events.config.settings import Settings
 from ..events.config.tables import read_settings
 from ..events.facts import Reading
-from ..events.redaction.cleaning import Cleaner
 from ..events.sources import NAMING_FIELDS
 from ..events.sources.fields import name
 from ..events.sources.parsing import is_marker, parse_or_salvage
@@ -65,12 +64,12 @@ def _handle(delivery: Delivery, recorder: Recorder) -> Handled:
     except Exception as error:
         if isinstance(error, MemoryError) and judgement is None and not delivery.problem:
             raise
-        problem = faults.describe(error)
+        fault = error
     reading, can = Reading("hook", "", None, host.name), host.abilities(payload)
     request = Request(
         host=host, delivery=delivery, payload=payload, reading=reading, can=can, keys=(delivery.key,), settings=settings
     )
-    return _last_resort(request, judgement or Judgement(), recorder, problem)
+    return _last_resort(request, judgement or Judgement(), recorder, recorder.describe_fault(fault, request))
 
 
 def _answer(request: Request, judgement: Judgement, recorder: Recorder, settings_problem: str) -> Handled:
@@ -118,9 +117,9 @@ def _last_resort(request: Request, judgement: Judgement, recorder: Recorder, pro
     host, delivery, tell = request.host, request.delivery, False
     with suppress(Exception):
         tell = faults.record_fault(recorder.home, "handler", problem, can_tell=request.can.message)
-    cleaner = Cleaner(request.settings.redaction.patterns)
+    cleaner = recorder.cleaner(request.settings)
     with suppress(Exception):
-        cleaned = cleaner.clean(host.reader.for_storage(request.payload))
+        cleaned = recorder.cleaned_payload(request)
         recorder.keep_for_later(Draft(HOOK, delivery.key, delivery.received_at, cleaned, {"host": host.name}))
     for event, key in judgement.events:
         with suppress(Exception):

@@ -84,10 +84,7 @@ class Recorder:
     def record(self, request: Request, judgement: Judgement) -> Stored:
         """The redacted request and the gate's events, in one transaction."""
         reading, at, cleaner = request.reading, request.delivery.received_at, self.cleaner(request.settings)
-        payload, context = (
-            cleaner.clean(request.host.reader.for_storage(request.payload)),
-            cleaner.clean(reading.context),
-        )
+        payload, context = self.cleaned_payload(request), cleaner.clean(reading.context)
         if (payload, context) != (request.payload, reading.context):  # nothing after the gate may see what is not kept
             reading = interpret(HOOK, payload, context, at)
         context = {**context, "policy": judgement.policy} if judgement.policy else context
@@ -101,6 +98,16 @@ class Recorder:
             create_ledger(self.home)
         stored = self._append(drafts, request, Stored(reading=reading))
         return stored if stored.event else self._spool(drafts, request.settings, stored)
+
+    def cleaned_payload(self, request: Request) -> Json:
+        return self.cleaner(request.settings).clean(request.host.reader.for_storage(request.payload))
+
+    def describe_fault(self, error: Exception, request: Request) -> str:
+        """An error's message may quote any part of the request, so it is left out if the request holds a secret."""
+        with suppress(Exception):
+            if self.cleaned_payload(request) == request.payload:
+                return self.cleaner(request.settings).text(faults.describe(error))
+        return f"{type(error).__name__}, whose message is not kept since it could quote a secret"
 
     def cleaner(self, settings: Settings) -> Cleaner:
         """Kept between hooks, since payloads repeat their keys, folders and ids."""

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from .limits import Budget
-from .model import Call, Decision, Policy, Reflexes, Session
+from .model import Call, CustomRule, Decision, Policy, Reflexes, Session
 from .paths import shown
 from .places import Places
 from .secrets import reads_secret
@@ -78,14 +78,31 @@ def signed(rule: str, reason: str) -> str:
     return f"Hookledger ({rule}): {reason}"
 
 
+def reason_for(rule_id: str, target: str, policy: Policy) -> str:
+    """What the agent and the user are told when a call meets that rule."""
+    if custom := next((rule for rule in policy.rules if rule.id == rule_id), None):
+        return _custom_reason(custom, target)
+    return _built_in_reason(rule_id, target)
+
+
+def _custom_reason(rule: CustomRule, target: str) -> str:
+    return signed(rule.id, f"This call matches a rule under [gate]: {_brief(target)}. {rule.reason}".rstrip())
+
+
+def _built_in_reason(name: str, target: str) -> str:
+    from .rules import RULES
+
+    way_out = f'The user can turn this rule off with disable = ["{name}"] under [gate] in config.toml.'
+    return signed(name, f"This call {RULES[name].what}: {_brief(target)}. {RULES[name].instead} {way_out}")
+
+
 def _custom(trace: Trace, policy: Policy) -> Iterator[Decision]:
     for rule in policy.rules:
         if rule.verdict != "allow":
             from .custom import matched_targets
 
             for target in matched_targets(rule, trace):
-                reason = f"This call matches a rule under [gate]: {_brief(target)}. {rule.reason}".rstrip()
-                yield Decision(rule.verdict, rule.id, signed(rule.id, reason), target)
+                yield Decision(rule.verdict, rule.id, _custom_reason(rule, target), target)
 
 
 def _decide(
@@ -168,10 +185,7 @@ def _built_in(broken: dict[tuple[str, str], None], policy: Policy) -> list[Decis
     found = []
     for name, target in sorted(broken, key=lambda finding: list(RULES).index(finding[0])):
         if policy.applies(name):
-            rule = RULES[name]
-            reason = f"This call {rule.what}: {_brief(target)}. {rule.instead}"
-            way_out = f'The user can turn this rule off with disable = ["{name}"] under [gate] in config.toml.'
-            found.append(Decision(rule.verdict, name, signed(name, f"{reason} {way_out}"), target))
+            found.append(Decision(RULES[name].verdict, name, _built_in_reason(name, target), target))
     return found
 
 

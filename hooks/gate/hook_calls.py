@@ -8,20 +8,22 @@ from ...events import own
 from ...events.config.shapes import as_data
 from ...events.facts import CallRequested, PermissionAsked, Reading, SubagentStarted
 from ...events.own import OwnEvent
+from ...events.redaction.values import REDACTED
+from ...events.sources import interpret
 from ...events.sources.fields import name
 from ...events.sources.parsing import is_marker
 from ...events.sources.places import recorded_project
+from ...events.sources.reader import HOOK
 from ...events.store.log_reader import Match
 from ...events.store.own_events import placed
 from ...events.system.home import Home
 from ...events.system.text import Json
-from .. import faults
 from ..brain import find_workspace
 from ..brain.reflexes import read_reflexes
 from ..hosts import HOSTS
 from ..hosts.host import Request
 from ..recorder import Judgement, Recorder
-from .engine import decide, decide_traced, trace_call
+from .engine import decide, decide_traced, reason_for, trace_call
 from .losses.tidying import is_tidying
 from .model import Call, Decision, Policy, Reflexes, Session
 from .policy import load_policy
@@ -42,7 +44,10 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
     trace, past = trace_call(call), SessionHistory(partial(recorder.open, request.settings), reading.session_id, call)
     if is_marker(request.payload):
         trace.flag("call.unseen", f"{request.delivery.problem or request.payload['unreadable']} ({request.keys[0]})")
-    decision = decide_traced(trace, policy, reflexes, past.was_approved, Session(past.only_tidied, past.wrote_whole))
+    session = Session(past.only_tidied, past.wrote_whole)
+    decision = decide_traced(trace, policy, reflexes, past.was_approved, session)
+    if decision.target and (stored := _as_stored(call, request, recorder)) != call:
+        decision = _worded_as(decision, decide(stored, policy, reflexes, past.was_approved, session), policy)
     decision = _as_deliverable(decision, asked, request)
     judgement = Judgement(policy=policy.digest[:_DIGEST_LENGTH], notices=[*policy.problems, *filter(None, [problem])])
     if decision.enforced:
@@ -52,7 +57,36 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
         tidies = isinstance(asked, CallRequested) and is_tidying(trace)
         return judgement.replace(context=uncommitted_before(trace)) if tidies else judgement
     except Exception as error:  # the verdict stands
-        return judgement.replace(failure=f"the gate failed ({faults.describe(error)})")
+        return judgement.replace(failure=f"the gate failed ({recorder.describe_fault(error, request)})")
+
+
+def _as_stored(call: Call, request: Request, recorder: Recorder) -> Call:
+    """The call as redaction leaves it. If that fails, nothing of it is known to be safe to repeat."""
+    try:
+        payload = recorder.cleaned_payload(request)
+        if payload == request.payload:
+            return call
+        reading = interpret(HOOK, payload, request.reading.context, request.delivery.received_at)
+        asked = _call_in(reading)
+    except Exception:  # the verdict stands, and the recording stage reports the fault
+        return call._replace(tool="", input={})
+    if asked is None:
+        return call
+    cwd = call.cwd if reading.cwd == request.reading.cwd else reading.cwd
+    return call._replace(tool=asked.tool, input=asked.input, cwd=cwd)
+
+
+def _worded_as(decision: Decision, on_stored_call: Decision, policy: Policy) -> Decision:
+    """Takes the verdict from the call as it was sent, and the words from the call as it is stored.
+
+    The gate expands variables, strips quotes and shortens commands, after which no search would recognise a secret.
+    If the stored call is judged otherwise, the objection lay in what was removed, and so its target is not named.
+    """
+    if (on_stored_call.verdict, on_stored_call.rule) == (decision.verdict, decision.rule):
+        return decision._replace(reason=on_stored_call.reason, target=on_stored_call.target)
+    if decision.verdict == "abstain":  # its reason quotes nothing
+        return decision._replace(target=REDACTED)
+    return decision._replace(reason=reason_for(decision.rule, REDACTED, policy), target=REDACTED)
 
 
 def _events(

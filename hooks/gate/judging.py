@@ -22,7 +22,7 @@ def judge(request: Request, recorder: Recorder) -> Judgement:
     except MemoryError:
         raise
     except Exception as error:
-        failure = f"the gate failed ({faults.describe(error)})"
+        failure = f"the gate failed ({recorder.describe_fault(error, request)})"
         tell = faults.record_fault(recorder.home, "gate", failure, can_tell=request.can.message)
         return Judgement(failure=failure, notices=[failure] if tell else [])
     with suppress(Exception):  # nothing may lose the verdict
