@@ -13,12 +13,14 @@ _PROBES = frozenset(
     "set sleep sort stat tail tee test tr tree true type uniq wc which".split()
 )
 _GIT_PROBES = frozenset({"blame", "diff", "grep", "log", "ls-files", "ls-tree", "rev-parse", "show", "status"})
+_MOST_READ = 100_000
 
 
 @lru_cache(128)
 def simple_commands(command: str) -> tuple[Words, ...]:
     """Each one's words, from its program's name on, without wrappers, assignments and here-documents."""
-    command = _without_documents(command)[:4000].replace("\\\n", " ").replace("2>&1", "").replace("2>/dev/null", "")
+    command = _without_documents(command)[:_MOST_READ]
+    command = command.replace("\\\n", " ").replace("2>&1", "").replace("2>/dev/null", "")
     tokens = re.findall(_TOKEN, command) if any(mark in command for mark in "\"'\n;&|()") else command.split()
     found: list[list[str]] = [[]]
     for token in tokens:

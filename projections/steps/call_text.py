@@ -7,7 +7,7 @@ from ...events.facts import CallDetails
 from ...events.sources.fields import table, tables, text
 from ...events.system.keys import content_key
 from ...events.system.text import Json, clipped, encode_json
-from ..checks.failures import is_telling
+from ..checks.failures import failure_line, is_telling
 from .step import AGENT_TOOLS, COMMAND_TOOLS, EDIT_TOOLS, Step
 
 _SUBJECT_KEYS = (
@@ -42,6 +42,9 @@ def excerpt(output: str, most: int) -> str:
         if room > 0 and is_telling(line):
             telling.append(clipped(line, 300))
             room -= len(telling[-1])
+    # Whether a check failed is later read from the excerpt, so lesser errors must not crowd out the runner's verdict.
+    if room <= 0 and (verdict := failure_line(output[start:])) and not failure_line("\n".join(telling)):
+        telling.append(verdict)
     if not telling:
         return shortened(output, most)
     head, tail = output[:start], output[end:] if end >= 0 else ""

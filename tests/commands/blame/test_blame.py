@@ -241,3 +241,8 @@ def test_bad_input_is_named(repository, machine, arguments, cause):
     repository.write("cart.py", TOTAL)
     repository.write("logo.png", "\0")
     assert cause in machine.run("blame", *arguments, code=None).stderr
+
+
+def test_every_line_of_a_large_write_is_placed(repository, a):
+    a.write("cart.py", "".join(f"price_{number:04} = lookup(catalogue, item={number:04})\n" for number in range(1000)))
+    assert writers() == "a" * 1000
