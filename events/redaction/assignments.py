@@ -25,7 +25,7 @@ _ASSIGNED = (
     rf"""(?:\\?["'`])?\]?(?:\*\*)?(?:{_TYPE}(?= ?=))?"""
     r"""(?P<sign>[ \t]{0,40}(?::=|:-|\?=|\|\|=|=>|<-|=(?![=~])|:(?!:))[ \t]{0,40}|[ ])"""
     # Markdown's bold, a string's prefix, or an opening that puts the value on the next line.
-    rf"""(?:(?<=:)\*\* |[buN@](?=["'])|"{{2}}(?=")|[(\[]?{_NEXT_LINE}(?=["'][^\n:]{0, 400}\n)"""
+    rf"""(?:(?<=:)\*\* |[buN@](?=["'])|"{{2}}(?=")|[(\[]?{_NEXT_LINE}(?=["'][^\n:]{{0,400}}\n)"""
     rf"""|(?P<block>[|>]-?){_NEXT_LINE})?"""
     rf"""(?:{_QUOTED}|(?P<bare>{_BARE}{{1,128}}))"""
 )

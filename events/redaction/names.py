@@ -18,7 +18,18 @@ def words_in(listed: str) -> frozenset[str]:
 
 _PASSWORDS = (
     *("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "wachtwoord", "senha", "contrasena"),
-    *("sshpass", "requirepass", "storepass", "keypass", "dbpass", "rootpw", "bindpw", "masterauth", "mnemonic"),
+    *(
+        "sshpass",
+        "requirepass",
+        "storepass",
+        "keypass",
+        "dbpass",
+        "pgpass",
+        "rootpw",
+        "bindpw",
+        "masterauth",
+        "mnemonic",
+    ),
 )
 _NON_ASCII: dict[str, Kind] = {
     **dict.fromkeys(("密码", "密碼", "口令", "パスワード", "비밀번호", "암호", "ароль", "ontraseña"), "password"),
@@ -69,15 +80,6 @@ NEEDLES = (
 )
 """Every name that tells of a secret holds one of these, in some case of letters."""
 _ENDINGS = "s|o|e|d|words?|wd|wort|phrase|code|entials?|orization"
-SIGN = "|".join(
-    [
-        # Every record of a model's answer counts its "tokens", so that plural needs a telling word before it.
-        f"(?i:token|(?:{'|'.join(needle for needle in NEEDLES if needle != 'token')})(?:{_ENDINGS})?)(?:[^a-z]|$)",
-        f"(?i:{'|'.join(sorted(_SECRET_KEYS))})[^A-Za-z]*(?i:tokens)",
-        f"(?i:{b'|'.join(_TWO_WORDS).decode()})",
-        *_NON_ASCII,
-    ]
-)
 _NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
 _LONGEST = 64
 SECRET_FILE_WORDS = ("secret", "token", "pass", "key", "pw")
@@ -120,6 +122,8 @@ _BYTE_NEEDLES = tuple(needle.encode() for needle in NEEDLES)
 
 def _kind_in_place(name: str, text: str, start: int) -> Kind:
     """In prose and in labels, as in "API key" and "page token", the word before belongs to the name."""
+    if text.endswith("etc/", 0, start):  # /etc/passwd
+        return ""
     if name.lower() == "passe" and text.endswith("de ", 0, start):  # mot de passe
         return "password"
     if name.lower() in ("key", "keys", "token") and text[start - 1 : start] == " ":
@@ -201,3 +205,15 @@ def is_secret_file(path: str) -> bool:
         return False
     is_mounted = folder.endswith("run/secrets") and "." not in stem
     return is_mounted or (kind_of(stem) in ("password", "secret") and bool(kind_of(stem.rpartition(".")[2])))
+
+
+def sign() -> str:
+    return "|".join(
+        [
+            # Every record of a model's answer counts its "tokens", so that plural needs a telling word before it.
+            f"(?i:token|(?:{'|'.join(needle for needle in NEEDLES if needle != 'token')})(?:{_ENDINGS})?)(?:[^a-z]|$)",
+            f"(?i:{'|'.join(sorted(_SECRET_KEYS))})[^A-Za-z]*(?i:tokens)",
+            f"(?i:{b'|'.join(_TWO_WORDS).decode()})",
+            *_NON_ASCII,
+        ]
+    )

@@ -88,8 +88,11 @@ _FINDERS: tuple[Finder, ...] = (
     *((words, _piped_in) for words in _READS_A_SECRET),
 )
 _WRITERS: tuple[Finder, ...] = ((b"echo ", _written_to_a_file), (b"printf ", _written_to_a_file))
-SIGN = f"{sign_of(needle for needle, _ in _FINDERS)}|(?i:echo|printf) .*>.*(?i:{'|'.join(SECRET_FILE_WORDS)})"
 
 
 def secrets_in_commands(text: str, lower: bytes) -> Iterator[Span]:
     return found_by((*_FINDERS, *_WRITERS), text, lower)
+
+
+def sign() -> str:
+    return f"{sign_of(needle for needle, _ in _FINDERS)}|(?i:echo|printf) .*>.*(?i:{'|'.join(SECRET_FILE_WORDS)})"

@@ -172,8 +172,11 @@ _FINDERS: tuple[Finder, ...] = (
     *((program, oracle_login) for program in _ORACLE_PROGRAMS),
     *((word, answer_to_prompt) for word in _PROMPTS),
 )
-SIGN = f"{sign_of(needle for needle, _ in _FINDERS)}|://[^ /]*[:@]"
 
 
 def phrased_secrets(text: str, lower: bytes) -> Iterator[Span]:
     return found_by((*_FINDERS, (b"://", _url_password)), text, lower)
+
+
+def sign() -> str:
+    return f"{sign_of(needle for needle, _ in _FINDERS)}|://[^ /]*[:@]"

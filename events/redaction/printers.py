@@ -10,6 +10,8 @@ class Printing(NamedTuple):
     kind: Kind
     is_alone: bool
     """True if the secret is all that the command line prints, so that even a plain word is taken for it."""
+    is_guess: bool = False
+    """True if only a word such as `join-token` suggests it. The output must then be a few bare words."""
 
 
 _PRINTS_A_SECRET = (
@@ -61,7 +63,7 @@ def printing_by(command: str) -> Printing | None:
     if not printed:
         return None
     speaking = [stages for stages in statements if not re.match(_QUIET, stages[0])]
-    best = max(printed, key=lambda printing: (printing.is_alone, printing.kind == "password"))
+    best = max(printed, key=lambda printing: (printing.is_alone, not printing.is_guess, printing.kind == "password"))
     return best._replace(is_alone=best.is_alone and len(speaking) <= 1)
 
 
@@ -104,15 +106,20 @@ def _by_program(stage: str) -> Printing | None:
         return Printing("password", True)
     if re.search(_MAY_PRINT_A_SECRET, stage):
         return Printing("maybe_secret", False)
-    if files := re.search(r"(?:^| )(?:cat|head|tail|less|Get-Content|base64) (.*)", stage):
+    if files := re.search(r"(?:^|[ \"'])(?:cat|head|tail|less|Get-Content|base64) (.*)", stage):
         paths = [word.strip("\"'") for word in files[1].split() if not word.startswith("-")]
         return Printing("password", len(paths) == 1) if any(map(is_secret_file, paths)) else None
     if columns := re.search(_SELECTS, stage):
         return _by_names(columns[1], is_alone="," not in columns[1] and "(" not in columns[1])
     if lookup := re.search(_LOOKS_UP, stage):
         return _by_names(stage[lookup.start() :])
-    code = re.search(_PRINTS_FROM_CODE, stage)
-    return Printing("maybe_secret", False) if code and _by_names(stage[code.end() :]) else None
+    if code := re.search(_PRINTS_FROM_CODE, stage):
+        return Printing("maybe_secret", False, is_guess=True) if _by_names(stage[code.end() :]) else None
+    if re.match(r"(?:git|ls|find|wc|stat|\w*sum) ", stage):
+        return None
+    words = (re.sub(r"\.(?:sh|py|js|rb|ps1)$", "", word.rpartition("/")[2]) for word in stage.split()[:5])
+    is_named = any("=" not in word and word[:1] != "-" and kind_of(word) in ("password", "secret") for word in words)
+    return Printing("maybe_secret", False, is_guess=True) if is_named else None
 
 
 def _by_names(words: str, *, is_alone: bool = True) -> Printing | None:
@@ -120,4 +127,4 @@ def _by_names(words: str, *, is_alone: bool = True) -> Printing | None:
     if not kinds.isdisjoint(("password", "secret")):
         return Printing("password", is_alone)
     doubtful: tuple[Kind, ...] = ("maybe_password", "maybe_secret", "key")
-    return next((Printing(kind, False) for kind in doubtful if kind in kinds), None)
+    return next((Printing(kind, False, is_guess=True) for kind in doubtful if kind in kinds), None)

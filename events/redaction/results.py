@@ -91,6 +91,8 @@ def _printed(output: str, printing: Printing) -> Iterator[Span]:
     lines = list(re.compile(rf"{LINE_NUMBER}[ \t]*([^\r\n]*)[\r\n]*").finditer(output, heading.end() if heading else 0))
     lines = [line for line in lines if line[1].strip() and not line[1].startswith(("<", "Process Group PGID"))]
     single_words = [line for line in lines if " " not in line[1].strip()]
+    if printing.is_guess and not len(lines) == len(single_words) <= 3:
+        return
     for line in lines:
         whole = line[1].rstrip().strip("\"'")
         start = line.start(1) + line[1].index(whole)

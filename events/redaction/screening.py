@@ -36,7 +36,7 @@ def _matcher(pattern: str) -> Callable[[str | bytes], bool]:
     return SchemaValidator(schema).isinstance_python
 
 
-_SIGNS = [(detector, _matcher(detector.sign)) for detector in DETECTORS]
+_SIGNS = [(detector, _matcher(detector.sign())) for detector in DETECTORS]
 _ALL_SIGNS = [*map(_matcher, _OF_STRUCTURE), *(has_sign for _, has_sign in _SIGNS)]
 _JOINTS = [(f'"{name}":['.encode(), joint.encode("unicode_escape")) for name, joint in JOINTS.items()]
 _LEFT_OUT = re.compile(rb'"originalFile":"\[not stored: \d+ characters]"')

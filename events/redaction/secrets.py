@@ -25,8 +25,8 @@ _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-./"
 class Detector(NamedTuple):
     find: Callable[[str, bytes], Iterable[Span]]
     """Takes the text, and the same in lower case with one byte for each character."""
-    sign: str
-    """A pattern that matches every text in which it finds something, plain or encoded as JSON. Imports screen by it."""
+    sign: Callable[[], str]
+    """Makes a pattern that matches every text in which it finds something, also as JSON. Imports screen by it."""
 
 
 def _named_secrets(text: str, lower: bytes) -> Iterator[Span]:
@@ -48,13 +48,13 @@ def _stored_secrets(text: str, lower: bytes) -> Iterator[Span]:
         yield from json_text.secrets_in_json(text)
 
 
-_SHAPES = Detector(shapes.shaped_tokens, shapes.SIGN)
+_SHAPES = Detector(shapes.shaped_tokens, shapes.sign)
 DETECTORS = (
-    Detector(_named_secrets, names.SIGN),
+    Detector(_named_secrets, names.sign),
     _SHAPES,
-    Detector(phrases.phrased_secrets, phrases.SIGN),
-    Detector(options.secrets_in_commands, options.SIGN),
-    Detector(_stored_secrets, f"(?i:kind: secret)|{json_text.SIGN}"),
+    Detector(phrases.phrased_secrets, phrases.sign),
+    Detector(options.secrets_in_commands, options.sign),
+    Detector(_stored_secrets, lambda: f"(?i:kind: secret)|{json_text.SIGN}"),
 )
 
 

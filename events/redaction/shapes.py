@@ -55,13 +55,6 @@ _MARKED_WITHIN = {
 }
 # Many providers name a token's purpose before its random part, as in `acme_live_...`.
 _PURPOSES = ("_live_", "sk_", "_pat_", "secret_", "_key_", "_tok_")
-SIGN = "|".join(
-    [
-        rf"(?:{'|'.join(map(re.escape, PROVIDER_TOKENS))})[A-Za-z0-9_.+/=-]{{12}}".replace(r"\~", "~"),
-        rf"(?:{'|'.join(_PURPOSES)})[A-Za-z0-9]{{20}}",
-        r"[0-9]Q~|[0-9]:AA|\.atlasv1\.|[0-9a-f]{8}-us[0-9]|1//0",
-    ]
-)
 _TOKEN_BYTES = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.~:+/"
 _TOKEN_MASK = bytes(ord("x") if byte in _TOKEN_BYTES else ord(" ") for byte in range(256))
 _SHORTEST_TOKEN = b"x" * 20
@@ -100,3 +93,13 @@ def _long_words(text: str, lower: bytes) -> str:
         words.append(text[start:end])
         start = mask.find(_SHORTEST_TOKEN, end)
     return " ".join(words)
+
+
+def sign() -> str:
+    return "|".join(
+        [
+            rf"(?:{'|'.join(map(re.escape, PROVIDER_TOKENS))})[A-Za-z0-9_.+/=-]{{12}}".replace(r"\~", "~"),
+            rf"(?:{'|'.join(_PURPOSES)})[A-Za-z0-9]{{20}}",
+            r"[0-9]Q~|[0-9]:AA|\.atlasv1\.|[0-9a-f]{8}-us[0-9]|1//0",
+        ]
+    )

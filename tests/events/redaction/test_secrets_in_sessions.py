@@ -166,6 +166,7 @@ def test_what_a_command_prints_as_its_job_is_removed(command, secret):
         ("kubectl get secret db -o jsonpath='{.data}'", '{"dsn":"@@"}'),
         ("vault kv get secret/db", "Key    Value\n---    -----\ndsn    @@\nversion    3"),
         ("openssl rand -hex 16", "@@"),
+        ("./scripts/issue-token.sh ann", "@@\n"),
         (f"DB_PASSWORD={HEX}; ./migrate.sh $DB_PASSWORD", "+ connect app @@ db"),
     ],
 )
