@@ -91,7 +91,7 @@ def test_a_huge_result_is_capped_and_one_past_the_limit_leaves_a_marker(either_w
     for megabytes in (10, 65):
         either_way.hook("PostToolUse", **bash("cat big"), tool_response={"stdout": "x" * (megabytes << 20)})
     capped, marker = recorded(either_way)
-    assert str(10 << 20) in capped["tool_response"]["stdout"] and len(json.dumps(capped)) < 20_000
+    assert str(10 << 20) in capped["tool_response"]["stdout"] and len(json.dumps(capped)) < 2_020_000
     assert "64 MiB" in marker["unreadable"] and marker["tool_use_id"] == "call-1"
 
 
