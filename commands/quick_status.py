@@ -27,6 +27,8 @@ def ledger_problem(home: Home) -> str:
     try:
         with Log(home, wait=1) as log:
             log.last_position()
+            if log.read_only:
+                return f"The ledger in {home.folder} cannot be written. Its disk may be full."
     except MigrationNeeded:
         pass  # the next use upgrades it
     except LedgerError as error:

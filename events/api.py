@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from . import facts
 from .store.log import Log, MigrationNeeded
+from .store.losses import held_against_mark
 from .store.reading import Recorded, read_event
 from .store.verify import Verification, verify
 from .system.errors import LedgerError
@@ -26,7 +27,7 @@ def read_events(home: Folder = None, *, after: int = 0, session_id: str | None =
 
 def verify_ledger(home: Folder = None, *, anchor: str | None = None) -> Verification:
     with open_existing(home) as log:
-        return verify(log, anchor)
+        return held_against_mark(verify(log, anchor), log)
 
 
 def open_existing(home: Folder) -> Log:

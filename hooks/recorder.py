@@ -10,8 +10,9 @@ from ..events.own import OwnEvent
 from ..events.redaction.cleaning import Cleaner
 from ..events.sources import interpret
 from ..events.sources.reader import HOOK
+from ..events.store.connections import is_busy
 from ..events.store.envelope import Draft, Event
-from ..events.store.log import Log, MigrationNeeded, is_busy
+from ..events.store.log import Log, MigrationNeeded
 from ..events.store.own_events import draft_of
 from ..events.store.reading import labels_of
 from ..events.store.spool import drain, spool

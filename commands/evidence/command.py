@@ -12,6 +12,7 @@ from ...events.proofs.sealed_exports import proof_of
 from ...events.proofs.signing import Signer
 from ...events.store.log import Log
 from ...events.store.log_reader import LogReader
+from ...events.store.losses import held_against_mark
 from ...events.store.verify import verify
 from ...events.system.errors import LedgerError
 from ...events.system.home import find_home
@@ -151,7 +152,7 @@ def signed_report(views: Views, selection: Selection, path: str, witness_url: st
     """Returns its figures, and the `key` that checks it."""
     if selection.project and selection.project not in list_projects(views):
         raise LedgerError("No report was written: that project is not recorded. `hookledger sessions` shows them.")
-    if not (checked := verify(views.log)).ok:
+    if not (checked := held_against_mark(verify(views.log), views.log)).ok:
         raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
     signer = _signer(views.log)
     figures = write_report(views, selection, path, signer, partial(_sign_all, views.log, signer, witness_url))

@@ -7,7 +7,9 @@ from collections import Counter
 from pathlib import Path
 
 from ...events.store.verify import faults_at
+from ...events.system import layout
 from ...events.system.errors import LedgerError, UsageError
+from ...events.system.home import find_home
 from ...events.system.text import Json
 from ...projections.engine.selection import Selection
 from ...projections.queries.audit import explain_call, list_audit, summarize_audit, values_of
@@ -97,7 +99,7 @@ def as_report(visit: Visit) -> bytes:
     selection = visit.selection()._replace(host=None)
     visit.require_known(selection.project)
     look_for_removed_hooks(visit.site.db)
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix=layout.STAGING, dir=find_home().make()) as folder:
         signed_report(visit.views, selection, path := f"{folder}/report.zip")
         visit.site.chain.refresh(force=True)  # there is a new checkpoint to tell of
         return Path(path).read_bytes()

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from ..store.log_reader import LogReader
+from ..store.losses import REMEDY, describe_loss, open_loss
 from ..store.verify import Verification, excerpt_gaps
 from ..system import layout
 from ..system.errors import FileError, LedgerError
@@ -106,6 +107,8 @@ class Signer:
 
     def checkpoint(self, origin: str) -> str:
         """Of all that the origin has now."""
+        if loss := open_loss(self._log):
+            raise LedgerError(f"{describe_loss(loss)} Nothing was signed. {REMEDY}")
         with _changing_notes(self._home, self._log) as notes:
             kept, size, tree = notes.setdefault(origin, {}), self._log.head(origin)[0], self.tree(origin)
             if "last" in kept and (problem := departure_from(self._log, head_in(kept["last"]), tree)):

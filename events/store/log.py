@@ -16,10 +16,7 @@ from ..system.files import flush, read_bytes, write_atomically
 from ..system.flushing import flush_soon
 from ..system.home import Home
 from ..system.keys import new_key
-from .connections import checkpoint, connect_as_able, is_read_only
-from .connections import connect as connect
-from .connections import is_busy as is_busy
-from .connections import is_damage as is_damage
+from .connections import checkpoint, connect_as_able, is_busy, is_damage, is_read_only
 from .envelope import BODY_VERSION, Draft, Event, Labels, chain_link, deflated, encode_body, is_plain, seal_body
 from .high_water import Mark, loss_since, raise_mark, read_mark
 from .log_reader import COLUMNS, LogReader, listed, placeholders

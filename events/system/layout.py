@@ -75,15 +75,13 @@ TOLD = _row("told", "hooks.faults")
 WORKER_LOCK = _row("worker.lock", "hooks.worker.server")
 UPKEEP_LOCK = _row("upkeep.lock", "hooks.background.upkeep")
 PUSH_LOCK = _row("push.lock", "hooks.background.pusher")
-SYNC_LOCK = _row("sync.lock", "hooks.background.roles")
 
 SENDING_LOCK = _row("sending.lock", "projections.team.pushing")
 ERASE_LOCK = _row("erase.lock", "projections.ledger.erasing")
 TAILS_LOCK = _row("tails.lock", "events.importing.transcript_tails")
 MIGRATE_LOCK = _row("migrate.lock", "migrations")
 VIEWS_LOCK = _row("views.lock", "projections.local_views")
-CHECKPOINT_LOCK = _row("checkpoint.lock", "events.store.log")
-LOCK_ORDER = (SENDING_LOCK, ERASE_LOCK, TAILS_LOCK, MIGRATE_LOCK, VIEWS_LOCK, CHECKPOINT_LOCK)
+LOCK_ORDER = (SENDING_LOCK, ERASE_LOCK, TAILS_LOCK, MIGRATE_LOCK, VIEWS_LOCK)
 """A process that holds one of these may wait only for a later one, so that two processes never wait for each other."""
 
 

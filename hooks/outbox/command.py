@@ -41,7 +41,7 @@ def run_program(command: Sequence[str], stdin: str, sink: Sink, stopping: Event)
     # These describe whichever session happened to start the runner.
     environment = {key: value for key, value in os.environ.items() if key not in ("TMUX", "TMUX_PANE")}
     # Nameless files rather than pipes, which a program could leave unread, or hand on to a daemon.
-    with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as errors:
+    with tempfile.TemporaryFile(dir=sink.folder) as given, tempfile.TemporaryFile(dir=sink.folder) as errors:
         given.write(stdin.encode())
         given.seek(0)
         try:

@@ -10,7 +10,8 @@ from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
-from ...events.store.log import Log, connect
+from ...events.store.connections import connect
+from ...events.store.log import Log
 from ...events.store.log_reader import Match
 from ...events.store.reading import read_event
 from ...events.store.speakers import Speakers, began_here

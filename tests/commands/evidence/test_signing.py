@@ -94,6 +94,8 @@ def test_a_log_that_was_put_back_is_not_signed_until_it_is_restored(key, machine
     (tmp_path / "kept").write_text(signed := command("checkpoint") + "\n")
     with closing(sqlite3.connect(tmp_path / "old.db")) as old, closing(sqlite3.connect(machine.home.log)) as present:
         old.backup(present)
+    for witness in ("high-water", "views.db"):  # as someone would who meant to hide it
+        (machine.ledger / witness).unlink(missing_ok=True)
     assert "cut short" in machine.run("verify", code=1).stdout
     Agent(machine).prompt("This takes its place")
     assert "rewritten" in machine.run("checkpoint", code=1).stderr

@@ -1,5 +1,6 @@
 """Pushing to a real PostgreSQL server, and reading from it."""
 
+import os
 import socket
 import sqlite3
 import subprocess
@@ -111,6 +112,7 @@ def test_a_ledger_that_was_cut_short_or_rewritten_after_a_push_is_refused(databa
     head = push(ann.work().log, database.url).head
     with closing(sqlite3.connect(tmp_path / "old.db")) as old:
         old.backup(ann.log.connection)
+    os.unlink(ann.log.home.path("high-water"))  # as someone would who meant to hide it
     with pytest.raises(LedgerError, match=f"holds {2 * shared} of its events, and it has only {shared}"):
         push(ann.log, database.url)
     for calls in (0, 9):

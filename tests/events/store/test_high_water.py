@@ -60,6 +60,8 @@ def origin(machine):
 def test_a_loss_fails_verify_and_doctor_until_it_is_accepted_and_is_told_ever_after(machine, origin):
     for command in ("verify", "doctor"):
         assert "lost at least 2 events" in machine.run(command, code=1).stdout
+    for command in (["checkpoint"], ["report", "-o", machine.root / "report.zip"]):
+        assert "lost at least 2 events" in machine.run(*command, code=1).stderr
     assert "lost at least 2 events" in machine.run("verify", "--accept-loss").stdout
     assert [(loss["after"], loss["until"]) for loss in machine.json("verify")["losses"]] == [(3, 5)]
     assert not [check for check in machine.complaints() if check["name"] == "log"]
