@@ -168,6 +168,8 @@ class Log(LogReader):
         self.run("BEGIN IMMEDIATE")
         origin = self.origin
         try:
+            if self.was_replaced():
+                raise MigrationNeeded(f"{self.home.log} was replaced meanwhile, so run the command again")
             mark, loss = self._against_mark()
             if loss:
                 self._record_loss(loss)

@@ -36,6 +36,7 @@ DAMAGED = _row("damaged", "events.store.log")
 HIGH_WATER = _row("high-water", "events.store.high_water")
 MISSED = _row("missed", "hooks.background.conditions")
 ERASING = _row("erasing", "projections.ledger.erasing")
+ERASURES = _row("erasures.jsonl", "events.erasing.kept_outside")
 STAGING = _row("staging-", "projections.ledger.restoring", DELETE)
 
 KEYS = _row("keys", "events.proofs.keys")

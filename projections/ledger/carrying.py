@@ -28,14 +28,15 @@ def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind
     record(log, LogRestored(origins=origins, left_behind=sorted(head.hex() for head in left_behind)))
 
 
-def carry_erasures(source: Log, target: Log) -> list[Event]:
+def carry_erasures(erasures: Iterable[Event], target: Log) -> list[Event]:
     """Returns those that the target lacked. Doing it twice changes nothing."""
-    lacking = [event for event in asked_for(source) if not target.with_key(event.key)]
-    for event in lacking:
+    lacking = []
+    for event in (event for event in erasures if not target.with_key(event.key)):
         if event.payload()["by"] == "prune":
             _summarise(target, target.sessions_at(positions_erased(target, [event])))
         record(target, Erased.of(event.payload()), event.key)
         blank_erased(target)
+        lacking.append(event)
     return lacking
 
 
@@ -43,7 +44,7 @@ def erase_within(set_aside: Log, log: Log) -> None:
     """Takes out of a set-aside log whatever was erased from the ledger's."""
     if positions_erased(set_aside, asked_for(log)):
         go_on_under_a_new_origin(set_aside)
-        carry_erasures(log, set_aside)
+        carry_erasures(asked_for(log), set_aside)
         blank_erased(set_aside)
 
 

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import sqlalchemy as sa
 
+from ...events.erasing.kept_outside import erasures_kept_outside, keep_erasures_outside
 from ...events.erasing.ledger_files import files_of
 from ...events.erasing.other_logs import set_aside_logs, set_aside_paths
 from ...events.erasing.plans import Erasure, record_erasure
@@ -22,7 +23,7 @@ from ...events.system.home import Home
 from ..engine.unfolding import CannotUnfold
 from ..local_views import discard_views, open_views, take_out_of_views, update_views, views_lock
 from ..queries.pruned_summary import record_summaries
-from .carrying import erase_within
+from .carrying import carry_erasures, erase_within
 
 # What is still to do. Anything else, such as the empty file that the first release wrote, means all of it.
 _ALL, _ROUTINE, _VACUUM, _VACUUM_LATER, _CHECKPOINT = "all", "sparing", "vacuum", "later", "checkpoint"
@@ -69,6 +70,17 @@ def finish_erasure(log: Log) -> None:
             _scrub(home, 0)
         finally:
             lock.release()
+
+
+def repeat_lost_erasures(log: Log) -> None:
+    """After an older copy of the log was put back by hand, or the log lost its end. Raises TracesRemain."""
+    with FileLock(log.home.path(layout.ERASE_LOCK)):
+        if lost := [event for event in erasures_kept_outside(log.home) if not log.with_key(event.key)]:
+            _note(log.home, _ALL)
+            with views_lock(log.home):
+                carry_erasures(lost, log)
+                _blank(log, keep_views=False)
+            _scrub(log.home, _PATIENCE_SECONDS)
 
 
 def is_erasing(home: Home) -> bool:
@@ -136,6 +148,7 @@ def _blank(log: Log, *, keep_views: bool) -> None:
     if not keep_views:
         discard_views(home)
     is_routine = _work_left(home) == _ROUTINE
+    keep_erasures_outside(log)
     blank_erased(log)
     disposable = (layout.DELETE, *(() if is_routine else [layout.DELETE_UNLESS_ROUTINE]))
     for path in {*files_of(home, *disposable), *copies_to_delete(home)}:

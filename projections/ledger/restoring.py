@@ -4,25 +4,29 @@ import os
 import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
+from ...events.erasing.kept_outside import erasures_kept_outside
 from ...events.erasing.other_logs import set_aside_logs
 from ...events.store.backup import copy_database
-from ...events.store.envelope import GENESIS
+from ...events.store.connections import connect
+from ...events.store.envelope import GENESIS, Event
 from ...events.store.high_water import read_mark
 from ...events.store.log import DamagedLog, Log
 from ...events.store.origins import heads_left_behind, own_origins
 from ...events.store.scrubbing import vacuum
-from ...events.store.verify import Verification, verify
+from ...events.store.verify import Verification, asked_for, verify
 from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.errors import LedgerError
-from ...events.system.files import FileLock, remove
+from ...events.system.files import FileLock, flush, remove
 from ...events.system.home import Home
 from ...migrations import open_log
 from ..local_views import discard_views, views_lock
 from .carrying import carry_erasures, erase_what_is_barred, go_on_under_a_new_origin, never_searched
+
+_LOCK_WAIT_SECONDS = 30
 
 
 class Restored(NamedTuple):
@@ -30,7 +34,7 @@ class Restored(NamedTuple):
     replaced: str | None
     """Where the old log went."""
     erasures_kept: bool
-    """False if the old log could not tell what was forgotten since the backup."""
+    """False if nothing could tell what was forgotten since the backup."""
     unsearched: int
     """How many of the backup's events the ledger did not hold when a text was forgotten."""
 
@@ -48,8 +52,10 @@ def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Rest
         stop_writers()
         with open_log(staged) as log, _present_log(home) as present, set_aside_logs(home) as others:
             go_on_under_a_new_origin(log, *_lineage_of(home, present))
-            unsearched = _erase_again(log, [*others, *filter(None, [present])])
-        return Restored(result, _put_in_place(staged, home), present is not None, unsearched)
+            later_logs, kept = [*others, *filter(None, [present])], erasures_kept_outside(home)
+            erasures = [*kept, *(event for later in later_logs for event in asked_for(later))]
+            unsearched = _erase_again(log, erasures, later_logs)
+        return Restored(result, _put_in_place(staged, home), bool(present or kept), unsearched)
 
 
 def _stage(backup: str, staged: Home) -> Verification:
@@ -90,9 +96,9 @@ def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[bytes]]:
     return origins, heads - {GENESIS}
 
 
-def _erase_again(restored: Log, later_logs: Sequence[Log]) -> int:
+def _erase_again(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> int:
     """Returns how many events are left that no `forget --text` could search."""
-    carried = [event for source in later_logs for event in carry_erasures(source, restored)]
+    carried = carry_erasures(erasures, restored)
     if not carried:
         return 0
     erase_what_is_barred(restored, carried, later_logs)
@@ -102,7 +108,7 @@ def _erase_again(restored: Log, later_logs: Sequence[Log]) -> int:
 
 def _put_in_place(staged: Home, home: Home) -> str | None:
     """Returns where the old log went. Hooks that come meanwhile find no log, and spool."""
-    with FileLock(home.path(layout.MIGRATE_LOCK)), views_lock(home):
+    with FileLock(home.path(layout.MIGRATE_LOCK)), views_lock(home), _no_writers(home):
         aside = home.path(f"{layout.REPLACED_LOG}{now()}.db") if os.path.exists(home.log) else None
         for suffix in ("", "-wal"):
             if aside and os.path.exists(home.log + suffix):
@@ -113,4 +119,16 @@ def _put_in_place(staged: Home, home: Home) -> str | None:
         os.replace(staged.log, home.log)
         remove(home.path(layout.DAMAGED))
         discard_views(home)
+    for folder in (home.path(layout.BACKUPS), home.folder):
+        flush(folder)
     return aside
+
+
+@contextmanager
+def _no_writers(home: Home) -> Iterator[None]:
+    """Holds the old log's write lock, if it can be had. A writer that gets it afterwards finds the log replaced."""
+    with ExitStack() as stack:
+        with suppress(sqlite3.Error):
+            if os.name == "posix":  # Windows cannot move a file that is open
+                stack.enter_context(closing(connect(home.log, _LOCK_WAIT_SECONDS))).execute("BEGIN IMMEDIATE")
+        yield

@@ -9,6 +9,7 @@ import pytest
 from hookledger.events.erasing.other_logs import set_aside_logs
 from hookledger.events.store.backup import copy_database
 from hookledger.events.store.exchange import export_lines
+from hookledger.events.store.log import Log, MigrationNeeded
 from hookledger.events.store.verify import verify
 from hookledger.events.system import layout
 from hookledger.events.system.files import FileLock
@@ -106,6 +107,31 @@ def test_an_erased_session_loses_also_the_events_that_only_a_backup_has(ledger, 
     ledger.forget(how)
     assert ledger.restore("third.db").unsearched == (how == "session")
     assert ledger.is_clean() and ledger.texts() == ["first", "newer", "unseen"]
+
+
+@pytest.mark.parametrize("how", ["text", "session", "prune"])
+def test_an_erasure_outlasts_the_log_that_recorded_it(ledger, how):
+    ledger.forget(how)
+    ledger.log.close()
+    os.unlink(ledger.log.home.log)
+    assert ledger.restore("second.db").erasures_kept
+    assert ledger.is_clean() and ledger.texts() == ["first", "newer"]
+
+
+def test_accepting_an_old_copy_that_was_put_back_by_hand_repeats_the_erasures_since(ledger, machine):
+    ledger.forget("text")
+    ledger.log.close()
+    shutil.copytree(ledger.log.home.folder, machine.ledger, dirs_exist_ok=True)
+    shutil.copy(ledger.folder / "second.db", machine.home.log)
+    machine.run("verify", "--accept-loss")
+    assert files_holding(machine.ledger) == []
+
+
+def test_a_writer_that_had_the_old_log_open_adds_nothing_to_it_after_a_restore(ledger):
+    with Log(ledger.log.home) as late:
+        ledger.restore("first.db")
+        with pytest.raises(MigrationNeeded):
+            append(late, hook("Stop"))
 
 
 def test_retention_reaches_the_set_aside_log_but_spares_a_session_that_went_on(ledger):

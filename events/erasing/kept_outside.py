@@ -1,0 +1,37 @@
+"""A copy of the ledger's erasures outside the log, so that they still hold when the log is lost or put back."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from ..store.envelope import Event
+from ..store.exchange import event_of_line, export_lines
+from ..store.log import Log
+from ..store.verify import asked_for
+from ..system import layout
+from ..system.files import write_atomically
+from ..system.home import Home
+
+
+def keep_erasures_outside(log: Log) -> None:
+    """Adds those that the file lacks, as lines of an export. The caller holds the erase lock."""
+    kept = _lines_kept(log.home)
+    keys = {event.key for event in kept.values()}
+    if new := [event for event in asked_for(log) if event.key not in keys]:
+        lines = [*kept, *(line.encode() for line in export_lines(log, new))]
+        write_atomically(log.home.path(layout.ERASURES), b"\n".join([*lines, b""]), sync=True)
+
+
+def erasures_kept_outside(home: Home) -> list[Event]:
+    """Oldest first."""
+    return list(_lines_kept(home).values())
+
+
+def _lines_kept(home: Home) -> dict[bytes, Event]:
+    """A line that fails its hashes is left out, and is written anew if the log still has its event."""
+    lines = {}
+    with suppress(FileNotFoundError):
+        for line in Path(home.path(layout.ERASURES)).read_bytes().splitlines():
+            with suppress(ValueError, KeyError, TypeError):
+                lines[line] = event_of_line(json.loads(line))
+    return lines
