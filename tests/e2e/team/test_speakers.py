@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from hookledger.events.erasing.plans import FOR_EVER, make_tombstones
+from hookledger.events.erasing.tombstones import FOR_EVER, make_tombstones
 from hookledger.events.sources.claude_transcript import TRANSCRIPT
 from hookledger.events.store.envelope import Draft
 from hookledger.events.system.clock import now
@@ -77,17 +77,15 @@ def test_no_kind_of_event_changes_anothers_views(database, urls, ann, bob):
     bob.hook("SessionEnd")
     bob.own("GateDecided", session_id=ann.session, verdict="allow", tool="Bash", tool_use_id=CALL["tool_use_id"])
     bob.own("Residue", session_id=ann.session, steps=[{"key": "call:x", "kind": "tool_call"}], messages=[], costs=[])
-    bob.own(
-        "Erased", by="forget", events={}, tombstones=make_tombstones({ann.session: FOR_EVER}, {}, [CALL["tool_use_id"]])
-    )
+    names = {("session", ann.session): FOR_EVER, ("call", CALL["tool_use_id"]): FOR_EVER}
+    bob.own("Erased", by="forget", events={}, tombstones=make_tombstones(names))
     for item in json.dumps(before[0]["identity"]).split('"id": "')[1:]:
         bob.own("ItemForgotten", session_id=ann.session, item=item.partition('"')[0])
     for session in (ann.session, "elsewhere"):
         append(bob.log, answer("Done.", "msg_01AbCdEfGhIjKlMnOpQrStUv", 9_000_000, session=session))
     append(bob.log, tool_result("installed", CALL["tool_use_id"], session=ann.session))
     push(bob.log, urls["bob"])
-    after = ask(database.url, hers)
-    assert after[0] == before[0] and after == before and not on_log(database.url, compare_views).differences
+    assert ask(database.url, hers) == before and not on_log(database.url, compare_views).differences
 
 
 def test_a_key_or_an_accounts_name_that_is_pushed_first_hides_nothing(database, urls, ann, bob):
