@@ -137,7 +137,9 @@ def _is_bare_literal(value: str, kind: Kind, sign: str, *, in_a_shell: bool) -> 
     if has_digit(value):
         is_variable = value[0].islower() and len(words_of(value)) > 1 and kind_of(value) and not value[-2:].isdigit()
         return len(value) >= (6 if is_password or sign == "=" else 10) and not is_variable
-    is_plain_password = is_password and len(value) >= 6 and value.islower() and sign in ("=", ": ") and "_" not in value
+    is_plain_password = (
+        is_password and len(value) >= 6 and value.islower() and sign[:2] in ("=", ": ") and "_" not in value
+    )
     return is_plain_password or (len(value) >= 32 and "_" not in value and not kind_of(value))
 
 

@@ -51,7 +51,7 @@ _SECRET_KEYS = words_in(
 )
 _NOT_SECRET_KEYS = words_in(
     "public pub publishable site foreign sort partition range hash cache idempotency idempotent dedup dedupe object "
-    "row unique composite lookup index routing storage translation message project issue query lock group shard kms "
+    "row unique composite lookup index translation message project issue query lock group shard kms "
     "host bucket file flag metric state redis s recv restore "
     "duplicate missing rsa dsa eddsa ecdsa"
 )

@@ -61,7 +61,16 @@ _PHRASES = {
 _CALLS = (
     *(b"auth(", b"credential(", b"credentials(", b"login(", b"authenticate(", b"connection(", b"connect(", b"pdo("),
     *(b"mysqli(", b"sequelize(", b"hmac(", b"hmac.new(", b"fernet(", b"client(", b"jwt.sign(", b"jwt.verify("),
-    *(b"jwt.encode(", b"jwt.decode(", b"cookieparser(", b"keyspec(", b"bind_s(", b"hmac256(", b"cipheriv("),
+    *(
+        b"jwt.encode(",
+        b"jwt.decode(",
+        b"cookieparser(",
+        b"keyspec(",
+        b"bind_s(",
+        b"hmac256(",
+        b"cipheriv(",
+        b"getbytes(",
+    ),
     *(b"create_user(", b"create_superuser(", b"hashpw(", b"bcrypt.hash(", b"stripe(", b"algoliasearch("),
 )
 _ORACLE_PROGRAMS = (b"sqlplus", b"sqlldr", b"expdp", b"impdp", b"rman ", b"dgmgrl", b"sqlcl", b"userid=", b"sql> conn")

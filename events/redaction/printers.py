@@ -30,7 +30,7 @@ _PRINTS_A_SECRET = (
 _MAY_PRINT_A_SECRET = (
     r"openssl rand |^(?:pwgen|apg|mkpasswd)\b|/dev/urandom|secrets\.token_|randomBytes\(|generate_key\(|SecureRandom"
     r"|get_random_secret_key|^az .*(?:keys|credential) (?:list|show|reset|renew)"
-    r"|(?:doppler|infisical) (?:secrets|export)"
+    r"|^gpg .*(?: -\w?d\w?|--decrypt) |^gpg -\w?d|(?:doppler|infisical) (?:secrets|export)"
 )
 # These print the value whose name they are given.
 _LOOKS_UP = (
@@ -45,7 +45,7 @@ _PASSES_ON = r"(?:base64|jq|yq|tr|cut|head|tail|e?grep|awk|sed|cat|xargs(?: echo
 _QUIET = r"$|(?:cd|export|source|set|unset|\.|sleep|true) |\w+=\S*$|echo(?: \"\"| '')?$"
 HINTS = (
     *NEEDLES,
-    *("rand", "decrypt", "vault", "bao ", "op ", "bw ", "whoami", "sops", "apg", "chamber", "infisical"),
+    *("rand", "decrypt", "vault", "bao ", "op ", "bw ", "whoami", "sops", "gpg", "apg", "chamber", "infisical"),
 )
 """Every command that prints a secret holds one of these."""
 _MOST_READ = 4000
@@ -80,11 +80,14 @@ def _split(command: str, separators: str) -> list[str]:
 def _by_pipeline(stages: list[str]) -> Printing | None:
     """Going back from the last program, for as long as each passes its input on to the output."""
     found = None
+    is_decoded = any(re.match(r"base64 -(?:d|D|-decode)|(?:jq|yq) .*@base64d", stage) for stage in stages)
     for at in reversed(range(len(stages))):
         stage = stages[at]
         if re.search(r"(?<![2&=-])> ?[\w./~$\"]", re.sub(r"""'[^']*'|"[^"]*\"""", "x", stage)):
             break
         found = _by_program(stage) or found
+        if is_decoded and re.search(r"(?:kubectl|oc) .*get secrets?\b", stage):
+            found = Printing("password", True)
         # `grep NAME .env | cut -d= -f2` leaves the value without its name.
         if at and re.match(r"""(?:cut -d|awk -F) ?["']?=|sed .*=""", stage) and "grep " in stages[at - 1]:
             found = found or _by_names(stages[at - 1])

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from .names import Kind, Name, weaker, words_in
 from .values import LINE_NUMBER, Span, is_hash_or_uuid, is_secret_literal, looks_generated, looks_strong, stands_out
 
-_IS = words_in("is was to now be as = - -> => → — – | │ é es est ist lautet è är er jest это para auf")  # noqa: RUF001
+_IS = words_in("is was to now be as value = - -> => → — – | │ é es est ist lautet è är er jest это para auf")  # noqa: RUF001
 # After one of these, the sentence is about something else that looks random.
 _OTHER_SUBJECTS = words_in(
     "commit commits sha hash hashed digest checksum id ids uuid fingerprint thumbprint version revision request trace "
@@ -52,7 +52,7 @@ def _in_the_sentence(text: str, name: Name, line: str) -> Iterator[Span]:
         is_candidate = len(value) >= 6 and not word[0].startswith("(") and (is_near or name.kind != "maybe_secret")
         if is_candidate and (not count or is_announced or is_quoted or previous == "/"):
             kind = _kind_at(text, name, is_next=not count or (count == 1 and previous == "is"))
-            is_said = count == 1 and previous in ("is", "to") and word[0][0] in "\"'" and name.kind == "password"
+            is_said = count < 2 and previous in ("", "is", "to") and word[0][0] in "\"'" and name.kind == "password"
             if (is_said and is_secret_literal(value, "password")) or _fits(value, kind, is_near):
                 start = name.end + word.start() + word[0].index(value)
                 yield start, start + len(value)

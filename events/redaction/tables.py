@@ -129,8 +129,9 @@ def _secrets_among(text: str, cells: list[Span], kind: Kind) -> list[Span]:
         for cell, value in values.items()
         if stands_out(value, kind) and not re.search(r"^[\w.]+[(\[=]|[,;:{(]$|^\$(?:2[aby]|argon2|\d)", value)
     ]
+    filled = [cell for cell, value in values.items() if len(value) >= 4 and not is_no_secret(value)]
+    if kind == "password" and len(filled) > 1 and all(re.fullmatch(r"[a-z]{7,}", values[cell]) for cell in filled):
+        return filled
     if kind == "maybe_secret" and all(is_hash_or_uuid(values[cell]) and "-" in values[cell] for cell in telling):
         return []
-    if len(telling) * 3 < len([value for value in values.values() if len(value) >= 4 and not is_no_secret(value)]):
-        return []
-    return [cell for cell, value in values.items() if telling and len(value) >= 4 and not is_no_secret(value)]
+    return filled if telling and len(telling) * 3 >= len(filled) else []

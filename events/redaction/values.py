@@ -12,7 +12,7 @@ LINE_NUMBER = r"(?:[ ]{0,6}[0-9]{1,6}[\t→:])?"
 _CODE_WORDS = words_in(
     "boolean false hidden include integer none null nil number omit optional required same-origin secretstr string "
     "true undefined unknown empty unset masked filtered sensitive bearer basic disabled enabled text varchar inherit "
-    "write read value changeme change-me change_me changethis"
+    "write read value missing changeme change-me change_me changethis"
 )
 _STAND_IN_WORDS = words_in("your here example placeholder replace replaceme todo tbd dummy redacted insert paste")
 _SENTENCE_WORDS = words_in("a an the is are be to of for in not must and or no enter de la le du ist es")
@@ -109,6 +109,8 @@ def looks_generated(value: str) -> bool:
             return True
         if len(part) >= 16 and has_digit(part) and not part.isdigit() and (part.isupper() or part.islower()):
             return True
+        if len(part) >= 16 and part.islower() and len(re.findall("[aeiou]", part)) * 6 < len(part):
+            return True
     mixed = [part for part in parts if len(part) >= 4 and len(re.findall(_RUNS, part)) >= 3 and has_digit(part)]
     return len(mixed) >= 2 or bool(re.search(_UUID, value)) or (bool(mixed) and _is_jumbled(value, 2.1))
 
@@ -132,8 +134,9 @@ def looks_strong(value: str) -> bool:
         return False
     has_sign = re.search(r"[!@#$%^&*]", value) and not re.search(r"[{}/\\|]|\$[A-Z_]{3}|%[sd]", value)
     has_both_cases = value.lower() != value != value.upper()
-    has_digits_within = re.search(r"[A-Za-z][0-9][a-z]+[0-9]|^[A-Z][A-Za-z_-]*[a-z][_-]?[0-9]{2,4}$", value)
-    return bool((has_sign and (has_digit(value) or has_both_cases)) or has_digits_within)
+    has_chosen_digits = re.search(r"[A-Za-z][0-9][a-z]+[0-9]|^[A-Z][A-Za-z_-]*[a-z][_-]?[0-9]{2,4}$", value)
+    has_chosen_digits = has_chosen_digits or re.fullmatch(r"[a-z]{6,}[0-9]{4}", value)
+    return bool((has_sign and (has_digit(value) or has_both_cases)) or has_chosen_digits)
 
 
 def stands_out(value: str, kind: Kind) -> bool:

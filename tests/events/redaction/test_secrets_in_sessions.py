@@ -49,7 +49,15 @@ RANDOM_OR_STRONG = [
     *("api_keys:\n  - @@\n", "The password for the elastic user has been reset to @@"),
 ]
 ONLY_RANDOM = [
-    *("DD_APP_KEY=@@", "algoliaAdminKey: '@@'", "Unseal Key 1: @@", "API key ...... : @@", "Root Token: @@"),
+    *(
+        "DD_APP_KEY=@@",
+        "AZURE_STORAGE_KEY=@@",
+        'Created token "ci" with value @@',
+        "algoliaAdminKey: '@@'",
+        "Unseal Key 1: @@",
+        "API key ...... : @@",
+        "Root Token: @@",
+    ),
     *("here is the api key for staging: @@", "-H 'Ocp-Apim-Subscription-Key: @@'", "Signing secret  @@"),
     *("tenant,api_key\nacme,@@", '[{"keyName": "key1", "value": "x"}, {"name": "MAPS_KEY", "value": "@@"}]'),
     *("-[ RECORD 1 ]--\nid      | 1\napi_key | @@", "aws configure set aws_secret_access_key @@"),
@@ -64,6 +72,7 @@ IN_TEXT = [
     ("DB_PASSWORD=@@ make migrate\nconnecting with @@", CHOSEN),
 ]
 PRINTED_BY = [
+    "kubectl get secret db -o yaml | grep url | awk '{print $2}' | base64 --decode",
     *("heroku auth:token", "gcloud auth print-access-token 2>/dev/null", "aws ecr get-login-password --region eu"),
     "kubectl -n shop get secret db -o jsonpath='{.data.url}' | base64 -d; echo",
     *("cd infra && terraform output -raw db_password", "vault kv get -field=dsn secret/db", "op read op://a/b/c"),
