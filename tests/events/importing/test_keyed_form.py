@@ -1,15 +1,17 @@
+from hookledger.events.importing.transcripts import Stretch, describe, prepare
+from hookledger.events.system.keys import content_key
 from tests.builders import import_files, write_transcript
 
-WHOLE = "a " * 10_000
-AS_ONCE_STORED = f"{'a ' * 4096}\n[... cut from 20000 characters ...]\n{'a ' * 4096}"
+
+def prompt(text):
+    return {"type": "event_msg", "payload": {"type": "user_message", "message": text}}
 
 
-def session(path, prompt):
-    said = {"type": "event_msg", "payload": {"type": "user_message", "message": prompt}}
-    return write_transcript(path, [{"type": "session_meta", "payload": {"id": "s"}}, said])
-
-
-def test_a_long_record_without_an_id_is_stored_whole_and_is_the_same_delivery_as_its_cut_form(log, tmp_path):
-    import_files(log, session(tmp_path / "s.jsonl", WHOLE))
-    assert list(log.read())[-1].payload()["payload"]["message"] == WHOLE
-    assert import_files(log, session(tmp_path / "copy.jsonl", AS_ONCE_STORED)).events == 0
+def test_a_long_record_without_an_id_is_stored_whole_and_known_by_the_key_that_older_ledgers_hold(log, tmp_path):
+    whole, as_once_stored = "a " * 10_000, f"{'a ' * 4096}\n[... cut from 20000 characters ...]\n{'a ' * 4096}"
+    path = write_transcript(tmp_path / "s.jsonl", [{"type": "session_meta", "payload": {"id": "s"}}, prompt(whole)])
+    import_files(log, path)
+    assert list(log.read())[-1].payload() == prompt(whole)
+    files, context = describe(str(path))
+    prepared = prepare(Stretch(str(path), files.format, 0, path.stat().st_size, context, ()))
+    assert prepared.events[-1].key == content_key("s", prompt(as_once_stored))
