@@ -162,6 +162,17 @@ class Speakers:
         return places
 
 
+def recorded_here(
+    log: LogReader, type: str, *, session_id: str | None = None, project: str | None = None, last: int = 0
+) -> list[Event]:
+    """Like `own_events`, for hooks: without the events of imported origins, or any whose body fails its hash."""
+    events = log.own_events(type, session_id=session_id, project=project, last=last)
+    if any(event.origin != log.origin for event in events):
+        own, events = own_origins(log), log.own_events(type, session_id=session_id, project=project)
+        events = [event for event in events if event.origin in own][-last:]
+    return [event for event in events if event.intact_data()]
+
+
 def began_here(log: LogReader, session_id: str) -> bool:
     """True if the session's first event has the origin that the ledger records under. It costs one look-up."""
     first = log.run("SELECT origin FROM events WHERE session_id = ? ORDER BY position LIMIT 1", [session_id])

@@ -7,6 +7,7 @@ from typing import Protocol
 from ...events.facts import Reading
 from ...events.own import ContextInjected
 from ...events.redaction.cleaning import Cleaner
+from ...events.store.speakers import recorded_here
 from ...events.system.home import Home
 from ...events.system.keys import content_key
 from ...projections.engine.live import ViewsBehind
@@ -51,7 +52,7 @@ def _recorded_by_the_worker(request: Request, recorder: Recorder) -> list[Advice
     with suppress(Exception):  # the recording stage has reported what is wrong with the log
         log = recorder.open(request.settings).log
         if cause := log.with_key(request.keys[0]):
-            later = log.own_events(ContextInjected.type, session_id=cause.labels.session_id, last=_MOST_AT_ONCE)
+            later = recorded_here(log, ContextInjected.type, session_id=cause.labels.session_id, last=_MOST_AT_ONCE)
             bodies = (body for one in later if (body := one.body()) and body["context"].get("cause") == cause.ref)
             said = (ContextInjected.of(body["payload"]) for body in bodies)
             return [Advice(topic=one.topic).fill(**{one.channel: one.text}) for one in said]

@@ -9,6 +9,7 @@ from ...events.own import RecordingDegraded, SettingsChanged
 from ...events.sources.fields import table
 from ...events.store.envelope import Event
 from ...events.store.log import Log
+from ...events.store.origins import own_origins
 from ...events.store.own_events import record
 from ...events.system import layout
 from ...events.system.errors import FileError
@@ -26,9 +27,9 @@ FIRST_MISSED = f"{layout.MISSED}-first"
 
 def events_of_this_machine(log: Log, *types: str) -> list[Event]:
     """Its own events of these types, in order. A restored ledger goes on under a new origin, on the same machine."""
-    people = log.people()
+    own = own_origins(log)
     events = (event for type in types for event in log.own_events(type))
-    ours = (event for event in events if people.get(event.origin) == people[log.origin])
+    ours = (event for event in events if event.origin in own and event.intact_data())
     return sorted(ours, key=lambda event: event.position)
 
 

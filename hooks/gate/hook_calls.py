@@ -16,6 +16,7 @@ from ...events.sources.places import recorded_project
 from ...events.sources.reader import HOOK
 from ...events.store.log_reader import Match
 from ...events.store.own_events import placed
+from ...events.store.speakers import Speakers
 from ...events.system.home import Home
 from ...events.system.text import Json
 from ..brain import find_workspace
@@ -155,7 +156,9 @@ def _added_folders(request: Request, recorder: Recorder) -> Sequence[str]:
     def recorded(type: str) -> Iterator[Json]:
         with suppress(Exception):  # the recording stage reports what is wrong with the log
             earlier = Match(session_id=request.reading.session_id, types=[type])
-            yield from (one.payload() for one in recorder.open(request.settings).log.matching(earlier))
+            log = recorder.open(request.settings).log
+            events = log.at_positions(Speakers(log).own_positions(earlier))
+            yield from (event.payload() for event in events if event.intact_data())
 
     return request.host.added_folders(request.reading.context, request.payload, recorded)
 

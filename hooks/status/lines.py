@@ -128,6 +128,6 @@ def _starting_with(log: Log, name: str) -> str | None:
 
 
 def _latest(views: LiveViews, project: str) -> str:
-    recent = views.log.sessions(Match(after=views.position, project=project, but_format=OWN))
+    recent = views.log.sessions(Match(after=views.position, project=project, but_format=OWN, origin=views.log.origin))
     known = [*views.query(fast_reads.LATEST_SESSION, [project]), *((at, one) for one, (_, at) in recent.items())]
     return str(max(known, default=(0, ""))[1])

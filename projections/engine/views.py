@@ -13,6 +13,7 @@ from ...events.store.connections import connect
 from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
+from ...events.store.speakers import Speakers
 from ...events.system.files import FileLock, remove
 from . import stored_steps as steps
 from .bookkeeping import SET_ASIDE
@@ -84,7 +85,8 @@ def views_of(
 ) -> Iterator[Views]:
     """The views as they would stand if the log held only these events. `only` names those that are needed."""
     with sqlite_engine(None).connect() as connection:
-        fold_events(connection, events, [one for one in projections if not only or one.name in only])
+        told = Speakers(log).attributed(events)
+        fold_events(connection, told, [one for one in projections if not only or one.name in only])
         yield Views(connection, log, partial(views_of, projections))
 
 
@@ -110,7 +112,7 @@ def views_at(views: Views, session_id: str, *, position: int | None = None, time
     until = min(position, 1 << 62) if position is not None else 1 << 62
     # Another session may tell how one of these calls ended: a fork, or one that carried out a plan.
     cited = (at for step in steps.session_steps(views.connection, session_id) for at in step.positions() if at <= until)
-    own = views.log.positions(Match(session_id=session_id, until=until))
+    own = Speakers(views.log).positions(Match(session_id=session_id, until=until))
     events: Iterable[Event] = views.log.at_positions(sorted({*own, *cited}))
     if time is not None:
         events = (event for event in events if (event.labels.at or event.recorded_at) <= time)

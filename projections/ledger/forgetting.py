@@ -16,6 +16,7 @@ from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.own_events import cleaner_for
+from ...events.store.speakers import Speakers
 from ...events.system import layout
 from ...events.system.home import Home
 from ...events.system.text import decode_text
@@ -46,6 +47,11 @@ def plan_forgetting_sessions(log: Log, named: Collection[str], project: str | No
             session_ids.update(row["session_id"] for row in list_sessions(views, Selection(project)))
             session_ids.update(*(held.sessions(Match(repository=project)) for held in (log, *others)))
         erasure = joined(*(plan_sessions(held, sorted(session_ids), project) for held in (log, *others)))
+        speakers = Speakers(log)
+        # `ID~ORIGIN` names only an imported account, so nothing of this ledger's own is barred.
+        accounts = (Match(session_id=name) for name in session_ids if speakers.split(name)[1])
+        if imported := [position for account in accounts for position in speakers.positions(account)]:
+            erasure = joined(erasure, plan(log, "forget", log.at_positions(imported)))
         if copies := held_by_forks(views, log.home, named):
             erasure = joined(erasure, plan_parts(log, copies))
     return _following_recalls(log, erasure, may_import)

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from ...events.own import BY_DAMAGE, Erased, LogCutShort, PolicyLoaded, RecordingDegraded
 from ...events.sources.fields import table
 from ...events.sources.reader import HOOK, OWN
-from ...events.store.log_reader import Match
+from ...events.store.speakers import Speakers
 from ...events.system.text import Json
 from ..engine.selection import Selection, iso_or_none
 from ..engine.views import Views
 from ..sessions import SESSIONS, owners, select_sessions, within
 from .audit import AUDIT
-from .hook_gaps import not_installed, stopped, uninstalled
+from .hook_gaps import in_order, not_installed, stopped, uninstalled
 
 _DETAILS = {
     "log": "The log took no events, so they waited in the spool",
@@ -57,7 +57,7 @@ def _bears_on(row: Json, selection: Selection) -> bool:
 
 def _degraded(views: Views, _: Selection) -> list[Json]:
     latest = {}
-    for event in views.log.own_events(RecordingDegraded.type):
+    for event in in_order(views.log, RecordingDegraded.type):
         fault = RecordingDegraded.of(event.payload())
         row = {"kind": "degraded", "since": fault.since, "until": fault.until, "position": event.position}
         detail = f"{_DETAILS.get(fault.part, fault.part)}: {fault.message}"
@@ -67,7 +67,7 @@ def _degraded(views: Views, _: Selection) -> list[Json]:
 
 
 def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
-    for event in views.log.own_events(LogCutShort.type):
+    for event in in_order(views.log, LogCutShort.type):
         lost = LogCutShort.of(event.payload())
         if all(type(number) is int for number in (lost.since, lost.last_at, lost.after, lost.until)):
             row = {"kind": "cut_short", "since": lost.since, "until": lost.last_at, "position": event.position}
@@ -77,7 +77,7 @@ def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
 
 def _damaged(views: Views, _: Selection) -> Iterator[Json]:
     """One row for each loss. Only the envelopes are left, so its project and sessions are unknown."""
-    for event in views.log.own_events(Erased.type):
+    for event in in_order(views.log, Erased.type):
         erased = Erased.of(event.payload())
         lost = [
             envelope
@@ -94,15 +94,22 @@ def _damaged(views: Views, _: Selection) -> Iterator[Json]:
 
 def _observing(views: Views, selection: Selection) -> Iterator[Json]:
     """From the first call that the gate only watched to the last, with none between that it enforced."""
-    loaded = (event.payload() for event in views.log.own_events(PolicyLoaded.type))
-    watching = {one.get("policy") for one in loaded if table(one.get("content")).get("mode") == "observe"}
+    speakers = Speakers(views.log)
+    loaded = ((event.origin, event.payload()) for event in in_order(views.log, PolicyLoaded.type))
+    watching = {
+        (speakers.of(origin), str(told.get("policy")))
+        for origin, told in loaded
+        if table(told.get("content")).get("mode") == "observe"
+    }
     place = (AUDIT.c.origin, SESSIONS.c.host, SESSIONS.c.project)
     query = sa.select(*place, AUDIT.c.policy, AUDIT.c.at, AUDIT.c.position).order_by(*place, AUDIT.c.at)
     query = query.where(
         within(AUDIT, selection), AUDIT.c.session_id == SESSIONS.c.session_id, AUDIT.c.policy.is_not(None)
     )
     calls = views.connection.execute(query) if watching else ()
-    for (origin, host, project, only_watched), run in groupby(calls, lambda one: (*one[:3], one.policy in watching)):
+    for (origin, host, project, only_watched), run in groupby(
+        calls, lambda one: (*one[:3], (speakers.of(one.origin), one.policy) in watching)
+    ):
         if only_watched:
             first, *_ = seen = list(run)
             row = {"kind": "observing", "host": host, "project": project, "since": first.at, "until": seen[-1].at}
@@ -117,7 +124,7 @@ def _unjudged(views: Views, selection: Selection) -> Iterator[Json]:
     )
     for session in views.connection.execute(sessions).all():
         row = {name: getattr(session, name) for name in ("host", "project", "session_id", "origin")}
-        if not session.judged and not views.log.positions(Match(session_id=session.session_id, format=HOOK), newest=1):
+        if not session.judged and session.transcript_digest is not None:
             row |= {"kind": "transcript_only", "since": session.started_at, "until": session.last_at}
             yield row | {"calls": session.tool_calls, "detail": "No hook of this session is in the log"}
         elif session.judged < session.tool_calls:

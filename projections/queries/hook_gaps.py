@@ -6,14 +6,16 @@ from ...events.own import HooksInstalled, HooksRemoved, HooksResumed, HooksStopp
 from ...events.sources.reader import HOOK
 from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader, Match
+from ...events.store.speakers import Speakers
 from ...events.system.text import Json
 from ..engine.selection import Selection
 from ..engine.views import Views
-from ..sessions import SESSIONS, owners, select_sessions
+from ..sessions import SESSIONS, select_sessions
 
 
 def in_order(log: LogReader, *types: str) -> list[Event]:
-    return sorted((event for type in types for event in log.own_events(type)), key=lambda event: event.position)
+    sound = (event for type in types for event in log.own_events(type) if event.intact_data())
+    return sorted(sound, key=lambda event: event.position)
 
 
 def not_installed(views: Views, selection: Selection) -> Iterator[Json]:
@@ -37,17 +39,17 @@ def _first_hooked_session(views: Views, selection: Selection) -> int | None:
     """When it began. A plugin's hooks, and those of the first release, have no other record of their install."""
     query = select_sessions(selection).with_only_columns(SESSIONS.c.session_id, SESSIONS.c.started_at)
     for session_id, started_at in views.connection.execute(query.order_by(SESSIONS.c.started_at)).all():
-        if views.log.positions(Match(session_id=session_id, format=HOOK), newest=1):
+        if Speakers(views.log).positions(Match(session_id=session_id, format=HOOK), newest=1):
             return int(started_at)
     return None
 
 
 def stopped(views: Views, _: Selection) -> list[Json]:
-    people, rows = owners(views), []
+    people, rows = _machines(views), []
     lasting: dict[tuple[object, ...], Json] = {}
     for event in in_order(views.log, HooksStopped.type, HooksResumed.type):
         told = event.payload()
-        which = (*people[event.origin].values(), *(str(told.get(name)) for name in ("host", "project", "problem")))
+        which = (*people[event.origin], *(str(told.get(name)) for name in ("host", "project", "problem")))
         if event.labels.type == HooksResumed.type:
             lasting.pop(which, {})["until"] = event.recorded_at
         elif which not in lasting:
@@ -59,7 +61,7 @@ def stopped(views: Views, _: Selection) -> list[Json]:
 
 
 def uninstalled(views: Views, _: Selection) -> list[Json]:
-    people = owners(views)
+    people = _machines(views)
     rows: list[Json] = []
     for event in in_order(views.log, HooksInstalled.type, HooksRemoved.type):
         told = event.payload()
@@ -79,6 +81,12 @@ def uninstalled(views: Views, _: Selection) -> list[Json]:
             row = {"kind": "uninstalled", "since": heard or event.recorded_at, "detail": f"The hooks were {how}"}
             rows.append(row | _place_of(event) | {"evidence": "inferred" if heard else "observed"})
     return rows
+
+
+def _machines(views: Views) -> dict[str, tuple[str | None, ...]]:
+    """By origin, its speaker with the user and machine that it claims."""
+    speakers = Speakers(views.log)
+    return {origin: (speakers.of(origin), *person) for origin, person in views.log.people().items()}
 
 
 def _place_of(event: Event) -> Json:

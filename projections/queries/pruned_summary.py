@@ -19,7 +19,7 @@ from ..usage.tables import HOST_COSTS, MESSAGES
 
 _KEPT = (
     *("key", "kind", "position", "at", "sort_at", "ended_at", "agent_id", "mode"),
-    *("tool", "tool_use_id", "outcome", "flag", "failed_in_output", "linked_session"),
+    *("tool", "tool_use_id", "outcome", "flag", "failed_in_output", "linked_session", "imported"),
 )
 
 

@@ -18,12 +18,11 @@ _PAGE = 1000
 
 def ready_to_fold(team: TeamLog, events: Iterable[Event]) -> Iterator[Event]:
     """The events with their speakers. A later copy is folded as if it had no body."""
-    speakers = Speakers(team)
-    return speakers.attributed(_without_copies(team, speakers, iter(events)))
+    return Speakers(team).attributed(without_copies(team, events))
 
 
-def _without_copies(team: TeamLog, speakers: Speakers, events: Iterator[Event]) -> Iterator[Event]:
-    origins = defaultdict(list)
+def without_copies(team: TeamLog, events: Iterable[Event]) -> Iterator[Event]:
+    speakers, events, origins = Speakers(team), iter(events), defaultdict(list)
     for origin in team.people():
         origins[speakers.of(origin)].append(origin)
     siblings = {origin: [other for other in same if other != origin] for same in origins.values() for origin in same}

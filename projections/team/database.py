@@ -8,7 +8,7 @@ from ...events.store.envelope import Event
 from ...events.system.home import find_home
 from ..engine.views import Views, views_of
 from .connection import connect_to_server
-from .copies import ready_to_fold
+from .copies import without_copies
 from .folding import lag_of, mismatches
 from .projects import team_projections
 from .schema import require_ledger
@@ -54,5 +54,5 @@ def open_team_views(url: str, tell: Callable[[str], None] = _to_stderr) -> Itera
 @contextmanager
 def private_views(log: TeamLog, events: Iterable[Event], only: Collection[str] = ()) -> Iterator[Views]:
     """The team's views of these events, folded in this process's memory."""
-    with views_of(team_projections(), log, ready_to_fold(log, events), only) as views:
+    with views_of(team_projections(), log, without_copies(log, events), only) as views:
         yield views._replace(refold=private_views)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from ....events.facts import CompactionStarted, Prompted, Reading, SessionStarted
 from ....events.own import BrainRead
+from ....events.store.speakers import recorded_here
 from ....events.system.home import Home
 from ...brain import find_workspace
 from ..advice import Advice, Hook
@@ -18,7 +19,7 @@ def advise(hook: Hook) -> Iterator[Advice]:
         from .pulse import advise_in
 
         yield from advise_in(hook, workspace)
-    elif _has(hook.reading, SessionStarted) and hook.log.own_events(BrainRead.type, project=hook.project, last=1):
+    elif _has(hook.reading, SessionStarted) and recorded_here(hook.log, BrainRead.type, project=hook.project, last=1):
         from .readings import record_removal
 
         record_removal(hook)

@@ -2,6 +2,7 @@
 
 from ....events.own import PulseDue, PulseGiven
 from ....events.store.envelope import Event
+from ....events.store.speakers import recorded_here
 from ..advice import Hook
 
 
@@ -13,4 +14,4 @@ def is_pulse_due(hook: Hook) -> bool:
 
 
 def last_marker(hook: Hook, type: str) -> Event | None:
-    return next(iter(hook.log.own_events(type, session_id=hook.reading.session_id, last=1)), None)
+    return next(iter(recorded_here(hook.log, type, session_id=hook.reading.session_id, last=1)), None)

@@ -8,6 +8,7 @@ from ....events.own import BrainRead, OwnEvent
 from ....events.store.envelope import Event
 from ....events.store.log import Log
 from ....events.store.own_events import cleaner_for
+from ....events.store.speakers import recorded_here
 from ....projections.vitals.brain_state import Brain
 from ...brain import FOLDER
 from ..advice import Hook
@@ -29,7 +30,7 @@ def record_reading(log: Log, read: BrainRead, brain: Brain, record: Callable[[Ow
 
     def has_changed() -> bool:
         # Each of a project's worktrees has its own files, and taking turns between them is no change.
-        for event in reversed(log.own_events(BrainRead.type, project=read.project, last=_WORKSPACES_TOLD_APART)):
+        for event in reversed(recorded_here(log, BrainRead.type, project=read.project, last=_WORKSPACES_TOLD_APART)):
             earlier = BrainRead.of(event.payload())
             if earlier.workspace == read.workspace or earlier.brain is None:
                 return earlier.brain != read.brain
@@ -42,7 +43,7 @@ def record_removal(hook: Hook) -> None:
     """Ends the alerts of a brain that has been deleted."""
 
     def is_gone() -> bool:
-        last = BrainRead.of(hook.log.own_events(BrainRead.type, project=hook.project, last=1)[0].payload())
+        last = BrainRead.of(recorded_here(hook.log, BrainRead.type, project=hook.project, last=1)[0].payload())
         return last.workspace is not None and not os.path.isdir(os.path.join(last.workspace, FOLDER))
 
     record_if(hook.log, is_gone, lambda: hook.record(BrainRead(read_at=hook.event.recorded_at)))

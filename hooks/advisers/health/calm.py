@@ -1,6 +1,7 @@
 """Spares the call that an agent waits on from folding its health, when the log shows that nothing has changed."""
 
 from ....events.own import ContextInjected
+from ....events.store.speakers import recorded_here
 from ..advice import Hook
 
 _LOOK_BACK = 12
@@ -15,7 +16,7 @@ def is_known_calm(hook: Hook) -> bool:
     newest = hook.log.newest_types(session_id, 2)
     if len(newest) < 2 or any(type not in hook.host.call_events for type in newest):
         return False
-    injections = hook.log.own_events(ContextInjected.type, session_id=session_id, last=_LOOK_BACK)
+    injections = recorded_here(hook.log, ContextInjected.type, session_id=session_id, last=_LOOK_BACK)
     for event in reversed(injections):
         said = ContextInjected.of(event.payload())
         if said.topic in ("brief", "warning", "crisis") and (said.agent_id or "") == hook.reading.agent_id:

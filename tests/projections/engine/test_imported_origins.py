@@ -19,7 +19,7 @@ from hookledger.projections.steps.step import BEFORE_ALL
 from hookledger.projections.usage.view import usage
 from tests.agent import Agent
 from tests.builders import answer, append, audit_of, bash, hook, import_files, steps_of
-from tests.support import context, dump_views
+from tests.support import context, dump_views, verdict
 
 CALL = bash("make deploy", "toolu_01AbCdEfGhIjKlMnOpQrStUv")
 MESSAGE = "msg_01AbCdEfGhIjKlMnOpQrStUv"
@@ -109,3 +109,30 @@ def test_a_new_session_is_not_told_the_goal_of_an_imported_one(machine, ours, th
     assert "production" not in told_at_the_start("first")
     Agent(machine, "earlier").prompt("Rewrite the parser module. Always keep the changelog current.")
     assert "changelog" in told_at_the_start("second")
+
+
+def test_the_past_of_each_account_is_its_own(machine, ours, theirs, tmp_path):
+    append(ours, hook("PreToolUse", **CALL), hook("PermissionDenied", **CALL))
+    append(theirs, hook("PostToolUse", **CALL, tool_response={"stdout": "deployed"}))
+    take_in(ours, theirs, tmp_path)
+    for account, outcome in (("s", "denied"), (f"s~{theirs.origin}", "ok")):
+        assert [step["outcome"] for step in machine.json("replay", account, "--to", 99)] == [outcome]
+
+
+def test_a_folder_that_an_imported_origin_added_does_not_widen_the_gate(machine, ours, theirs, tmp_path):
+    def verdict_in(session):
+        written = {"file_path": "/srv/other/notes.txt", "content": "x"}
+        return verdict(Agent(machine, session).hook("PreToolUse", tool_name="Write", tool_input=written))
+
+    append(theirs, hook("DirectoryAdded", directory="/srv/other"))
+    append(ours, hook("DirectoryAdded", session="ours", directory="/srv/other"))
+    take_in(ours, theirs, tmp_path)
+    assert verdict_in("s") == verdict_in("plain") != verdict_in("ours")
+
+
+def test_an_imported_account_can_be_forgotten_by_itself(machine, ours, theirs, tmp_path):
+    append(ours, hook("PreToolUse", **CALL), hook("PermissionDenied", **CALL))
+    append(theirs, hook("PostToolUse", **CALL, tool_response={"stdout": "deployed"}))
+    take_in(ours, theirs, tmp_path)
+    machine.run("forget", "--session", f"s~{theirs.origin}", "--yes")
+    assert [(row["outcome"], row["erased"]) for row in audit_of(ours)] == [("denied", False)]
