@@ -17,9 +17,11 @@ Folder = str | os.PathLike[str] | None
 
 
 def read_events(home: Folder = None, *, after: int = 0, session_id: str | None = None) -> Iterator[Recorded]:
-    """Events past the position `after`, in order, without those that were erased."""
+    """Events past the position `after`, in order, without those that were erased. An altered one raises."""
     with open_existing(home) as log:
         for event in log.read(after, session_id=session_id):
+            if event.stored and not event.intact_data():
+                raise LedgerError(f"The body at position {event.position} is altered. Run `hookledger verify`.")
             body = event.body()
             if body and (reading := read_event(event, body)):
                 yield Recorded(event, body["payload"], reading)

@@ -56,7 +56,7 @@ def _handle(delivery: Delivery, recorder: Recorder) -> Handled:
     host, settings, judgement = host_of(payload, delivery.environment), Settings(), None
     try:
         settings, problem = read_settings(recorder.home)
-        request = read_request(host, delivery, payload, settings)
+        request = read_request(host, delivery, payload, settings, recorder.home)
         judgement = judge(request, recorder)
         return _answer(request, judgement, recorder, problem)
     except TooLate:

@@ -32,7 +32,6 @@ def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
     event, has_id = event_name(payload), bool(payload.get("tool_use_id"))
     if not has_id and event not in _DOUBLED_EVENTS:
         return ()
-    # The conversation's id, which is random and goes when the body is erased, salts the digest.
     same = {key: value for key, value in payload.items() if key not in ("user_email", "transcript_path")}
     digest, window = content_key(sorted({**same, "hook_event_name": event}.items())), received_at // _TWIN_WINDOW
     return (digest,) if has_id else tuple(f"{digest}:{one}" for one in (window, window - 1, window + 1))

@@ -1,19 +1,25 @@
 """Reads a delivery, with what only a hook can see and nobody can recover later: folders, git state, terminal."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from ...events.config.settings import Settings
 from ...events.sources import interpret, recognise
 from ...events.sources.places import describe_place
 from ...events.sources.reader import HOOK
+from ...events.system import layout
+from ...events.system.errors import FileError
+from ...events.system.files import FileLock, read_bytes, write_atomically
+from ...events.system.home import Home
+from ...events.system.keys import content_key, new_key
 from ...events.system.text import Json
 from . import HOSTS, host_around
 from .host import Abilities, Delivery, Host, Request
 from .surroundings import host_pid
 
 
-def read_request(host: Host, delivery: Delivery, payload: Json, settings: Settings) -> Request:
+def read_request(host: Host, delivery: Delivery, payload: Json, settings: Settings, home: Home) -> Request:
     reader = host.reader
     start, cwd = map(_as_path, reader.folders(payload) if reader.folders else ("", reader.describe(payload, {}, 0).cwd))
     context = capture_context(delivery.environment, cwd, start or _as_path(host.started_in(payload)), host)
@@ -28,9 +34,30 @@ def read_request(host: Host, delivery: Delivery, payload: Json, settings: Settin
         payload=payload,
         reading=reading._replace(cwd=_as_path(reading.cwd)),
         can=Abilities() if delivery.abandoned else host.abilities(payload),
-        keys=twin_keys or (delivery.key,),
+        keys=_salted(home, twin_keys) if twin_keys else (delivery.key,),
         settings=settings,
     )
+
+
+def _salted(home: Home, digests: Sequence[str]) -> tuple[str, ...]:
+    """A digest of a payload would confirm a guess at its text. Each erasure destroys this salt, so these keys do not."""
+    salt = _twin_salt(home)
+    return tuple(content_key(salt, digest) for digest in digests)
+
+
+def _twin_salt(home: Home) -> str:
+    """If it cannot be kept, a twin is recorded too, which is better than leaving a digest that anyone can test."""
+    path = home.path(layout.TWIN_SALT)
+    with suppress(OSError, FileError):
+        return read_bytes(path).hex()
+    with suppress(OSError, FileError):
+        home.make()
+        # Twins come at the same moment, and both must get the salt of the one that is first.
+        with FileLock(f"{path}.lock"):
+            if not os.path.exists(path):
+                write_atomically(path, os.urandom(16))
+            return read_bytes(path).hex()
+    return new_key()
 
 
 def capture_context(environment: Mapping[str, str], cwd: str, start: str = "", host: Host = HOSTS[0]) -> Json:

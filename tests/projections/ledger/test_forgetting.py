@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from hookledger.events.erasing.encoded_forms import EncodedForms
 from hookledger.events.sources.claude_files import delivery_key
+from hookledger.events.sources.cursor_hooks import twin_keys
 from hookledger.events.store.exchange import export_lines
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now, to_iso
@@ -97,6 +98,20 @@ def test_an_erased_record_without_an_id_leaves_nothing_to_test_a_guess_against(l
     assert digest.encode() not in stored and bytes.fromhex(digest) not in stored
     again = import_files(log, write_transcript(tmp_path / "copy/s.jsonl", [queued, title]))
     assert (again.events, again.erased, again.known) == (0, 1, 1)
+
+
+def test_nor_does_a_hook_that_is_known_from_its_twin_by_a_digest(machine):
+    def send():
+        call = {"tool_name": "Shell", "tool_input": {"command": "unlock 4711"}, "tool_use_id": "call-1"}
+        payload = {"hook_event_name": "preToolUse", "conversation_id": "c", "cursor_version": "2.0", **call}
+        machine.send(payload), machine.send(payload)
+        return twin_keys(payload, now())[0]
+
+    digest = send()
+    assert len(machine.events("preToolUse")) == 1
+    machine.run("forget", "--text", "unlock 4711", "--yes")
+    assert digest not in machine.run("export", "--format", "jsonl").stdout
+    assert list(machine.ledger.glob("twin-salt*")) == []
 
 
 @given(
