@@ -40,7 +40,7 @@ def read_request(host: Host, delivery: Delivery, payload: Json, settings: Settin
 
 
 def _salted(home: Home, digests: Sequence[str]) -> tuple[str, ...]:
-    """A digest of a payload would confirm a guess at its text. Each erasure destroys this salt, so these keys do not."""
+    """A digest of a payload would confirm a guess at its text. Each erasure destroys the salt of these keys."""
     salt = _twin_salt(home)
     return tuple(content_key(salt, digest) for digest in digests)
 
