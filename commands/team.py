@@ -76,7 +76,7 @@ def push(
         say(f"Another copy of this ledger has the origin {pushed.forked_from}, so this one is now {pushed.origin}.")
     say(f"Pushed {pushed.events:,} new events. {pushed.server} holds {pushed.held:,} of this ledger's.")
     if pushed.foreign:
-        note(f"It also holds {pushed.foreign:,} events of earlier or imported origins, which it does not push.")
+        note(f"It also holds {pushed.foreign:,} imported events, which it does not push.")
     for reason in pushed.unfolded:
         note(f"Not folded: {reason}.")
 

@@ -16,6 +16,7 @@ from ..store.verify import Erasures
 from ..system.errors import LedgerError
 from ..system.text import Json
 from .export_checks import Admitted, admit, read_export
+from .keyed_form import keyed_form
 from .streaming import APPEND_BATCH, Report
 
 _RECORD_KEYS = {files.format: files.delivery_key for files in SESSION_FILES}
@@ -69,5 +70,5 @@ def _insert(log: Log, event: Event, line: Json, emptied: set[str], own: set[str]
         event = event._replace(stored=None, labels=Labels())
     log.insert([event])
     if event.origin in own and event.labels.session_id and event.format in _RECORD_KEYS:
-        keep_digests(log, {event.position: _RECORD_KEYS[event.format](line["body"], line["context"])})
+        keep_digests(log, {event.position: _RECORD_KEYS[event.format](keyed_form(line["body"]), line["context"])})
     return True

@@ -149,7 +149,8 @@ class LogReader:
 
     def foreign_events(self) -> int:
         """How many came from other ledgers."""
-        return int(self.run("SELECT count(*) FROM events WHERE origin < ? OR origin > ?", [self.origin] * 2)[0][0])
+        own = list(own_origins(self))
+        return int(self.run(f"SELECT count(*) FROM events WHERE origin NOT IN ({placeholders(own)})", own)[0][0])
 
     def first_orphan_body(self) -> int | None:
         sql = "SELECT min(position) FROM bodies WHERE position > (SELECT coalesce(max(position), 0) FROM events)"

@@ -3,10 +3,12 @@
 import json
 from typing import NamedTuple
 
+from ...events.own import OriginForked
 from ...events.store.envelope import Event, Labels
 from ...events.store.forking import fork
 from ...events.store.log import Log
-from ...events.store.verify import Erasures
+from ...events.store.origins import own_origins
+from ...events.store.verify import Erasures, excerpt_gaps
 from ...events.system import layout
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import FileLock, read_bytes, write_atomically
@@ -59,27 +61,50 @@ def push(log: Log, url: str, progress: Progress | None = None, *, anew: bool = F
         else:
             team = AppendOnlyLog(team.connection, team.place)
         forked_from = _fork_if_a_copy(log, team, anew)
-        total, sent, erasures = log.head(log.origin)[0], 0, Erasures(log)
-        while True:
-            with team.writing("log"):
-                server, _, held, head = standing = team.standing(log.origin)
-                if _shared_with(log, team, standing) is not None:
-                    raise LedgerError(f"{team.place}: a copy of this ledger is pushing too. Push again.")
-                if batch := _after(log, held, erasures):
-                    team.append(batch, *log.people()[log.origin])
-                    held, head = batch[-1].sequence, batch[-1].chain_hash
-            sent += len(batch)
-            _keep_receipt(log, server, _Receipt(log.origin, held, place_id(log.home)))
-            if progress and batch:
-                progress(min(held, total), total)
-            # Going on to the very end brings along any erasure that emptied an event already sent.
-            if len(batch) < BATCH_EVENTS:
-                break
+        sent = sum(_send(log, team, origin, progress) for origin in [*_earlier_origins(log, team), log.origin])
+        with team.reading():
+            _, _, held, head = team.standing(log.origin)
         if may_fold:
             fold(team, progress)
         with team.reading():
             unfolded = list(map(str, mismatches(team))) if may_fold else []
     return Pushed(team.place, log.origin, sent, held, head.hex(), log.foreign_events(), unfolded, forked_from)
+
+
+def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
+    """Those from before a restore or a lost end, of which this ledger can give the server more."""
+    # After a fork, the old origin goes on in the other copy.
+    forked = {event.payload().get("origin") for event in log.own_events(OriginForked.type) if event.intact_data()}
+    whole = own_origins(log) - {log.origin, *forked, *excerpt_gaps(log)}
+    with team.reading():
+        standings = {origin: team.standing(origin) for origin in log.people() if origin in whole}
+    return [origin for origin, standing in standings.items() if _can_go_on(log, origin, standing)]
+
+
+def _can_go_on(log: Log, origin: str, standing: Standing) -> bool:
+    agrees = not standing.held or log.links(origin, standing.held - 1, standing.held) == [standing.head]
+    return agrees and not standing.other_owner
+
+
+def _send(log: Log, team: TeamLog, origin: str, progress: Progress | None) -> int:
+    """Returns how many events it sent."""
+    total, sent, erasures = log.head(origin)[0], 0, Erasures(log)
+    while True:
+        with team.writing("log"):
+            server, _, held, _ = standing = team.standing(origin)
+            if not _can_go_on(log, origin, standing):
+                raise LedgerError(f"{team.place}: a copy of this ledger is pushing too. Push again.")
+            if batch := [_checked(log, event, erasures) for event in log.of_origin(origin, held, BATCH_EVENTS)]:
+                team.append(batch, *log.people()[origin])
+                held = batch[-1].sequence
+        sent += len(batch)
+        if origin == log.origin:
+            _keep_receipt(log, server, _Receipt(origin, held, place_id(log.home)))
+        if progress and batch:
+            progress(min(held, total), total)
+        # Going on to the very end brings along any erasure that emptied an event already sent.
+        if len(batch) < BATCH_EVENTS:
+            return sent
 
 
 def _fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
@@ -103,8 +128,7 @@ def _fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
 
 def _shared_with(log: Log, team: TeamLog, standing: Standing) -> int | None:
     """How many first events both have, if this ledger cannot simply go on from the server's head."""
-    agrees = not standing.held or log.links(log.origin, standing.held - 1, standing.held) == [standing.head]
-    if agrees and not standing.other_owner:
+    if _can_go_on(log, log.origin, standing):
         return None
     agreed, differing = 0, log.head(log.origin)[0] + 1
     while differing - agreed > 1:
@@ -134,11 +158,6 @@ def _keep_receipt(log: Log, server: str, receipt: _Receipt) -> None:
 
 def _receipt_path(log: Log, server: str) -> str:
     return log.home.path(layout.RECEIPT + content_key(server)[:16])
-
-
-def _after(log: Log, sequence: int, erasures: Erasures) -> list[Event]:
-    events = log.of_origin(log.origin, sequence, BATCH_EVENTS)
-    return [_checked(log, event, erasures) for event in events]
 
 
 def _checked(log: Log, event: Event, erasures: Erasures) -> Event:

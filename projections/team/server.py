@@ -204,7 +204,7 @@ class TeamLog(LogReader):
         return str(self.value("SELECT origin FROM origins WHERE is_local"))
 
     def may_erase(self, by: str, origin: str) -> bool:
-        return by in (origin, self.server_origin)
+        return by in (origin, self.server_origin) or origin in self.origins_pushed_with(by)
 
     def own_events(self, type: str, **filters: Any) -> list[Event]:
         # Every chain here is whole, so no writer's note excuses a gap.

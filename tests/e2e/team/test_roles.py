@@ -154,6 +154,15 @@ def test_what_is_forgotten_after_a_restore_reaches_the_eraser_unless_another_rol
     assert comparable(ask(hers, list_audit)) == own_audit(bob) and on_log(hers, verify).ok
 
 
+def test_what_was_not_pushed_before_a_restore_is_pushed_after_it(database, ann):
+    push(ann.log, hers := database.login("ann", "writer"))
+    ann.work("not pushed yet").hook("UserPromptSubmit", prompt="forgotten", session_id="other")
+    begin_new_origin(ann.log, "restored", "ann", "ann-laptop")
+    erase(ann.log, plan_sessions(ann.log, ["other"]))
+    assert push(ann.log, hers).foreign == 0
+    assert comparable(ask(hers, list_audit)) == own_audit(ann) and on_log(hers, verify).ok
+
+
 def test_a_pruned_session_is_counted_once_before_and_after_the_eraser_acts(database, ann):
     def figures():
         counts = [(row["prompts"], row["tool_calls"]) for row in ask(database.url, list_sessions)]
