@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ..events.config.tables import read_settings
 from ..events.importing.folders import default_inputs
 from ..events.importing.inputs import import_paths
 from ..events.importing.streaming import Report
@@ -14,7 +15,7 @@ from ..hooks.worker.follower import Follower
 from ..projections.local_views import compact_views, update_views
 from .evidence.checking import key_in
 from .options import AsJson, current_log
-from .output import note, plain, print_json, progress_bar, say
+from .output import counted, note, plain, print_json, progress_bar, say
 
 _WORTH_A_SECOND_PROCESS = 4 << 20
 _WORTH_COMPACTING = 10_000
@@ -34,6 +35,8 @@ def import_(
     paths = paths or list(filter(os.path.isdir, default_inputs()))
     if not paths:
         note(f"There are no transcripts in {' or '.join(default_inputs())}. Name a file or folder to import.")
+    if problem := read_settings(find_home())[1]:
+        note(f"hookledger: {problem}")
     report = _import_and_fold(paths, None if key is None else key_in(key).named(KEY_NAME))
     for export in report.exports:
         note(plain(f"{export['path']} {_about_seal(export)}", one_line=True))
@@ -45,6 +48,9 @@ def import_(
         say(f"Left out {report.heartbeats:,} records that only repeat others, such as a running command's heartbeats.")
     if report.erased:
         say(f"Left out {report.erased:,} records of what was erased earlier.")
+    if report.excluded_files:
+        where = f"{counted(report.excluded, 'record')} in {counted(report.excluded_files, 'file')}"
+        say(f"Left out {where}, because config.toml excludes their project.")
     for skipped in report.reasons[:20]:
         line = f", line {skipped['line']}" if skipped["line"] else ""
         say("  " + plain(f"{skipped['path']}{line}: {skipped['reason']}", one_line=True))

@@ -256,6 +256,12 @@ class SettingsChanged(OwnEvent, version=1):
     values: Json
 
 
+class ExclusionChanged(OwnEvent, version=1):
+    """From now on this many folders are kept out of the ledger. Their names are kept out too."""
+
+    folders: int
+
+
 class RecordingDegraded(OwnEvent, version=1):
     """A part that records or judges calls kept failing between two times."""
 

@@ -19,6 +19,7 @@ from ..events.system.records import Record
 from . import faults
 from .advisers.advice import TooLate
 from .advisers.consulting import consult
+from .exclusion import ExcludingRecorder, is_excluded
 from .gate.judging import judge, self_test
 from .hosts import host_around, host_of
 from .hosts.host import Answer, Delivery, Request, cut_short
@@ -33,7 +34,7 @@ class Handled(Record):
     reply: str = ""
     reading: Reading | None = None
     position: int | None = None
-    """None if the event is not in the log yet."""
+    """None if the event is not in the log yet, and 0 if it is excluded."""
     too_late: bool = False
     """The worker must leave the reply to a fresh interpreter, which the hook is sure to wait for."""
 
@@ -54,9 +55,13 @@ def _handle(delivery: Delivery, recorder: Recorder) -> Handled:
     if payload.get("hook_event_name") == PROBE:
         return Handled(reply=json.dumps({"ledger": recorder.home.folder, "problem": self_test(recorder.home)}))
     host, settings, judgement = host_of(payload, delivery.environment), Settings(), None
+    usual = recorder
     try:
         settings, problem = read_settings(recorder.home)
-        request = read_request(host, delivery, payload, settings, recorder.home)
+        # Should a fault come before it is known whether the hook is excluded, nothing of it is kept.
+        recorder = ExcludingRecorder(usual) if settings.recording.exclude else usual
+        request = read_request(host, delivery, payload, settings, usual.home)
+        recorder = recorder if is_excluded(request, usual) else usual
         judgement = judge(request, recorder)
         return _answer(request, judgement, recorder, problem)
     except TooLate:
@@ -76,14 +81,15 @@ def _answer(request: Request, judgement: Judgement, recorder: Recorder, settings
     """Each stage is a function of those before it."""
     stored = recorder.record(request, judgement)
     verdict = _verdict(request, judgement, judgement.failure or stored.problem, recorder)
-    advice = consult(request, stored, recorder)
+    is_kept = not isinstance(recorder, ExcludingRecorder)
+    advice = consult(request, stored, recorder) if is_kept else []
     notices = [settings_problem, *judgement.notices, *(one.problem for one in advice)] if request.can.message else []
     answer = verdict.replace(
         context="\n\n".join(one.context for one in advice if one.context),
         block="\n\n".join(one.block for one in advice if one.block),
         message="\n".join([*_news(recorder.home, notices, stored), *(one.message for one in advice if one.message)]),
     )
-    position = stored.event.position if stored.event else None
+    position = stored.event.position if stored.event else None if is_kept else 0
     # What is left of a damaged payload may pass for another host's, and one that blocks on silence needs its reply.
     otherwise = host_around(request.delivery.environment).reply_to_nothing if is_marker(request.payload) else ""
     return Handled(reply=request.host.reply(request, answer) or otherwise, reading=stored.reading, position=position)

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from ...events.exclusion.projects import home_for
 from ...events.system.errors import UsageError
 from ...events.system.home import find_home
 from ...events.system.text import Json, clipped
@@ -57,7 +58,9 @@ def check(
     """Explain the verdict on a call made from here. Nothing is run or recorded."""
     cwd = os.getcwd()
     arguments = _input_of(command, tool, tool_input)
-    result = check_call(find_home(), capture_context(os.environ, cwd), cwd, tool, arguments, _candidate(policy))
+    result = check_call(
+        home_for(find_home(), cwd), capture_context(os.environ, cwd), cwd, tool, arguments, _candidate(policy)
+    )
     _note_problems(result)
     if as_json:
         print_json(result)
@@ -154,7 +157,9 @@ def suggest(
 
 def rules(policy: PolicyFile = None, as_json: AsJson = False) -> None:
     """List the rules in force in this project. Exits 1 if a policy file has a problem."""
-    result = describe_policy(candidate_policy(find_home(), this_project(), _candidate(policy)))
+    result = describe_policy(
+        candidate_policy(home_for(find_home(), this_project()), this_project(), _candidate(policy))
+    )
     if as_json:
         print_json(result)
     else:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from rich.text import Text
 
+from ...events.exclusion.projects import home_for
 from ...events.importing.folders import default_inputs, files_under
 from ...events.importing.read_so_far import was_read
 from ...events.store.log import Log
@@ -161,7 +162,7 @@ def doctor(
     if clear:
         _put_on_record(find_home(), record_faults)
         faults.clear_faults(find_home())
-    checks = examine(find_home(), current_checkout())
+    checks = examine(home_for(find_home(), current_checkout()), current_checkout())
     healthy = all(check.ok for check in checks)
     if as_json:
         print_json({"ok": healthy, "checks": [check._asdict() for check in checks]})

@@ -4,12 +4,13 @@ import os
 from collections.abc import Iterable
 from importlib.metadata import version
 
+from ...events.exclusion.history import events_of_this_machine
+from ...events.exclusion.projects import is_excluded
 from ...events.own import HooksInstalled, HooksRemoved, OwnEvent
 from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system.errors import LedgerError
-from ...hooks.background.conditions import events_of_this_machine
 from ...hooks.hosts import HOSTS
 from ..file_changes import read_if_present
 from .host_settings import Target, all_targets, current_checkout, installed_handlers
@@ -28,13 +29,13 @@ def record_installs(log: Log, targets: Iterable[Target], changed: set[str]) -> N
     standing = _standing(log)
     for target in (one for one in targets if one.path in changed or one.path not in standing):
         installed = HooksInstalled(scope=target.scope, path=target.path, events=sorted(hooked_events(target.path)))
-        record(log, _placed(installed.fill(release=version("hookledger")), target))
+        _record_for(log, target, installed.fill(release=version("hookledger")))
 
 
 def record_removals(log: Log, targets: Iterable[Target]) -> None:
     for target in targets:
         removed = HooksRemoved(scope=target.scope, path=target.path, still_hooked=_is_still_hooked(target))
-        record(log, _placed(removed, target))
+        _record_for(log, target, removed)
 
 
 def notice_removals(log: Log) -> None:
@@ -47,7 +48,7 @@ def notice_removals(log: Log) -> None:
             target = Target(host, installed.scope, installed.project or "")
             heard = max(at, log.last_hook_at(host.name, installed.project, missing))
             removed = HooksRemoved(scope=target.scope, path=path, still_hooked=_is_still_hooked(target))
-            record(log, removed.fill(last_heard_at=heard, host=host.name, project=installed.project))
+            _record_for(log, target, removed.fill(last_heard_at=heard, project=installed.project))
     folders = {current_checkout(), *(installed.project for installed, _ in standing.values() if installed.project)}
     notice_stoppages(log, folders, {installed.host or "": at for installed, at in standing.values()})
 
@@ -65,5 +66,7 @@ def _is_still_hooked(target: Target) -> bool:
     return any(one.host is target.host and hooked_events(one.path) for one in others)
 
 
-def _placed(event: OwnEvent, target: Target) -> OwnEvent:
-    return event.fill(host=target.host.name, project=None if target.scope == "user" else project_at(target.project))
+def _record_for(log: Log, target: Target, event: OwnEvent) -> None:
+    project = None if target.scope == "user" else project_at(target.project)
+    if not is_excluded(log.home, project and target.project):
+        record(log, event.fill(host=target.host.name, project=project))

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
+from ...events.exclusion.history import events_of_this_machine
+from ...events.exclusion.projects import is_excluded
 from ...events.own import HooksResumed, HooksStopped
 from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json
-from ...hooks.background.conditions import events_of_this_machine
 from ...hooks.hosts.host import Installed, ProjectObstacle
 from ..file_changes import read_if_present
 from .hook_command import missing_file
@@ -42,7 +43,7 @@ def notice_stoppages(log: Log, folders: set[str], installed_at: Mapping[str, int
         if stoppage not in found:
             record(log, HooksResumed(**stoppage._asdict()))
     for stoppage, (host, _, checkout) in found.items():
-        if stoppage not in lasting:
+        if stoppage not in lasting and not is_excluded(log.home, stoppage.project and checkout):
             heard = max(installed_at.get(host.name, 0), log.last_hook_at(host.name, stoppage.project, host.events))
             stopped = HooksStopped(**stoppage._asdict())
             record(log, stopped.fill(last_heard_at=heard, checkout=stoppage.project and checkout))

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...events.exclusion.projects import home_for
 from ...events.sources.places import project_at
 from ...events.system.clock import from_iso
 from ...events.system.errors import LedgerError, UsageError
@@ -75,7 +76,7 @@ def refresh(project: Project = None, as_json: AsJson = False) -> None:
     with current_log() as log:
         path = refresh_vitals(log, workspace, name)
     with current_views() as views:
-        vitals = project_vitals(views, name, read_brain(find_home(), workspace), Selection(limit=options.JSON_LIMIT))
+        vitals = project_vitals(views, name, _brain_on_disk(folder, name), Selection(limit=options.JSON_LIMIT))
     if as_json:
         print_json({**vitals, "path": path})
     else:
@@ -104,7 +105,7 @@ def _place(views: Views, name: str | None) -> tuple[str, str]:
 def _brain_on_disk(folder: str, project: str) -> Brain | None:
     """None leaves it to the log, for a project that is no longer on this machine."""
     if workspace := workspace_of(folder):
-        return read_brain(find_home(), workspace)
+        return read_brain(home_for(find_home(), workspace), workspace)
     return Brain() if os.path.isdir(project) else None
 
 

@@ -15,6 +15,7 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString
 
+from ...events.exclusion.projects import is_excluded
 from ...events.own import BrainRead
 from ...events.store.log import Log
 from ...events.store.own_events import record
@@ -48,7 +49,8 @@ def refresh_vitals(log: Log, workspace: str, project: str) -> str:
     except FileError as error:
         raise LedgerError(f"{path}: {error}. It was left untouched; mend it and try again.") from None
     apply_changes([checked(Change(path, before, encode_like(before or b"", text), "vitals"), _users_values)])
-    record_reading(log, BrainRead(project=project), read_brain(log.home, workspace), partial(record, log))
+    if not is_excluded(log.home, workspace):
+        record_reading(log, BrainRead(project=project), read_brain(log.home, workspace), partial(record, log))
     return path
 
 

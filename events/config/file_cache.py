@@ -23,6 +23,10 @@ class ParsedFile(NamedTuple):
     """What is wrong with the file now, with its path and line."""
 
 
+class HomeOfExcludedProject(Home):
+    """The ledger, as work in an excluded project sees it: that project's own files are read afresh and never cached."""
+
+
 _remembered: dict[str, tuple[bytes, ParsedFile]] = {}
 
 
@@ -37,6 +41,11 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
         return ParsedFile()
     except (OSError, FileError) as error:
         return _load(cache)[1]._replace(problem=f"{path}: {getattr(error, 'strerror', error)}")
+    if isinstance(home, HomeOfExcludedProject) and path != home.config:
+        try:
+            return ParsedFile(parse(decode_text(data)), sha256(data).hexdigest())
+        except FileError as error:
+            return _load(cache)[1]._replace(problem=f"{path}: {error}")
     if cache in _remembered and _remembered[cache][0] == data:
         return _remembered[cache][1]
     digest = sha256(data).hexdigest()

@@ -9,6 +9,10 @@ class RedactionSettings(NamedTuple):
     patterns: tuple[str, ...] = ()
 
 
+class RecordingSettings(NamedTuple):
+    exclude: tuple[str, ...] = ()
+
+
 class RetentionSettings(NamedTuple):
     days: int = 0
 
@@ -21,6 +25,7 @@ class Settings(NamedTuple):
     on_error: Literal["allow", "block"] = "allow"
     full_fsync: bool = False
     read_transcripts: bool = True
+    recording: RecordingSettings = RecordingSettings()
     redaction: RedactionSettings = RedactionSettings()
     retention: RetentionSettings = RetentionSettings()
     cursor: CursorSettings = CursorSettings()

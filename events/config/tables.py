@@ -6,7 +6,8 @@ from typing import Any, Generic, TypeVar
 
 from ..system.home import Home
 from .file_cache import read_cached
-from .settings import Settings
+from .salvage import FOLDER_START, folders_meant_to_be_excluded
+from .settings import RecordingSettings, Settings
 from .shapes import build
 
 T = TypeVar("T")
@@ -34,6 +35,9 @@ class Table(Generic[T]):
 def _mistakes(settings: Settings) -> Mistakes:
     if settings.retention.days < 0:
         yield ["retention", "days"], "retention.days cannot be negative"
+    for number, folder in enumerate(settings.recording.exclude, 1):
+        if not re.fullmatch(rf"~|{FOLDER_START}[^*\0]*", folder):
+            yield ["recording", "exclude"], f"excluded folder {number} should be a whole path from / or ~/, without *"
     for number, pattern in enumerate(settings.redaction.patterns, 1):
         try:
             if re.compile(pattern).search(""):
@@ -42,4 +46,13 @@ def _mistakes(settings: Settings) -> Mistakes:
             yield ["redaction", "patterns"], f"redaction pattern {number} is not a regular expression: {error}"
 
 
-read_settings = Table("", Settings, _mistakes).read
+_GENERAL = Table("", Settings, _mistakes)
+
+
+def read_settings(home: Home) -> tuple[Settings, str]:
+    """The last good values, and what is wrong with the file now. A broken file may add an exclusion, and lifts none."""
+    settings, problem = _GENERAL.read(home)
+    if problem:
+        folders = dict.fromkeys((*settings.recording.exclude, *folders_meant_to_be_excluded(home.config)))
+        settings = settings._replace(recording=RecordingSettings(tuple(folders)))
+    return settings, problem

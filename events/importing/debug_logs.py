@@ -11,6 +11,7 @@ from ..store.log import Log, seal
 from ..store.log_reader import Match
 from ..store.own_events import cleaner_for
 from ..system.clock import now
+from .excluded import Exclusion
 from .streaming import APPEND_BATCH, Report, append_counting, import_transcripts
 
 
@@ -19,8 +20,12 @@ def import_debug_log(log: Log, path: str, report: Report) -> None:
     # Its calls have no ids, so beside a fuller record of the session they would count twice.
     twins = transcripts_of(path, session_id)
     fuller = Match(session_id=session_id, but_format=DEBUG_LOG)
-    if twins and not log.positions(fuller, newest=1):
+    exclusion = Exclusion(log)
+    if twins and not log.positions(fuller, newest=1) and not exclusion.covers_session(session_id):
         import_transcripts(log, twins, report)
+    if exclusion.covers_session(session_id) or exclusion.is_mentioned_in(path):
+        report.leave_out_file(sum(1 for _ in records_in(path, session_id)))
+        return
     if log.positions(fuller, newest=1):
         report.skip(path, "its session is already recorded more fully")
         return

@@ -15,6 +15,7 @@ from ..store.records import keep_digests
 from ..store.verify import Erasures
 from ..system.errors import LedgerError
 from ..system.text import Json
+from .excluded import Exclusion
 from .export_checks import Admitted, admit, read_export
 from .keyed_form import keyed_form
 from .streaming import APPEND_BATCH, Report
@@ -23,6 +24,10 @@ _RECORD_KEYS = {files.format: files.delivery_key for files in SESSION_FILES}
 
 
 def import_export(log: Log, path: str, report: Report, key: str | None = None) -> None:
+    # With some of its lines gone, its chains would break, and those lines could never be brought in later.
+    if Exclusion(log).covers_any(event.labels.project for event, _ in read_export(path)):
+        report.leave_out_file(sum(1 for _ in read_export(path)))
+        return
     admitted = admit(log, path, key)
     report.files += 1
     report.exports.append({"path": path, "sealed": admitted.is_sealed, "signer": admitted.signer})

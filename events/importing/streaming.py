@@ -15,6 +15,7 @@ from ..store.bulk import collection_paused
 from ..store.envelope import deflated
 from ..store.log import Log, Sealed
 from ..store.records import append_records
+from .excluded import Exclusion
 from .read_so_far import ReadSoFar, last_loss, mark_as_read, read_so_far
 from .transcripts import STRETCH_BYTES, Prepared, Stretch, describe, prepare
 
@@ -29,9 +30,15 @@ _Record = tuple[Sealed, list[str], bool]
 class Report:
     def __init__(self) -> None:
         self.files = self.events = self.known = self.erased = self.skipped = self.heartbeats = 0
+        self.excluded = self.excluded_files = 0
+        """The records that were left out because their project is excluded, and the files that hold them."""
         self.reasons: list[dict[str, object]] = []
         self.exports: list[dict[str, object]] = []
         """For each export, its `path`, whether it was `sealed`, and the key of its `signer` where that is known."""
+
+    def leave_out_file(self, records: int) -> None:
+        self.excluded += records
+        self.excluded_files += 1
 
     def skip(self, path: str, reason: str, line: int | None = None) -> None:
         self.skipped += 1
@@ -71,6 +78,9 @@ def import_transcripts(
                 stretches.append(
                     Stretch(path, files.format, start, min(size, start + STRETCH_BYTES), context, patterns)
                 )
+    exclusion = Exclusion(log)
+    exclusion.look_through(stretches)
+    held_back: set[str] = set()
     done, total = 0, sum(stretch.end - stretch.start for stretch in stretches)
     for stretch, prepared in _prepare_all(stretches, processes if total >= _PARALLEL_FROM_BYTES else 0):
         done += stretch.end - stretch.start
@@ -78,6 +88,13 @@ def import_transcripts(
             report.skip(stretch.path, f"unreadable: {prepared.strerror}")
             marks.pop(stretch.path, None)
         elif stretch.path in marks:
+            allowed = exclusion.allowed_part(stretch, prepared)
+            if (left_out := len(prepared.events) - len(allowed.events)) or stretch.path in held_back:
+                report.excluded += left_out
+                held_back.add(stretch.path)
+                # The bookmark stays where it is, so that the rest is read once the exclusion is lifted.
+                offset = marks[stretch.path].offset if allowed.events else None
+                prepared = allowed._replace(offset=offset, lines=0, skipped=[])
             if not pack:
                 prepared = prepared._replace(
                     events=[one._replace(stored=deflated(one.stored)) for one in prepared.events]
@@ -85,6 +102,7 @@ def import_transcripts(
             marks[stretch.path] = _store(log, stretch.path, prepared, marks[stretch.path], tombstones, report)
         if progress:
             progress(done, total)
+    report.excluded_files += len(held_back)
 
 
 def _store(

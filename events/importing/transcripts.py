@@ -90,6 +90,10 @@ def _plain_record(data: bytes) -> Json | None:
     return record if isinstance(record, dict) else None
 
 
+def records_of(stretch: Stretch) -> list[Json]:
+    return _parsed(stretch)[0]
+
+
 def prepare(stretch: Stretch) -> Prepared:
     records, done = _parsed(stretch)
     files, cleaner = kind_named(stretch.format), BulkCleaner(stretch.patterns)

@@ -5,11 +5,11 @@ import os
 import tomllib
 from contextlib import suppress
 
+from ...events.config.tables import read_settings
+from ...events.exclusion.history import record_exclusion
 from ...events.own import RecordingDegraded, SettingsChanged
 from ...events.sources.fields import table
-from ...events.store.envelope import Event
 from ...events.store.log import Log
-from ...events.store.origins import own_origins
 from ...events.store.own_events import record
 from ...events.system import layout
 from ...events.system.errors import FileError
@@ -23,14 +23,6 @@ _TELLING = ("on_error", "read_transcripts", "retention.days", "gate.mode", "gate
 """Other settings may hold a password."""
 FIRST_MISSED = f"{layout.MISSED}-first"
 """A hook that cannot start Python creates this file unless it exists, and adds one byte to `layout.MISSED`."""
-
-
-def events_of_this_machine(log: Log, *types: str) -> list[Event]:
-    """Its own events of these types, in order. A restored ledger goes on under a new origin, on the same machine."""
-    own = own_origins(log)
-    events = (event for type in types for event in log.own_events(type))
-    ours = (event for event in events if event.origin in own and event.intact_data())
-    return sorted(ours, key=lambda event: event.position)
 
 
 def record_missed_hooks(log: Log) -> None:
@@ -59,6 +51,7 @@ def record_faults(log: Log) -> None:
 
 def record_settings(log: Log) -> None:
     """The first look only notes how they stand. A broken file changes nothing that is in force."""
+    record_exclusion(log, len(read_settings(log.home)[0].recording.exclude))
     try:
         settings = tomllib.loads(decode_text(read_bytes(log.home.config)))
     except FileNotFoundError:

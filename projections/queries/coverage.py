@@ -5,7 +5,7 @@ from itertools import groupby
 
 import sqlalchemy as sa
 
-from ...events.own import BY_DAMAGE, Erased, LogCutShort, PolicyLoaded, RecordingDegraded
+from ...events.own import BY_DAMAGE, Erased, ExclusionChanged, LogCutShort, PolicyLoaded, RecordingDegraded
 from ...events.sources.fields import table
 from ...events.sources.reader import HOOK, OWN
 from ...events.store.speakers import Speakers
@@ -15,6 +15,7 @@ from ..engine.views import Views
 from ..sessions import SESSIONS, owners, select_sessions, within
 from .audit import AUDIT
 from .hook_gaps import in_order, not_installed, stopped, uninstalled
+from .unheard_sessions import not_imported
 
 _DETAILS = {
     "log": "The log took no events, so they waited in the spool",
@@ -34,7 +35,7 @@ def coverage(views: Views, selection: Selection) -> list[Json]:
             {"since": session.started_at, "until": session.last_at + 1, "project": session.project} if session else {}
         )
         selection = selection._replace(**times)
-    finders = (uninstalled, stopped, _degraded, _cut_short, _damaged, _observing, _unjudged)
+    finders = (uninstalled, stopped, _excluded, _degraded, _cut_short, _damaged, _observing, _unjudged, not_imported)
     found = (row for find in finders for row in find(views, selection))
     rows = sorted((row for row in found if _bears_on(row, selection)), key=lambda row: (row["since"] or 0, row["kind"]))
     # It is about the whole period, so it goes where no limit can cut it off.
@@ -53,6 +54,23 @@ def _bears_on(row: Json, selection: Selection) -> bool:
     began = selection.until is None or since < selection.until
     lasted = selection.since is None or row.get("until") is None or row["until"] >= selection.since
     return began and lasted and (selection.project is None or row.get("project") in (None, selection.project))
+
+
+def _excluded(views: Views, _: Selection) -> list[Json]:
+    """The log does not say which folders they were, so the row bears on every project."""
+    people, rows = owners(views), []
+    lasting: dict[tuple[object, ...], tuple[object, Json]] = {}
+    for event in in_order(views.log, ExclusionChanged.type):
+        machine, folders = tuple(people[event.origin].values()), event.payload().get("folders")
+        before, row = lasting.get(machine, (0, {}))
+        if folders != before:
+            row["until"] = event.recorded_at
+            row = {"kind": "excluded", "since": event.recorded_at, "origin": event.origin, "position": event.position}
+            what = "1 folder" if folders == 1 else f"{folders} folders"
+            row["detail"] = f"The settings kept {what} out of the ledger. The gate still judged calls there"
+            lasting[machine] = folders, row
+            rows += [row] if folders else []
+    return rows
 
 
 def _degraded(views: Views, _: Selection) -> list[Json]:

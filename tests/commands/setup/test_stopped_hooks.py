@@ -1,8 +1,10 @@
 """`coverage` shows a gap wherever the hooks are not known to have run."""
 
 import json
+import os
 import shutil
 import subprocess
+import time
 import zipfile
 
 import pytest
@@ -14,7 +16,8 @@ from hookledger.events.system.clock import to_iso
 from hookledger.hooks.processes import HOOKS_FOLDER
 from hookledger.migrations import open_log
 from tests.agent import command, command_json
-from tests.builders import bash
+from tests.builders import bash, write_transcript
+from tests.builders import record as transcript_record
 from tests.reference import DOCS
 
 pytestmark = pytest.mark.usefixtures("inside")
@@ -111,6 +114,21 @@ def test_the_time_before_the_first_hooks_and_the_projects_without_any_are_gaps(m
     assert gaps() == gaps("--project", ".") == []
     assert gaps("--since", "30d") == gaps("--until", "30d") == [("not_installed", True)]
     assert gaps("--project", str(machine.root)) == [("not_installed", False)]
+
+
+def test_a_session_that_no_hook_heard_is_a_gap_before_it_is_imported(machine, agent):
+    machine.configure('recording.exclude = ["/elsewhere"]')
+    command("init", "--host", "claude")
+    agent.work()
+    for session, cwd in ((agent.session, machine.project), ("bare", machine.project), ("private", "/elsewhere")):
+        records = [transcript_record("user", "Hello", session=session, cwd=str(cwd))]
+        os.utime(
+            write_transcript(machine.user / f".claude/projects/p/{session}.jsonl", records), (time.time() + 1,) * 2
+        )
+    (row,) = (row for row in command_json("coverage") if row["kind"] != "excluded")
+    assert (row["kind"], row["project"]) == ("not_imported", str(machine.project)) and "heard 1 of" in row["detail"]
+    command("import")
+    assert {kind for kind, _ in gaps()} == {"excluded", "transcript_only"}
 
 
 def test_events_that_the_log_has_lost_are_gaps(machine, agent):

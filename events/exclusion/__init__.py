@@ -1,0 +1,1 @@
+"""Keeps the projects that the user has excluded out of the ledger."""

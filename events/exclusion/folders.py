@@ -1,0 +1,117 @@
+"""Whether a path lies in an excluded folder, however it is spelled, and which paths an event names."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from ..facts import CallRequested, PermissionAsked, Prompted, Reading
+from ..sources.fields import text
+from ..sources.places import read_git, repository_of
+from ..system.text import Json
+
+_LONGEST_PATH = 4096
+_MOST_LOOKED_UP = 500
+"""Of one event's paths, so many are looked up on disk. The rest go by their spelling, so that the hook stays quick."""
+_PATH_KEY = r"(?i)(?!transcript).*(?:path|file|dir|folder|cwd|root|uri|url|pattern)"
+_COMMAND_KEY = r"(?i)command$|cmd$"
+_WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;|&<>()=,`"'\\])+"""
+
+
+class ExcludedFolders:
+    """It remembers what it has found on disk, so make a new one for each hook or import."""
+
+    def __init__(self, listed: Sequence[str], user_home: str = "") -> None:
+        self._user_home = user_home or os.path.expanduser("~")
+        paths = [os.path.normpath(self._expanded(folder)) for folder in listed]
+        self._spellings = {
+            _comparable(spelling): os.path.realpath(path)
+            for path in paths
+            for spelling in (path, os.path.realpath(path))
+        }
+        self.real_paths = frozenset(self._spellings.values())
+        self._known: dict[str, set[str]] = {}
+        self._repositories: dict[str, dict[str, str]] = {}
+
+    def holding(self, path: str) -> set[str]:
+        """The real paths of the excluded folders that this absolute path is in."""
+        if path not in self._known:
+            self._known[path] = self._holding_any(self._forms_of(path))
+        return self._known[path]
+
+    def reached_by(self, payload: Json, reading: Reading) -> set[str]:
+        """Those in which the event's session works, or in which the event names a path."""
+        start = text(reading.context.get("start"))
+        base = reading.cwd or start
+        folders = list(filter(None, (base, start, text(reading.context.get("git_root")))))
+        inputs = [fact.input for fact in reading.facts if isinstance(fact, CallRequested | PermissionAsked)]
+        prompts = (fact.text for fact in reading.facts if isinstance(fact, Prompted))
+        named = [*folders, *(path for prompt in prompts for path in re.findall(r"(?<!\S)@(\S+)", prompt))]
+        for key, value in _keyed_strings([payload, inputs]):
+            if re.search(_COMMAND_KEY, key):
+                named += self._paths_in_command(value, base)
+            elif "\n" not in value and re.match(_PATH_KEY, key[:100]):
+                named.append(value.removeprefix("file://"))
+        paths = list(dict.fromkeys(os.path.join(base, self._expanded(path)) for path in named))
+        looked_up = (real for path in paths[:_MOST_LOOKED_UP] for real in self.holding(path))
+        return {*looked_up, *self._holding_any(map(os.path.normpath, paths[_MOST_LOOKED_UP:]))}
+
+    def _holding_any(self, paths: Iterable[str]) -> set[str]:
+        forms = map(_comparable, paths)
+        return {real for form in forms for spelling, real in self._spellings.items() if form.startswith(spelling)}
+
+    def mentioned_in(self, line: str) -> set[str]:
+        """For free text, such as a line of a debug log."""
+        folded, paths = _comparable(line), re.findall(r"(?:\b[A-Za-z]:)?[/\\][^\s\"',:;()]+", line)
+        spelled = {real for spelling, real in self._spellings.items() if spelling in folded}
+        return spelled.union(*map(self.holding, paths))
+
+    def _paths_in_command(self, command: str, folder: str) -> Iterator[str]:
+        """Any word may be a path, from wherever a `cd` has led. A quoted word may itself be a command."""
+        previous = ""
+        for written in re.findall(_WORD, command):
+            word = re.sub(r"""\\(\W)|["']""", r"\1", written)
+            yield (path := os.path.join(folder, self._expanded(word)))
+            if previous in ("cd", "pushd", "-C"):
+                folder = os.path.normpath(path)[:_LONGEST_PATH]
+            if len(written) > 2 and written[0] == written[-1] and written[0] in "\"'":
+                yield from self._paths_in_command(written[1:-1], folder)
+            previous = word
+
+    def _expanded(self, path: str) -> str:
+        found = re.match(r"(?:~|\$HOME|\$\{HOME\})(?=[/\\]|$)", path)
+        return self._user_home + path[found.end() :] if found else path
+
+    def _forms_of(self, path: str) -> Iterator[str]:
+        """As it is written, with links followed, and as the main checkout names it if it is in a worktree."""
+        if not os.path.isabs(path) or len(path) > _LONGEST_PATH:
+            return
+        yield os.path.normpath(path)
+        with suppress(OSError, ValueError):
+            yield (real := os.path.realpath(path))
+            folder = real if os.path.isdir(real) else os.path.dirname(real)
+            if folder not in self._repositories:
+                self._repositories[folder] = read_git(folder)
+            if git := self._repositories[folder]:
+                yield git["git_root"] + real[len(git["worktree"]) :]
+            if not os.path.exists(real):
+                yield repository_of(real)
+
+
+def _comparable(path: str) -> str:
+    """It ends in a separator, so that `app` does not cover `app2`. macOS and Windows ignore the case of letters."""
+    return os.path.join(path if sys.platform == "linux" else path.casefold(), "")
+
+
+def _keyed_strings(value: object) -> Iterator[tuple[str, str]]:
+    """Every text in JSON data, with the key that it stands under."""
+    waiting = [("", value)]
+    while waiting:
+        key, value = waiting.pop()
+        if isinstance(value, str):
+            yield key, value
+        elif isinstance(value, dict):
+            waiting += value.items()
+        elif isinstance(value, list):
+            waiting += ((key, item) for item in value)

@@ -1,0 +1,85 @@
+"""Finds what an import must leave out because the user has excluded its project."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import takewhile
+
+from ..config.tables import read_settings
+from ..exclusion.folders import ExcludedFolders
+from ..exclusion.history import record_exclusion
+from ..exclusion.sessions import mark_as_reached, reached_at
+from ..facts import Reading
+from ..sources import interpret
+from ..sources.files import kind_named
+from ..store.log import Log
+from ..system.text import Json, encoding_of
+from .transcripts import Prepared, Stretch, records_of
+
+
+class Exclusion:
+    """That of one import. A session is left out from the moment at which it first reaches an excluded folder."""
+
+    def __init__(self, log: Log) -> None:
+        listed = read_settings(log.home)[0].recording.exclude
+        self._home, self._folders = log.home, ExcludedFolders(listed)
+        self._reached: set[str] = set()
+        """The files in which a record has reached an excluded folder."""
+        if listed:
+            record_exclusion(log, len(listed))
+
+    def look_through(self, stretches: Iterable[Stretch]) -> None:
+        """Call it before anything is stored, since a subagent's file may show what its parent goes on to quote."""
+        for stretch in stretches if self._folders.real_paths else ():
+            if stretch.path not in self._reached:
+                with suppress(OSError):  # reported when the file is read
+                    self._look_through(stretch)
+
+    def _look_through(self, stretch: Stretch) -> None:
+        at = 0
+        for record, reading in _readings(stretch):
+            at = reading.at or at
+            if folders := self._folders.reached_by(record, reading):
+                for session_id in {reading.session_id, stretch.context.get("session_id", "")}:
+                    mark_as_reached(self._home, session_id, folders, at)
+                self._reached.add(stretch.path)
+                return
+
+    def allowed_part(self, stretch: Stretch, prepared: Prepared) -> Prepared:
+        """A record with no time of its own may repeat anything from its session, so it is left out too."""
+        if not self._folders.real_paths:
+            return prepared
+        sessions = {stretch.context.get("session_id"), *(event.labels.session_id for event in prepared.events)}
+        times = (reached_at(self._home, session_id, self._folders.real_paths) for session_id in sessions if session_id)
+        cut = min((at for at in times if at is not None), default=0 if stretch.path in self._reached else None)
+        if cut is None:
+            return prepared
+        dated = [index for index, is_dated in enumerate(prepared.dated) if is_dated]
+        kept = list(takewhile(lambda index: (prepared.events[index].labels.at or 0) < cut, dated))
+        return prepared._replace(
+            events=[prepared.events[index] for index in kept],
+            call_ids=[prepared.call_ids[index] for index in kept],
+            dated=[True] * len(kept),
+        )
+
+    def covers_session(self, session_id: str) -> bool:
+        return reached_at(self._home, session_id, self._folders.real_paths) is not None
+
+    def is_mentioned_in(self, path: str) -> bool:
+        """A debug log does not say where its session worked, but it names the project's settings and files."""
+        if not self._folders.real_paths:
+            return False
+        with open(path, "rb") as file:
+            encoding = encoding_of(file.read(2))
+        with open(path, encoding=encoding, errors="replace") as file:
+            return any(map(self._folders.mentioned_in, file))
+
+    def covers_any(self, projects: Iterable[str | None]) -> bool:
+        return bool(self._folders.real_paths) and any(self._folders.holding(project or "") for project in projects)
+
+
+def _readings(stretch: Stretch) -> Iterator[tuple[Json, Reading]]:
+    for record, own in kind_named(stretch.format).select(records_of(stretch), stretch.context):
+        try:
+            yield record, interpret(stretch.format, record, stretch.context | own, 0)
+        except Exception:  # such a record is still stored, so its paths must still be looked at
+            yield record, Reading("transcript", "", None, context=stretch.context)
