@@ -14,6 +14,8 @@ from ..system.text import Json
 _LONGEST_PATH = 4096
 _MOST_LOOKED_UP = 500
 """Of one event's paths, so many are looked up on disk. The rest go by their spelling, so that the hook stays quick."""
+_LONGEST_FOLLOWED, _DEEPEST_QUOTES = 300, 3
+"""These keep an odd command from making the hook time out before the gate has seen it."""
 _PATH_KEY = r"(?i)(?!transcript).*(?:path|file|dir|folder|cwd|root|uri|url|pattern)"
 _COMMAND_KEY = r"(?i)command$|cmd$"
 _WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;|&<>()=,`"'\\])+"""
@@ -67,16 +69,16 @@ class ExcludedFolders:
         spelled = {real for spelling, real in self._spellings.items() if spelling in folded}
         return spelled.union(*map(self.holding, paths))
 
-    def _paths_in_command(self, command: str, folder: str) -> Iterator[str]:
+    def _paths_in_command(self, command: str, folder: str, depth: int = 0) -> Iterator[str]:
         """Any word may be a path, from wherever a `cd` has led. A quoted word may itself be a command."""
         previous = ""
         for written in re.findall(_WORD, command):
             word = re.sub(r"""\\(\W)|["']""", r"\1", written)
             yield (path := os.path.join(folder, self._expanded(word)))
-            if previous in ("cd", "pushd", "-C"):
-                folder = os.path.normpath(path)[:_LONGEST_PATH]
-            if len(written) > 2 and written[0] == written[-1] and written[0] in "\"'":
-                yield from self._paths_in_command(written[1:-1], folder)
+            if previous in ("cd", "pushd", "-C") and len(path) <= _LONGEST_FOLLOWED:
+                folder = path
+            if depth < _DEEPEST_QUOTES and " " in written and written[0] == written[-1] and written[0] in "\"'":
+                yield from self._paths_in_command(written[1:-1], folder, depth + 1)
             previous = word
 
     def _expanded(self, path: str) -> str:

@@ -76,6 +76,11 @@ def test_a_session_that_moves_into_it_is_left_out_from_then_on(machine, agent, a
     assert "Before the move" in prompts(machine) and traces(machine) == []
 
 
+def test_a_command_of_nothing_but_quotes_is_recorded_like_any_other(machine, agent, acme):
+    agent.run("echo " + "'" * 10_000 + " Still here")
+    assert "Still here" in prompts(machine) and faults.list_faults(machine.home) == []
+
+
 @pytest.mark.parametrize("on_error", ["allow", "block"])
 @pytest.mark.parametrize("has_worker", [True, False])
 def test_the_gate_still_guards_there_with_the_projects_own_rules(machine, acme, on_error, has_worker):
