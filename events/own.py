@@ -320,24 +320,16 @@ class ExcerptImported(OwnEvent, version=1):
     gaps: Sequence[Sequence[str | int]]
 
 
-class ExportImported(OwnEvent, version=1):
-    """An export added events to these origins of other ledgers. `signer` is the key that sealed it, if any."""
-
-    needs_redaction: ClassVar[bool] = False
-    origins: Sequence[str]
-    signer: str | None = None
-
-
 class LogRestored(OwnEvent, version=1):
     """A backup took the log's place, and this origin goes on from the `origins` that had recorded it.
 
-    `left_behind` has the last chain hash of each origin in the log that was replaced. It vouches for those events if
-    they are imported again.
+    `left_behind` has the last event of each origin in the logs that were replaced: the origin, its sequence number and
+    its chain hash. That hash vouches for the events before it, if they are imported again.
     """
 
     needs_redaction: ClassVar[bool] = False
     origins: Sequence[str]
-    left_behind: Sequence[str] = ()
+    left_behind: Sequence[Sequence[str | int]] = ()
 
 
 class PrunedSummary(OwnEvent, version=1, type="Residue"):

@@ -12,7 +12,7 @@ from ..sources.reader import OWN
 from ..store.envelope import GENESIS, Event, link_of
 from ..store.exchange import event_of_line
 from ..store.log import Log
-from ..store.origins import heads_left_behind, own_origins, signers_of_imports
+from ..store.origins import Head, heads_left_behind, own_origins, signers_of_imports
 from ..store.verify import Erasures
 from ..system.errors import LedgerError
 from ..system.text import Json, decode
@@ -142,7 +142,7 @@ def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str])
 
 def _was_set_aside(log: Log, event: Event) -> bool:
     """Whether a log that `restore` replaced held this very event."""
-    if event.chain_hash in heads_left_behind(log):
+    if Head(event.origin, event.sequence, event.chain_hash.hex()) in heads_left_behind(log):
         return True
     with set_aside_logs(log.home) as others:
         return any(

@@ -2,11 +2,17 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from ..own import LogRestored, OriginForked
 from ..system.text import Json
 from .envelope import Event
+
+
+class Head(NamedTuple):
+    origin: str
+    sequence: int
+    chain_hash: str
 
 
 class LocalLog(Protocol):
@@ -44,11 +50,11 @@ def note_import(log: LocalLog, origin: str, signer: str | None) -> None:
     log.run("UPDATE imports SET signer = ? WHERE origin = ? AND signer IS NULL", [signer, origin])
 
 
-def heads_left_behind(log: LocalLog) -> set[bytes]:
-    """The last chain hashes of the logs that this ledger's restores replaced."""
+def heads_left_behind(log: LocalLog) -> set[Head]:
+    """How far each origin had come in the logs that this ledger's restores replaced."""
     own = own_origins(log)
     restores = (payload for author, payload in _payloads(log, LogRestored.type) if author in own)
-    return {bytes.fromhex(head) for payload in restores for head in payload.get("left_behind", ())}
+    return {Head(*head) for payload in restores for head in payload.get("left_behind", ())}
 
 
 def _payloads(log: LocalLog, *types: str) -> list[tuple[str, Json]]:

@@ -11,7 +11,7 @@ from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
 from ...events.store.maintenance import begin_new_origin, blank_erased, positions_erased
-from ...events.store.origins import own_origins
+from ...events.store.origins import Head, own_origins
 from ...events.store.own_events import is_permanent, record
 from ...events.store.verify import asked_for
 from ...events.system.errors import LedgerError
@@ -21,11 +21,11 @@ from ..queries.pruned_summary import record_summaries
 from ..registry import PROJECTIONS
 
 
-def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind: Iterable[bytes] = ()) -> None:
+def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind: Iterable[Head] = ()) -> None:
     """The old origin goes on in another copy of the log, so reusing its numbers here would fork its chain."""
     origins = sorted({*own_origins(log), *also_own})
     begin_new_origin(log, *new_origin())
-    record(log, LogRestored(origins=origins, left_behind=sorted(head.hex() for head in left_behind)))
+    record(log, LogRestored(origins=origins, left_behind=[[*head] for head in sorted(left_behind)]))
 
 
 def carry_erasures(erasures: Iterable[Event], target: Log) -> list[Event]:

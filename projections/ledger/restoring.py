@@ -11,10 +11,10 @@ from ...events.erasing.kept_outside import erasures_kept_outside
 from ...events.erasing.other_logs import set_aside_logs
 from ...events.store.backup import copy_database
 from ...events.store.connections import connect
-from ...events.store.envelope import GENESIS, Event
+from ...events.store.envelope import Event
 from ...events.store.high_water import read_mark
 from ...events.store.log import DamagedLog, Log
-from ...events.store.origins import heads_left_behind, own_origins
+from ...events.store.origins import Head, heads_left_behind, own_origins
 from ...events.store.scrubbing import vacuum
 from ...events.store.verify import Verification, asked_for, verify
 from ...events.system import layout
@@ -83,17 +83,20 @@ def _present_log(home: Home) -> Iterator[Log | None]:
             yield present
 
 
-def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[bytes]]:
-    """The origins that the ledger has recorded under, and the last chain hash of each in every log that it had."""
+def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[Head]]:
+    """The origins that the ledger has recorded under, and how far each had come in every log that it had."""
     origins: set[str] = set()
-    heads: set[bytes] = set()
+    heads: set[Head] = set()
     if (mark := read_mark(home)) and mark.origin == mark.own_origin:  # it outlasts a log that cannot be read
-        origins, heads = {mark.origin}, {bytes.fromhex(mark.chain_hash)}
+        origins.add(mark.origin)
+        heads.add(Head(mark.origin, mark.sequence, mark.chain_hash.lower()))
     with suppress(LedgerError, sqlite3.Error):
         if present:
-            own = own_origins(present)
-            origins, heads = origins | own, heads | heads_left_behind(present) | {present.head(name)[1] for name in own}
-    return origins, heads - {GENESIS}
+            ends = {origin: present.head(origin) for origin in own_origins(present)}
+            origins.update(ends)
+            heads.update(Head(origin, sequence, link.hex()) for origin, (sequence, link) in ends.items() if sequence)
+            heads.update(heads_left_behind(present))
+    return origins, heads
 
 
 def _erase_again(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> int:

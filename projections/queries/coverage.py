@@ -1,11 +1,12 @@
 """The stretches in which calls were not recorded, or not judged."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 
 import sqlalchemy as sa
 
-from ...events.own import BY_DAMAGE, Erased, ExclusionChanged, LogCutShort, PolicyLoaded, RecordingDegraded
+from ...events.own import BY_DAMAGE, Erased, ExclusionChanged, LogCutShort, LogRestored, PolicyLoaded, RecordingDegraded
 from ...events.sources.fields import table
 from ...events.sources.reader import HOOK, OWN
 from ...events.store.speakers import Speakers
@@ -35,7 +36,9 @@ def coverage(views: Views, selection: Selection) -> list[Json]:
             {"since": session.started_at, "until": session.last_at + 1, "project": session.project} if session else {}
         )
         selection = selection._replace(**times)
-    finders = (uninstalled, stopped, _excluded, _degraded, _cut_short, _damaged, _observing, _unjudged, not_imported)
+    finders: tuple[Callable[[Views, Selection], Iterable[Json]], ...]
+    finders = (uninstalled, stopped, _excluded, _degraded, _observing, _unjudged, not_imported)
+    finders += (_cut_short, _restored, _damaged)
     found = (row for find in finders for row in find(views, selection))
     rows = sorted((row for row in found if _bears_on(row, selection)), key=lambda row: (row["since"] or 0, row["kind"]))
     # It is about the whole period, so it goes where no limit can cut it off.
@@ -91,6 +94,20 @@ def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
             row = {"kind": "cut_short", "since": lost.since, "until": lost.last_at, "position": event.position}
             detail = f"The log lost its end, with {lost.until - lost.after:,} of its events"
             yield row | {"detail": detail, "origin": event.origin}
+
+
+def _restored(views: Views, _: Selection) -> Iterator[Json]:
+    """From the backup's last event to the restore, for as long as the events between them are not imported again."""
+    log = views.log
+    for event in in_order(log, LogRestored.type):
+        reached: dict[str, int] = {}
+        with suppress(ValueError, TypeError, KeyError):  # another speaker's event may hold anything
+            reached = {str(origin): int(sequence) for origin, sequence, _ in event.payload()["left_behind"]}
+        if lacking := sum(max(0, sequence - log.head(origin)[0]) for origin, sequence in reached.items()):
+            before = next(log.at_positions([event.position - 1]), None)
+            row = {"kind": "restored", "since": before and before.recorded_at, "until": event.recorded_at}
+            detail = f"A backup was restored, and lacks {lacking:,} of the events that had been recorded"
+            yield row | {"detail": detail, "origin": event.origin, "position": event.position}
 
 
 def _damaged(views: Views, _: Selection) -> Iterator[Json]:

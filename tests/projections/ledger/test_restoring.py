@@ -16,10 +16,12 @@ from hookledger.events.system.files import FileLock
 from hookledger.events.system.home import Home
 from hookledger.hooks.background.retention import enforce_retention
 from hookledger.migrations import open_log
+from hookledger.projections.engine.selection import Selection
 from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.ledger.forgetting import plan_forgetting_sessions, plan_forgetting_text, plan_prune
 from hookledger.projections.ledger.restoring import restore
 from hookledger.projections.local_views import open_views
+from hookledger.projections.queries.coverage import coverage
 from tests.builders import NOON, append, audit_of, bash, hook, import_files, steps_of
 from tests.traces import PHRASE, files_holding
 
@@ -58,6 +60,10 @@ class Ledger:
     def is_clean(self):
         return files_holding(self.log.home.folder) == [] and verify(self.log).ok
 
+    def gaps(self):
+        with open_views(self.log) as views:
+            return [row["kind"] for row in coverage(views, Selection())]
+
     def texts(self):
         return [step["text"] for step in steps_of(self.log)]
 
@@ -82,7 +88,9 @@ def test_an_erasure_reaches_into_the_set_aside_log_whose_other_events_can_still_
     with set_aside_logs(ledger.log.home) as (other,):
         assert verify(other).ok
         (ledger.folder / "rest.jsonl").write_text("\n".join(export_lines(other, other.read())))
+    assert "restored" in ledger.gaps()
     import_files(ledger.log, ledger.folder / "rest.jsonl")
+    assert "restored" not in ledger.gaps()
     assert ledger.texts() == ["first", "newer"] and ledger.is_clean()
 
 
