@@ -186,7 +186,7 @@ def _parsed(stretch: Stretch) -> tuple[list[Json], Prepared]:
     lines, offset, size = 0, None, os.path.getsize(stretch.path)
     if (whole := _document_records(stretch.path)) is not None:
         return whole if size - stretch.start <= STRETCH_BYTES else [], done._replace(offset=stretch.end)
-    with open(stretch.path, "rb") as file:
+    with open(stretch.path, "rb", buffering=1 << 18) as file:
         if stretch.start:
             file.seek(stretch.start - 1)
             while (rest := file.readline(1 << 20)) and not rest.endswith(b"\n") and file.tell() < stretch.end:

@@ -52,26 +52,45 @@ _ELEMENT = (
     r"""(?:<!\[CDATA\[)?(?P<value>[^\s<>"']{4,400}?)(?:\]\]>)?</"""
 )
 _LIST = r"""\\?["']? ?[:=] ?[\[{(](?!\s*\{)([^\]})]{6,2000})"""
+# A look at what follows a name rules out most of these patterns, which then need not be compiled or tried.
+_BEFORE_A_VALUE_FIELD = "\\\"':{ ,\t\r\n+-n0123456789→"
+_VALUE_FIELD_STARTS = ("value", "Value", "Parameter", "android:")
+_BEFORE_A_SIGN = "\\\"'`]* \t"
+_SIGN_OR_TYPE_STARTS = (":", "=", "?=", "||=", "<-", "[", "&", "st", "String", "SecretStr", "bytes", "Optional")
+_FALLBACK_WORDS = ("||", "??", "?:", "//", " {", "unwrap_or", "Else(")
 
 
 def assigned_values(text: str, name: Name) -> Iterator[Span]:
+    """The secrets that an assignment, a field beside it, an XML element or a call gives to this name."""
     ahead = text[name.end : name.end + 200]
     if text[name.start - 1 : name.start] == ":" and "arn:" in text[max(0, name.start - 64) : name.start]:
         return  # an ARN only names a secret
     span = (
-        ("alue" in ahead and _in_value_field(text, name))
-        or _assigned(text, name)
+        ("alue" in ahead and _may_have_value_field(ahead) and _in_value_field(text, name))
+        or _assigned(text, name, ahead)
         or ("</" in ahead and _in_element(text, name))
     )
     if span:
         yield span
     elif '"' in ahead or "'" in ahead or "`" in ahead:
-        yield from _in_code(text, name)
+        yield from _in_code(text, name, ahead)
 
 
-def _assigned(text: str, name: Name) -> Span | None:
+def _may_have_value_field(ahead: str) -> bool:
+    return ahead.lstrip(_BEFORE_A_VALUE_FIELD).startswith(_VALUE_FIELD_STARTS)
+
+
+def _may_have_fallback(ahead: str) -> bool:
+    ahead = ahead[:100]
+    return "default" in ahead.lower() or "or" in ahead.split() or any(word in ahead for word in _FALLBACK_WORDS)
+
+
+def _assigned(text: str, name: Name, ahead: str) -> Span | None:
     spelled = text[name.start : name.end]
-    if whole := _rest_of_line(text, name):
+    needs_no_sign = spelled.startswith("--") or spelled.isupper()
+    if not needs_no_sign and not ahead.lstrip(_BEFORE_A_SIGN).startswith(_SIGN_OR_TYPE_STARTS):
+        return None
+    if ahead.startswith(("=", " = ", ": ")) and (whole := _rest_of_line(text, name)):
         return whole
     if not (match := re.compile(_ASSIGNED).match(text, name.end)):
         return None
@@ -107,8 +126,10 @@ def _kind_before(text: str, name: Name) -> Kind:
 def _rest_of_line(text: str, name: Name) -> Span | None:
     """On a line of its own, a value may hold characters that would end it in a command."""
     match = re.compile(r"""(?:=| = |: )([^\s"'`\\]{8,128})(?=\r?\n|$)""").match(text, name.end)
+    if not match:
+        return None
     lead = text[max(0, name.start - 60) : name.start].rpartition("\n")[2]
-    if not match or not re.fullmatch(rf"{LINE_NUMBER}[\s+-]*(?:export )?", lead):
+    if not re.fullmatch(rf"{LINE_NUMBER}[\s+-]*(?:export )?", lead):
         return None
     value, is_dotenv = match[1], text[name.start : name.end + 1].isupper() and text[name.end] == "="
     code = r"[,;]$|\$\{|\$\(.*\)$" + ("" if is_dotenv else r"|[(\[{:]$|^[\w.!?&*$>-]*(?:\(.*\)|\[.*\]|<.*>)|&\w+=")
@@ -166,11 +187,12 @@ def _in_element(text: str, name: Name) -> Span | None:
     return match.span("value") if is_secret else None
 
 
-def _in_code(text: str, name: Name) -> Iterator[Span]:
+def _in_code(text: str, name: Name, ahead: str) -> Iterator[Span]:
     spelled, before = text[name.start : name.end], text[max(0, name.start - 48) : name.start]
-    if (match := re.compile(_FALLBACK).match(text, name.end)) and _is_default(match["quoted"], name, spelled):
+    match = re.compile(_FALLBACK).match(text, name.end) if _may_have_fallback(ahead) else None
+    if match and _is_default(match["quoted"], name, spelled):
         yield match.span("quoted")
-    elif match := re.compile(_SECOND_ARGUMENT).match(text, name.end):
+    elif "," in ahead[:3] and (match := re.compile(_SECOND_ARGUMENT).match(text, name.end)):
         is_first_argument = re.search(r"""[\w>]\(\s{0,20}(?:\\?["']#?|:)$""", before)
         is_read = re.search(r"(?i)(?:env|prop|config|setting|default|fetch|define)[\w.]*\(", before)
         # Otherwise it is as likely a list of words, or a field and its label.
@@ -181,14 +203,20 @@ def _in_code(text: str, name: Name) -> Iterator[Span]:
             is_secret = stands_out(match["quoted"], name.kind if is_pair else "key")
         if is_secret:
             yield match.span("quoted")
-    elif match := re.compile(_IN_CODE).match(text, name.end):
+    elif ("(" in ahead or "=" in ahead[:6]) and (match := re.compile(_IN_CODE).match(text, name.end)):
         only_looks = match["call"] and re.search(r"(?:^|\.)(?:check|get|is|has|valid|find|read|load)[^.]*$", spelled)
         is_direct = match["call"] or re.search(
             r"(?i)(?:some|secret\w*|string|crypt|hash\w*|bytes?)\(b?.$", match[0][: match.start("quoted") - name.end]
         )
         if not only_looks and stands_out(match["quoted"], name.kind if is_direct else weaker(name.kind)):
             yield match.span("quoted")
-    elif spelled[-1] in "sS" and (match := re.compile(_LIST).match(text, name.end)):
+    elif spelled[-1] in "sS" and (":" in ahead[:4] or "=" in ahead[:4]):
+        yield from _in_list(text, name)
+
+
+def _in_list(text: str, name: Name) -> Iterator[Span]:
+    """As in `api_keys = ["...", "..."]`."""
+    if match := re.compile(_LIST).match(text, name.end):
         for item in re.finditer(r"""["']([^\s"'\\]{8,400})\\?["']""", match[1]):
             if stands_out(item[1], weaker(name.kind)):
                 yield match.start(1) + item.start(1), match.start(1) + item.end(1)

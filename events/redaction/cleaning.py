@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..system.text import Json
+from .budget import Budget, OverBudget
 from .fields import VALUE_FIELDS, holds_a_secret_value, is_secret_header, kind_of_field, without_secret
 from .names import Kind
-from .results import RESULT_FIELDS, command_beside, without_printed_secrets
+from .results import RESULT_FIELDS, command_beside, with_results_replaced, without_printed_secrets
 from .secrets import blank, blank_together, secrets_in
 from .values import Span
 
@@ -28,19 +29,37 @@ class Cleaner:
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         self.patterns = patterns
         self._room = 0
+        self._budget = Budget()
         # Payloads repeat their keys, folders and ids.
         self._short: dict[str, str] = {}
         self._keys: dict[str, tuple[str, Kind]] = {}
 
     def clean(self, payload: Json, command: str = "") -> Json:
         """Give the `command` if the payload is a call's result that does not itself say what ran."""
-        if len(self._short) + len(self._keys) > 8192:
-            self._short, self._keys = {}, {}
+        self._start_afresh()
         payload = {key: value for key, value in payload.items() if key != "user_email"}
         self._room = BODY_CAP
         return self._object(self._as_result_of(command, payload), 0)
 
     def text(self, text: str, cap: int = WHOLE_CAP) -> str:
+        """Redacts a text that is no part of a payload."""
+        self._start_afresh()
+        return self._text(text, cap)
+
+    def _start_afresh(self) -> None:
+        # A text that was left out for want of budget must not be remembered so.
+        if len(self._short) + len(self._keys) > 8192 or self._budget.was_exceeded:
+            self._short, self._keys = {}, {}
+        self._budget = Budget()
+
+    def _text(self, text: str, cap: int = WHOLE_CAP) -> str:
+        """A text that is too much work is left out whole, since any part of it may hold a secret that another names."""
+        try:
+            return self._budget.run(self._capped, text, cap)
+        except OverBudget:
+            return left_out(text)
+
+    def _capped(self, text: str, cap: int) -> str:
         if len(text) <= cap:
             return self._redacted(text)
         half = cap // 2
@@ -62,11 +81,17 @@ class Cleaner:
         return secrets_in(text, self.patterns)
 
     def _as_result_of(self, command: str, fields: Json) -> Json:
-        return without_printed_secrets(fields, command, self._secrets_given_to(command)) if command else fields
+        """Takes out of the results in `fields` the secrets that only their command gives away."""
+        if not command:
+            return fields
+        try:
+            return self._budget.run(without_printed_secrets, fields, command, self._secrets_given_to(command))
+        except OverBudget:
+            return with_results_replaced(fields, left_out)
 
     def _secrets_given_to(self, command: str) -> list[str]:
         command = _encodable(command[:_LONGEST_COMMAND])
-        return [command[start:end] for start, end in self._secrets_in(command)]
+        return [command[start:end] for start, end in self._budget.run(self._secrets_in, command)]
 
     def _value(self, value: Any, depth: int) -> Any:
         kind = type(value)
@@ -78,8 +103,8 @@ class Cleaner:
                 cap = _SHORT * 2 if self._room < 0 else WHOLE_CAP
                 # What is read counts, not what is kept, so that the cap also bounds the agent's wait.
                 self._room -= min(len(value), cap + 4 * _MARGIN)
-                return self.text(value, cap)
-            value = self._short[value] if value in self._short else self._short.setdefault(value, self.text(value))
+                return self._text(value, cap)
+            value = self._short[value] if value in self._short else self._short.setdefault(value, self._text(value))
             self._room -= len(value)
         elif kind is dict or kind is list or kind is tuple:
             if depth >= MAX_DEPTH:
@@ -101,12 +126,17 @@ class Cleaner:
         return kept
 
     def _together(self, parts: list[Any], joint: str) -> list[Any]:
+        """Redacts the leading strings of a list as one text, since a secret and its name may be in different parts."""
         room = self._room
         for count, part in enumerate(parts):
             if type(part) is not str or (room := room - len(part) - 8) < 0:
                 return [*self._together(parts[:count], joint), *parts[count:]]
         parts = list(map(_encodable, parts))
-        return blank_together(parts, joint, self._secrets_in(joint.join(parts)))
+        whole = joint.join(parts)
+        try:
+            return blank_together(parts, joint, self._budget.run(self._secrets_in, whole))
+        except OverBudget:
+            return [left_out(whole)]
 
     def _object(self, fields: Json, depth: int) -> Json:
         kept: Json = {}
@@ -124,7 +154,7 @@ class Cleaner:
                 break
             known = self._keys.get(name)
             if known is None:
-                known = self._keys[name] = self.text(name, _SHORT * 5), kind_of_field(name)
+                known = self._keys[name] = self._text(name, _SHORT * 5), kind_of_field(name)
             key, secrecy = known
             if (labelled and name in VALUE_FIELDS) or (typed and name == "text"):
                 value = without_secret(value, "secret")

@@ -6,10 +6,11 @@ The text need not be whole or valid: it may be cut, numbered, part of a diff, or
 import re
 from collections.abc import Iterator
 
+from .budget import spend
 from .fields import VALUE_FIELDS, holds_a_secret_value
 from .values import Span, is_placeholder
 
-MARKS = ('"Secret', "lease_duration", "patch secret", '"value"', '"Value"', '"value\\"', '"Value\\"')
+_MARKS = ('"Secret', "lease_duration", "patch secret", '"value"', '"Value"', '"value\\"', '"Value\\"')
 """One of them is in any JSON whose values are secret because of a field beside them."""
 SIGN = r'"Secret|lease_duration|patch secret|"[Vv]alue\\*"'
 _SECRET_KINDS = ("Secret", "SecretList")
@@ -32,7 +33,10 @@ class _Object:
 
 
 def secrets_in_json(text: str) -> Iterator[Span]:
-    is_patch = "patch secret" in text  # which names no kind
+    if not any(mark in text for mark in _MARKS):
+        return
+    spend(text.count('"') + 12 * (text.count("{") + text.count("}")))
+    is_patch = "patch secret" in text  # the JSON of `kubectl patch secret` has no field `kind`
     for nesting in range(_MOST_NESTED):
         if nesting == 0 or '\\"' in text:
             found = (entry for closed in _objects(text, nesting) for entry in _secrets_of(closed, is_patch))

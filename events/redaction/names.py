@@ -5,10 +5,13 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-Kind = Literal["password", "secret", "maybe_password", "maybe_secret", "key", ""]
-"""The first two are sure. For the next two the value must look the part, as in `pass: ...` or `MAPS_KEY=...`.
+from .budget import spend
 
-`key` is weaker still: a hash or a UUID is then more likely an id than a secret.
+Kind = Literal["password", "secret", "maybe_password", "maybe_secret", "key", ""]
+"""How surely a name tells of a secret. The empty kind says that it does not.
+
+Nearly any literal that is given to a `password` or a `secret` is redacted. For the `maybe_` kinds, as in `pass: ...` or
+`MAPS_KEY=...`, the value must also look like a secret. For a plain `key` it must look random, and be no hash or UUID.
 """
 
 
@@ -80,7 +83,12 @@ NEEDLES = (
 )
 """Every name that tells of a secret holds one of these, in some case of letters."""
 _ENDINGS = "s|o|e|d|words?|wd|wort|phrase|code|entials?|orization"
-_NAME_CHARACTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+_BYTE_NEEDLES = tuple(needle.encode() for needle in NEEDLES)
+ALL_NEEDLES = (*_BYTE_NEEDLES, *_TWO_WORDS)
+_ONLY_NAMES = bytes(byte if byte in b"abcdefghijklmnopqrstuvwxyz0123456789_-." else 32 for byte in range(256))
+_NEED_THE_WORD_BEFORE = ("passe", "key", "keys", "token")
+_ASCII = bytes(range(128))
+_NON_ASCII_PARTS = {word: word.encode().translate(None, _ASCII).decode() for word in _NON_ASCII}
 _LONGEST = 64
 SECRET_FILE_WORDS = ("secret", "token", "pass", "key", "pw")
 
@@ -91,42 +99,58 @@ class Name(NamedTuple):
     kind: Kind
 
 
-def names_in(text: str, lower: bytes) -> Iterator[Name]:
-    """Each name that tells of a secret. `lower` is the text in lower case, with one byte for each character."""
-    seen = set()
-    for needle in _BYTE_NEEDLES:
+def names_in(text: str, lower: bytes, present: set[bytes]) -> list[Name]:
+    """The names that tell of a secret, in order. `lower` is the text in lower case, and `present` its needles."""
+    found = [] if text.isascii() else list(_non_ascii_names(text))
+    if present:
+        found += _one_word_names(text, lower, present)
+        for words in present.intersection(_TWO_WORDS):
+            spend(3 * lower.count(words))
+            found += (Name(*match.span(), "maybe_secret") for match in re.finditer(words + rb"s?\b", lower))
+    return sorted(found)
+
+
+def _one_word_names(text: str, lower: bytes, present: set[bytes]) -> Iterator[Name]:
+    needles = [needle for needle in _BYTE_NEEDLES if needle in present]
+    if not needles:
+        return
+    seen, spaced = set(), lower.translate(_ONLY_NAMES) + b" "
+    for needle in needles:
         at = lower.find(needle)
         while at >= 0:
-            before, ahead = text[max(0, at - _LONGEST) : at], text[at : at + _LONGEST]
-            start = at - len(before) + len(before.rstrip(_NAME_CHARACTERS))
-            end = at + len(ahead) - len(ahead.lstrip(_NAME_CHARACTERS))
-            if end - start < _LONGEST and start not in seen and not text.startswith("/", end):
+            spend(8)
+            floor = at - _LONGEST if at > _LONGEST else 0
+            start = spaced.rfind(b" ", floor, at) + 1 or floor
+            end = spaced.find(b" ", at, at + _LONGEST)
+            if end < 0:
+                end = at + _LONGEST
+            if end - start < _LONGEST and start not in seen and text[end : end + 1] != "/":
                 seen.add(start)
                 name = text[start:end].rstrip(".")
-                if kind := _kind_in_place(name, text, start):
+                kind = _kind_in_prose(name, text, start) if name.lower() in _NEED_THE_WORD_BEFORE else kind_of(name)
+                if kind and not text.endswith("etc/", 0, start):  # /etc/passwd
                     yield Name(start, start + len(name), kind)
             at = lower.find(needle, end)
-    for words in _TWO_WORDS if b"code" in lower or b"seed" in lower else ():
-        for found in re.finditer(words + rb"s?\b", lower) if words in lower else ():
-            yield Name(*found.span(), "maybe_secret")
-    for word, kind in () if text.isascii() else _NON_ASCII.items():
+
+
+def _non_ascii_names(text: str) -> Iterator[Name]:
+    # Most such texts have only a few arrows or dashes, so those characters are searched first.
+    non_ascii = text.encode("utf-8", "surrogatepass").translate(None, _ASCII).decode("utf-8", "surrogatepass")
+    for word in [word for word, part in _NON_ASCII_PARTS.items() if part in non_ascii]:
         at = text.find(word)
         while at >= 0:
+            spend(4)
+            # From U+2E80 on, the scripts put no space between words.
             if not text[at + len(word) : at + len(word) + 1].islower() or word > "\u2e80":
-                yield Name(at, at + len(word), kind)
+                yield Name(at, at + len(word), _NON_ASCII[word])
             at = text.find(word, at + 1)
 
 
-_BYTE_NEEDLES = tuple(needle.encode() for needle in NEEDLES)
-
-
-def _kind_in_place(name: str, text: str, start: int) -> Kind:
+def _kind_in_prose(name: str, text: str, start: int) -> Kind:
     """In prose and in labels, as in "API key" and "page token", the word before belongs to the name."""
-    if text.endswith("etc/", 0, start):  # /etc/passwd
-        return ""
-    if name.lower() == "passe" and text.endswith("de ", 0, start):  # mot de passe
-        return "password"
-    if name.lower() in ("key", "keys", "token") and text[start - 1 : start] == " ":
+    if name.lower() == "passe":  # mot de passe
+        return "password" if text.endswith("de ", 0, start) else kind_of(name)
+    if text[start - 1 : start] == " ":
         earlier = text[max(0, start - 20) : start - 1].rpartition(" ")[2].lstrip("\"'`*(").rpartition("\n")[2]
         if earlier.isalpha() and earlier.lower() not in _FUNCTION_WORDS:
             return kind_of(f"{earlier} {name}")
@@ -139,6 +163,9 @@ def weaker(kind: Kind) -> Kind:
 
 
 def words_of(name: str) -> list[str]:
+    """`apiKey`, `API_KEY` and `api-key` all give `["api", "key"]`."""
+    if name.isascii() and name.islower() and name.replace("_", "").isalpha():  # spares most hooks a pattern
+        return name.replace("_", " ").split()
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
 
 
@@ -208,6 +235,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def sign() -> str:
+    """A pattern that matches every text with such a name in it. Imports screen records by it."""
     return "|".join(
         [
             # Every record of a model's answer counts its "tokens", so that plural needs a telling word before it.

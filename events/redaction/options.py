@@ -1,11 +1,11 @@
 """Finds the secrets that a command line hands to a program that is known to take one."""
 
 import re
-from collections.abc import Iterator
 from functools import partial
 
+from .budget import spend
 from .names import SECRET_FILE_WORDS, is_secret_file
-from .phrases import Finder, after_phrase, found_by, sign_of
+from .phrases import Finder, after_phrase, sign_of
 from .surroundings import word_in
 from .values import Span
 
@@ -68,6 +68,7 @@ def _piped_in(text: str, start: int, _: int) -> Span | None:
     """What `echo` or `printf` feeds to the command at `start`."""
     if text.find("|", max(0, start - 200), start) < 0:
         return None
+    spend(100)
     feeding = rf"""(?:echo|printf) (?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?\|[^|;\n]*$"""
     return word_in(re.compile(feeding).search(text, max(0, start - 300), start))
 
@@ -88,11 +89,11 @@ _FINDERS: tuple[Finder, ...] = (
     *((words, _piped_in) for words in _READS_A_SECRET),
 )
 _WRITERS: tuple[Finder, ...] = ((b"echo ", _written_to_a_file), (b"printf ", _written_to_a_file))
-
-
-def secrets_in_commands(text: str, lower: bytes) -> Iterator[Span]:
-    return found_by((*_FINDERS, *_WRITERS), text, lower)
+FINDERS = (*_FINDERS, *_WRITERS)
+NEEDLES = frozenset(needle for needle, _ in FINDERS)
+WRITING_SIGN = f"(?i:echo|printf) .*>.*(?i:{'|'.join(SECRET_FILE_WORDS)})"
 
 
 def sign() -> str:
-    return f"{sign_of(needle for needle, _ in _FINDERS)}|(?i:echo|printf) .*>.*(?i:{'|'.join(SECRET_FILE_WORDS)})"
+    """With `WRITING_SIGN`, this pattern matches every text in which one of these finders could succeed."""
+    return sign_of(needle for needle, _ in _FINDERS)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from .budget import spend
 from .surroundings import answer_to_prompt, end_of_private_key, oracle_login
 from .values import Span, has_digit, is_hash_or_uuid, is_placeholder, looks_generated, looks_strong, stands_out
 
 Finder = tuple[bytes, Callable[[str, int, int], Span | None]]
-"""Words in lower case, and a function of the text and of where those words start and end in it."""
+"""A needle, and the function that looks for a secret there, given the text and the needle's start and end."""
 
 # Words in lower case, and what follows them up to the secret, which is the group.
 _VALUE = r"""["']?([^\s"'<]{4,})"""
@@ -16,7 +17,7 @@ _PHRASES = {
     b"authorization": r"""\\?["']?\]? ?[:=,] {0,8}\\?["']?"""
     r"""(?:(?i:basic|bearer|token|bot|apikey) |(?=[\w+/-]{20}))([\w.~+/=:-]{4,})""",
     b"cookie: ": r"""([\w.-]{1,64}=[^\n"']{12,})""",
-    b"identified by ": r"""(?:["']|(?=[A-Za-z]\w*\d\w*;))((?<=["'])[^\n"']{1,128}(?=["'])|\w{6,128})""",
+    b"identified by ": r"""(?:["']|(?=[A-Za-z][^\W\d]*+\d\w*+;))((?<=["'])[^\n"']{1,128}(?=["'])|\w{6,128})""",
     b"acl setuser ": r"[^\n]{1,100}? \\?['\"]?>([^\s'\"]{4,128})",
     b"enable secret ": r"(?:\d )?((?=[A-Za-z]*[^A-Za-z\s])\S{6,128})",
     **dict.fromkeys((b" password 0 ", b" password 7 ", b" secret 0 "), r"(\S{6,128})"),
@@ -79,10 +80,12 @@ _KEY_BLOCK = r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
 _KEY_LINES = r"""(?:(?:\\[nr]|[\s"',+#>*→-]|\d{1,6}[\t→:]){0,40}(?:[A-Za-z0-9+/=]{16,}|(?:Proc-Type|DEK-Info): \S+))+"""
 
 
-def found_by(finders: Iterable[Finder], text: str, lower: bytes) -> Iterator[Span]:
-    for needle, find in finders:
+def found_by(finders: Iterable[Finder], text: str, lower: bytes, present: set[bytes]) -> Iterator[Span]:
+    """Calls each finder wherever its needle stands. `lower` is the text in lower case, and `present` its needles."""
+    for needle, find in [finder for finder in finders if finder[0] in present]:
         at = lower.find(needle)
         while at >= 0:
+            spend(30)
             span = find(text, at, at + len(needle))
             if span:
                 yield span
@@ -104,6 +107,7 @@ def _private_key(text: str, start: int, _: int) -> Span | None:
     opening = re.compile(_KEY_BLOCK).match(text, start)
     if not opening:
         return None
+    spend(500)
     closing = text.find("-----END ", opening.end(), opening.end() + 16_000)
     if closing >= 0 and re.search(r"[A-Za-z0-9+/]{16}", text[opening.end() : closing]):
         dashes = text.find("-----", closing + 9, closing + 70)
@@ -181,11 +185,10 @@ _FINDERS: tuple[Finder, ...] = (
     *((program, oracle_login) for program in _ORACLE_PROGRAMS),
     *((word, answer_to_prompt) for word in _PROMPTS),
 )
-
-
-def phrased_secrets(text: str, lower: bytes) -> Iterator[Span]:
-    return found_by((*_FINDERS, (b"://", _url_password)), text, lower)
+FINDERS = (*_FINDERS, (b"://", _url_password))
+NEEDLES = frozenset(needle for needle, _ in FINDERS)
 
 
 def sign() -> str:
+    """A pattern that matches every text in which one of these finders could succeed."""
     return f"{sign_of(needle for needle, _ in _FINDERS)}|://[^ /]*[:@]"

@@ -1,8 +1,10 @@
 """Knows the commands whose job is to print a secret, such as `gh auth token` or `printenv DB_PASSWORD`."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from .budget import spend
 from .names import NEEDLES, Kind, is_secret_file, kind_of
 
 
@@ -53,11 +55,19 @@ _MOST_READ = 4000
 
 def printing_by(command: str) -> Printing | None:
     """None if the command line is not known to print a secret."""
-    lower = command[:_MOST_READ].lower()
-    if not any(hint in lower for hint in HINTS):
-        return None
+    command = command[:_MOST_READ]
+    lower = command.lower()
+    for hint in HINTS:
+        if hint in lower:
+            spend(20 * len(command))
+            return _by_command_line(command)
+    return None
+
+
+@lru_cache(64)
+def _by_command_line(command: str) -> Printing | None:
     # What follows the opening of a here-document is data.
-    command = re.sub(r"(?s)(<<-? ?['\"]?[A-Za-z]\w*[^\n]*).*", r"\1", command[:_MOST_READ].replace("\\\n", " "))
+    command = re.sub(r"(?s)(<<-? ?['\"]?[A-Za-z]\w*[^\n]*).*", r"\1", command.replace("\\\n", " "))
     statements = [_split(statement, r"\|") for statement in _split(command, r"&&|\|\||[;\n]")]
     printed = [printing for stages in statements if (printing := _by_pipeline(stages))]
     if not printed:
@@ -78,7 +88,7 @@ def _split(command: str, separators: str) -> list[str]:
 
 
 def _by_pipeline(stages: list[str]) -> Printing | None:
-    """Going back from the last program, for as long as each passes its input on to the output."""
+    """Looks at the last program, and at earlier ones for as long as their output is passed on, as by `jq` or `tr`."""
     found = None
     is_decoded = any(re.match(r"base64 -(?:d|D|-decode)|(?:jq|yq) .*@base64d", stage) for stage in stages)
     for at in reversed(range(len(stages))):

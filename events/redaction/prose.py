@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from .budget import spend
 from .names import Kind, Name, weaker, words_in
 from .values import LINE_NUMBER, Span, is_hash_or_uuid, is_secret_literal, looks_generated, looks_strong, stands_out
 
@@ -16,6 +17,8 @@ _OTHER_SUBJECTS = words_in(
 _WORD = r"[!-~]+|[^\s!-~]+"
 _WRAPPING = "\"'`*()[]<>,;.\\"
 _MOST_WORDS = 14
+_OF_CODE = frozenset("=;{}[]")
+_DIGITS_AND_SIGNS = frozenset("0123456789!@#$%^&*")
 _ALONE_ON_A_LINE = (
     rf"(?:\r?\n{LINE_NUMBER}[ \t│|]*(?:```\w*|[-=─]{{3,}})?(?=\r?\n)){{0,3}}\r?\n{LINE_NUMBER}[ \t│|]{{0,40}}"
     r"""(?:[-*>] |\d{1,2}[.)] )?["'`]?([^\s"'`]{6,400})["'`]?,?[ \t│|]{0,80}(?=\r?\n|$)"""
@@ -28,12 +31,19 @@ def announced_values(text: str, name: Name) -> Iterator[Span]:
     sentence = line.partition("\\n")[0]  # a line also ends inside a string of JSON or of code
     if line.startswith(("(", "[", ".", "=")) and not line.startswith(". "):
         return
-    if re.search(r"[A-Za-z][-_.]?[0-9!@#$%^&*]|[0-9][A-Za-z]|(?:-[a-z]+){3}|(?:is|to) [\"']", sentence[:200]):
+    if _may_hold_a_value(sentence[:200]):
         yield from _in_the_sentence(text, name, sentence)
     if len(line) < 120:
         yield from _on_the_next_lines(text, name, line)
     if text.endswith((" as the ", " as ", " as my ", " as your ", " is the ", " is my ", " is your "), 0, name.start):
         yield from _before_the_name(text, name)
+
+
+def _may_hold_a_value(sentence: str) -> bool:
+    """True if a word mixes letters with digits or signs, joins four words, or is quoted after "is" or "to"."""
+    if _DIGITS_AND_SIGNS.isdisjoint(sentence) and sentence.count("-") < 3:
+        return 'is "' in sentence or "is '" in sentence or 'to "' in sentence or "to '" in sentence
+    return bool(re.search(r"[A-Za-z][-_.]?[0-9!@#$%^&*]|[0-9][A-Za-z]|(?:-[a-z]+){3}|(?:is|to) [\"']", sentence))
 
 
 def _in_the_sentence(text: str, name: Name, line: str) -> Iterator[Span]:
@@ -46,6 +56,7 @@ def _in_the_sentence(text: str, name: Name, line: str) -> Iterator[Span]:
         return
     previous, is_near = "", True
     for count, word in enumerate(re.compile(_WORD).finditer(line, closing)):
+        spend(4)
         value = word[0].lstrip(_WRAPPING + ":").rstrip(_WRAPPING + ":")
         is_quoted = word[0][0] in "\"'`"
         is_announced = previous.lower() in _IS or previous.endswith((":", ":**")) or not previous[-1:].isascii()
@@ -67,7 +78,7 @@ def _in_the_sentence(text: str, name: Name, line: str) -> Iterator[Span]:
 
 
 def _kind_at(text: str, name: Name, *, is_next: bool) -> Kind:
-    """After `ENV` or `config set`, and after a short name that is no verb, even a weak password is one."""
+    """The kind to judge the value by. After `ENV` or `config set`, or right after `pw`, a weak password counts too."""
     if (
         name.kind == "maybe_password"
         and is_next
@@ -79,6 +90,7 @@ def _kind_at(text: str, name: Name, *, is_next: bool) -> Kind:
 
 
 def _fits(value: str, kind: Kind, is_near: bool) -> bool:
+    """True if this word of a sentence is the secret. A word far from the name must look more like one."""
     if re.search(r"""["'`\\]|\w{2}=[^=]|^--|://""", value):
         return False
     if re.search(r"[(){}\[\]<>|]|\.\.", value) and not (looks_strong(value) or (is_near and looks_generated(value))):
@@ -98,8 +110,13 @@ def _fits(value: str, kind: Kind, is_near: bool) -> bool:
 def _on_the_next_lines(text: str, name: Name, rest_of_line: str) -> Iterator[Span]:
     """A label that ends its line, and under it one value or a list of them."""
     rest, at = rest_of_line.rstrip(), name.end + len(rest_of_line.rstrip("\r"))
+    # Between a line's number, its bullet and its borders, a value is a single word.
+    next_line = text[at : at + 200].lstrip("\r\n").partition("\n")[0]
+    words = next_line.lstrip(" \t│|0123456789→:-*>.)").rstrip(" \t│|\r")
+    if " " in words and not words[0].isdigit():
+        return
     is_label = rest.endswith((":", "：", ":**"))  # noqa: RUF001
-    if re.search(r"[=;{}\[\]]", rest) or not _OTHER_SUBJECTS.isdisjoint(rest.lower().rstrip(":").split()):
+    if not _OF_CODE.isdisjoint(rest) or not _OTHER_SUBJECTS.isdisjoint(rest.lower().rstrip(":").split()):
         return
     kind: Kind = "key" if not is_label or name.kind == "key" else "maybe_secret"
     while (match := re.compile(_ALONE_ON_A_LINE).match(text, at)) and stands_out(match[1], kind):
@@ -107,14 +124,14 @@ def _on_the_next_lines(text: str, name: Name, rest_of_line: str) -> Iterator[Spa
             return
         yield match.span(1)
         at = match.end()
-        if re.search(
-            "(?i)key|token|secret|pass", match[1]
-        ):  # that name is followed on its own, which keeps this linear
+        # A name among the values gets a turn of its own, so stopping at it keeps the work linear.
+        if re.search("(?i)key|token|secret|pass", match[1]):
             return
 
 
 def _before_the_name(text: str, name: Name) -> Iterator[Span]:
     """As in "use ... as the password"."""
+    spend(300)
     before = re.compile(r"""([^\s"'`]{8,200})["'`]? [ai]s (?:\w+ )?$""").search(
         text, max(0, name.start - 220), name.start
     )

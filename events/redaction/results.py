@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..system.text import Json, encode_json
+from .budget import spend
 from .names import DESCRIBING, words_in, words_of
 from .printers import Printing, printing_by
 from .secrets import blank, places_of
@@ -36,7 +37,7 @@ def command_beside(fields: Json) -> str:
 
 def command_in(arguments: Any) -> str:
     """A call's arguments as a command line. Reading or writing a file counts as `cat`."""
-    arguments = _opened(arguments) if type(arguments) is str else arguments
+    arguments = _as_object(arguments) if type(arguments) is str else arguments
     if type(arguments) is not dict:
         return ""
     for name in COMMAND_FIELDS:
@@ -58,7 +59,12 @@ def without_printed_secrets(fields: Json, command: str, given: Sequence[str]) ->
         spans = places_of(given, output)
         return blank(output, [*spans, *_printed(output[:_MOST_READ], printing)] if printing else spans)
 
-    result: Json = _in_results(fields, redacted, False, 0)
+    return with_results_replaced(fields, redacted)
+
+
+def with_results_replaced(fields: Json, replace: Callable[[str], str]) -> Json:
+    """Applies `replace` to each text in which a host puts what the call printed."""
+    result: Json = _in_results(fields, replace, False, 0)
     return result
 
 
@@ -72,13 +78,14 @@ def _in_results(value: Any, redacted: Callable[[str], str], is_result: bool, dep
     if type(value) is not str or not is_result:
         return value
     # Some hosts wrap the output in JSON, and send that as text.
-    if (wrapped := _opened(value)) and not RESULT_FIELDS.isdisjoint(wrapped):
+    if (wrapped := _as_object(value)) and not RESULT_FIELDS.isdisjoint(wrapped):
         kept = _in_results(wrapped, redacted, False, depth + 1)
         return value if kept == wrapped else encode_json(kept)
     return redacted(value)
 
 
-def _opened(text: str) -> Json:
+def _as_object(text: str) -> Json:
+    """The object that the text spells as JSON, or an empty one."""
     if text.startswith("{"):
         with suppress(ValueError, RecursionError):
             return dict(json.loads(text))
@@ -88,6 +95,7 @@ def _opened(text: str) -> Json:
 def _printed(output: str, printing: Printing) -> Iterator[Span]:
     # What comes before "Output:" is the host's own heading.
     heading = re.match(r"(?s)(?:<untrusted_context>\n|.{0,400}?\n)?Output:[ \n]", output)
+    spend(8 * (output.count("\n") + output.count("\r")))
     lines = list(re.compile(rf"{LINE_NUMBER}[ \t]*([^\r\n]*)[\r\n]*").finditer(output, heading.end() if heading else 0))
     lines = [line for line in lines if line[1].strip() and not line[1].startswith(("<", "Process Group PGID"))]
     single_words = [line for line in lines if " " not in line[1].strip()]
@@ -113,6 +121,7 @@ def _among_words(output: str, line: Span, printing: Printing) -> Iterator[Span]:
     """In a sentence, such as an error message, only a value that looks strong is taken for the secret."""
     is_sentence = output.count(" ", *line) > 4 and "  " not in output[slice(*line)] and '"' not in output[slice(*line)]
     for word in re.compile(_WORD).finditer(output, *line):
+        spend(6)
         label = words_of(word["label"] or "")
         is_label = word["value"].endswith(":") or output.startswith(('":', '\\":'), word.end())
         if is_label or (label and label[-1] in _HARMLESS_LABELS):

@@ -1,54 +1,84 @@
 """A quick look at text and at encoded JSON, so that an import cleans only the records and strings that could change.
 
-It may say yes in vain, but never no wrongly: a property test holds it to that.
+Each detector has a sign: a pattern that matches every text in which it could find a secret, as written or inside a JSON
+string. A sign may match in vain, but must never miss, and a property test holds it to that.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 import orjson
+from ahocorasick_rs import BytesAhoCorasick, Implementation
 from pydantic_core import SchemaValidator, core_schema
 
 from ..system.text import Json
-from .cleaning import FILE_COPIES, JOINTS, MAX_DEPTH, Cleaner
+from . import json_text, names, options, phrases, shapes
+from .budget import OverBudget
+from .cleaning import FILE_COPIES, JOINTS, MAX_DEPTH, WHOLE_CAP, Cleaner
 from .printers import HINTS, printing_by
 from .results import COMMAND_FIELDS, PATH_FIELDS
-from .secrets import DETECTORS, secrets_in
+from .secrets import ALL_NEEDLES, secrets_in
 from .values import Span
 
 _LONGEST_SCREENED = 100_000
 """A longer record might have to be cut."""
 _NAMES_A_CALL = "|".join((*COMMAND_FIELDS, *PATH_FIELDS))
-_OF_STRUCTURE = (
-    rf'"(?:{"|".join(FILE_COPIES)}|data)":"|"data:|"user_email"|"element":|\\u001b',
-    # A command that may print a secret. One that is a list, or lies in JSON within a string, is not looked into.
-    rf'"(?:{_NAMES_A_CALL})(?:":\[|\\|":"(?:[^"\\]|\\.)*(?i:{"|".join(HINTS)}))',
-)
+_FILE_COPY = rf'"(?:{"|".join(FILE_COPIES)}|data)":"'
+_STRUCTURE = r'"data:|"user_email"|"element":|\\u001b'
+# A command that may print a secret. One that is a list, or lies in JSON within a string, is not looked into.
+_PRINTING_CALL = rf'"(?:{_NAMES_A_CALL})(?:":\[|\\|":"(?:[^"\\]|\\.)*(?i:{"|".join(HINTS)}))'
+_SHORT_TEXT = 1000
 
 
-def _matcher(pattern: str) -> Callable[[str | bytes], bool]:
+def _matcher(*patterns: str) -> Callable[[str], bool]:
     """pydantic's engine tries every alternative in one pass, several times faster than `re` can take them in turn.
 
-    It is quick only while its automaton is small, so the signs are not joined, and only ASCII letters have a case.
+    It is quick only while its automaton is small. So only ASCII letters have a case, and signs that are mostly fixed
+    words are kept apart from those that count characters or skip ahead.
     """
-    schema = core_schema.str_schema(pattern=pattern.replace("(?i:", "(?i-u:"), regex_engine="rust-regex")
-    return SchemaValidator(schema).isinstance_python
+    pattern = "|".join(patterns).replace("(?i:", "(?i-u:")
+    return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex")).isinstance_python
 
 
-_SIGNS = [(detector, _matcher(detector.sign())) for detector in DETECTORS]
-_ALL_SIGNS = [*map(_matcher, _OF_STRUCTURE), *(has_sign for _, has_sign in _SIGNS)]
-_JOINTS = [(f'"{name}":['.encode(), joint.encode("unicode_escape")) for name, joint in JOINTS.items()]
-_LEFT_OUT = re.compile(rb'"originalFile":"\[not stored: \d+ characters]"')
+_has_telling_words = _matcher(
+    names.sign(), phrases.sign(), options.sign(), json_text.SIGN, "(?i:kind: secret)", _STRUCTURE
+)
+_has_telling_command = _matcher(_PRINTING_CALL, options.WRITING_SIGN)
+_has_token_shape = _matcher(shapes.sign())
+_has_file_copy = _matcher(_FILE_COPY)
+_has_text_in_parts = _matcher(rf'"(?:{"|".join(JOINTS)})":\[')
+_NEEDLES = tuple(ALL_NEEDLES)
+_AUTOMATON = BytesAhoCorasick(_NEEDLES, implementation=Implementation.DFA)
+_JOINTS = [(f'"{name}":[', joint.encode("unicode_escape").decode()) for name, joint in JOINTS.items()]
+_LEFT_OUT = re.compile(r'"originalFile":"\[not stored: \d+ characters]"')
 
 
 def needs_cleaning(encoded: bytes) -> bool:
     """`encoded` is compact JSON with no needless escapes."""
-    if len(encoded) > _LONGEST_SCREENED or encoded.count(b"{") + encoded.count(b"[") > MAX_DEPTH * 4:
+    if len(encoded) > _LONGEST_SCREENED or _has_a_sign(text := encoded.decode()):
         return True
-    encoded = _LEFT_OUT.sub(b"", encoded)
-    joined = (encoded.replace(b'","', joint) for opening, joint in _JOINTS if opening in encoded)
-    return any(has_sign(form) for form in (encoded, *joined) for has_sign in _ALL_SIGNS)
+    # It may be nested too deeply. Deleting a rare byte is several times faster than counting it.
+    if len(encoded) - len(encoded.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH * 4:
+        return True
+    if _has_file_copy(text) and _has_file_copy(_LEFT_OUT.sub("", text)):
+        return True
+    return _has_text_in_parts(text) and any(
+        _has_a_sign(text.replace('","', joint)) for opening, joint in _JOINTS if opening in text
+    )
+
+
+def _has_a_sign(text: str) -> bool:
+    return _has_telling_words(text) or _has_telling_command(text) or _has_token_shape(text)
+
+
+def _needles_in(lower: bytes) -> set[bytes]:
+    """Finds all the needles in one pass."""
+    return {_NEEDLES[index] for index, _, _ in _AUTOMATON.find_matches_as_indexes(lower, overlapping=True)}
+
+
+def _shaped_tokens(text: str, lower: bytes) -> Iterable[Span]:
+    return shapes.shaped_tokens(text, lower) if _has_token_shape(text) else ()
 
 
 class BulkCleaner(Cleaner):
@@ -59,7 +89,7 @@ class BulkCleaner(Cleaner):
         self._seen: dict[str, list[Span]] = {}
 
     def clean_and_encode(self, record: Json, command: str = "") -> tuple[Json, bytes]:
-        if not self.patterns and not (command and (printing_by(command) or self._secrets_given_to(command))):
+        if not self.patterns and not (command and self._may_reveal_a_secret(command)):
             with suppress(orjson.JSONEncodeError):
                 if not needs_cleaning(encoded := orjson.dumps(record)):
                     return record, encoded
@@ -67,10 +97,19 @@ class BulkCleaner(Cleaner):
         record = self.clean(record, command)
         return record, orjson.dumps(record)
 
+    def _may_reveal_a_secret(self, command: str) -> bool:
+        self._start_afresh()
+        with suppress(OverBudget):
+            return bool(printing_by(command) or self._secrets_given_to(command))
+        return True
+
+    def _text(self, text: str, cap: int = WHOLE_CAP) -> str:
+        # Most strings are ids and labels. A long one usually has some sign, so looking for one first would not pay.
+        is_plain = len(text) <= min(cap, _SHORT_TEXT) and text.isascii() and "\x1b" not in text
+        return text if is_plain and not self.patterns and not _has_a_sign(text) else super()._text(text, cap)
+
     def _secrets_in(self, text: str) -> list[Span]:
         # A record holds a call's result twice.
         if text not in self._seen:
-            is_coloured = "\x1b" in text
-            detectors = [detector for detector, has_sign in _SIGNS if is_coloured or has_sign(text)]
-            self._seen[text] = secrets_in(text, self.patterns, detectors)
+            self._seen[text] = secrets_in(text, self.patterns, _needles_in, _shaped_tokens)
         return self._seen[text]

@@ -1,61 +1,29 @@
 """Finds secrets in text, in time linear in its length, and blanks them.
 
-Every hook runs this, so a pattern is compiled and tried only where a cheap substring search points.
+Every hook runs this, so a module is imported, and a pattern compiled, only once the text holds one of its needles.
 """
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
 
-from . import json_text, names, options, phrases, shapes
-from .assignments import assigned_values
-from .prose import announced_values
-from .surroundings import beneath_colours, manifest_values
-from .tables import column_values
+from . import names, options, phrases
+from .budget import spend
+from .needles import Search, search_for
+from .shapes import shaped_tokens
 from .values import REDACTED, Span, looks_chosen, looks_generated
 
-__all__ = ["DETECTORS", "REDACTED", "Detector", "blank", "blank_together", "places_of", "redact", "secrets_in"]
+__all__ = ["ALL_NEEDLES", "REDACTED", "blank", "blank_together", "places_of", "redact", "secrets_in"]
 
+ShapeFinder = Callable[[str, bytes], Iterable[Span]]
+
+_MANIFEST = b"kind: secret"
+_JSON_NEEDLES = frozenset((b'"secret', b"lease_duration", b"patch secret", b'"value'))
+ALL_NEEDLES = frozenset((*names.ALL_NEEDLES, *phrases.NEEDLES, *options.NEEDLES, *_JSON_NEEDLES, _MANIFEST))
+_search = search_for(ALL_NEEDLES)
 _SHORTEST_SECRET = len("://:a@")
 _MOST_REPEATED = 16
 _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-./"
-
-
-class Detector(NamedTuple):
-    find: Callable[[str, bytes], Iterable[Span]]
-    """Takes the text, and the same in lower case with one byte for each character."""
-    sign: Callable[[], str]
-    """Makes a pattern that matches every text in which it finds something, also as JSON. Imports screen by it."""
-
-
-def _named_secrets(text: str, lower: bytes) -> Iterator[Span]:
-    found = list(names.names_in(text, lower))
-    reached = 0
-    for name in sorted(found):
-        if name.start >= reached:
-            for span in list(assigned_values(text, name)) or announced_values(text, name):
-                reached = span[1] if span[0] - name.end < 8 else reached
-                yield span
-    if "\n" in text or "(" in text:
-        yield from column_values(text, found)
-
-
-def _stored_secrets(text: str, lower: bytes) -> Iterator[Span]:
-    if b"kind: secret" in lower:
-        yield from manifest_values(text)
-    if any(mark in text for mark in json_text.MARKS):
-        yield from json_text.secrets_in_json(text)
-
-
-_SHAPES = Detector(shapes.shaped_tokens, shapes.sign)
-DETECTORS = (
-    Detector(_named_secrets, names.sign),
-    _SHAPES,
-    Detector(phrases.phrased_secrets, phrases.sign),
-    Detector(options.secrets_in_commands, options.sign),
-    Detector(_stored_secrets, lambda: f"(?i:kind: secret)|{json_text.SIGN}"),
-)
 
 
 def redact(text: str, patterns: Sequence[str] = ()) -> str:
@@ -63,12 +31,17 @@ def redact(text: str, patterns: Sequence[str] = ()) -> str:
     return blank(text, secrets_in(text, patterns))
 
 
-def secrets_in(text: str, patterns: Sequence[str] = (), detectors: Sequence[Detector] = DETECTORS) -> list[Span]:
+def secrets_in(
+    text: str, patterns: Sequence[str] = (), search: Search = _search, find_shapes: ShapeFinder = shaped_tokens
+) -> list[Span]:
+    """An import passes its own `search` and `find_shapes`, which give the same answers faster."""
     spans = []
-    if len(text) >= _SHORTEST_SECRET and detectors:
-        spans = _as_written(detectors, text)
+    if len(text) >= _SHORTEST_SECRET:
+        spans = _detected(search, find_shapes, text)
         if "\x1b" in text:  # a colour code may stand between any two characters
-            spans += beneath_colours(text, partial(_as_written, detectors))
+            from .colours import beneath_colours
+
+            spans += beneath_colours(text, partial(_detected, search, find_shapes))
     if spans:  # a secret that is named in one place may stand alone in another
         spans += places_of((text[start:end] for start, end in spans), text)
     for pattern in patterns:
@@ -83,6 +56,7 @@ def places_of(secrets: Iterable[str], text: str) -> list[Span]:
     for secret in [secret for secret in distinct if looks_generated(secret) or looks_chosen(secret)][:_MOST_REPEATED]:
         at = text.find(secret)
         while at >= 0:
+            spend(2)
             end = at + len(secret)
             if not text[end : end + 1].isalnum() or not text[end].isascii():
                 spans.append((at, end))
@@ -108,12 +82,45 @@ def blank_together(parts: Sequence[str], joint: str, spans: list[Span]) -> list[
     return kept
 
 
-def _as_written(detectors: Sequence[Detector], text: str) -> list[Span]:
-    lower = text.encode("ascii", "replace").lower()
+def _detected(search: Search, find_shapes: ShapeFinder, text: str) -> list[Span]:
+    """What all the detectors find in the text as it is written."""
+    lower = text.encode("ascii", "replace").lower()  # one byte for each character, so that positions agree
     # A name, id or path has none of the marks that set a secret off from what tells of it.
     if len(text) < 400 and not lower.translate(None, _WORD_BYTES):
-        detectors = [_SHAPES]
-    return [span for detector in detectors for span in detector.find(text, lower)]
+        return list(find_shapes(text, lower))
+    present = search(lower)
+    found = names.names_in(text, lower, present)
+    spans = [*(_values_of(found, text, lower) if found else ()), *find_shapes(text, lower)]
+    if not present.isdisjoint(phrases.NEEDLES):
+        spans += phrases.found_by(phrases.FINDERS, text, lower, present)
+    if not present.isdisjoint(options.NEEDLES):
+        spans += phrases.found_by(options.FINDERS, text, lower, present)
+    if _MANIFEST in present:
+        from .manifests import manifest_values
+
+        spans += manifest_values(text)
+    if not present.isdisjoint(_JSON_NEEDLES):
+        from .json_text import secrets_in_json
+
+        spans += secrets_in_json(text)
+    return spans
+
+
+def _values_of(found: list[names.Name], text: str, lower: bytes) -> Iterator[Span]:
+    """The secrets that are assigned to these names, announced by them, or listed in a column under them."""
+    from .assignments import assigned_values
+    from .prose import announced_values
+    from .tables import column_values
+
+    reached = 0
+    for name in found:
+        if name.start >= reached:
+            spend(40)
+            for span in list(assigned_values(text, name)) or announced_values(text, name):
+                reached = span[1] if span[0] - name.end < 8 else reached
+                yield span
+    if "\n" in text or "(" in text:
+        yield from column_values(text, lower, found)
 
 
 def blank(text: str, spans: list[Span]) -> str:

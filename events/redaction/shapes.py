@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from .budget import spend
 from .values import Span, is_placeholder, looks_generated
 
 
@@ -65,6 +66,7 @@ def shaped_tokens(text: str, lower: bytes) -> Iterator[Span]:
     if not words:
         return
     for prefix in [prefix for prefix in PROVIDER_TOKENS if prefix in words]:
+        spend(20 * words.count(prefix))
         literal = re.escape(prefix)
         # A token starts a word, or follows an escape such as \n, %3D or a colour code.
         coloured = rf"(?<=[0-9\[][mK]{literal})"
@@ -73,11 +75,13 @@ def shaped_tokens(text: str, lower: bytes) -> Iterator[Span]:
             if not is_placeholder(match[0][len(prefix) :]):
                 yield match.span()
     for mark in [mark for mark in _MARKED_WITHIN if mark in words]:
+        spend(10 * words.count(mark))
         before, after = _MARKED_WITHIN[mark]
         for match in re.finditer(re.escape(mark) + after, text, re.ASCII):
             if opening := re.compile(f"{before}$").search(text, max(0, match.start() - 40), match.start()):
                 yield opening.start(), match.end()
     for purpose in [purpose for purpose in _PURPOSES if purpose in words]:
+        spend(2 * words.count(purpose))
         for match in re.finditer(rf"{purpose}(?<![A-Za-z0-9]sk_)([A-Za-z0-9]{{20,}})[\w-]*", text, re.ASCII):
             is_public = text.endswith(("pk", "pub", "public", "cs", "cache", "idempotency"), 0, match.start())
             if looks_generated(match[1]) and not is_public:
@@ -96,6 +100,7 @@ def _long_words(text: str, lower: bytes) -> str:
 
 
 def sign() -> str:
+    """A pattern that matches every text that holds such a token."""
     return "|".join(
         [
             rf"(?:{'|'.join(map(re.escape, PROVIDER_TOKENS))})[A-Za-z0-9_.+/=-]{{12}}".replace(r"\~", "~"),

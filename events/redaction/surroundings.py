@@ -1,13 +1,13 @@
 """Secrets that no name or shape gives away, only the login, prompt or block around them."""
 
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
 
+from .budget import spend
 from .values import LINE_NUMBER, Span, is_placeholder
 
 
 def word_in(match: re.Match[str] | None) -> Span | None:
+    """The span of the last group that matched, unless it holds a placeholder."""
     if not match or is_placeholder(match[group := match.lastindex or 0]):
         return None
     return match.span(group)
@@ -48,17 +48,6 @@ def _sent_by_script(text: str, end: int) -> Span | None:
     return word_in(re.compile(sending).match(text, end))
 
 
-def beneath_colours(text: str, find: Callable[[str], list[Span]]) -> Iterator[Span]:
-    """What `find` finds in the text without its colour codes, as places in the text with them."""
-    pieces = re.split(r"(\x1b(?:\[[0-9;]{0,40}[mK]|\(B))", text)
-    places, shifts = [0], [0]
-    for plain, code in zip(pieces[::2], pieces[1::2], strict=False):
-        places.append(places[-1] + len(plain))
-        shifts.append(shifts[-1] + len(code))
-    for start, end in find("".join(pieces[::2])) if len(pieces) > 1 else ():
-        yield start + shifts[bisect_right(places, start) - 1], end + shifts[max(0, bisect_left(places, end) - 1)]
-
-
 def end_of_private_key(text: str, start: int) -> Span | None:
     """`tail`, or a patch, shows a key's last lines without its first."""
     if not re.compile(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY").match(text, start):
@@ -66,6 +55,7 @@ def end_of_private_key(text: str, start: int) -> Span | None:
     # Going back no further than the last marker keeps this linear.
     floor = max(0, start - 16_000, text.rfind("-----END ", max(0, start - 16_000), start))
     *lines, lead = text[floor:start].split("\n")
+    spend(2 * len(lines))
     first = end = start - len(lead) - 1
     at = end
     for line in reversed(lines):
@@ -74,23 +64,3 @@ def end_of_private_key(text: str, start: int) -> Span | None:
             break
         first, at = at - len(line) + body.start(1), at - len(line) - 1
     return (first, end) if end - first >= 16 else None
-
-
-def manifest_values(text: str) -> Iterator[Span]:
-    """The values under `data` and `stringData` in each YAML document that is a Kubernetes Secret."""
-    at = 0
-    for document in re.split(rf"(?m)^(?={LINE_NUMBER}[+]?---)", text):
-        if re.search(r"kind: Secret\b", document):
-            yield from ((at + start, at + end) for start, end in _data_values(document))
-        at += len(document)
-
-
-def _data_values(document: str) -> Iterator[Span]:
-    depth = None
-    for line in re.finditer(rf"(?m)^{LINE_NUMBER}[+-]?( *+)([\w.-]++: ?)?([^\r\n]*)", document):
-        indent, name, value = line.groups()
-        if depth is not None and (len(indent) > depth or not (name or value)):
-            if len(value) >= 4 and not is_placeholder(value.lstrip("\"'")) and not value.startswith("#"):
-                yield line.span(3)
-        else:
-            depth = len(indent) if name in ("data:", "stringData:") and not value else None

@@ -4,29 +4,33 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from .budget import spend
 from .names import Kind, Name, kind_of
 from .values import LINE_NUMBER, Span, is_hash_or_uuid, is_no_secret, stands_out
 
 _LONGEST_HEADING = 1000
 _HEADING = r"""["'`*]{0,2}[\w #./()-]{0,40}["'`*]{0,2}"""
+_IN_NO_HEADING = frozenset("={}[]<>:$&!?@%\\")
 _RULE = r"[\s|+:=─━│┼├┤╞╡═╪-]*"
 _SQL_COLUMNS = r"(?i)(?:INTO|COPY) [\w.\"`\[\]]{1,80} ?\(([^()]{1,1000})\)\s{0,40}(VALUES|FROM stdin;)"
 _SQL_VALUE = r"""\s*+(?:[NE]?'((?:[^'\\]|\\.|'')*+)'|"([^"]*+)"|((?:[^,()']|\([^()]{0,200}\))*+))[^,()]{0,40}([,)])"""
 Cells = Callable[[str], list[Span]]
 
 
-def column_values(text: str, names: Iterable[Name]) -> Iterator[Span]:
-    """No line is read twice, since a table's rows are not tried as headings."""
+def column_values(text: str, lower: bytes, names: Iterable[Name]) -> Iterator[Span]:
+    """`names` are in the order of the text. No line is read twice, since a table's rows are not tried as headings."""
     done = 0
-    for name in sorted(names):
+    for name in names:
         if name.start < done or not _is_set_off(text, name):
             continue
         floor = max(0, name.start - _LONGEST_HEADING)
         start, end = text.rfind("\n", floor, name.start) + 1 or floor, _line_end(text, name.end)
         statement = None
-        if "(" in text[floor : name.start]:
-            opening = text.rfind("(", floor, name.start)
-            statement = re.compile(_SQL_COLUMNS).search(text, max(0, opening - 90), name.end + _LONGEST_HEADING)
+        if (opening := text.rfind("(", floor, name.start)) >= 0:
+            first, last = max(0, opening - 90), name.end + _LONGEST_HEADING
+            if _may_be_sql(lower[first:last]):
+                spend(100)
+                statement = re.compile(_SQL_COLUMNS).search(text, first, last)
         if statement and statement.start() < name.start < statement.end():
             kinds = [kind_of(column.strip()) for column in statement[1].split(",")]
             if statement[2].upper() == "VALUES":
@@ -39,11 +43,17 @@ def column_values(text: str, names: Iterable[Name]) -> Iterator[Span]:
         else:
             done = end if end - start < _LONGEST_HEADING else name.end + _LONGEST_HEADING // 10
             continue
+        spend(len(rows) * len(kinds))
         for column, kind in enumerate(kinds):
             yield from _secrets_among(text, [row[column] for row in rows if column < len(row)], kind) if kind else ()
 
 
+def _may_be_sql(lower: bytes) -> bool:
+    return (b"nto " in lower or b"copy " in lower) and (b"value" in lower or b"from " in lower)
+
+
 def _is_set_off(text: str, name: Name) -> bool:
+    """True if the name ends a cell: a separator, a wide gap or the end of the line follows it."""
     before, after = text[max(0, name.start - 24) : name.start], text[name.end : name.end + 3].lstrip("\"'`*")
     if after.startswith((",", ";", "\t", "|", "│", " |", " │", "  ")):
         return True
@@ -63,6 +73,9 @@ def _margin(line: str) -> int:
 
 def _heading(line: str) -> tuple[Cells, list[Kind]] | None:
     """How the table's lines divide into cells, and what each column holds. None if the line is no heading."""
+    if not _IN_NO_HEADING.isdisjoint(line):
+        return None
+    spend(10 + 2 * len(line))
     numbered = re.match(LINE_NUMBER, line)
     body = line[max(_margin(line), numbered.end() if numbered else 0) :]
     separator = next((mark for mark in "│|\t,;" if mark in body), "")
@@ -79,6 +92,7 @@ def _separated(separator: str, line: str) -> list[Span]:
     cells, at = [], _margin(line)
     cell = re.compile(rf'[ ]*+(?:"((?:[^"]|"")*+)"[ \r]*+(?=[{separator}]|$)|([^{separator}]*))')
     while at <= len(line) and (match := cell.match(line, at)):
+        spend(2)
         start = match.start(match.lastindex or 0)
         cells.append((start, start + len(match[match.lastindex or 0].rstrip())))
         at = match.end() + 1
@@ -95,6 +109,7 @@ def _rows(text: str, at: int, cells: Cells, width: int) -> tuple[list[list[Span]
     while text.startswith("\n", at):
         end = _line_end(text, at + 1)
         line = text[at + 1 : end]
+        spend(10 + len(line) // 10)
         if not line.strip():
             break
         if not re.compile(_RULE).fullmatch(line, _margin(line)):
@@ -111,9 +126,11 @@ def _rows(text: str, at: int, cells: Cells, width: int) -> tuple[list[list[Span]
 def _inserted_rows(text: str, at: int) -> tuple[list[list[Span]], int]:
     rows: list[list[Span]] = []
     while opening := re.compile(r"[\s,]{0,80}\(").match(text, at):
+        spend(10)
         rows.append([])
         at = opening.end()
         while value := re.compile(_SQL_VALUE).match(text, at, at + 8000):
+            spend(3)
             rows[-1].append(value.span(1 if value[1] is not None else 2) if value[3] is None else (at, at))
             at = value.end()
             if value[4] == ")":

@@ -2,6 +2,7 @@
 
 import re
 
+from .budget import spend
 from .names import Kind, kind_of, words_in, words_of
 
 Span = tuple[int, int]
@@ -21,7 +22,7 @@ _REFERENCES = (
     *("ENC[", "ENC(", "!vault", "!Ref", "!Sub", "!secret", "@Microsoft.", "projects/", "ref+", "file:", "os.environ/"),
 )
 _PUBLIC = ("pk_live_", "pk_test_", "ssh-", "ecdsa-sha2-", "age1", "sha256:", "SHA256:", "sha256-", "sha512-", "phc_")
-_VERSION = r"(?:[~^]|[<>=~]=? ?|v|workspace:|npm:\S+@)?\d+(?:\.(?:\d+|[x*])){1,3}(?:[-+][\w.]+)?(?:[ ,|]+[<>=^~]\S+)*"
+_VERSION = r"(?:[~^]|[<>=~]=? ?|v|workspace:|npm:\S+@)?\d+(?:\.(?:\d+|[x*])){1,3}(?:[-+][\w.]+)?(?:[ ,|]+[<>=^~]\S++)*"
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ][\d:.+Z-]+)?"
 _COLOUR = r"#[0-9a-fA-F]{6}"
 _ADDRESS = r"[a-z][\w+.-]*://\S*|[\w.+-]+@[a-z][\w-]*(?:\.[\w-]+)*\.[a-z]{2,}"
@@ -43,6 +44,7 @@ def has_digit(value: str) -> bool:
 
 def is_placeholder(value: str) -> bool:
     """True for a variable, a template, a masked value, or words such as `your-api-key`."""
+    spend(8 + len(value) // 30)  # this also pays for the pattern that read the value
     if value.startswith(("$", "%")) and not value.startswith(_REFERENCES):
         name = value.strip("$%").removeprefix("env:")
         return len(name) < 3 or (name.isidentifier() and (name.isupper() or name.islower() or not has_digit(name)))
@@ -70,6 +72,7 @@ def is_no_secret(value: str) -> bool:
         return True
     if len(value) > _JUDGED or value.isalnum():
         return False
+    spend(len(value))
     if re.fullmatch(f"{_VERSION}|{_DATE}|{_COLOUR}|{_ADDRESS}", value):
         return True
     # Base64 has slashes too.
@@ -82,12 +85,13 @@ def is_hash_or_uuid(value: str) -> bool:
 
 
 def _is_jumbled(characters: str, longest_mean_run: float) -> bool:
-    """In words, a run of small letters, capitals or digits is long. In a random string it is two or three."""
+    """True if its runs of small letters, capitals or digits are short, as in a random string and not in words."""
     runs = re.findall(_RUNS, characters)
     return len(runs) >= 5 and sum(map(len, runs)) <= longest_mean_run * len(runs)
 
 
 def _has_every_class(value: str) -> bool:
+    """True if it has small letters, capitals and digits, and no punctuation that suggests code."""
     return value.lower() != value != value.upper() and has_digit(value) and not re.search(r"""[\\"',]|\.[a-z]""", value)
 
 
@@ -96,6 +100,7 @@ def looks_generated(value: str) -> bool:
     value = value[:_JUDGED]
     if len(value) < 12 or not value.isascii():
         return False
+    spend(10 + len(value))
     if " " in value:  # WordPress draws its keys from all printable characters
         return len(value) >= 40 and value.count(" ") <= len(value) // 12 and _is_jumbled(value, 1.8)
     # The name of a type such as `Ed25519PrivateKey` changes between letters and digits just as often.

@@ -6,10 +6,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookledger.events.redaction import assignments, cleaning
+from hookledger.events.redaction import assignments, budget, cleaning
 from hookledger.events.redaction.cleaning import BODY_CAP, WHOLE_CAP, Cleaner
+from hookledger.events.redaction.needles import search_for
 from hookledger.events.redaction.screening import BulkCleaner, needs_cleaning
-from hookledger.events.redaction.secrets import redact
+from hookledger.events.redaction.secrets import ALL_NEEDLES, redact
 
 BODY = "Zq8Xw3Lk9Pv2Rt7Ym4Nb6Hc1Jd5Fg0SaE3uI"
 PEM_LINE = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASCBKcwggSjAgEAAoIBAQC7"
@@ -286,6 +287,45 @@ def test_the_cap_on_a_body_also_bounds_what_is_read(monkeypatch):
     monkeypatch.setattr(cleaning, "secrets_in", lambda text, _: read.append(len(text)) or [])
     Cleaner().clean({"tool_response": ["x" * 80_000] * 400})
     assert BODY_CAP / 2 < sum(read) < BODY_CAP * 1.1
+
+
+@pytest.mark.parametrize("cleaner", [Cleaner, BulkCleaner])
+@pytest.mark.parametrize(
+    "crowded",
+    [
+        {"tool_response": "token=" * 5000},
+        {"tool_response": "password,id\n" + "hunter2horse,1\n" * 5000},
+        {"tool_response": {"lines": ["token=a"] * 5000}},
+        {"tool_input": {"command": "gh auth token"}, "tool_response": "token\n" * 9000},
+        {"tool_input": {"command": "token=" * 5000}, "tool_response": "hunter2horse"},
+    ],
+)
+def test_text_that_is_too_much_work_is_left_out_and_its_neighbours_are_kept(monkeypatch, cleaner, crowded):
+    monkeypatch.setattr(budget, "WORK_PER_PAYLOAD", 100_000)
+    cleaned = cleaner().clean(crowded | {"note": "use DB_PASSWORD=hunter2"})
+    assert re.search(r"\[not stored: \d+ characters]", stored := json.dumps(cleaned["tool_response"]))
+    assert "token" not in stored and "hunter2" not in stored
+    assert cleaned["note"] == "use DB_PASSWORD=[REDACTED]"
+
+
+def test_a_text_that_one_payload_had_no_budget_for_is_kept_in_the_next(monkeypatch):
+    monkeypatch.setattr(budget, "WORK_PER_PAYLOAD", 10)
+    cleaner, payload = Cleaner(), {"note": "the token is missing"}
+    assert cleaner.clean(payload) != payload
+    monkeypatch.undo()
+    assert cleaner.clean(payload) == payload
+
+
+def test_a_long_list_of_version_ranges_is_judged_without_backtracking():
+    redact('password="1.0' + ",<1" * 50 + ' x"')
+
+
+@pytest.mark.parametrize("padding", [b"", b"other words " * 200])
+def test_a_hooks_search_finds_each_needle_in_short_and_long_text(padding):
+    search = search_for(ALL_NEEDLES)
+    for needle in ALL_NEEDLES:
+        text = padding + b"x" + needle + b"x"
+        assert search(text) == {other for other in ALL_NEEDLES if other in text}
 
 
 NAMES = [
