@@ -52,7 +52,7 @@ def write_report(
         *Speakers(log).positions(period),
         *(one.position for one in (*filter(None, loaded.values()), *erasures, *changes)),
     }
-    positions |= {row["position"] for row in gaps if row["kind"] in ("uninstalled", "degraded")}
+    positions |= {row["position"] for row in gaps if row["position"] and row["kind"] not in ("observing", "unjudged")}
     # A call's result, or the answer to its prompt, may have come after the period.
     refs = {}
     for row, step in audited_steps(views, selection):

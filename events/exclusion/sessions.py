@@ -11,7 +11,7 @@ from ..system.files import read_bytes
 from ..system.home import Home
 from ..system.keys import content_key
 
-_MARKS = f"{layout.SETTINGS_SEEN}-by-sessions"
+_MARKS = layout.EXCLUDED_SESSIONS
 """A mark is named by a digest of a session and a folder, and holds a time. It lapses with that folder's exclusion."""
 
 

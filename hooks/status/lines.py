@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 
+from ...events.exclusion.projects import home_for, is_excluded
 from ...events.facts import Reading
 from ...events.sources.places import project_at, project_of
 from ...events.sources.reader import OWN
@@ -76,7 +77,8 @@ def _brief(views: LiveViews, session_id: str, project: str) -> str:
     shown = session_id or _latest(views, project)
     line = _health(views, shown)
     entry = encode_entry(session_id, project, line, head, project, "", [])
-    _keep(views.log, path_of(views.log.home, BRIEF, session_id or project), shown, head.position, entry)
+    if not is_excluded(views.log.home, project):
+        _keep(views.log, path_of(views.log.home, BRIEF, session_id or project), shown, head.position, entry)
     return line
 
 
@@ -89,7 +91,8 @@ def _status(views: LiveViews, session_id: str, folder: str) -> str:
     state = present(views.session(session_id).state(REDUCER)).get("state", IDLE)
     line = " | ".join([state, _health(views, session_id), *_alerts(home, folder, views)])
     entry = encode_entry(session_id, folder, line, head, project, stamp, files)
-    _keep(views.log, path_of(home, STATUS, session_id), session_id, head.position, entry)
+    if not is_excluded(home, folder):
+        _keep(views.log, path_of(home, STATUS, session_id), session_id, head.position, entry)
     return line
 
 
@@ -101,7 +104,7 @@ def _alerts(home: Home, folder: str, views: LiveViews | None = None) -> list[str
     if not any(map(os.path.isdir, brain_places(folder))):
         return []
     try:
-        return pending_alerts(home, folder, views)
+        return pending_alerts(home_for(home, folder), folder, views)
     except Exception:  # `doctor` says what is wrong
         return ["alerts unavailable"]
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
+from ....events.exclusion.projects import is_excluded
 from ....events.own import MetricsRecorded, OwnEvent
 from ....events.store.envelope import Event
 from ....events.store.log import Log
@@ -42,8 +43,10 @@ class Session(NamedTuple):
         return status_of(self.health())
 
     def record(self, event: OwnEvent, key: str | None = None) -> Event | None:
-        """None if an event with that key exists."""
+        """None if an event with that key exists, or the project is excluded."""
         project = self.memory()["project"] or self.fallback_project
+        if is_excluded(self.views.log.home, project):
+            return None
         return record(self.views.log, event.fill(session_id=self.id, project=project), key)
 
 
