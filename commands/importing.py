@@ -43,7 +43,7 @@ def import_(
     if as_json:
         print_json(vars(report))
         return
-    say(f"Read {report.files:,} files: {report.events:,} new events, {report.skipped:,} skipped.")
+    say(f"Read {counted(report.files, 'file')}: {counted(report.events, 'new event')}, {report.skipped:,} skipped.")
     if report.heartbeats:
         say(f"Left out {report.heartbeats:,} records that only repeat others, such as a running command's heartbeats.")
     if report.erased:

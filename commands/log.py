@@ -22,7 +22,6 @@ from ..events.system.home import find_home
 from ..events.system.text import decode_text, encode_json
 from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
-from ..projections.ledger.erasing import repeat_lost_erasures
 from ..projections.ledger.mending import record_loss
 from ..projections.local_views import open_views, update_views
 from ..projections.queries.events import event_row, select_events
@@ -97,7 +96,6 @@ def verify_log(
     with options.chosen_log(db) as log:
         if accept and isinstance(log, Log):
             accept_loss(log)
-            repeat_lost_erasures(log)
         heads = _signed_heads(log, checkpoint, key)
         result, reach = _verify(log, anchor)
         result = held_against_mark(held_against(result, log, heads), log)

@@ -57,7 +57,9 @@ def restore(
         outcome = {"replaced": aside, "erasures_kept": erasures_kept, "unsearched": unsearched}
         print_json({"events": result.events, "head": result.head, **outcome})
     else:
-        say(f"Restored {result.events:,} events." + (f" The log that they replace is now {aside}." if aside else ""))
+        say(f"Restored {counted(result.events, 'event')}." + (f" The old log is now {aside}." if aside else ""))
+    if result.lost:
+        note(f"The bodies of {counted(result.lost, 'event')} in it were lost to damage.")
     if not erasures_kept:
         note("No readable log says what was forgotten since this backup. If anything was, `forget` it again.")
     if unsearched:

@@ -59,21 +59,22 @@ def forget(
     with current_log() as log:
         wanted = None if text is None else wanted_text(text, cleaner_for(log.home))
         sweep_abandoned(log.home, 2)
-        _record_damage_first(log, dry_run=dry_run, yes=yes)
         if wanted and text:
+            _record_damage(log, dry_run=dry_run, yes=yes)
             erasure = plan_forgetting_text(log, text, may_import=not dry_run)
             files = files_naming(log.home, lambda content: wanted.is_in([content]))
         else:
             erasure, files = _plan_for_sessions(log, session, project, may_import=not dry_run)
+            _record_damage(log, dry_run=dry_run, yes=yes)  # only now, since a lost event no longer names its session
         _carry_out(log, erasure, files, dry_run=dry_run, yes=yes, as_json=as_json)
 
 
-def _record_damage_first(log: Log, *, dry_run: bool, yes: bool) -> None:
+def _record_damage(log: Log, *, dry_run: bool, yes: bool) -> None:
     """A damaged body cannot be searched, and yet its bytes and the views may hold what is to be forgotten."""
     if damaged := damaged_events(log):
-        note(f"Damage has made {counted(len(damaged), 'event')} unreadable, so nothing in them can be searched.")
+        note(f"Damage has made {counted(len(damaged), 'event')} unreadable.")
         if not dry_run:
-            confirm("Record them as lost, and erase what is left of them?", yes)
+            confirm("Record that loss, and erase the remains, which cannot be searched?", yes)
             record_loss(log, damaged)
 
 
@@ -85,7 +86,7 @@ def _plan_for_sessions(
         try:
             named = [] if session is None else [find_session(views, session)]
         except LedgerError:
-            if not (named := _set_aside_sessions(log, str(session))):
+            if not (named := _unfolded_sessions(log, str(session))):
                 raise
     erasure = plan_forgetting_sessions(log, named, folder, may_import=may_import)
     names = [name for kind, name in erasure.barred if kind == "session"]
@@ -96,8 +97,8 @@ def _plan_for_sessions(
     return erasure, sorted({*files, *filter(os.path.exists, copies)})
 
 
-def _set_aside_sessions(log: Log, prefix: str) -> list[str]:
-    """The one session with that prefix, if only a set-aside log has it."""
+def _unfolded_sessions(log: Log, prefix: str) -> list[str]:
+    """The one session with that prefix, if the views lack it: it is in a set-aside log, or its bodies are damaged."""
     with set_aside_logs(log.home) as others:
         found = {name for held in (log, *others) for name in held.session_ids_around(prefix) if name}
     return list(found) if len(found) == 1 else []

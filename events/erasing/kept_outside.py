@@ -7,6 +7,7 @@ from pathlib import Path
 from ..store.envelope import Event
 from ..store.exchange import event_of_line, export_lines
 from ..store.log import Log
+from ..store.maintenance import replace_body
 from ..store.verify import asked_for
 from ..system import layout
 from ..system.files import write_atomically
@@ -25,6 +26,24 @@ def keep_erasures_outside(log: Log) -> None:
 def erasures_kept_outside(home: Home) -> list[Event]:
     """Oldest first."""
     return list(_lines_kept(home).values())
+
+
+def erasures_to_heed(log: Log) -> list[Event]:
+    """Those in force in the log, and those that it has lost."""
+    in_log = [event for event in log.erasures_in_force() if event.intact_data()]
+    keys = {event.key for event in in_log}
+    return [*in_log, *(event for event in erasures_kept_outside(log.home) if event.key not in keys)]
+
+
+def mend_erasures(log: Log) -> set[str]:
+    """Puts back the bodies of the log's damaged erasures, which their hashes vouch for. Returns their refs."""
+    mended = set()
+    for kept in erasures_kept_outside(log.home):
+        held = log.find(kept.ref)
+        if held and kept.stored and held.stored and held.chain_hash == kept.chain_hash and not held.intact_data():
+            replace_body(log, held.position, kept.stored)
+            mended.add(kept.ref)
+    return mended
 
 
 def _lines_kept(home: Home) -> dict[bytes, Event]:

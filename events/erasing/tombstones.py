@@ -17,10 +17,10 @@ from ..sources import interpret
 from ..sources.fields import is_unique
 from ..sources.reader import HOOK, OWN
 from ..store.envelope import Event, Labels, is_plain
-from ..store.log import Sealed
-from ..store.log_reader import LogReader
+from ..store.log import Log, Sealed
 from ..system.keys import content_key
 from ..system.text import Json
+from .kept_outside import erasures_to_heed
 
 Kind = Literal["session", "project", "call", "part", "record", "words", "minute"]
 """What a name stands for. `part` only marks a session of which a part was erased. The last three name such parts."""
@@ -121,12 +121,12 @@ class Tombstones:
 class TombstonesInForce:
     """Those of a log's own erasures, for work that may run while another process erases."""
 
-    def __init__(self, log: LogReader) -> None:
-        self._log, self._count, self._tombstones = log, 0, Tombstones()
+    def __init__(self, log: Log) -> None:
+        self._log, self._count, self._tombstones = log, -1, Tombstones()
 
     def current(self) -> Tombstones:
         if (count := self._log.erasures()) != self._count:
-            self._count, self._tombstones = count, Tombstones(self._log.erasures_in_force())
+            self._count, self._tombstones = count, Tombstones(erasures_to_heed(self._log))
         return self._tombstones
 
 

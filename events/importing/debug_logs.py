@@ -3,7 +3,7 @@
 import os
 from itertools import islice
 
-from ..erasing.tombstones import Tombstones
+from ..erasing.tombstones import TombstonesInForce
 from ..sources.claude_debug_files import records_in, transcripts_of
 from ..sources.claude_debug_log import DEBUG_LOG
 from ..store.envelope import Draft
@@ -30,7 +30,7 @@ def import_debug_log(log: Log, path: str, report: Report) -> None:
         report.skip(path, "its session is already recorded more fully")
         return
     report.files += 1
-    tombstones = Tombstones(log.erasures_in_force())
+    tombstones = TombstonesInForce(log).current()
     clean, records = cleaner_for(log.home).clean, records_in(path, session_id)
     drafts = (Draft(DEBUG_LOG, key, now(), clean(payload), clean(context)) for key, payload, context in records)
     while batch := [seal(draft) for draft in islice(drafts, APPEND_BATCH)]:

@@ -11,7 +11,9 @@ from ..exclusion.sessions import mark_as_reached, reached_at
 from ..facts import Reading
 from ..sources import interpret
 from ..sources.files import kind_named
+from ..store.envelope import Event
 from ..store.log import Log
+from ..store.reading import read_event
 from ..system.text import Json, encoding_of
 from .transcripts import Prepared, Stretch, records_of
 
@@ -73,8 +75,17 @@ class Exclusion:
         with open(path, encoding=encoding, errors="replace") as file:
             return any(map(self._folders.mentioned_in, file))
 
-    def covers_any(self, projects: Iterable[str | None]) -> bool:
-        return bool(self._folders.real_paths) and any(self._folders.holding(project or "") for project in projects)
+    def covers_any(self, events: Iterable[Event]) -> bool:
+        return bool(self._folders.real_paths) and any(map(self._covers, events))
+
+    def _covers(self, event: Event) -> bool:
+        if self._folders.holding(event.labels.project or ""):
+            return True
+        try:
+            reading = read_event(event)
+        except Exception:  # its paths must still be looked at
+            reading = None
+        return bool(self._folders.reached_by(event.payload(), reading or Reading("transcript", "", None)))
 
 
 def _readings(stretch: Stretch) -> Iterator[tuple[Json, Reading]]:

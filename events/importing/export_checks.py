@@ -27,6 +27,8 @@ class Admitted(NamedTuple):
     """Those that it leaves in the chains, as `ExcerptImported` lists them."""
     is_sealed: bool
     signer: str | None
+    from_set_aside: set[str]
+    """The origins whose new events a log that `restore` replaced had held. The seal says nothing of whose they are."""
 
 
 class _Refused(Exception):
@@ -45,13 +47,15 @@ def admit(log: Log, path: str, key: str | None) -> Admitted:
         if key and signer != key:
             raise _Refused("it was not sealed with that key")
         chains.require_bodies()
-        unvouched = chains.unvouched()
+        ends = chains.unvouched()
+        unvouched = _never_set_aside(log, ends)
         if signer is None or signer not in (key, ours):
             _require_their_word(log, unvouched, {origin for origin in pinned if pinned[origin] not in (None, signer)})
     except (Untrue, _Refused) as error:
         cause = f"its seal is broken: {error}" if isinstance(error, Untrue) else error
         raise LedgerError(f"{path}: {cause}. Nothing was imported.") from None
-    return Admitted(chains.new, chains.gaps, bool(seal.note), signer)
+    from_set_aside = {end.origin for end in ends} - {end.origin for end in unvouched}
+    return Admitted(chains.new, chains.gaps, bool(seal.note), signer, from_set_aside)
 
 
 def read_export(path: str) -> Iterator[tuple[Event, Json]]:
@@ -128,7 +132,7 @@ def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str])
     """Anyone can compute the next link of a chain, so a link alone does not show who recorded an event."""
     own = own_origins(log)
     for end in ends:
-        if end.origin in own and not _was_set_aside(log, end):
+        if end.origin in own:
             raise _Refused(
                 f"it adds event {end.ref} to this ledger's own chain, and nothing here shows that this ledger recorded "
                 "it. If you made the export from a copy of this log, pass that copy's key with --key"
@@ -140,11 +144,9 @@ def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str])
             )
 
 
-def _was_set_aside(log: Log, event: Event) -> bool:
-    """Whether a log that `restore` replaced held this very event."""
-    if Head(event.origin, event.sequence, event.chain_hash.hex()) in heads_left_behind(log):
-        return True
+def _never_set_aside(log: Log, events: list[Event]) -> list[Event]:
+    """Those that no log held which `restore` has replaced."""
+    heads = heads_left_behind(log)
+    events = [event for event in events if Head(event.origin, event.sequence, event.chain_hash.hex()) not in heads]
     with set_aside_logs(log.home) as others:
-        return any(
-            other.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash] for other in others
-        )
+        return [event for event in events if not any(other.holds(event) for other in others)]

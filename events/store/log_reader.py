@@ -166,6 +166,10 @@ class LogReader:
         sql = "SELECT chain_hash FROM events WHERE origin = ? AND sequence > ? AND sequence <= ? ORDER BY sequence"
         return [link for (link,) in self.run(sql, [origin, after, until])]
 
+    def holds(self, event: Event) -> bool:
+        """Whether this very event is in the chain here, with or without its body."""
+        return self.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash]
+
     def recording_origin(self) -> str:
         """As it is now: a process that stays open may see it change."""
         return str(self.run("SELECT origin FROM origins WHERE is_local")[0][0])

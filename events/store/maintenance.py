@@ -55,6 +55,12 @@ def blank(log: Log, positions: Sequence[int]) -> None:
             log.run(f"DELETE FROM digests WHERE position IN ({listed(positions)})")
 
 
+def replace_body(log: Log, position: int, stored: bytes) -> None:
+    with log.maintenance():
+        log.run("DELETE FROM bodies WHERE position = ?", [position])
+        log.insert_bodies({position: stored})
+
+
 def move_digest(log: Log, position: int, to_position: int) -> None:
     log.run("UPDATE digests SET position = ? WHERE position = ?", [to_position, position])
 

@@ -31,6 +31,11 @@ def append_records(log: Log, batch: Sequence[Sealed]) -> int:
     return len(events)
 
 
+def is_settled(log: Log, key: str) -> bool:
+    """Whether this ledger holds the delivery that is known by that key, or was told to erase it."""
+    return not _keys_for(log, [key])
+
+
 def keep_digests(log: Log, keys: Mapping[int, str]) -> None:
     """Takes what each record is known by, by its position, and keeps those keys that are digests."""
     rows = [(position, bytes.fromhex(key)) for position, key in keys.items() if _DIGEST.fullmatch(key)]

@@ -16,3 +16,7 @@ def upgrade() -> None:
         sa.Column("digest", sa.LargeBinary, nullable=False, index=True),
     )
     op.create_table("imports", sa.Column("origin", sa.Text, primary_key=True), sa.Column("signer", sa.Text))
+    # The recording origin is the newest of the ledger's own, so any that was added after it came by import.
+    op.execute(
+        "INSERT INTO imports SELECT origin, NULL FROM origins WHERE rowid > (SELECT rowid FROM origins WHERE is_local)"
+    )

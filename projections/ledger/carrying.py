@@ -13,7 +13,7 @@ from ...events.store.log_reader import Match
 from ...events.store.maintenance import begin_new_origin, blank_erased, positions_erased
 from ...events.store.origins import Head, own_origins
 from ...events.store.own_events import is_permanent, record
-from ...events.store.verify import asked_for
+from ...events.store.verify import Erasures, asked_for
 from ...events.system.errors import LedgerError
 from ...events.system.machine import new_origin
 from ..engine.views import views_of
@@ -67,14 +67,13 @@ def never_searched(restored: Log, erasures: Sequence[Event], later_logs: Sequenc
 
 
 def _unknown_to(logs: Sequence[Log], events: Iterable[Event]) -> list[Event]:
-    erasable = (event for event in events if event.stored and not is_permanent(event))
-    return [event for event in erasable if not any(_holds(log, event) for log in logs)]
-
-
-def _holds(log: Log, event: Event) -> bool:
-    with suppress(LedgerError, sqlite3.Error):  # a log that is being replaced may well be damaged
-        return log.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash]
-    return False
+    unknown = [event for event in events if event.stored and not is_permanent(event)]
+    for log in logs:
+        with suppress(LedgerError, sqlite3.Error):  # a log that is being replaced may well be damaged
+            # A body that was lost to damage could not be searched there.
+            erasures = Erasures(log)
+            unknown = [event for event in unknown if not log.holds(event) or erasures.is_lost(event)]
+    return unknown
 
 
 def _summarise(log: Log, session_ids: Iterable[str]) -> None:

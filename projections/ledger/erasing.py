@@ -11,7 +11,8 @@ from ...events.erasing.kept_outside import erasures_kept_outside, keep_erasures_
 from ...events.erasing.ledger_files import files_of
 from ...events.erasing.other_logs import set_aside_logs, set_aside_paths
 from ...events.erasing.plans import Erasure, record_erasure
-from ...events.own import BY_DAMAGE
+from ...events.own import BY_DAMAGE, LogCutShort
+from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.maintenance import blank_erased, positions_erased
 from ...events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
@@ -60,7 +61,8 @@ def erase(log: Log, erasure: Erasure, *, is_routine: bool = False) -> None:
 
 
 def finish_erasure(log: Log) -> None:
-    """One that was cut short. It waits for nothing once the bodies are gone. Raises TracesRemain."""
+    """One that was cut short or lost. It waits for nothing once the bodies are gone. Raises TracesRemain."""
+    _repeat_lost_erasures(log)
     home, lock = log.home, FileLock(log.home.path(layout.ERASE_LOCK))
     if (left := _work_left(home)) is None or (left == _VACUUM_LATER and not is_older(home.erasing, _RETRY_SECONDS)):
         return
@@ -72,15 +74,16 @@ def finish_erasure(log: Log) -> None:
             lock.release()
 
 
-def repeat_lost_erasures(log: Log) -> None:
-    """After an older copy of the log was put back by hand, or the log lost its end. Raises TracesRemain."""
-    with FileLock(log.home.path(layout.ERASE_LOCK)):
-        if lost := [event for event in erasures_kept_outside(log.home) if not log.with_key(event.key)]:
+def _repeat_lost_erasures(log: Log) -> None:
+    """After an older copy of the log was put back by hand, or the log lost its end."""
+
+    def lost() -> list[Event]:
+        return [event for event in erasures_kept_outside(log.home) if not log.with_key(event.key)]
+
+    if log.own_events(LogCutShort.type, last=1) and lost():
+        with FileLock(log.home.path(layout.ERASE_LOCK)), views_lock(log.home):
             _note(log.home, _ALL)
-            with views_lock(log.home):
-                carry_erasures(lost, log)
-                _blank(log, keep_views=False)
-            _scrub(log.home, _PATIENCE_SECONDS)
+            carry_erasures(lost(), log)
 
 
 def is_erasing(home: Home) -> bool:

@@ -3,15 +3,23 @@
 from collections.abc import Sequence
 
 from ...events.erasing.damage import drop_unsound_lines
+from ...events.erasing.kept_outside import mend_erasures
 from ...events.erasing.plans import Erasure, sequences_of
-from ...events.own import BY_DAMAGE
+from ...events.own import BY_DAMAGE, Erased
 from ...events.store.envelope import Event
 from ...events.store.log import Log
+from ...events.store.verify import Erasures
 from .erasing import erase
 
 
 def record_loss(log: Log, damaged: Sequence[Event]) -> None:
     """What is left of their bodies goes, since nobody could search it for a text to forget."""
-    drop_unsound_lines(log, damaged)
-    sessions = {event.labels.session_id for event in damaged if event.labels.session_id}
-    erase(log, Erasure(BY_DAMAGE, sequences_of(event.ref for event in damaged), sessions, {}))
+    mended = mend_erasures(log)
+    lost = [event for event in damaged if event.ref not in mended]
+    drop_unsound_lines(log, lost)
+    if any(event.labels.type == Erased.type for event in lost):
+        # Nothing else explains the bodies that such an erasure had taken.
+        erasures = Erasures(log)
+        lost += [event for event in log.read() if event.stored is None and not erasures.covers(event)]
+    sessions = {event.labels.session_id for event in lost if event.labels.session_id}
+    erase(log, Erasure(BY_DAMAGE, sequences_of({event.ref for event in lost}), sessions, {}))

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
+from ...events.erasing.damage import damaged_events
 from ...events.erasing.kept_outside import erasures_kept_outside
 from ...events.erasing.other_logs import set_aside_logs
 from ...events.store.backup import copy_database
@@ -14,7 +15,7 @@ from ...events.store.connections import connect
 from ...events.store.envelope import Event
 from ...events.store.high_water import read_mark
 from ...events.store.log import DamagedLog, Log
-from ...events.store.origins import Head, heads_left_behind, own_origins
+from ...events.store.origins import Head, heads_left_behind, note_import, own_origins, signers_of_imports
 from ...events.store.scrubbing import vacuum
 from ...events.store.verify import Verification, asked_for, verify
 from ...events.system import layout
@@ -25,6 +26,7 @@ from ...events.system.home import Home
 from ...migrations import open_log
 from ..local_views import discard_views, views_lock
 from .carrying import carry_erasures, erase_what_is_barred, go_on_under_a_new_origin, never_searched
+from .mending import record_loss
 
 _LOCK_WAIT_SECONDS = 30
 
@@ -52,6 +54,7 @@ def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Rest
         stop_writers()
         with open_log(staged) as log, _present_log(home) as present, set_aside_logs(home) as others:
             go_on_under_a_new_origin(log, *_lineage_of(home, present))
+            _keep_signers(log, present)
             later_logs, kept = [*others, *filter(None, [present])], erasures_kept_outside(home)
             erasures = [*kept, *(event for later in later_logs for event in asked_for(later))]
             unsearched = _erase_again(log, erasures, later_logs)
@@ -63,6 +66,10 @@ def _stage(backup: str, staged: Home) -> Verification:
         copy_database(backup, staged.log)
         with open_log(staged) as log:
             result = verify(log)
+            if not result.ok and (damaged := damaged_events(log)):
+                go_on_under_a_new_origin(log)
+                record_loss(log, damaged)
+                result = verify(log)
     except (sqlite3.DatabaseError, DamagedLog):
         raise LedgerError(f"{backup} is not a Hookledger backup, or is damaged. Nothing was changed.") from None
     if not result.ok:
@@ -97,6 +104,15 @@ def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[Head]]:
             heads.update(Head(origin, sequence, link.hex()) for origin, (sequence, link) in ends.items() if sequence)
             heads.update(heads_left_behind(present))
     return origins, heads
+
+
+def _keep_signers(restored: Log, present: Log | None) -> None:
+    """An origin that was imported after the backup still belongs to the key that sealed it."""
+    with suppress(LedgerError, sqlite3.Error):
+        own = own_origins(restored)
+        for origin, signer in signers_of_imports(present).items() if present else ():
+            if origin not in own:
+                note_import(restored, origin, signer)
 
 
 def _erase_again(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> int:

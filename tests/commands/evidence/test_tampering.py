@@ -173,6 +173,7 @@ def test_an_anchor_does_not_vouch_for_what_lies_before_a_gap(key, new_machine, t
         line["previous_hash"], previous = previous.hex(), chain_link(previous, *facts, body_hash)
         line |= {"body_hash": body_hash.hex(), "chain_hash": previous.hex()}
     forged = [*lines[:3], lines[4] | {"after_gap": True}, *lines[5:]]
+    forged = [{name: line[name] for name in line.keys() - {"signer", "checkpoint", "proof", "seal"}} for line in forged]
     (path := tmp_path / "forged.jsonl").write_text("".join(json.dumps(one) + "\n" for one in forged))
     auditor = new_machine("auditor")
     auditor.run("import", path)

@@ -191,3 +191,10 @@ def test_the_other_hosts_are_excluded_alike(machine, host):
         deliver(machine, map(json.loads, path.read_text().splitlines()), HOOKLEDGER_HOST=host)
     report = import_files(machine, *(path for path in runs.glob("*/*") if path.is_dir()))
     assert report.excluded and [event["type"] for event in command_json("events")] == ["ExclusionChanged"]
+
+
+def test_an_export_whose_session_only_reads_the_project_is_left_out_too(machine, acme, new_machine):
+    other = new_machine("other").create()
+    other.call("Bash", {"command": f"cat {acme}/notes.txt"})
+    other.run("export", "--format", "jsonl", "-o", path := other.root / "all.jsonl")
+    assert machine.json("import", path)["excluded_files"] == 1

@@ -212,3 +212,28 @@ def test_records_that_came_back_after_a_restore_are_not_stored_again(log, ledger
     rest = export(log)
     put_back(log, tmp_path / "backup.db")
     assert [import_files(ledger("ledger"), file).events for file in (rest, path)] == [2, 0]
+
+
+@pytest.mark.parametrize("imported_before_the_backup", [True, False])
+def test_a_colleagues_events_come_back_after_a_restore_and_keep_their_key(
+    log, ledger, tmp_path, imported_before_the_backup
+):
+    prompts(bob := ledger("bob"), "one")
+    if imported_before_the_backup:
+        import_files(log, export(bob))
+    copy_database(log.home.log, str(tmp_path / "backup.db"))
+    prompts(bob, "two")
+    import_files(log, export(bob))
+    newer = export(ledger("scratch", copy_of=log))
+    put_back(log, tmp_path / "backup.db")
+    import_files(restored := ledger("ledger"), newer)
+    prompts(bob, "three")
+    assert import_files(restored, export(bob)).events == 1 and len(steps_of(restored)) == 3
+
+
+def test_an_origin_that_an_earlier_release_imported_on_the_same_machine_stays_anothers(log, ledger):
+    prompts(other := ledger("other"), "one")
+    import_files(log, export(other))
+    for statement in ("DROP TABLE imports", "DROP TABLE digests", "UPDATE alembic_version SET version_num = '0002'"):
+        log.run(statement)
+    assert own_origins(ledger("ledger")) == {log.origin}

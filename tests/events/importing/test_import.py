@@ -227,7 +227,7 @@ def test_an_export_verifies_on_another_machine_with_the_same_head(log, elsewhere
     path = export(log, tmp_path / "all.jsonl")
     assert [import_files(elsewhere, path).events for _ in range(2)] == [log.last_position(), 0]
     assert verify(elsewhere, verify(log).head)[:3] == verify(log)[:3]
-    assert audit_of(elsewhere) == audit_of(log)
+    assert audit_of(elsewhere) == [row | {"imported": True} for row in audit_of(log)]
 
 
 def test_one_sessions_export_verifies_and_the_rest_can_follow(log, elsewhere, tmp_path):

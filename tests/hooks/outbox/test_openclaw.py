@@ -56,8 +56,8 @@ def test_a_tmux_session_belongs_to_the_agent_that_names_it_or_begins_it(session,
 @pytest.fixture
 def registry(machine):
     program = write_program(machine.user / "openclaw", f'printf "%s\\n" "$@" > {machine.user}/woken')
-    machine.configure(f'[outbox.openclaw]\nregistry = "registry.json"\ncommand = ["{program}"]')
-    return machine.ledger / "registry.json"
+    machine.configure(f'[outbox.openclaw]\nregistry = "../registry.json"\ncommand = ["{program}"]')
+    return machine.ledger / "../registry.json"
 
 
 def test_outside_tmux_nothing_is_queued(log, host, registry):

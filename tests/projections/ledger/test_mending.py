@@ -1,10 +1,16 @@
 """One flipped byte in a block is told, costs only the bodies that it spoils, and is made good by an import."""
 
+import os
+
 import pytest
 
 from hookledger.events.erasing.damage import damaged_events
+from hookledger.events.erasing.plans import plan_sessions
+from hookledger.events.store.maintenance import replace_body
 from hookledger.events.store.verify import verify
+from hookledger.events.system import layout
 from hookledger.migrations import open_log
+from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.ledger.mending import record_loss
 from tests.builders import NOON, append, audit_of, hook, import_files, tool_use, write_transcript
 from tests.events.store.test_log import tamper
@@ -90,3 +96,40 @@ def test_forget_leaves_no_text_in_a_damaged_block_or_its_views_and_no_import_bri
     damaged.run("forget", "--text", PHRASE, "--yes")
     assert damaged.json("import", transcript)["events"] == 0
     assert damaged.json("search", PHRASE) == [] and files_holding(damaged.ledger) == []
+
+
+def test_a_restore_brings_back_no_forgotten_text_that_had_been_lost_and_imported_again(machine, transcript):
+    machine.run("import", transcript)
+    saved = machine.json("backup", machine.root)["path"]
+    with open_log(machine.home) as log:
+        flip_a_byte(log, 0)
+    machine.run("forget", "--text", PHRASE, "--yes")
+    machine.run("restore", saved, "--yes")
+    assert files_holding(machine.ledger) == []
+
+
+def test_a_session_that_is_wholly_damaged_can_still_be_forgotten(machine, transcript):
+    machine.run("import", transcript)
+    with open_log(machine.home) as log:
+        flip_a_byte(log, 0)
+    machine.run("forget", "--session", "s", "--yes")
+    assert machine.json("import", transcript)["events"] == 0
+
+
+@pytest.mark.parametrize("has_a_copy", [True, False])
+def test_a_damaged_erasure_is_mended_from_its_copy_or_else_recorded_as_lost(log, transcript, has_a_copy):
+    import_files(log, transcript)
+    erase(log, plan_sessions(log, ["s"]))
+    replace_body(log, log.last_position(), b"damaged")
+    if not has_a_copy:
+        os.unlink(log.home.path(layout.ERASURES))
+    record_loss(log, damaged_events(log))
+    assert verify(log).ok and (verify(log).lost == 0) == has_a_copy
+
+
+def test_a_damaged_log_restores_with_its_loss_on_record(damaged, new_machine):
+    damaged.hook("UserPromptSubmit", prompt="newer")
+    damaged.settle()
+    scratch = new_machine("scratch")
+    assert "lost to damage" in scratch.run("restore", damaged.home.log).stderr
+    assert scratch.json("search", "newer") and scratch.json("verify")["lost"]

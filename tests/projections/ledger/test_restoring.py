@@ -22,7 +22,7 @@ from hookledger.projections.ledger.forgetting import plan_forgetting_sessions, p
 from hookledger.projections.ledger.restoring import restore
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.coverage import coverage
-from tests.builders import NOON, append, audit_of, bash, hook, import_files, steps_of
+from tests.builders import NOON, append, audit_of, bash, hook, import_files, record, steps_of, write_transcript
 from tests.traces import PHRASE, files_holding
 
 LONG_AGO = NOON - 10**14
@@ -126,13 +126,31 @@ def test_an_erasure_outlasts_the_log_that_recorded_it(ledger, how):
     assert ledger.is_clean() and ledger.texts() == ["first", "newer"]
 
 
-def test_accepting_an_old_copy_that_was_put_back_by_hand_repeats_the_erasures_since(ledger, machine):
+def test_an_old_copy_that_was_put_back_by_hand_loses_what_was_erased_since(ledger, machine):
     ledger.forget("text")
     ledger.log.close()
     shutil.copytree(ledger.log.home.folder, machine.ledger, dirs_exist_ok=True)
     shutil.copy(ledger.folder / "second.db", machine.home.log)
-    machine.run("verify", "--accept-loss")
-    assert files_holding(machine.ledger) == []
+    assert machine.json("search", PHRASE) == [] and files_holding(machine.ledger) == []
+
+
+def test_no_import_brings_forgotten_text_into_the_log_that_replaces_a_deleted_one(ledger):
+    path = write_transcript(ledger.folder / "t.jsonl", [record("user", PHRASE, session="t")])
+    import_files(ledger.log, path)
+    ledger.forget("text")
+    ledger.log.close()
+    os.unlink(ledger.log.home.log)
+    ledger.log = open_log(ledger.log.home)
+    assert import_files(ledger.log, path).erased == 1
+
+
+def test_a_transcript_that_was_read_again_before_the_newer_events_came_back_counts_once(ledger):
+    path = write_transcript(ledger.folder / "t.jsonl", [record("user", "once", session="t")])
+    import_files(ledger.log, path)
+    (ledger.folder / "all.jsonl").write_text("\n".join(export_lines(ledger.log, ledger.log.read())))
+    ledger.restore("first.db")
+    import_files(ledger.log, path), import_files(ledger.log, ledger.folder / "all.jsonl")
+    assert [step["text"] for step in steps_of(ledger.log, "t")] == ["once"] and verify(ledger.log).ok
 
 
 def test_a_writer_that_had_the_old_log_open_adds_nothing_to_it_after_a_restore(ledger):
