@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from ...events.system import layout
 from ...events.system.errors import UsageError
 from ...events.system.files import FileLock
 from ...events.system.home import find_home
@@ -43,7 +44,7 @@ def menu(
         agents = list(panes_of_agents(views))
     pane = find_pane(tmux_session, socket, agents)
     # Two answers at once would both see the question, and the second key would land after it.
-    with FileLock(find_home().path("menu.lock")):
+    with FileLock(find_home().path(layout.MENU_LOCK)):
         print(plain(_perform(pane, action, text, force)))
 
 

@@ -78,6 +78,9 @@ WORKER_LOCK = _row("worker.lock", "hooks.worker.server")
 UPKEEP_LOCK = _row("upkeep.lock", "hooks.background.upkeep")
 PUSH_LOCK = _row("push.lock", "hooks.background.pusher")
 
+# It is held by itself, so it has no place in the order below.
+MENU_LOCK = _row("menu.lock", "commands.menu.command")
+
 SENDING_LOCK = _row("sending.lock", "projections.team.pushing")
 ERASE_LOCK = _row("erase.lock", "projections.ledger.erasing")
 TAILS_LOCK = _row("tails.lock", "events.importing.transcript_tails")

@@ -129,8 +129,8 @@ def test_only_an_enabled_agents_session_wakes_it_and_no_turn_waits_for_another(m
     write_program(programs / "menu-driver.sh", "")
     monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
     agents = [{"agent_id": name, "enabled": name != "off", "openclaw_session_id": f"s-{name}"} for name in ("a", "off")]
-    (machine.ledger / "registry.json").write_text(json.dumps({"agents": agents}))
-    machine.configure('[outbox.openclaw]\nregistry = "registry.json"')
+    (machine.ledger / "../registry.json").write_text(json.dumps({"agents": agents}))
+    machine.configure('[outbox.openclaw]\nregistry = "../registry.json"')
     for name in ("a-1", "a-2", "off-1", "stranger", "a-gone"):
         host = Claude(machine, name)
         host.environment |= terminal(name) | ({"TMUX_PANE": "%999"} if name == "a-gone" else {})
