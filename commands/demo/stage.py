@@ -14,6 +14,7 @@ from unittest.mock import patch
 
 from ...events.own import HooksInstalled, HooksRemoved
 from ...events.store.own_events import record
+from ...events.system import layout
 from ...events.system.files import FileLock
 from ...events.system.home import Home, find_home
 from ...events.system.keys import new_key
@@ -44,7 +45,7 @@ def scratch_home() -> Iterator[Path]:
             os.environ["HOOKLEDGER_HOME"] = str(user / ".hookledger")
             open_log(find_home()).close()
             # While this lock is held no hook starts a background process, so none can outlive the demo.
-            with FileLock(find_home().path("upkeep.lock")):
+            with FileLock(find_home().path(layout.UPKEEP_LOCK)):
                 yield user
     finally:
         for number, handler in handlers.items():

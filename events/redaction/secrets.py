@@ -1,14 +1,16 @@
 """Finds secrets in text, in time linear in its length, and blanks them.
 
-Every hook runs this, so a module is imported, and a pattern compiled, only once the text holds one of its needles.
+Every hook runs this, so a pattern is compiled only once the text holds one of its needles.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 from . import names, options, phrases
 from .budget import spend
+from .colours import beneath_colours
+from .manifests import manifest_values
 from .needles import Search, search_for
 from .shapes import shaped_tokens
 from .values import REDACTED, Span, looks_chosen, looks_generated
@@ -39,8 +41,6 @@ def secrets_in(
     if len(text) >= _SHORTEST_SECRET:
         spans = _detected(search, find_shapes, text)
         if "\x1b" in text:  # a colour code may stand between any two characters
-            from .colours import beneath_colours
-
             spans += beneath_colours(text, partial(_detected, search, find_shapes))
     if spans:  # a secret that is named in one place may stand alone in another
         spans += places_of((text[start:end] for start, end in spans), text)
@@ -89,38 +89,23 @@ def _detected(search: Search, find_shapes: ShapeFinder, text: str) -> list[Span]
     if len(text) < 400 and not lower.translate(None, _WORD_BYTES):
         return list(find_shapes(text, lower))
     present = search(lower)
-    found = names.names_in(text, lower, present)
-    spans = [*(_values_of(found, text, lower) if found else ()), *find_shapes(text, lower)]
+    spans: list[Span] = []
+    if found := names.names_in(text, lower, present):
+        from .named_values import values_of
+
+        spans += values_of(found, text, lower)
+    spans += find_shapes(text, lower)
     if not present.isdisjoint(phrases.NEEDLES):
         spans += phrases.found_by(phrases.FINDERS, text, lower, present)
     if not present.isdisjoint(options.NEEDLES):
         spans += phrases.found_by(options.FINDERS, text, lower, present)
     if _MANIFEST in present:
-        from .manifests import manifest_values
-
         spans += manifest_values(text)
     if not present.isdisjoint(_JSON_NEEDLES):
-        from .json_text import secrets_in_json
+        from .json_text import secrets_in_json  # few texts need it
 
         spans += secrets_in_json(text)
     return spans
-
-
-def _values_of(found: list[names.Name], text: str, lower: bytes) -> Iterator[Span]:
-    """The secrets that are assigned to these names, announced by them, or listed in a column under them."""
-    from .assignments import assigned_values
-    from .prose import announced_values
-    from .tables import column_values
-
-    reached = 0
-    for name in found:
-        if name.start >= reached:
-            spend(40)
-            for span in list(assigned_values(text, name)) or announced_values(text, name):
-                reached = span[1] if span[0] - name.end < 8 else reached
-                yield span
-    if "\n" in text or "(" in text:
-        yield from column_values(text, lower, found)
 
 
 def blank(text: str, spans: list[Span]) -> str:

@@ -8,6 +8,7 @@ from .limits import Budget
 from .model import Call, CustomRule, Decision, Policy, Reflexes, Session
 from .paths import shown
 from .places import Places
+from .rules import RULES
 from .secrets import reads_secret
 from .tools import command_of, follow_call
 from .trace import Access, Trace
@@ -90,8 +91,6 @@ def _custom_reason(rule: CustomRule, target: str) -> str:
 
 
 def _built_in_reason(name: str, target: str) -> str:
-    from .rules import RULES
-
     way_out = f'The user can turn this rule off with disable = ["{name}"] under [gate] in config.toml.'
     return signed(name, f"This call {RULES[name].what}: {_brief(target)}. {RULES[name].instead} {way_out}")
 
@@ -180,8 +179,6 @@ def _path_rule(access: Access, places: Places) -> str:
 def _built_in(broken: dict[tuple[str, str], None], policy: Policy) -> list[Decision]:
     if not broken:
         return []
-    from .rules import RULES
-
     found = []
     for name, target in sorted(broken, key=lambda finding: list(RULES).index(finding[0])):
         if policy.applies(name):

@@ -5,9 +5,7 @@ import zipfile
 import pytest
 
 from hookledger.events.erasing.plans import plan_text
-from hookledger.events.own import ExportImported
 from hookledger.events.store.exchange import export_lines
-from hookledger.events.store.own_events import record
 from hookledger.events.system.home import Home
 from hookledger.hooks.advisers.health.actions import live_views
 from hookledger.migrations import open_log
@@ -39,7 +37,6 @@ def theirs(tmp_path):
 
 
 def take_in(ours, theirs, tmp_path):
-    record(ours, ExportImported(origins=[theirs.origin]))
     (path := tmp_path / "theirs.jsonl").write_text("".join(f"{line}\n" for line in export_lines(theirs, theirs.read())))
     import_files(ours, path)
 
