@@ -30,19 +30,23 @@ def _scratch_environment(tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def new_machine(tmp_path):
-    """Makes machines with no ledger yet, and ends their background processes afterwards."""
+def new_machine(tmp_path, request):
+    """Makes machines with no ledger yet, and ends their background processes afterwards.
+
+    Their commands and hooks run in this process, unless they have a worker or the test is marked `real_processes`.
+    """
     made, strays = [], []
+    is_real = bool(request.node.get_closest_marker("real_processes")) or "e2e" in request.path.parts
 
     def make(name="machine", worker=False):
-        made.append(Machine(tmp_path / name, worker))
+        made.append(Machine(tmp_path / name, worker, in_process=not (worker or is_real)))
         return made[-1]
 
     yield make
-    for one in made:
-        one.settle()
-        strays += one.files_without_a_row()
-        shutil.rmtree(one.root, ignore_errors=True)
+    for machine in made:
+        machine.settle()
+        strays += machine.files_without_a_row()
+        shutil.rmtree(machine.root, ignore_errors=True)
     assert not strays, "An erasure finds a file only by its row in events/system/layout.py."
 
 
@@ -55,6 +59,7 @@ def machine(new_machine):
 def either_way(request, new_machine):
     """A machine for behaviour that must be the same with the worker and without. The first has a `warming` session."""
     machine = new_machine(worker=request.param == "worker").create()
+    machine.in_process = False
     if request.param == "worker":
         machine.warm()
     return machine

@@ -1,4 +1,4 @@
-"""A scratch machine for tests: its own home, ledger and project, reached through the installed commands."""
+"""A scratch machine for tests, with its own home, ledger and project."""
 
 import json
 import os
@@ -9,6 +9,8 @@ import time
 import uuid
 from pathlib import Path
 
+import psutil
+
 from hookledger.commands.setup.hook_command import hook_command
 from hookledger.events.system import layout
 from hookledger.events.system.files import FileLock
@@ -17,6 +19,7 @@ from hookledger.hooks.worker.control import stop_worker, worker_pid
 from hookledger.migrations import open_log
 from hookledger.projections.local_views import update_views
 from hookledger.projections.registry import PROJECTIONS
+from tests.in_process import run_command, run_hook
 
 DATA = Path(__file__).parent / "data"
 CAPTURES = DATA / "claude-code-2.1.358"
@@ -32,7 +35,10 @@ def wait_for(condition, seconds=90):
 
 
 class Machine:
-    def __init__(self, root, worker=False):
+    """It runs the installed commands, or with `in_process` the same code inside this process."""
+
+    def __init__(self, root, worker=False, in_process=False):
+        self.in_process = in_process
         self.root = Path(root)
         self.user = self.root / "home"
         self.project = self.user / "app"
@@ -60,15 +66,12 @@ class Machine:
 
     def run(self, *arguments, code=0, input=None, cwd=None, env=None):
         """The `hookledger` command, which must exit with `code` unless that is None."""
-        done = subprocess.run(
-            [self.bin / "hookledger", *map(str, arguments)],
-            cwd=cwd or self.project,
-            env=self.env | (env or {}),
-            input=input or "",
-            capture_output=True,
-            text=True,
-            timeout=300,
-        )
+        arguments, folder, environment = list(map(str, arguments)), cwd or self.project, self.env | (env or {})
+        if self.in_process:
+            done = run_command(arguments, folder, environment, input or "")
+        else:
+            options = {"cwd": folder, "env": environment, "input": input or "", "timeout": 300}
+            done = subprocess.run([self.bin / "hookledger", *arguments], capture_output=True, text=True, **options)
         assert code in (None, done.returncode), (done.returncode, done.stdout, done.stderr)
         assert "Traceback" not in done.stderr
         return done
@@ -84,11 +87,15 @@ class Machine:
         command = [*shell, "-c", self.hook_command()]
         return subprocess.Popen(command, cwd=self.project, env=self.env | (env or {}), **pipes)
 
-    def send(self, payload, **options):
-        """One payload through the installed command. Returns its reply: JSON, plain text, or None."""
-        hook = self.start_hook(**options)
-        out, errors = hook.communicate(payload if isinstance(payload, bytes) else json.dumps(payload).encode(), 60)
-        assert (hook.returncode, errors) == (0, b"")
+    def send(self, payload, env=None):
+        """Hands one payload to the hook. Returns its reply: JSON, plain text, or None."""
+        data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
+        if self.in_process:
+            out = run_hook(data, self.project, self.env | (env or {}))
+        else:
+            hook = self.start_hook(env=env)
+            out, errors = hook.communicate(data, 60)
+            assert (hook.returncode, errors) == (0, b"")
         return json.loads(out) if out.startswith(b"{") else out.decode() or None
 
     def payload(self, event, **fields):
@@ -120,10 +127,8 @@ class Machine:
 
     def processes(self):
         """The ids of background processes that serve this ledger."""
-        listing = subprocess.run(["ps", "-Aww", "-o", "pid=,args="], capture_output=True, text=True).stdout
-        return [
-            int(line.split()[0]) for line in listing.splitlines() if "launch.py" in line and str(self.ledger) in line
-        ]
+        lines = {process.pid: " ".join(process.info["cmdline"] or ()) for process in psutil.process_iter(["cmdline"])}
+        return [pid for pid, line in lines.items() if "launch.py" in line and str(self.ledger) in line]
 
     def files_without_a_row(self):
         paths = (path.relative_to(self.ledger).as_posix() for path in self.ledger.rglob("*") if not path.is_dir())

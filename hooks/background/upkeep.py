@@ -27,11 +27,11 @@ def keep_up(home: Home, mode: str = "once") -> None:
     if hasattr(os, "nice") and os.path.exists(home.log):
         os.nice(5)
     if mode == "once":
-        _catch_up(home, lambda: True)
+        catch_up(home)
         return
     _load_jobs()  # before the first nudge
     while os.read(0, 1 << 16):
-        _catch_up(home, lambda: select.select([0], [], [], 0)[0] == [])
+        catch_up(home, lambda: select.select([0], [], [], 0)[0] == [])
         reap()
         time.sleep(_PAUSE_SECONDS)
 
@@ -42,7 +42,8 @@ def _load_jobs() -> Callable[[Log], None]:
     return run_jobs
 
 
-def _catch_up(home: Home, may_go_on: Callable[[], bool]) -> None:
+def catch_up(home: Home, may_go_on: Callable[[], bool] = lambda: True) -> None:
+    """Runs the jobs once, and again for as long as new events arrive and `may_go_on` allows it."""
     done = None
 
     def is_needed(log: Log) -> bool:
