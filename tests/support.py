@@ -87,13 +87,13 @@ class Machine:
         command = [*shell, "-c", self.hook_command()]
         return subprocess.Popen(command, cwd=self.project, env=self.env | (env or {}), **pipes)
 
-    def send(self, payload, env=None):
+    def send(self, payload, env=None, shell=("sh",)):
         """Hands one payload to the hook. Returns its reply: JSON, plain text, or None."""
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         if self.in_process:
             out = run_hook(data, self.project, self.env | (env or {}))
         else:
-            hook = self.start_hook(env=env)
+            hook = self.start_hook(shell, env)
             out, errors = hook.communicate(data, 60)
             assert (hook.returncode, errors) == (0, b"")
         return json.loads(out) if out.startswith(b"{") else out.decode() or None
@@ -121,7 +121,9 @@ class Machine:
         return [one for one in checks if not one["ok"] and "did not answer within a second" not in one["detail"]]
 
     def warm(self):
-        """Start the worker, and return its process id."""
+        """Starts the worker and returns its process id. From then on, hooks and commands are real processes."""
+        self.in_process = False
+        self.env.pop("HOOKLEDGER_WORKER", None)
         self.send(self.payload("Notification", session_id="warming", message="hello"))
         return wait_for(lambda: worker_pid(self.home))
 

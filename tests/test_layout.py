@@ -9,6 +9,7 @@ import subprocess
 from collections import Counter
 from importlib import import_module
 
+import pytest
 import typer
 
 from hookledger.commands.app import JOBS, MODULES, build_app
@@ -102,6 +103,7 @@ def test_the_tables_that_load_modules_on_demand_name_what_is_there():
         assert sorted(typer.main.get_command(build_app(commands.split()[0])).commands) == sorted(commands.split())
 
 
+@pytest.mark.real_processes
 def test_the_recipes_for_a_host_and_a_view_work_as_written(machine, tmp_path):
     """Each block of docs/extending.md opens with the file that it is, or the line that it replaces."""
     copy = tmp_path / "source" / "hookledger"

@@ -74,6 +74,7 @@ def test_without_room_it_refuses_before_it_erases_and_retention_waits_a_day(two,
     assert (verify(two).erased, is_erasing(two.home)) == (0, False)
 
 
+@pytest.mark.real_processes
 def test_a_hook_spools_quietly_while_an_erasure_holds_the_log(machine):
     with open_log(machine.home) as log, log.transaction():
         Path(machine.home.erasing).write_text("vacuum")

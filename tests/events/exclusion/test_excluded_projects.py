@@ -85,7 +85,6 @@ def test_a_command_of_nothing_but_quotes_is_recorded_like_any_other(machine, age
 @pytest.mark.parametrize("has_worker", [True, False])
 def test_the_gate_still_guards_there_with_the_projects_own_rules(machine, acme, on_error, has_worker):
     if has_worker:
-        del machine.env["HOOKLEDGER_WORKER"]
         machine.warm()
     (acme / ".hookledger.toml").write_text('[[gate.rules]]\nid = "hush"\nverdict = "ask"\ncommand = "make hush"\n')
     machine.configure(f'on_error = "{on_error}"\n{EXCLUDING}')

@@ -84,6 +84,7 @@ def test_hooks_that_take_the_lost_positions_neither_hide_the_loss_nor_reuse_its_
         assert (log.head(origin)[0], log.head(log.origin)[0]) == (3, 4)
 
 
+@pytest.mark.real_processes
 def test_a_lost_write_ahead_log_is_noticed(machine):
     origin = add(machine.home, 1)
     machine.run("sessions")
