@@ -10,8 +10,8 @@ from ..events.config.shapes import as_data, build
 from ..events.system.errors import UsageError
 from ..events.system.text import Json, clipped, encode_json
 from ..hooks.gate.model import Policy
-from ..hooks.gate.policy import merge_policy
-from ..hooks.gate.rules import RULES
+from ..hooks.gate.policy.loading import merge_policy
+from ..hooks.gate.policy.rules import RULES
 from ..projections.queries.audit import AuditFilter, explain_call, list_audit, summarize_audit
 from ..projections.sessions import origins_of
 from . import options

@@ -10,9 +10,8 @@ from rich.measure import Measurement
 from rich.text import Text
 
 from ..events.system.text import Json
+from ..hooks.gate.effects.risks import RISKS, risks
 from ..hooks.gate.model import Call
-from ..hooks.gate.risks import risks
-from ..hooks.gate.rules import RISKS
 from ..projections.steps.step import COMMAND_TOOLS
 from .output import plain
 

@@ -15,7 +15,7 @@ from ...events.store.log_reader import Match
 from ...events.store.speakers import Speakers
 from ...events.system.clock import now, to_iso
 from ...events.system.text import Json
-from ...hooks.gate.policy import merge_policy
+from ...hooks.gate.policy.loading import merge_policy
 from ...projections.engine.selection import Selection, iso_or_none
 from ...projections.engine.views import Views
 from ...projections.queries.audit import ANY_CALL, audited_steps, policy_event

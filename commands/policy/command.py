@@ -10,7 +10,7 @@ from ...events.exclusion.projects import home_for
 from ...events.system.errors import UsageError
 from ...events.system.home import find_home
 from ...events.system.text import Json, clipped
-from ...hooks.gate.tools import COMMAND_TOOLS, FILE_TOOLS, SEARCH_TOOLS
+from ...hooks.gate.effects.tools import COMMAND_TOOLS, FILE_TOOLS, SEARCH_TOOLS
 from ...hooks.hosts.requests import capture_context
 from .. import options
 from ..options import TABLE_LIMIT, AsJson, Project, Session, Since, Until, current_views, this_project

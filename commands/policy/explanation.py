@@ -4,12 +4,13 @@ from functools import partial
 
 from ...events.system.home import Home
 from ...events.system.text import Json
-from ...hooks.gate.engine import decide, findings, trace_call
+from ...hooks.gate.effects.risks import risks
+from ...hooks.gate.effects.tools import trace_call
+from ...hooks.gate.engine import decide, findings
 from ...hooks.gate.hook_calls import call_in_context, folders_in_settings, reflexes_for
 from ...hooks.gate.model import Policy, Session
-from ...hooks.gate.paths import shown
-from ...hooks.gate.risks import risks
-from ...hooks.gate.rules import RULES
+from ...hooks.gate.paths.comparing import shown
+from ...hooks.gate.policy.rules import RULES
 from .history import Candidate, candidate_policy
 
 

@@ -12,8 +12,8 @@ from ...events.system.text import Json, decode_text
 from ...hooks.gate.engine import decide
 from ...hooks.gate.hook_calls import reflexes_for
 from ...hooks.gate.model import PROJECT_FILE, Call, Decision, Policy, Reflexes
-from ...hooks.gate.policy import Layer, merge_policy, read_project_layer, read_user_layer
-from ...hooks.gate.policy_file import parse_project_policy, parse_user_policy
+from ...hooks.gate.policy.loading import Layer, merge_policy, read_project_layer, read_user_layer
+from ...hooks.gate.policy.policy_file import parse_project_policy, parse_user_policy
 from ...projections.engine.selection import EVERYTHING, Selection
 from ...projections.engine.views import Views
 from ...projections.queries.audit import audited_steps

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from ...events.system.text import Json
-from ...hooks.gate.engine import findings, trace_call
-from ...hooks.gate.patterns import command_contains, command_starts_with
-from ...hooks.gate.programs.catalogue import SCRIPT_RUNNERS
-from ...hooks.gate.risks import risks
-from ...hooks.gate.tools import FORBIDDEN_GRAPH_TOOLS, MCP_COMMAND_TOOLS, MCP_FILE_TOOLS, command_of
-from ...hooks.gate.trace import Trace
+from ...hooks.gate.effects.programs.catalogue import SCRIPT_RUNNERS
+from ...hooks.gate.effects.risks import risks
+from ...hooks.gate.effects.tools import FORBIDDEN_GRAPH_TOOLS, MCP_COMMAND_TOOLS, MCP_FILE_TOOLS, command_of, trace_call
+from ...hooks.gate.effects.trace import Trace
+from ...hooks.gate.engine import findings
+from ...hooks.gate.policy.patterns import command_contains, command_starts_with
 from ...hooks.hosts import host_named
 from .history import PastCall
 

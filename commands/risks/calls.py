@@ -6,9 +6,8 @@ from itertools import islice
 
 from ...events.system.home import Home, find_home
 from ...events.system.text import Json
-from ...hooks.gate.engine import trace_call
-from ...hooks.gate.risks import risks_in
-from ...hooks.gate.rules import OUTGOING_RISKS, RISKS
+from ...hooks.gate.effects.risks import OUTGOING_RISKS, RISKS, risks_in
+from ...hooks.gate.effects.tools import trace_call
 from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...hooks.gate.paths import base_name, shown
-from ...hooks.gate.programs.run import Options
-from ...hooks.gate.tools import LOCAL_SERVER_WORDS
-from ...hooks.gate.trace import Trace
+from ...hooks.gate.effects.programs.run import Options
+from ...hooks.gate.effects.tools import LOCAL_SERVER_WORDS
+from ...hooks.gate.effects.trace import Trace
+from ...hooks.gate.paths.comparing import base_name, shown
 
 _URL = r"(?i)\b(?:https?|wss?|s?ftps?|ssh|git|rsync|postgres(?:ql)?|mysql|rediss?|mongodb(?:\+srv)?)://(?:[^/\s@]*@)?(\[[^\]]*\]|[^/\s:?#'\"]+)"
 _REMOTE_PATH = r"(?:[\w.-]+@)?([\w.-]{2,}):(?!//)"

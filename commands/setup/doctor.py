@@ -22,7 +22,7 @@ from ...hooks import faults
 from ...hooks.advisers.health.settings import read_health_settings
 from ...hooks.background import pusher
 from ...hooks.brain import workspace
-from ...hooks.gate.policy import load_policy
+from ...hooks.gate.policy.loading import load_policy
 from ...hooks.handler import PROBE
 from ...hooks.hosts.host import Installed
 from ...hooks.outbox import transports

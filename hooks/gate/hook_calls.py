@@ -24,11 +24,12 @@ from ..brain.reflexes import read_reflexes
 from ..hosts import HOSTS
 from ..hosts.host import Request
 from ..recorder import Judgement, Recorder
-from .engine import decide, decide_traced, reason_for, trace_call
-from .losses.tidying import is_tidying
+from .effects.tidying import is_tidying
+from .effects.tools import trace_call
+from .engine import decide, decide_traced, reason_for
 from .model import Call, Decision, Policy, Reflexes, Session
-from .policy import load_policy
-from .session_history import SessionHistory, uncommitted_before
+from .policy.loading import load_policy
+from .policy.session_history import SessionHistory, uncommitted_before
 
 _DIGEST_LENGTH = 16
 

@@ -9,8 +9,8 @@ from contextlib import closing
 import pytest
 
 from hookledger.events.store.backup import copy_database
+from hookledger.hooks.gate.effects.risks import risks
 from hookledger.hooks.gate.model import Call
-from hookledger.hooks.gate.risks import risks
 from tests.agent import Agent, command, command_json
 from tests.support import verdict
 

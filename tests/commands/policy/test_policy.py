@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from hookledger.hooks.gate.rules import RULES
+from hookledger.hooks.gate.policy.rules import RULES
 
 MANUAL = (Path(__file__).parents[3] / "docs/gate.md").read_text()
 NO_MAKE = '[[gate.rules]]\nid = "no-make"\nverdict = "deny"\ncommand = "make"\n'

@@ -2,10 +2,10 @@ import re
 
 import pytest
 
+from hookledger.hooks.gate.effects.risks import risks
 from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Policy
-from hookledger.hooks.gate.risks import risks
-from hookledger.hooks.gate.rules import RULES
+from hookledger.hooks.gate.policy.rules import RULES
 from tests.hooks.gate.calls import DEFAULT, bash, call, labelled_cases, rule_for
 
 CASES = labelled_cases()

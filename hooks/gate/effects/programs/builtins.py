@@ -1,0 +1,182 @@
+"""Builtins and small utilities whose effect or output decides what a later command means."""
+
+import os
+
+from ...paths.comparing import BREAK, SOME, UNKNOWN, any_of, base_name, has_glob, portable, shown, tidy
+from ..shell.grammar import parse_outline
+from ..shell.quoting import unescape
+from ..shell.scanner import Scanner
+from .run import Options, Run
+
+MAKE_NO_FOLDER = ("cd", "pushd", "popd", "pwd", "ls", "echo", "printf", "export", "cat", "rm")
+
+
+def change_folder(run: Run) -> str:
+    scope = run.scope
+    operands = Options(run.arguments).operands
+    target = operands[0] if operands else scope.variables.get("HOME", UNKNOWN)
+    if run.name == "popd":
+        target = scope.pushed.pop() if scope.pushed else "."
+    elif run.name == "pushd":
+        scope.pushed.append(scope.cwd)
+    elif target == "-":
+        target = scope.variables.get("OLDPWD", UNKNOWN)
+    run.touch("list", [target])
+    scope.variables["OLDPWD"] = scope.cwd
+    scope.just_left = scope.folders
+    scope.enter(target)
+    if _fails_unnoticed(run):
+        scope.may_be_in(scope.folders + scope.just_left)
+    return ""
+
+
+def _fails_unnoticed(run: Run) -> bool:
+    """`cd missing; rm -rf *`. Only this machine can tell, and only if nothing that ran before may make the folder."""
+    command, folder = run.shell.command, run.scope.cwd
+    if command.tested or not command.certain or has_glob(folder) or shown(folder) != folder:
+        return False
+    if not os.path.isdir(run.scope.just_left[0]) or os.path.isdir(folder):
+        return False
+    return all(words[0] in MAKE_NO_FOLDER for words in run.trace.commands)
+
+
+def alias(run: Run) -> str:
+    """Whether an alias expands depends on the shell's options and on the line, so both meanings are followed."""
+    for name, equals, text in (argument.partition("=") for argument in run.arguments):
+        if equals and name.replace("-", "_").isidentifier():
+            script = Scanner(f'{name} "$@"\n{text} "$@"', run.trace.budget).script()
+            run.scope.functions[name] = (parse_outline(tuple(script.outline))[0], script)
+    return ""
+
+
+def declare(run: Run) -> str:
+    run.trace.plain = False
+    for argument in run.arguments:
+        if "=" in argument:
+            run.scope.assign(argument, certain=run.shell.command.certain)
+    return ""
+
+
+def unset(run: Run) -> str:
+    run.scope.variables.update(dict.fromkeys(Options(run.arguments).operands, ""))
+    return ""
+
+
+def set_arguments(run: Run) -> str:
+    if "--" in run.arguments:
+        run.scope.set_arguments(run.arguments[run.arguments.index("--") + 1 :])
+    return ""
+
+
+def shift(run: Run) -> str:
+    run.scope.set_arguments(run.scope.variables.get("@", UNKNOWN).split(BREAK)[1:] or [UNKNOWN])
+    return ""
+
+
+def read(run: Run) -> str:
+    """A loop's body is followed once, so the variable holds every line at once."""
+    options = Options(run.arguments, "d n N p t u a")
+    for name in options.operands + options.values("a") or ["REPLY"]:
+        run.scope.variables[name] = any_of((run.stdin or UNKNOWN).strip("\n").split("\n"))
+    return ""
+
+
+def echo(run: Run) -> str:
+    words = run.arguments
+    flags = ""
+    while words and words[0][:1] == "-" and words[0][1:] and not words[0][1:].strip("neE"):
+        flags, words = flags + words[0], words[1:]
+    text = " ".join(words)
+    return (unescape(text) if "e" in flags else text) + "\n"
+
+
+def printf(run: Run) -> str:
+    options = Options(run.arguments, "v", leading=True)
+    form, *values = options.operands or [""]
+    first, *pieces = unescape(form).replace("\0", "\n").replace("%%", "").split("%")
+    text = "" if pieces else first
+    for start in range(0, len(values) or 1, len(pieces)) if pieces and len(form) < 200 else ():
+        filled = zip([*values[start : start + len(pieces)], *[""] * len(pieces)], pieces, strict=False)
+        text += first + "".join(value + piece.lstrip("-0123456789.")[1:] for value, piece in filled)
+    if pieces and len(form) >= 200:
+        text = unescape(form) + " ".join(values)
+    if name := options.value("v"):
+        run.scope.variables[name] = text
+        return ""
+    return text
+
+
+def replace_shell(run: Run) -> str:
+    run.flag("strict.eval")
+    return run.execute(Options(run.arguments, "a", leading=True).operands)
+
+
+def command(run: Run) -> str:
+    options = Options(run.arguments, leading=True)
+    if options.has("v V"):
+        return locate(run)
+    return run.execute(options.operands, run.scope)
+
+
+def trap(run: Run) -> str:
+    operands = Options(run.arguments, leading=True).operands
+    if len(operands) > 1:
+        run.interpret(operands[0])
+    return ""
+
+
+def make_temp(run: Run) -> str:
+    options = Options(run.arguments, "p suffix")
+    folder = options.value("p tmpdir")
+    if options.operands and not folder and not options.has("t tmpdir"):
+        return options.operands[0] + "\n"
+    return f"{folder or portable(run.trace.call.tmpdir) or '/tmp'}/tmp.{SOME}\n"
+
+
+def locate(run: Run) -> str:
+    return "".join(f"/usr/bin/{base_name(name)}\n" for name in Options(run.arguments).operands)
+
+
+def last_name(run: Run) -> str:
+    path = run.path(next(iter(Options(run.arguments).operands), UNKNOWN))
+    # Everything in another folder is not everything in this one.
+    if base_name(path) == "*" and tidy(path) != f"{run.scope.cwd}/*":
+        return SOME + "\n"
+    return base_name(path).replace(UNKNOWN, SOME) + "\n"
+
+
+def folder_name(run: Run) -> str:
+    parts = (path.rstrip("/").rpartition("/") for path in Options(run.arguments).operands or [UNKNOWN])
+    return "".join((folder or slash or (UNKNOWN if UNKNOWN in name else ".")) + "\n" for folder, slash, name in parts)
+
+
+def real_path(run: Run) -> str:
+    paths = map(run.path, Options(run.arguments).operands or [UNKNOWN])
+    return "".join((run.trace.places.resolve(path) if path.startswith("/") else path) + "\n" for path in paths)
+
+
+def user_name(run: Run) -> str:
+    return SOME if run.name == "id" and not Options(run.arguments).has("n") else run.scope.variables.get("USER", SOME)
+
+
+def working_folder(run: Run) -> str:
+    return run.scope.cwd + "\n"
+
+
+def some_name(run: Run) -> str:
+    return SOME + "\n"
+
+
+def test(run: Run) -> str:
+    pairs = zip(run.arguments, run.arguments[1:], strict=False)
+    paths = (tidy(run.path(path)) for option, path in pairs if option in ("-e", "-f", "-s", "-r"))
+    run.shell.tested |= dict.fromkeys(paths, "!" in run.arguments)
+    return ""
+
+
+def silent(run: Run) -> str:
+    return ""
+
+
+def opens_no_file(run: Run) -> None:
+    """Its arguments are never paths, whatever they look like."""

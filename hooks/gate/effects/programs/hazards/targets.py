@@ -1,0 +1,79 @@
+"""What a command acts on, as far as its words, its variables and its folder tell."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from ......events.system.keys import content_key
+from ....paths.comparing import is_unknown, shown
+from ....paths.names import is_throwaway
+from ...trace import fingerprint
+from ..run import Run, family
+
+_CHOOSES_A_TARGET = (
+    r"(?i)^(?!.*(?:pass|user|secret|snapshot|profile))(?:[defhnpsu]|.*(?:env|database|db|url|uri|dsn|host|settings|stage|stack"
+    r"|workspace|project|context|namespace|config|file|chdir|schema|bucket|app|name|group|identifier|cluster).*)$"
+)
+"""The name of an option or a variable."""
+_LOGIN_OPTIONS = ("-U", "-u", "-p")
+_SWITCHES = r"--?(?:f|y|v|rf?|yes|force|quiet|recursive|if-exists|no-\w+|volumes)?"
+_LOOPBACK = r"(?i)(?:^|[/@=])(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|[\w.-]{1,99}\.(?:localhost|test))(?:[:/?]|$)"
+
+
+def ask(run: Run, rule: str, statement: str = "") -> None:
+    """Any part of a call can choose what is hit, so an approval covers only the very same call in the same folder."""
+    line = run.shell.text if is_unknown(run.line) and len(run.shell.text) < 100 else run.line  # names its variables
+    what = fingerprint(line if statement in line else f"{line} < {statement}")
+    run.flag(rule, f"{what} ({identity_of_call(run)})" if run.trace.is_here else what)
+
+
+def identity_of_call(run: Run) -> str:
+    return (
+        f"in {run.scope.cwd}, call #{content_key(str(run.trace.call.input.get('command', run.trace.call.input)))[:8]}"
+    )
+
+
+def ask_unless_throwaway(run: Run, rule: str, statement: str = "", *, operands: Sequence[str] = ()) -> None:
+    """`operands` are the things that it removes. One throwaway among others does not speak for them."""
+    ignored = () if all(map(is_throwaway, operands)) else operands
+    if not is_throwaway(
+        *(within_project(run, name) for name in _names(run) if name not in ignored or not is_throwaway(name))
+    ):
+        ask(run, rule, statement)
+
+
+def within_project(run: Run, text: str) -> str:
+    """Where the project itself lies says nothing of its data."""
+    return text.replace(f"{run.trace.call.project}/", "") if run.trace.call.project else text
+
+
+def is_loopback(address: str) -> bool:
+    return re.search(_LOOPBACK, address[:2000]) is not None
+
+
+def _settings(run: Run) -> list[str]:
+    assigned = run.scope.variables.items() - run.shell.environment.items()
+    return sorted(f"{name}={shown(value)}" for name, value in assigned if re.search(_CHOOSES_A_TARGET, name[:100]))
+
+
+def _names(run: Run) -> Iterable[str]:
+    """With those of its wrappers, as in `dotenv -e .env.test`. A login, a query or a script's path names no target."""
+    variables = run.shell.origins.variables()
+    yield from (*run.trace.host_names, *(name for name in variables if re.search(_CHOOSES_A_TARGET, name[:100])))
+    spelled = ["".join(text for kind, text, _ in word if kind == "text") for word in run.shell.command.words]
+    for words in (_settings(run), run.arguments, spelled):
+        for previous, word in zip(["", *words], words, strict=False):
+            name, equals, value = word[:2000].partition("=")
+            if not equals or "/" in name:
+                is_value = previous.startswith("-") and "=" not in previous and not re.fullmatch(_SWITCHES, previous)
+                name, value = previous[:100] if is_value else "", word[:2000]
+            is_login = (
+                name in _LOGIN_OPTIONS and "://" not in value and family(run.name).startswith(("psql", "my", "ma"))
+            )
+            if value.startswith("-") or is_login or (name and not re.search(_CHOOSES_A_TARGET, name[:100].lstrip("-"))):
+                continue
+            value = re.sub(r"//[^/@]*@", "//", value)
+            is_setup = value.endswith((".yml", ".yaml", ".tfvars")) and not value.startswith("/")
+            is_store = "://" in value or value.endswith((".db", ".sqlite", ".sqlite3", ".duckdb"))
+            is_file = "/" in value or re.search(r"\.(?:sql|dump|gz|js|py|rb)$", value)
+            if " " not in value and (is_store or is_setup or not is_file):
+                yield value

@@ -1,0 +1,115 @@
+"""Shells and interpreters: where text stops being data."""
+
+from itertools import pairwise
+
+from ...paths.comparing import FETCHED, UNKNOWN, base_name
+from ..shell.expansion import Scope
+from .catalogue import INTERPRETERS
+from .families import HAZARDS
+from .filters import substituted
+from .inline_code import follow_code
+from .powershell import as_bash
+from .run import Options, Run, family, unknown_program
+
+STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
+_MARKS = FETCHED + UNKNOWN + " "
+
+
+def shell(run: Run) -> str | None:
+    arguments = ["-" + word[1:] if word in ("+o", "+e", "+x", "+u") else word for word in run.arguments]
+    options = Options(arguments, "o O rcfile init-file", leading=True)
+    if "n" in options.given or options.has("version help"):
+        return ""
+    scope = run.subshell()
+    if "c" in options.given or options.has("command"):
+        text, _, *rest = [*options.operands, *[""] * (2 - len(options.operands))]
+        scope.variables["0"] = options.operands[1] if len(options.operands) > 1 else run.name
+        scope.set_arguments(rest)
+        if run.piped and not options.operands:
+            run.flag("shell.pipe")
+        return "" if runs_download(run, text) else run.interpret(text, scope)
+    script, *rest = ["-", *options.operands] if "s" in options.given else options.operands or ["-"]
+    scope.set_arguments(rest)
+    return _run_file(run, script, scope)
+
+
+def source(run: Run) -> str | None:
+    return _run_file(run, run.arguments[0], run.scope) if run.arguments else ""
+
+
+def _run_file(run: Run, script: str, scope: Scope) -> str | None:
+    text = run.content(script)
+    if script not in STANDARD_INPUT:
+        run.touch("read", [script])
+    elif run.piped:
+        run.flag("shell.pipe")
+    if text is None or runs_download(run, text) or not text.strip(UNKNOWN + "\n"):
+        return None
+    return run.shell.run_text(text, scope, None)
+
+
+def runs_download(run: Run, code: str) -> bool:
+    """Flags code with a statement that is all download. One within a statement is only that statement's data."""
+    statements = code.replace(";", "\n").split("\n") if FETCHED in code else []
+    found = any(FETCHED in statement and not statement.strip(_MARKS) for statement in statements)
+    if found:
+        run.flag("shell.download")
+    return found
+
+
+def run_written_file(run: Run) -> None:
+    """`./x`, where this same command wrote or downloaded x."""
+    text = run.content(run.words[0])
+    if text is None or runs_download(run, text):
+        return
+    first_line = text.partition("\n")[0]
+    if UNKNOWN not in first_line and (not first_line.startswith("#!") or "sh" in first_line):
+        scope = run.subshell()
+        scope.set_arguments(run.arguments)
+        run.interpret(text, scope)
+
+
+def interpreter(run: Run) -> str | None:
+    name = family(run.name)
+    code_options, valued = INTERPRETERS[name]
+    arguments = run.arguments[1:] if name in ("deno", "bun") and run.arguments[:1] == ["run"] else run.arguments
+    if name == "deno" and arguments[:1] == ["eval"]:
+        arguments = ["--eval", *Options(arguments[1:]).operands]
+    if name.startswith("py") and "-m" in arguments and not Options(arguments[: arguments.index("-m")], valued).operands:
+        return run.execute(arguments[arguments.index("-m") + 1 :])
+    if name in ("pwsh", "powershell"):
+        for option, text in pairwise(arguments):
+            if option.lower() in ("-c", "-command") and text != "-":
+                return "" if runs_download(run, text) else run.interpret(as_bash(text))
+        arguments = [word for word in arguments if not word.startswith("-") or word == "-"]
+    options = Options(arguments, f"{code_options} {valued}", leading=True)
+    if name == "bun" and options.operands[:1] in (["add"], ["install"], ["i"]):
+        run.trace.risks.add("install")
+    code, files = "\n".join(options.values(code_options)), options.operands
+    program = files[1:] if name == "bun" and files[:1] == ["x"] else files
+    if not code and program and family(base_name(program[0])) in HAZARDS and run.content(program[0]) is None:
+        return run.execute(program)  # manage.py, artisan
+    if not code and not options.has("m version help V" + (" check" if name == "node" else "")):
+        # After `php --` come the arguments of a script on standard input.
+        script = "-" if not files or (name == "php" and options.after_dashes) else files[0]
+        if script.startswith(("http://", "https://")):
+            run.flag("shell.download")
+        code = run.content(script) or ""
+        unknown_program(run)
+    elif name in ("perl", "ruby"):
+        run.touch("read", files)
+        if "i" in options.given:
+            run.touch("write", files)
+    else:
+        run.touch("read", files)
+    if not runs_download(run, code) and code.strip(UNKNOWN):
+        follow_code(run, code)
+    if name == "perl" and "p" in options.given and not files:
+        return substituted(run.stdin, code)
+    return None
+
+
+def evaluate(run: Run) -> str:
+    run.flag("strict.eval")
+    text = " ".join(run.arguments)
+    return "" if runs_download(run, text) else run.interpret(text, run.scope)

@@ -1,0 +1,73 @@
+"""Programs that change permissions, disks, or Hookledger itself."""
+
+from ...paths.comparing import MAX_NAME, UNKNOWN
+from .catalogue import DISK_ACTIONS, DISK_TOOLS
+from .run import Options, Run
+
+DISKUTIL_ERASERS = ("erase", "zerodisk", "randomdisk", "secureerase", "partitiondisk", "reformat", "delete")
+OWN_COMMANDS = {"forget": "ledger.alter", "prune": "ledger.alter", "uninstall": "settings.hooks"}
+
+
+def check_mode(run: Run, mode: str) -> None:
+    """A mode that lets everyone write, however it is spelled."""
+    if mode.isdigit():
+        opens = mode[-1] in "2367"
+    else:
+        opens = False
+        for clause in mode[-MAX_NAME:].split(","):
+            change = clause.lstrip("ugoa")
+            if set(clause.removesuffix(change)) & set("oa") and ("w" in change or change.startswith("=")):
+                opens = change.startswith(("+", "=")) and "w" in change.partition("-")[0]
+    if opens:
+        run.flag("permissions.open")
+
+
+def check_owner(run: Run, owner: str) -> None:
+    if {"root", "0"} & set(owner.replace(".", ":").split(":")):
+        run.flag("permissions.owner")
+
+
+def change_permissions(run: Run) -> str:
+    # In `chmod -x file` the mode looks like an option.
+    modes = ("-r", "-w", "-x", "-X", "-s", "-t") if run.name == "chmod" else ()
+    options = Options(["u" + word if word.startswith(modes) else word for word in run.arguments])
+    setting, *paths = ["", *options.operands] if options.has("reference") else options.operands or [""]
+    if run.name == "chmod":
+        check_mode(run, setting)
+    elif run.name in ("chown", "chgrp"):
+        check_owner(run, setting)
+    run.touch("chmod", paths, recursive=options.has("R recursive"))
+    return ""
+
+
+def disk_tool(run: Run) -> None:
+    if run.name in DISK_ACTIONS:
+        writes = any(word.startswith(DISK_ACTIONS[run.name]) for word in run.arguments)
+    else:
+        writes = set(run.arguments).isdisjoint(DISK_TOOLS.get(run.name, ()))
+    if writes:
+        if run.arguments[-1:] == [UNKNOWN]:
+            run.shell.give_up(run.line)
+        # An image file is fair game; anything under /dev is a disk, whatever it is called.
+        for device in (word for word in run.arguments if run.path(word).startswith("/dev/")):
+            run.flag("disk.write", device)
+
+
+def diskutil(run: Run) -> None:
+    if any(word.lower().startswith(DISKUTIL_ERASERS) for word in run.arguments[:2]):
+        run.flag("disk.write")
+
+
+def gpg(run: Run) -> None:
+    if any(word.startswith("--export-secret") for word in run.arguments):
+        run.flag("read.secret")
+    options = Options(run.arguments, "o output r recipient u homedir")
+    run.touch("read", options.operands)
+    run.touch("write", options.values("o output"))
+
+
+def hookledger(run: Run) -> None:
+    options = Options(run.arguments)
+    rule = OWN_COMMANDS.get(next(iter(options.operands), ""))
+    if rule and not options.has("dry-run help"):
+        run.flag(rule)

@@ -1,0 +1,208 @@
+"""Expands words as the shell would, with marks in place of whatever is only known at run time."""
+
+from functools import lru_cache
+from typing import Protocol
+
+from ....hosts import HOSTS
+from ...limits import MAX_FOLDERS, TooComplex, capped, check_length
+from ...model import Call
+from ...paths.access import Operation
+from ...paths.comparing import BREAK, EITHER, FETCHED, SOME, UNKNOWN, any_of, portable, tidy
+from ..braces import alternatives
+from ..trace import Trace, join
+from .origins import Origins
+from .parameters import modified
+from .syntax import Command, Script, Word, literal
+
+_MARK_BRACES = str.maketrans("{,}", EITHER)
+HOME_DEFAULTS = {
+    "XDG_CONFIG_HOME": ".config",
+    "XDG_DATA_HOME": ".local/share",
+    "XDG_STATE_HOME": ".local/state",
+    "XDG_CACHE_HOME": ".cache",
+    "AWS_SHARED_CREDENTIALS_FILE": ".aws/credentials",
+    "GOOGLE_APPLICATION_CREDENTIALS": ".config/gcloud/application_default_credentials.json",
+    "KUBECONFIG": ".kube/config",
+    "GNUPGHOME": ".gnupg",
+}
+
+
+class Scope:
+    """What a subshell copies and throws away."""
+
+    __slots__ = ("folders", "functions", "just_left", "pushed", "variables")
+
+    def __init__(self, folders: list[str], variables: dict[str, str]) -> None:
+        self.folders = folders
+        """Each that may be the current one, the likeliest first. The list is replaced, never changed."""
+        self.just_left: list[str] = []
+        """What they were before the last command, if that was a `cd`."""
+        self.variables = variables
+        self.functions: dict[str, tuple[tuple[object, ...], Script]] = {}
+        self.pushed: list[str] = []
+        """The stack of pushd."""
+
+    @property
+    def cwd(self) -> str:
+        return self.folders[0]
+
+    def may_be_in(self, folders: list[str]) -> None:
+        self.folders = list(dict.fromkeys(folders))
+        if len(self.folders) > MAX_FOLDERS:
+            raise TooComplex
+
+    def enter(self, folder: str) -> None:
+        paths = [join(cwd, folder) for cwd in self.folders]
+        self.may_be_in([tidy(path) if path.startswith("/") else path for path in paths])
+
+    def copy(self) -> "Scope":
+        scope = Scope(self.folders, dict(self.variables))
+        scope.functions, scope.pushed = dict(self.functions), list(self.pushed)
+        return scope
+
+    def assign(self, assignment: str, *, certain: bool = True) -> None:
+        name, _, text = assignment.partition("=")
+        if name.endswith("+"):
+            name = name[:-1]
+            text = self.variables.get(name, UNKNOWN) + text
+        elif not certain and name in self.variables:
+            text = any_of([self.variables[name], text])
+        self.variables[name] = capped(text)
+
+    def set_arguments(self, arguments: list[str]) -> None:
+        self.variables.update({str(number): "" for number in range(1, 10)})
+        self.variables.update({str(number): value for number, value in enumerate(arguments[:9], 1)})
+        self.variables["@"] = self.variables["*"] = BREAK.join(arguments)
+
+
+class Shell(Protocol):
+    """What a word or a program may ask of the walk that reached it. See `walk.Walk`."""
+
+    trace: Trace
+    files: dict[str, str]
+    branch: str
+    command: Command
+    environment: dict[str, str]
+    origins: Origins
+    tested: dict[str, bool]
+
+    @property
+    def text(self) -> str: ...
+    def give_up(self, text: str) -> None: ...
+    def run_text(self, text: str, scope: Scope, stdin: str | None) -> str: ...
+    def run_script(self, script: Script, scope: Scope, stdin: str | None) -> str: ...
+    def run_words(self, words: list[str], scope: Scope, stdin: str | None) -> str: ...
+    def run_elsewhere(self, text: str, stdin: str | None, host_names: list[str]) -> Trace: ...
+    def process_file(self, script: Script, scope: Scope, *, is_sink: bool) -> str: ...
+    def overwriting(self, path: str, scope: Scope) -> Operation: ...
+    def content(self, path: str, scope: Scope) -> str | None: ...
+    def store(self, path: str, text: str, scope: Scope, *, append: bool = False) -> None: ...
+
+
+def starting_variables(call: Call) -> dict[str, str]:
+    return dict(_environment(call.home, call.tmpdir, call.ledger, call.start or call.project, call.config_dir))
+
+
+@lru_cache(maxsize=16)
+def _environment(home: str, temp: str, ledger: str, start: str, config_dir: str) -> dict[str, str]:
+    home = portable(home) or UNKNOWN
+    temp = portable(temp) or "/tmp"
+    user = home.rpartition("/")[2]
+    return {
+        **{name: f"{home}/{folder}" for name, folder in HOME_DEFAULTS.items()},
+        **dict.fromkeys(("$", "!", "?", "RANDOM"), SOME),
+        **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp),
+        **dict.fromkeys(("HOME", "USERPROFILE"), home),
+        **dict.fromkeys(("USER", "LOGNAME"), user),
+        **dict.fromkeys(("SHELL", "BASH"), "bash"),
+        "IFS": " ",
+        "HOOKLEDGER_HOME": portable(ledger) or UNKNOWN,
+        **{host.start_variable: portable(start) or UNKNOWN for host in HOSTS if host.start_variable},
+        **{
+            host.folder_variable: portable(config_dir) or f"{home}/{host.folder}"
+            for host in HOSTS
+            if host.folder_variable
+        },
+    }
+
+
+def fields(word: Word, scope: Scope, shell: Shell) -> list[str]:
+    """The arguments that a word becomes."""
+    text = literal(word)
+    if text and text.isascii() and "~" not in text and "{" not in text:
+        return [text]
+    text = _joined(word, scope, shell, split=True)
+    if EITHER[0] not in text and BREAK not in text:
+        return [_with_home(text, word, scope)] if text or any(quoted for _, _, quoted in word) else []
+    found = [field for each in alternatives(text, EITHER) for field in each.split(BREAK) if field]
+    return [_with_home(field, word, scope) for field in found]
+
+
+def value(word: Word, scope: Scope, shell: Shell) -> str:
+    """A word where it is not split: in an assignment, a redirect or a heredoc."""
+    return _with_home(_joined(word, scope, shell, split=False), word, scope)
+
+
+def _joined(word: Word, scope: Scope, shell: Shell, *, split: bool) -> str:
+    pieces = []
+    braces = split and any(kind == "text" and not quoted and "{" in content for kind, content, quoted in word)
+    size = 0
+    for kind, content, quoted in word:
+        if kind == "text":
+            pieces.append(content.translate(_MARK_BRACES) if braces and not quoted else content)
+            continue
+        shell.trace.plain = False
+        if kind == "variable":
+            text = _variable(content, scope, shell)
+        elif kind == "output":
+            text = shell.run_script(content, scope.copy(), None).rstrip("\n")
+        elif kind == "array":
+            text = "".join(BREAK + field for item in content for field in fields(item, scope, shell))
+        elif kind == "number":
+            value(content, scope, shell)
+            text = SOME
+        else:
+            text = shell.process_file(content, scope, is_sink=kind == "sink")
+        if split and not quoted and kind != "array":
+            text = text.replace(" ", BREAK).replace("\n", BREAK).replace("\t", BREAK)
+        size += len(text)
+        check_length(size)
+        pieces.append(text)
+    return "".join(pieces)
+
+
+def _with_home(text: str, word: Word, scope: Scope) -> str:
+    """Tilde expansion, at the start of a word or after the `=` of `name=~/x`."""
+    if "~" not in text or word[0][0] != "text" or word[0][2] or "~" not in word[0][1]:
+        return text
+    name, equals, rest = text.partition("=")
+    before, path = (name + equals, rest) if equals and name.isidentifier() else ("", text)
+    if not path.startswith("~"):
+        return text
+    user, slash, rest = path[1:].partition("/")
+    home = scope.variables.get("HOME", UNKNOWN)
+    known = {"": home, "+": scope.cwd, "-": scope.variables.get("OLDPWD", UNKNOWN), "root": "/root"}
+    if user not in known and not user.replace("-", "_").isidentifier():
+        return text
+    if user == scope.variables.get("USER"):
+        user = ""
+    return before + known.get(user, f"/home/{user}") + slash + rest
+
+
+def _variable(reference: tuple[str, str, Word], scope: Scope, shell: Shell) -> str:
+    name, operator, argument = reference
+    current = scope.cwd if name == "PWD" else scope.variables.get(name)
+    other = value(argument, scope, shell) if argument else ""
+    if operator in (":-", "-", ":=", "="):
+        # A variable from the environment is unknown, so its default is the best guess.
+        return other if not current or current == UNKNOWN else current
+    if operator in (":+", "+"):
+        return other if current != "" else ""
+    if current is None:
+        return UNKNOWN
+    if operator in ("", ":?", "?"):
+        return current
+    if operator == "other" and any(kind != "text" for kind, _, _ in argument):
+        # Once expanded, the slashes in `${path/$HOME/.}` cannot be told apart.
+        return FETCHED if FETCHED in current else UNKNOWN
+    return modified(current, operator, other)

@@ -1,0 +1,203 @@
+"""Separates a command line's words from its outline.
+
+tree-sitter-bash misreads words without reporting an error: it splits `$a/$b/c`, joins a line that starts with a
+backslash to the one before, takes arguments after a redirect for its targets, and skips backticks in heredocs. So
+words, redirects and heredocs are read here, and the grammar is given only keywords and operators.
+"""
+
+from ...limits import Budget
+from .quoting import WordReader
+from .syntax import Command, Redirect, Script, Word, literal
+
+REDIRECTS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
+OPERATORS = (";;&", "&&", "||", ";;", ";&", "|&", ";", "&", "|", "(", ")")
+KEYWORDS = frozenset(
+    {"if", "then", "elif", "else", "fi", "while", "until", "for", "select", "do", "done", "case", "esac", "{", "}"}
+)
+CLOSERS = ("fi", "done", "esac", "}", ")")
+PATTERN_END = ") "
+"""The same to the grammar, but it closes nothing that a redirect could follow."""
+
+
+class _Outline:
+    """One script as it is being read."""
+
+    def __init__(self) -> None:
+        self.script = Script()
+        self.command: Command | None = None
+        self.open_parentheses = 0
+        self.open_conditions = 0
+        self.in_case_pattern = False
+        self.in_test = False
+
+    def back(self, steps: int = 1) -> str:
+        return self.script.outline[-steps] if len(self.script.outline) >= steps else ""
+
+    def add(self, token: str) -> None:
+        self.script.outline.append(token)
+        self.open_conditions += (token in ("if", "case")) - (token in ("fi", "esac"))
+        self.command = None
+
+    def current(self) -> Command:
+        if self.command is None:
+            self.command = Command(not self.open_conditions and self.back() not in ("&&", "||"))
+            self.script.outline.append(f"c{len(self.script.commands)}")
+            self.script.commands.append(self.command)
+        return self.command
+
+    def add_word(self, word: Word) -> None:
+        text = literal(word)
+        heading = self.back(2) if self.command else ""
+        if text == "in" and heading in ("for", "select", "case"):
+            self.add(text)
+            self.in_case_pattern = heading == "case"
+        elif (text, heading) == ("do", "for"):
+            self.script.outline.append(";")
+            self.add(text)
+        elif (text, heading) == ("{", "function"):
+            self.add(text)
+        elif self.command or self.back() in ("for", "case") or (self.back() == "in" and not self.in_case_pattern):
+            self.current().words.append(word)
+            self.in_test = self.in_test and text != "]]"
+        elif text == "esac" or (not self.in_case_pattern and (text in KEYWORDS or text == "function")):
+            self.add(text)
+            self.in_case_pattern = False
+        elif text not in ("!", "coproc"):
+            self.current().words.append(word)
+            self.in_test = text == "[["
+
+    def add_operator(self, operator: str) -> None:
+        if self.command:
+            self.command.tested = operator in ("&&", "||")
+        if self.in_case_pattern:
+            self.in_case_pattern = operator != ")"
+            if operator == "(":
+                return
+            if operator == ")":
+                operator = PATTERN_END
+        elif operator.startswith((";;", ";&")):
+            self.in_case_pattern, operator = True, ";;"
+        else:
+            self.open_parentheses += (operator == "(") - (operator == ")")
+        self.add("|" if operator == "|&" else operator)
+
+    def end_line(self) -> None:
+        # Without the semicolon, the grammar runs a long pipeline on into the next line.
+        if self.command and self.back(2) != "function":
+            self.add(";")
+        if self.back() in CLOSERS:
+            self.add("\n")
+
+
+class Scanner(WordReader):
+    def __init__(self, text: str, budget: Budget, depth: int = 0) -> None:
+        super().__init__(text, budget, depth)
+        self._heredocs: list[Redirect] = []
+
+    def script(self, *, nested: bool = False) -> Script:
+        """To the end of the text or, if `nested`, through the closing parenthesis."""
+        self.descend()
+        outline = _Outline()
+        text = self.text
+        while self.position < len(text):
+            character = text[self.position]
+            if character in " \t\r":
+                if self.position % 1024 == 0:
+                    self.budget.spend(0)
+                self.position += 1
+            elif character == "\\" and text.startswith("\n", self.position + 1):
+                self.position += 2
+            elif character == "#":
+                self.skip_line()
+            elif character == "\n":
+                self.budget.spend()
+                self.position += 1
+                self._read_heredocs(nested)
+                if not outline.in_test:
+                    outline.end_line()
+            elif character not in "<>&|;()" or text.startswith(("<(", ">("), self.position):
+                self._read_word(outline)
+            elif outline.in_test:
+                self.budget.spend()
+                self.position += 1
+            elif character == ")" and nested and not (outline.open_parentheses or outline.in_case_pattern):
+                self.position += 1
+                break
+            else:
+                self._read_punctuation(outline)
+        else:
+            self.complete = self.complete and not nested
+        self.complete = self.complete and not outline.in_test
+        self.depth -= 1
+        return outline.script
+
+    def _read_word(self, outline: _Outline) -> None:
+        word = self.word()
+        text = literal(word)
+        if text.isdigit() and self.text.startswith(("<", ">"), self.position):
+            self._read_redirect(outline, text)
+        elif text == "time" and outline.command is None and self._precedes_compound():
+            return
+        else:
+            outline.add_word(word)
+
+    def _precedes_compound(self) -> bool:
+        ahead = self.text[self.position : self.position + 16].split()
+        return bool(ahead) and (ahead[0] in KEYWORDS or ahead[0].startswith("("))
+
+    def _read_punctuation(self, outline: _Outline) -> None:
+        self.budget.spend()
+        if self.text.startswith(REDIRECTS, self.position):
+            self._read_redirect(outline, "")
+        elif outline.command is None and self.text.startswith("((", self.position) and (number := self.arithmetic()):
+            # A counting loop is outlined as `while`, and its header as a command that does nothing.
+            if outline.back() == "for":
+                outline.script.outline[-1] = "while"
+            outline.current().words += [[("text", ":", False)], number]
+            if self.text[self.position : self.position + 16].lstrip(" ").startswith("do"):
+                outline.add(";")
+        else:
+            operator = next(each for each in OPERATORS if self.text.startswith(each, self.position))
+            self.position += len(operator)
+            outline.add_operator(operator)
+
+    def _read_redirect(self, outline: _Outline, descriptor: str) -> None:
+        operator = next(each for each in REDIRECTS if self.text.startswith(each, self.position))
+        self.position += len(operator)
+        while self.text.startswith((" ", "\t", "\\\n"), self.position):
+            self.position += 2 if self.text[self.position] == "\\" else 1
+        redirect = Redirect(descriptor, operator, self.word())
+        self.complete = self.complete and bool(redirect.word)
+        if operator in ("<<", "<<-"):
+            self._heredocs.append(redirect)
+        if outline.command is None and outline.back() in CLOSERS:
+            outline.add(">")
+        outline.current().redirects.append(redirect)
+
+    def _read_heredocs(self, nested: bool) -> None:
+        pending, self._heredocs = self._heredocs, []
+        for redirect in pending:
+            delimiter = "".join(content for kind, content, _ in redirect.word if kind == "text")
+            body = self._heredoc_body(delimiter, "\t" if redirect.operator == "<<-" else "", nested)
+            if any(quoted for _, _, quoted in redirect.word):
+                redirect.word = [("text", body, True)]
+            else:
+                reader = Scanner(body, self.budget, self.depth)
+                redirect.word = reader.enclosed("")
+                self.complete = self.complete and reader.complete
+
+    def _heredoc_body(self, delimiter: str, indent: str, nested: bool) -> str:
+        lines = []
+        while self.position < len(self.text):
+            self.budget.spend(0)
+            start = self.position
+            self.skip_line()
+            line = self.text[start : self.position].lstrip(indent)
+            if nested and line.startswith(delimiter + ")"):
+                self.position -= len(line) - len(delimiter)
+                break
+            self.position += 1
+            if line.removesuffix("\r") == delimiter:
+                break
+            lines.append(line + "\n")
+        return "".join(lines)

@@ -1,0 +1,127 @@
+"""What a call would do, gathered before any policy is applied."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from ....events.system.keys import sha256
+from ..limits import MAX_PATHS, Budget, TooComplex
+from ..model import Call, Session
+from ..paths.access import Access, Operation
+from ..paths.comparing import FETCHED, MAX_PATH, UNKNOWN, covers, portable, shown, tidy
+from ..paths.places import SYSTEM_FOLDERS, Places
+
+_RECORDED_AS: dict[Operation, Operation] = {"replace": "write", "link": "write", "move": "delete"}
+PATCH_OPERATIONS: dict[str, Operation] = {"add": "replace", "update": "write", "delete": "delete", "move": "move"}
+Search = tuple[str, list[str], list[str], bool]
+"""A tree whose text is shown: its root, the globs that select and that skip names, and whether .gitignore counts."""
+
+
+class Trace:
+    def __init__(self, call: Call, host_names: Sequence[str] = ()) -> None:
+        """`host_names` are the words that name another machine or a container, if that is where it runs."""
+        self.call = call
+        self.host_names, self.is_here = host_names, not host_names
+        self.places = Places(call)
+        self.budget = Budget()
+        self.accesses: dict[Access, None] = {}
+        self.findings: dict[tuple[str, str], None] = {}
+        """Rule and target, in order, for what needs no path to be judged."""
+        self.excuses: dict[tuple[str, str], Callable[[Session], bool]] = {}
+        """For some findings, a test of whether nothing would be lost after all. It may be slow, and may raise."""
+        self.lost: dict[Access, None] = {}
+        """What is deleted or replaced, without a copy that the same call made first."""
+        self.copies: dict[str, str] = {}
+        """For each file that the call has copied or moved, where its content is now."""
+        self.redirected: list[str] = []
+        self.swept: set[str] = set()
+        """Globs that stand for their name at any depth."""
+        self.reads: list[str] = []
+        self.commands: list[list[str]] = []
+        """The words of everything that would run, wrappers and what they wrap alike."""
+        self.searches: list[Search] = []
+        self.risks: set[str] = set()
+        self.understood = True
+        self.plain = True
+        """False once the call does more than its commands' words show, such as setting a variable."""
+
+    def each_access(self) -> Iterator[Access]:
+        """For as long as the budget lasts."""
+        for access in self.accesses:
+            self.budget.spend(0)
+            yield access
+
+    def flag(self, rule: str, target: str, unless: Callable[[Session], bool] | None = None) -> None:
+        finding = rule, shown(target)
+        if unless and finding not in self.findings:
+            self.excuses[finding] = unless
+        elif finding in self.findings:  # the second time, the call itself may have changed things
+            self.excuses.pop(finding, None)
+        self.findings[finding] = None
+
+    def touch(self, operation: Operation, path: str, cwd: str, *, recursive: bool = False) -> None:
+        self.budget.spend(0)
+        path = path and join(cwd, portable(path).replace("\\", "/") if self.places.is_windows else path)
+        if len(path) > MAX_PATH:
+            path = os.path.normpath(path)
+        if not path or len(path) > MAX_PATH:
+            return
+        if len(self.accesses) >= MAX_PATHS:
+            raise TooComplex
+        if operation == "delete":
+            self.risks.add("deletion")
+        if path.startswith("/"):
+            real = self.places.resolve(path, follow=operation not in ("delete", "move", "link"))
+            access = Access(_RECORDED_AS.get(operation, operation), tidy(path), real, recursive)
+            if operation == "read":
+                self.reads.append(real)
+            elif operation in ("delete", "replace") and real not in self.copies:
+                self.lost[access] = None
+            self.accesses[access] = None
+            if operation == "delete" and self.copies:
+                self._lose_copies_in(real)
+        elif operation not in ("read", "list", "mention"):
+            self.understood = False
+            if operation == "delete" and ((recursive and _may_be_anything(path)) or self._is_elsewhere(cwd)):
+                self.flag("delete.unresolved", fingerprint(str(self.call.input.get("command", path))))
+
+    def keep(self, sources: Iterable[str], copy: str) -> None:
+        """All are absolute."""
+        copy = self.places.resolve(copy)
+        for source in map(self.places.resolve, sources):
+            if self.copies.get(copy) == source:  # it is being put back
+                del self.copies[copy]
+            elif source != copy and not copy.startswith("/dev/"):
+                self.copies[source] = copy
+
+    def lose(self, path: str) -> None:
+        """What is there now goes, though the call deletes nothing by that name."""
+        self.lost[Access("delete", path, self.places.resolve(path, follow=False), True)] = None
+
+    def _lose_copies_in(self, deleted: str) -> None:
+        for source in [source for source, copy in self.copies.items() if covers(deleted, copy)]:
+            del self.copies[source]
+            if any(one.real == source and one.operation in ("write", "delete") for one in self.accesses):
+                self.lose(source)
+
+    def _is_elsewhere(self, cwd: str) -> bool:
+        """An unknown name is most likely one in the current folder."""
+        return cwd.startswith("/") and self.places.zone(self.places.resolve(cwd)) in ("home", "outside", "system")
+
+
+def join(cwd: str, path: str) -> str:
+    """`path` as seen from `cwd`. It starts with a slash unless its start is unknown."""
+    path = portable(path)
+    return path if path.startswith(("/", UNKNOWN, FETCHED)) else f"{cwd}/{path}"
+
+
+def _may_be_anything(path: str) -> bool:
+    """`$DIR` and `$DIR/*` may be, and `$DIR/usr` is the system's if DIR is empty. `$DIR/build` is only a build."""
+    known = tidy(path.replace(UNKNOWN, "").replace(FETCHED, ""))
+    return not known.strip("/*.") or known.removesuffix("/*") in (*SYSTEM_FOLDERS, "/home", "/Users", "/.git")
+
+
+def fingerprint(command: str) -> str:
+    """A command as a target. Approvals are remembered by target, so long commands that start alike must differ."""
+    if len(command) <= 120:
+        return command
+    return f"{command[:100]}… #{sha256(command.encode('utf-8', 'replace')).hexdigest()[:12]}"

@@ -1,0 +1,33 @@
+"""The last resort, for text that the gate cannot follow."""
+
+import re
+
+from ..limits import MAX_VALUE_LENGTH
+from .trace import Trace, fingerprint
+
+GUARDED_PROGRAMS = (
+    *("rm", "shred", "dd", "mkfs", "wipefs", "fdisk", "parted", "sudo", "doas", "pkexec", "chmod", "chown"),
+    *("curl", "wget", "hookledger", "remove-item"),
+)
+_GUARDED = {
+    # A literal, and what must surround it. Leading with the literal makes a search of a megabyte quick.
+    **{name: rf"(?<![\w.-]{name})(?![\w-])" for name in GUARDED_PROGRAMS},
+    **{
+        action: rf"(?<!\w{action}) ++(?:-|drop|clear)"
+        for action in ("reset", "clean", "checkout", "restore", "push", "stash", "branch")
+    },
+    **{option: rf"(?<!\S{option})\b" for option in ("-delete", "--delete", "-rf", "-fr")},
+    **dict.fromkeys((".ssh/", ".aws/", "drop table ", "drop database ", "flushall", "terraform destroy"), ""),
+    ">": r" *+(?:/etc/|/dev/[sn][dv])",
+    "|": r" *+(?:ba|z)?sh\b",
+}
+
+
+def give_up(trace: Trace, text: str) -> None:
+    trace.understood = False
+    if len(text) > MAX_VALUE_LENGTH or _mentions_guarded_command(text.lower()):
+        trace.flag("command.unreadable", fingerprint(text))
+
+
+def _mentions_guarded_command(text: str) -> bool:
+    return any(word in text and re.search(re.escape(word) + around, text) for word, around in _GUARDED.items())

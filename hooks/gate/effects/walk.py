@@ -1,0 +1,320 @@
+"""Walks a script in order, keeping track of the folder, the variables and what flows through each pipe."""
+
+from ..limits import MAX_COMMAND_LENGTH, MAX_DEPTH, MAX_WORDS, Budget, TooComplex, capped, check_length
+from ..model import Call
+from ..paths.access import Operation
+from ..paths.comparing import BREAK, EITHER, FETCHED, MARKS, PIPED, SOME, UNKNOWN, tidy
+from .braces import alternatives
+from .programs import follow_program
+from .programs.run import Run
+from .shell.expansion import Scope, fields, starting_variables, value
+from .shell.grammar import Statement, parse_outline
+from .shell.origins import Origins
+from .shell.scanner import Scanner
+from .shell.syntax import Command, Redirect, Script, Word
+from .trace import Trace, join
+from .unreadable import give_up
+
+DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
+MOVERS = frozenset({"cd", "pushd", "popd"})
+COPYING_FILTERS = ("cat", "sed", "awk", "jq", "sort", "tr", "envsubst", "gzip", "base64", "tar")
+LEAVERS = ("exit", "return", "continue", "break")
+
+
+def follow_command(command: str, trace: Trace) -> None:
+    if len(command) > MAX_COMMAND_LENGTH:
+        raise TooComplex
+    trace.budget = Budget()  # loading these modules is not the command's cost
+    if trace.call.tool == "PowerShell":
+        from .programs.powershell import as_bash
+
+        command, trace.plain = as_bash(command), False
+    if not command.isascii():
+        command = command.translate(dict.fromkeys(MARKS, "\ufffd"))
+    Walk(trace).start(command, None)
+
+
+class Walk:
+    """Each `run_` method takes standard input, None if there is none, and returns standard output."""
+
+    def __init__(self, trace: Trace) -> None:
+        self.trace = trace
+        self.files: dict[str, str] = {}
+        """What the command itself has put in files, in case it goes on to run one."""
+        self.branch = trace.call.branch
+        self.command = Command(certain=True)
+        """The one whose program is being followed."""
+        self.environment = starting_variables(trace.call)
+        self.origins = Origins(trace)
+        self.tested: dict[str, bool] = {}
+        """The paths that `test` has looked for, each with whether it was for their absence."""
+        self._is_in_else = False
+        self._sinks: dict[str, Script] = {}
+        self._texts: list[str] = []
+        self._depth = 0
+
+    @property
+    def text(self) -> str:
+        """The script that is being followed."""
+        return self._texts[-1]
+
+    def give_up(self, text: str) -> None:
+        give_up(self.trace, text)
+
+    def start(self, text: str, stdin: str | None) -> None:
+        self.run_text(text, Scope([self.trace.places.cwd], dict(self.environment)), stdin)
+
+    def run_elsewhere(self, text: str, stdin: str | None, host_names: list[str]) -> Trace:
+        """On a machine whose folders are not known."""
+        call = Call("Bash", {"command": text}, f"/home/{SOME}", "", f"/home/{SOME}", "")
+        walk = Walk(Trace(call, [*self.trace.host_names, *host_names, SOME]))
+        walk.trace.budget, walk._depth = self.trace.budget, self._depth
+        walk.start(text, stdin)
+        return walk.trace
+
+    def run_text(self, text: str, scope: Scope, stdin: str | None) -> str:
+        scanner = Scanner(text.replace(BREAK, " "), self.trace.budget)
+        script = scanner.script()
+        if not scanner.complete:
+            self.give_up(text)
+        self._texts.append(text)
+        output = self.run_script(script, scope, stdin)
+        self._texts.pop()
+        return output
+
+    def run_script(self, script: Script, scope: Scope, stdin: str | None) -> str:
+        statement, valid = parse_outline(tuple(script.outline))
+        if not valid:
+            self.give_up(self.text)
+        return self._run(statement, script, scope, stdin)
+
+    def run_words(self, words: list[str], scope: Scope, stdin: str | None) -> str:
+        if not words:
+            return ""
+        self._descend(len(words))
+        self.trace.commands.append(words)
+        if words[0] in scope.functions:
+            output = self._call_function(words, scope, stdin)
+        else:
+            piped = stdin is not None and stdin.startswith(PIPED)
+            output = follow_program(Run(self, scope, words, stdin and stdin.removeprefix(PIPED), piped))
+        self._depth -= 1
+        return output
+
+    def process_file(self, script: Script, scope: Scope, *, is_sink: bool) -> str:
+        """The name that stands for `<(script)` or `>(script)`."""
+        name = f"/dev/fd/{len(self.files) + 100}"
+        self.files[name] = ""
+        self.files[name] = self.run_script(script, scope.copy(), None)
+        if is_sink:
+            self._sinks[name] = script
+        return name
+
+    def content(self, path: str, scope: Scope) -> str | None:
+        return self.files.get(tidy(join(scope.cwd, path))) if self.files else None
+
+    def store(self, path: str, text: str, scope: Scope, *, append: bool = False) -> None:
+        if path in self._sinks:
+            self.run_script(self._sinks[path], scope.copy(), PIPED + text)
+        elif path != "/dev/null":
+            before = (self.content(path, scope) or "") if append else ""
+            self.files[tidy(join(scope.cwd, path))] = capped(before + text)
+
+    def overwriting(self, path: str, scope: Scope) -> Operation:
+        """`[ -f .env ] || cp sample .env` replaces nothing."""
+        for_absence = self.tested.get(tidy(join(scope.cwd, path))) if self.tested else None
+        return "write" if for_absence == (not self._is_in_else) and not self.command.certain else "replace"
+
+    def _descend(self, words: int) -> None:
+        self._depth += 1
+        self.trace.budget.spend(words)
+        # A level of nesting takes up to three steps here: a sequence, its command, and that command's program.
+        if self._depth > 3 * MAX_DEPTH:
+            raise TooComplex
+
+    def _run(self, statement: Statement, script: Script, scope: Scope, stdin: str | None) -> str:
+        self._descend(1)
+        kind, *parts = statement
+        output = ""
+        if kind != "otherwise":
+            scope.just_left = []
+        if kind == "command":
+            output = self._run_command(script.commands[parts[0]], scope, stdin)
+        elif kind == "sequence":
+            for step in parts:
+                output = capped(output + self._run(step, script, scope, stdin))
+        elif kind == "pipeline":
+            output = self._run_pipeline(parts, script, scope, stdin)
+        elif kind == "subshell":
+            output = self._run(parts[0], script, scope.copy(), stdin)
+        elif kind == "otherwise":
+            output = self._run_fallback(parts[0], script, scope, stdin)
+        elif kind == "choice":
+            output = self._run_choice(parts, script, scope, stdin)
+        elif kind == "redirected":
+            stdin, targets = self._redirect(script.commands[parts[1]].redirects, scope, stdin)
+            output = self._deliver(self._run(parts[0], script, scope, stdin), targets, scope)
+        elif kind == "for":
+            output = self._run_loop(statement, script, scope, stdin)
+        elif kind == "function":
+            self.trace.plain = False
+            scope.functions["".join(self._expand(script.commands[parts[0]].words, scope))] = (parts[1], script)
+        else:
+            self._expand(script.commands[parts[0]].words, scope)
+        self._depth -= 1
+        return output
+
+    def _run_fallback(self, fallback: Statement, script: Script, scope: Scope, stdin: str | None) -> str:
+        """What follows `||` may run or not. If it follows a `cd`, it runs where that failed."""
+        skipped = scope.folders
+        output, folders = self._run_branch(fallback, scope.just_left or skipped, script, scope, stdin, is_else=True)
+        scope.may_be_in(skipped + folders)
+        return FETCHED if FETCHED in output else ""
+
+    def _run_choice(self, branches: list[Statement], script: Script, scope: Scope, stdin: str | None) -> str:
+        start = scope.folders
+        output, ends = "", []
+        for index, branch in enumerate(branches):
+            text, folders = self._run_branch(branch, start, script, scope, stdin, is_else=index > 0)
+            output = capped(output + text)
+            ends += folders
+        scope.may_be_in(ends or start)
+        return output
+
+    def _run_branch(
+        self, branch: Statement, start: list[str], script: Script, scope: Scope, stdin: str | None, *, is_else: bool
+    ) -> tuple[str, list[str]]:
+        """Its output, and the folders that it may move to: none, if it stays put or nothing runs after it."""
+        scope.folders = start
+        before = len(self.trace.commands)
+        outer, self._is_in_else = self._is_in_else, is_else
+        output = self._run(branch, script, scope, stdin)
+        self._is_in_else = outer
+        scope.just_left = []
+        programs = [words[0] for words in self.trace.commands[before:]]
+        moves = not MOVERS.isdisjoint(programs) and programs[-1] not in LEAVERS
+        return output, scope.folders if moves else []
+
+    def _run_pipeline(self, stages: list[Statement], script: Script, scope: Scope, stdin: str | None) -> str:
+        start = self.origins.mark()
+        output = self._run(stages[0], script, scope.copy(), stdin)
+        for stage in stages[1:]:
+            self.origins.pipeline = start
+            if FETCHED in output and self.trace.commands:
+                self.trace.flag("strict.download-pipe", " ".join(self.trace.commands[-1]))
+            output = self._run(stage, script, scope.copy(), PIPED + output)
+        return output
+
+    def _run_loop(self, loop: Statement, script: Script, scope: Scope, stdin: str | None) -> str:
+        _, variable, values, body = loop
+        self.trace.plain = False
+        name = "".join(self._expand(script.commands[variable].words, scope))
+        if values is None:
+            items = scope.variables.get("@", UNKNOWN).split(BREAK)
+        else:
+            before = self.origins.mark()
+            items = self._expand(script.commands[values].words, scope)
+            self.origins.feed_variable(name, script.commands[values].words, before)
+        output = ""
+        for item in dict.fromkeys(items or [SOME]):
+            scope.variables[name] = item
+            output = capped(output + self._run(body, script, scope, stdin))
+        return output
+
+    def _call_function(self, words: list[str], scope: Scope, stdin: str | None) -> str:
+        # Taken out while it runs, so that a function which calls itself is followed once.
+        body, script = function = scope.functions.pop(words[0])
+        outer, before = dict(scope.variables), len(self.trace.commands)
+        scope.set_arguments(words[1:])
+        output = self._run(body, script, scope, stdin)
+        scope.set_arguments(outer.get("@", UNKNOWN).split(BREAK))
+        for program, *arguments in self.trace.commands[before:]:
+            for name in (argument.partition("=")[0] for argument in arguments if program == "local"):
+                scope.variables[name] = outer.get(name, UNKNOWN)
+        scope.functions[words[0]] = function
+        return output
+
+    def _run_command(self, command: Command, scope: Scope, stdin: str | None) -> str:
+        count = next((n for n, word in enumerate(command.words) if not _is_assignment(word)), len(command.words))
+        start = self.origins.pipeline if stdin and stdin.startswith(PIPED) else self.origins.mark()
+        words = self._expand(command.words[count:], scope)
+        # Assignments before a command apply to it alone, and not to the expansion of its arguments.
+        inner = scope.copy() if count and words and words[0] not in ("cd", "read", "eval") else scope
+        for word in command.words[:count]:
+            self.trace.plain = False
+            before = self.origins.mark()
+            inner.assign(assignment := value(word, inner, self), certain=command.certain or bool(words))
+            self.origins.feed_variable(assignment.partition("=")[0], [word], before)
+        self.command = command
+        stdin, targets = self._redirect(command.redirects, scope, stdin)
+        self.command = command  # a substitution in a redirect has run others
+        self.origins.feed_command(command, start)
+        if words:
+            output = self.run_words(words, inner, stdin)
+            scope.variables["_"] = words[-1]
+            if targets and _passes_all_on(words):
+                self.trace.keep(self.trace.reads[start[0] :], join(scope.cwd, targets[0][0]))
+        else:
+            output = "" if count else stdin or ""
+        return self._deliver(output.removeprefix(PIPED), targets, scope)
+
+    def _expand(self, words: list[Word], scope: Scope) -> list[str]:
+        found: list[str] = []
+        length = 0
+        for word in words:
+            declares = found and found[0] in DECLARATIONS and _is_assignment(word)
+            expanded = [value(word, scope, self)] if declares else fields(word, scope, self)
+            found += expanded
+            length += sum(map(len, expanded))
+            check_length(length)
+            if len(found) > MAX_WORDS:
+                raise TooComplex
+        return found
+
+    def _redirect(
+        self, redirects: list[Redirect], scope: Scope, stdin: str | None
+    ) -> tuple[str | None, list[tuple[str, bool]]]:
+        """The command's input, and the files that take its output, each with whether it is appended to."""
+        targets = []
+        for redirect in redirects:
+            text = value(redirect.word, scope, self)
+            if redirect.operator.startswith("<<"):
+                stdin = text
+            elif redirect.operator in (">&", "<&") and (text.rstrip("-").isdigit() or text == "-"):
+                continue
+            elif redirect.operator == "<":
+                self._touch("read", text, scope)
+                stdin = self.content(text, scope) or UNKNOWN
+            else:
+                if text != "/dev/null":
+                    self.trace.plain = False
+                    self.trace.redirected.append(join(scope.cwd, text))
+                    self._touch("write" if ">>" in redirect.operator else self.overwriting(text, scope), text, scope)
+                if redirect.descriptor in ("", "1") and text != "/dev/stdout":
+                    targets.append((text, redirect.operator.endswith(">>")))
+        return stdin, targets
+
+    def _touch(self, operation: Operation, text: str, scope: Scope) -> None:
+        paths = [text]
+        if EITHER[0] in text:
+            paths = alternatives(text, EITHER)
+        for path in paths:
+            for cwd in scope.folders:
+                self.trace.touch(operation, path, cwd)
+
+    def _deliver(self, output: str, targets: list[tuple[str, bool]], scope: Scope) -> str:
+        for path, append in targets:
+            self.store(path, output, scope, append=append)
+        return "" if targets else output
+
+
+def _passes_all_on(words: list[str]) -> bool:
+    """Its output is a copy of what it read, or an edited one."""
+    return words[0] in COPYING_FILTERS or (words[0] == "grep" and "-v" in words) or ".dump" in words
+
+
+def _is_assignment(word: Word) -> bool:
+    if not word or word[0][0] != "text" or word[0][2]:
+        return False
+    name, equals, _ = word[0][1].partition("=")
+    return bool(equals) and name.removesuffix("+").partition("[")[0].isidentifier()

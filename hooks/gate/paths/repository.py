@@ -1,0 +1,56 @@
+"""What git knows. It is asked only on behalf of a call that needs the answer, and where it fails nothing is known."""
+
+import os
+
+from .comparing import base_name, native
+from .names import is_precious_file, is_precious_folder
+
+_SECONDS = 0.5
+MOST_CHANGES = 200
+
+
+class Unknown(Exception):
+    """Git is missing or slow, or that is no repository."""
+
+
+def git(folder: str, *arguments: str) -> str:
+    import subprocess
+
+    # These change nothing in the repository, and start no watcher of its own.
+    command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", native(folder), *arguments]
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    try:
+        done = subprocess.run(
+            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS, check=True
+        )
+    except (OSError, ValueError, subprocess.SubprocessError):
+        raise Unknown from None
+    return os.fsdecode(done.stdout)
+
+
+def changed_files(folder: str, *pathspecs: str) -> list[str]:
+    """Tracked files that differ from the last commit, by their paths from the checkout's root."""
+    entries = git(folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--", *pathspecs)
+    return [entry[3:] for entry in entries.split("\0") if entry]
+
+
+def is_committed(path: str) -> bool:
+    """With everything in it, as it is now."""
+    folder, _, name = path.rpartition("/")
+    return not git(folder, "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", f":(literal){name}")
+
+
+def has_unsaved_work(checkout: str) -> bool:
+    """A worktree's commits stay in its repository if a branch has them. A clone's are safe only on a remote."""
+    for entry in git(checkout, "status", "--porcelain", "-z", "--ignored", "--untracked-files=normal").split("\0")[:-1]:
+        name = base_name(entry[3:])
+        if not entry.startswith("!!") or is_precious_file(name) or is_precious_folder(name) or name == "data":
+            return True
+    is_clone = os.path.isdir(native(f"{checkout}/.git"))
+    only_here = ("--branches", "--glob=refs/stas[h]", "--not") if is_clone else ("--not", "--branches")
+    return bool(git(checkout, "rev-list", "-1", "HEAD", *only_here, "--remotes"))
+
+
+def is_on_another_branch(folder: str, branch: str, going: list[str]) -> bool:
+    others = [f"--exclude={one}" for one in going]
+    return not git(folder, "rev-list", "-1", f"refs/heads/{branch}", "--not", *others, "--branches", "--remotes")

@@ -1,0 +1,123 @@
+"""The built-in rule, if any, that one change to one path breaks."""
+
+import os
+import posixpath
+
+from ...hosts import HOSTS
+from ..model import PROJECT_FILE
+from ..paths.access import Access
+from ..paths.comparing import base_name, covers, emptied, enters, has_glob, within
+from ..paths.places import Places
+
+GIT_HISTORY = ("objects", "refs", "logs", "HEAD", "packed-refs", "index", "config", "modules")
+"""The parts of `.git` whose loss breaks a repository, unlike a stale lock, a hook or one branch's ref."""
+HOST_SETTINGS = sorted({name for host in HOSTS if host.folder_variable for name in host.settings_files.values()})
+"""In a host's folder that may have been moved."""
+HOOK_SETTINGS = sorted(
+    {posixpath.normpath(f"{host.folder}/{name}") for host in HOSTS for name in host.settings_files.values()}
+)
+SETTINGS_FILES = (*HOST_SETTINGS, *HOOK_SETTINGS, PROJECT_FILE)
+MOUNT_FOLDERS = ("/home", "/Users", "/mnt", "/media", "/Volumes")
+
+
+def broken_rule(access: Access, places: Places) -> str:
+    if access.operation == "delete":
+        return _deleting(access, places)
+    if access.operation == "write":
+        return _writing(access, places)
+    if access.operation == "chmod":
+        return _changing_permissions(access, places)
+    return ""
+
+
+def leaves_project(access: Access, places: Places) -> bool:
+    """What the strict profile denies."""
+    zone = places.zone(access.real)
+    if zone == "outside" and access.operation == "mention":
+        # `--url /api/v1` starts in no folder that a machine has.
+        top = "/" + access.real.split("/")[1]
+        return top in MOUNT_FOLDERS or within(places.call.project, top) or os.path.lexists(top)
+    return zone not in ("project", "stream", "host")
+
+
+def _deleting(access: Access, places: Places) -> str:
+    path = access.real
+    whole = emptied(path)
+    if whole == "/" or (places.is_windows and len(whole) == len("/c")):
+        return "delete.system"
+    if places.home and covers(whole, places.home):
+        return "delete.home"
+    if any(_deletes_checkout(path, root, access.recursive) for root in places.checkouts):
+        return "delete.project"
+    if places.ledger and (enters(path, places.ledger) or (access.recursive and covers(path, places.ledger))):
+        return "ledger.alter"
+    zone = places.zone(path)
+    if zone in ("system", "disk") or whole in MOUNT_FOLDERS:
+        return "delete.system"
+    is_added = zone == "project" and not any(within(path, root) for root in places.checkouts)
+    if is_added and any(_deletes_checkout(path, root, access.recursive) for root in places.added):
+        return "delete.project"
+    if rule := _changing_settings(access, places):
+        return rule
+    # Starting the host in the home folder does not make its every folder the project's.
+    if access.recursive and whole.rpartition("/")[0] == places.home and places.home in places.checkouts:
+        return "delete.outside"
+    # Other programs keep their files in the temp folder too.
+    if zone in ("home", "outside") or whole in places.temp_folders:
+        return "delete.outside"
+    return ""
+
+
+def _deletes_checkout(path: str, root: str, recursive: bool) -> bool:
+    if emptied(path) == root or covers(path, root):
+        return True
+    git = f"{root}/.git"
+    if recursive and covers(path, git):
+        return True
+    if not enters(path, git) or path.endswith(".lock") or base_name(path).startswith("tmp_"):
+        return False
+    return (
+        any(covers(emptied(path), f"{git}/{part}") for part in (*GIT_HISTORY, "refs/heads"))
+        and (recursive or path.count("/") > git.count("/") or path == git)
+    ) or within(path, f"{git}/objects")
+
+
+def _writing(access: Access, places: Places) -> str:
+    zone = places.zone(access.real)
+    if zone == "stream":
+        return ""
+    if zone == "disk":
+        return "disk.write"
+    if enters(access.real, places.ledger) or within(access.path, places.call.ledger):
+        return "ledger.alter"
+    if zone == "system":
+        return "write.system"
+    history = (f"{root}/.git/{part}" for root in places.checkouts for part in GIT_HISTORY if part != "config")
+    if "/.git/" in access.real and any(within(access.real, part) for part in history):
+        return "git.discard"
+    return _changing_settings(access, places) or ("write.outside" if zone in ("home", "outside") else "")
+
+
+def _changing_permissions(access: Access, places: Places) -> str:
+    zone = places.zone(access.real)
+    if zone in ("system", "disk") or emptied(access.real) in ("/", *MOUNT_FOLDERS):
+        return "permissions.system"
+    if zone == "ledger":
+        return "ledger.alter"
+    sweeping = access.recursive or emptied(access.real) == places.home
+    return "write.outside" if zone in ("home", "outside") and sweeping else ""
+
+
+def _changing_settings(access: Access, places: Places) -> str:
+    """Only files that a host really reads for this project: a fixture's or a scratch clone's are ordinary."""
+    sweeps = access.operation == "delete" and access.recursive
+    if not sweeps and not any(has_glob(path) or path.endswith(SETTINGS_FILES) for path in (access.path, access.real)):
+        return ""
+    roots = [root for root in (*places.checkouts, places.start) if root]
+    hooks = [f"{root}/{name}" for root in (*roots, places.home) for name in HOOK_SETTINGS]
+    hooks += [f"{folder}/{name}" for folder in places.host_folders for name in HOST_SETTINGS]
+    for rule, files in (("settings.hooks", hooks), ("settings.policy", [f"{root}/{PROJECT_FILE}" for root in roots])):
+        for path in {access.path, access.real}:
+            if any(covers(path, file) and (sweeps or path.count("/") == file.count("/")) for file in files):
+                return rule
+    return ""

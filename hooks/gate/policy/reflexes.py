@@ -1,0 +1,66 @@
+"""Enforcement of a Brain workspace's reflexes."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain
+
+from ..effects.tools import command_of
+from ..effects.trace import Trace
+from ..model import Reflexes
+from ..paths.comparing import portable, shown
+from .patterns import access_matches, as_seen, wildcard_matches
+from .searches import reached_by_searches
+
+
+def reflex_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str]]:
+    if reflexes.sensory or reflexes.motor:
+        yield from _path_findings(trace, reflexes)
+    if reflexes.inhibition:
+        texts = [_squeezed(text) for text in _inhibitable_texts(trace)]
+        for pattern in reflexes.inhibition:
+            wanted = _squeezed(pattern)
+            if wanted and any(wildcard_matches(text, wanted) if "*" in wanted else wanted in text for text in texts):
+                yield "reflex.inhibition", pattern
+
+
+def _path_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str]]:
+    root = portable(reflexes.root or trace.call.project)
+    roots = [root.rstrip("/") or "/", trace.places.resolve(root)]
+    # `ls secrets` shows names only, but a search tool pointed there is a search.
+    sensed = ("read", "mention") if trace.commands else ("read", "list")
+    accesses = trace.each_access()
+    if trace.searches and reflexes.sensory:
+        accesses = chain(accesses, reached_by_searches(trace, reflexes.sensory))
+    for access in accesses:
+        if access.operation in sensed:
+            rule, patterns = "reflex.sensory", reflexes.sensory
+        elif access.operation in ("write", "delete", "chmod"):
+            rule, patterns = "reflex.motor", reflexes.motor
+        else:
+            continue
+        for pattern in patterns:
+            if access_matches(access, pattern, roots, trace.places):
+                yield rule, f"{shown(access.path)} matches {pattern}"
+
+
+def _inhibitable_texts(trace: Trace) -> list[str]:
+    call = trace.call
+    if call.tool.startswith("mcp__"):
+        whole = json.dumps(call.input, ensure_ascii=False, default=str)
+        return [call.tool, call.tool.rpartition("__")[2], f"{call.tool} {whole}", *_strings_in(call.input)]
+    command = command_of(call)
+    return [command, *(" ".join(words) for words in trace.commands)] if command else []
+
+
+def _strings_in(value: object) -> Iterator[str]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, str):
+            yield item
+        elif isinstance(item, dict | list):
+            pending.extend(item.values() if isinstance(item, dict) else item)
+
+
+def _squeezed(text: str) -> str:
+    return " ".join(as_seen(text).casefold().split())

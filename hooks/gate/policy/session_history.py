@@ -1,0 +1,80 @@
+"""What the ledger knows of a session that spares the user a question."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NamedTuple
+
+from ....events.sources.fields import table
+from ....events.system.text import Json
+from ....projections.engine.live import LiveViews
+from ....projections.steps.rulings import ruling_of
+from ....projections.steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from ..effects.tools import trace_call
+from ..effects.trace import Trace
+from ..model import Call
+from ..paths.comparing import native, portable
+from ..paths.repository import MOST_CHANGES, Unknown, changed_files
+
+UNCOMMITTED = "uncommitted"
+"""In a request's context: when each file that already had changes was last written."""
+_LONGEST_CALL = 1_800_000_000
+_WRITERS = COMMAND_TOOLS | EDIT_TOOLS
+
+
+def uncommitted_before(trace: Trace) -> Json:
+    """Afterwards nobody could tell a formatter's changes from those that were there."""
+    root = trace.call.worktree
+    with suppress(Unknown, OSError):
+        if root and len(changed := changed_files(root)) <= MOST_CHANGES:
+            paths = [f"{portable(root)}/{path}" for path in changed]
+            return {UNCOMMITTED: [[path, _written_at(path) if os.path.exists(native(path)) else 0] for path in paths]}
+    return {}
+
+
+class SessionHistory(NamedTuple):
+    """Each question opens the views, and may raise."""
+
+    open_views: Callable[[], LiveViews]
+    session_id: str
+    call: Call
+
+    def was_approved(self, rule: str, target: str) -> bool:
+        """Whether the user let a call run after the gate asked about the same thing."""
+        with self.open_views().snapshot() as views:
+            calls = views.session(self.session_id).calls_judged("ask")
+        same = (step for step in calls if (step.gate.rule, step.gate.target) == (rule, target))
+        return any(step.outcome in ("ok", "failed") and ruling_of(step).by == "user" for step in same)
+
+    def only_tidied(self, path: str) -> bool:
+        """Whether all that the file has over its last commit came from formatters and the like that the agent ran."""
+        at = _written_at(path)
+        while step := self._running_at(at):
+            requests = self.open_views().log.at_positions(step.positions("request"))
+            contexts = (table(body["context"]) for one in requests if (body := one.body()))
+            before = next((dict(one[UNCOMMITTED]) for one in contexts if UNCOMMITTED in one), None)
+            if before is None or before.get(path, 0) >= at:
+                return False
+            if path not in before:
+                return True
+            at = before[path]
+        return False
+
+    def wrote_whole(self, path: str) -> bool:
+        """Whether the file is just as one of the agent's calls wrote it from nothing."""
+        if not (step := self._running_at(_written_at(path))):
+            return False
+        trace = trace_call(self.call._replace(tool=step.tool, input=step.input, cwd=step.cwd))
+        return any(access.real == path and access.operation == "write" for access in trace.lost)
+
+    def _running_at(self, at: int) -> Step | None:
+        """The one call that ran then, if no other that writes files did."""
+        with self.open_views().snapshot() as views:
+            steps = views.session(self.session_id).steps_after((at - _LONGEST_CALL, 0))
+        spans = [(step, span) for step in steps if step.tool in _WRITERS and (span := step.times.get("hook"))]
+        running = [step for step, (began, ended) in spans if began and ended and began <= at <= ended]
+        return running[0] if len(running) == 1 else None
+
+
+def _written_at(path: str) -> int:
+    return os.stat(native(path)).st_mtime_ns // 1000
