@@ -12,13 +12,13 @@ from rich.text import Text
 from ...events.sources.places import read_git
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.text import Json, clipped
-from ...projections.blame.recorded import Scope, clones_of
+from ...projections.files import git
+from ...projections.files.agent_trace import agent_trace
+from ...projections.files.blame import blame_commit, blame_file
+from ...projections.files.recorded_edits import Scope, clones_of
 from .. import options
 from ..options import AsJson, Db, Project, Session, Since, Until, current_views
 from ..output import console, local_time, owner, plain, print_json, say, short_id
-from . import git
-from .agent_trace import agent_trace
-from .lines import blame_commit, blame_file
 
 
 def blame(

@@ -5,9 +5,10 @@ import os
 from ...events.sources.places import read_git
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json
-from ...projections.blame.recorded import Scope, clones_of
 from ...projections.engine.selection import EVERYTHING
 from ...projections.engine.views import Views
+from ...projections.files.blame import blame_file
+from ...projections.files.recorded_edits import Scope, clones_of
 from ...projections.insights.corrections import recurring_corrections
 from ...projections.insights.errors import recurring_errors
 from ...projections.insights.files import busy_files, edits_of_file
@@ -15,7 +16,6 @@ from ...projections.insights.trend import weekly_trend
 from ...projections.sessions import list_projects
 from ...projections.usage.shares import CAUSES
 from ...projections.usage.view import usage
-from ..blame.lines import blame_file
 from ..options import current_prices
 from .visit import PAGE_SIZE, NotFound, Visit
 

@@ -15,11 +15,11 @@ from hookledger.events.system.clock import now
 from hookledger.events.system.home import Home, find_home
 from hookledger.projections import sessions
 from hookledger.projections.activity import view as activity
-from hookledger.projections.blame.recorded import Scope, describe, edits_of, former_names
 from hookledger.projections.engine import folding as engine
 from hookledger.projections.engine.refold import state_after, steps_from
 from hookledger.projections.engine.selection import EVERYTHING, Selection
 from hookledger.projections.engine.views import set_aside, views_of
+from hookledger.projections.files.recorded_edits import Scope, describe, edits_of, former_names
 from hookledger.projections.health import view as consciousness
 from hookledger.projections.health.reducer import HEALTH
 from hookledger.projections.insights.corrections import recurring_corrections

@@ -9,8 +9,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ...events.system.errors import LedgerError
-from ...projections.blame.matching import Line, Patch
-from ...projections.steps.hunks import squeezed
+from ..steps.hunks import squeezed
+from .matching import Line, Patch
 
 UNCOMMITTED = ""
 _NEVER = 1 << 62

@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from ...events.system.clock import now, to_iso
 from ...events.system.text import Json
-from ...projections.usage.prices import maker_of, plain_name
+from ..usage.prices import maker_of, plain_name
 
 
 def agent_trace(rows: Sequence[Json], revision: str) -> Json:

@@ -6,11 +6,11 @@ from functools import partial
 
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json
-from ...projections.blame.matching import Edit, Patch, attribute
-from ...projections.blame.recorded import UNKNOWN, Scope, describe, edits_of, first_edit_at, former_names
-from ...projections.engine.views import Views
-from ...projections.steps.hunks import squeezed
+from ..engine.views import Views
+from ..steps.hunks import squeezed
 from . import git
+from .matching import Edit, Patch, attribute
+from .recorded_edits import UNKNOWN, Scope, describe, edits_of, first_edit_at, former_names
 
 MOST_BYTES = 5 << 20
 
