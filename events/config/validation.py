@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any, TypeVar, get_args
+from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from ..system.errors import FileError
 from .settings import FEATURE_TABLES, Settings
@@ -78,7 +78,7 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
         return FileError(f"{'.'.join(key for key in keys if isinstance(key, str))} {problem}", line_of(text, keys))
 
     try:
-        value = TypeAdapter(shape).validate_python(data)
+        value = TypeAdapter(shape).validate_python(_with_fixed_words_lowered(shape, data))
     except ValidationError as error:
         for one in error.errors():  # TOML reads [prices.gpt-5.5] as a table 5 inside gpt-5
             if one["type"] in _UNKNOWN and isinstance(one["input"], dict) and str(one["loc"][-1])[:1].isdigit():
@@ -96,6 +96,17 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
     return value
 
 
+def _with_fixed_words_lowered(shape: Any, data: Any) -> Any:
+    """Returns `data` with the value of every `Literal` field in lower case, so that "Deny" reads as "deny"."""
+    if isinstance(data, str) and get_origin(shape) is Literal:
+        return data.lower()
+    if isinstance(data, list):
+        return [_with_fixed_words_lowered(_shape_at(shape, [0]), item) for item in data]
+    if isinstance(data, dict):
+        return {key: _with_fixed_words_lowered(_shape_at(shape, [key]), item) for key, item in data.items()}
+    return data
+
+
 def _misread(written: Any, value: Any, place: Keys) -> Iterator[tuple[Keys, str]]:
     """What pydantic converts too readily: `days = true` would prune everything older than one day."""
     if isinstance(written, bool) and not isinstance(value, bool):
@@ -111,11 +122,14 @@ def _misread(written: Any, value: Any, place: Keys) -> Iterator[tuple[Keys, str]
 
 
 def _shape_at(shape: Any, place: Keys) -> Any:
-    for step in place:
+    """Returns the declared type of the value that the keys lead to, or None if `shape` has no such value."""
+    for key in place:
         if hasattr(shape, "_fields"):
-            shape = shape.__annotations__[step]
-        else:  # the items of a list, or the values of a dict
-            shape = get_args(shape)[0 if isinstance(step, int) else 1]
+            shape = shape.__annotations__.get(key)
+        elif get_origin(shape) in (tuple, dict):
+            shape = get_args(shape)[0 if get_origin(shape) is tuple else 1]
+        else:
+            return None
         if type(None) in get_args(shape):
             shape = get_args(shape)[0]
     return shape

@@ -127,7 +127,7 @@ def _faults(settings: Any) -> Iterator[tuple[str, str]]:
         yield "command", "cannot take its program from the message"
     if isinstance(settings, OpenClaw) and (not settings.registry or "\0" in settings.registry):
         yield "registry", "should be the path of the registry"
-    if isinstance(settings, Chronos) and not re.fullmatch("system|session|unix:.+", settings.bus):
+    if isinstance(settings, Chronos) and not re.fullmatch("(?i:system|session)|unix:.+", settings.bus):
         yield "bus", 'should be "system", "session" or an address such as "unix:path=/run/bus"'
     if isinstance(settings, Webhook):
         if not _is_web_address(settings.url):

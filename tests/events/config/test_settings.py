@@ -2,6 +2,9 @@ import pytest
 
 from hookledger.events.config.settings import Settings
 from hookledger.events.config.tables import read_settings
+from hookledger.hooks.advisers.health.settings import read_health_settings
+from hookledger.hooks.gate.policy import load_policy
+from hookledger.hooks.outbox.sinks import read_sinks
 
 
 @pytest.mark.parametrize(
@@ -48,3 +51,36 @@ def test_doctor_reports_a_mistake_in_any_table_without_its_value(machine, toml, 
     machine.configure(toml)
     report = machine.run("doctor", code=1).stdout
     assert words in report and "hunter2" not in report
+
+
+def test_fixed_words_read_in_any_letter_case_and_other_text_keeps_its_own(machine):
+    machine.configure(
+        'on_error = "Block"\n[cursor]\nabstain = "EMPTY"\n[consciousness]\nbrief = "Off"\n'
+        '[outbox.commands.Bell]\ncommand = ["Ring"]\nkinds = ["Question", "SESSION_END"]\n'
+        '[outbox.chronos]\nbus = "Session"\n[gate]\nmode = "Observe"\n'
+    )
+    (machine.project / ".hookledger.toml").write_text(
+        '[gate]\nprofile = "Strict"\n[[gate.rules]]\nid = "Keys"\nverdict = "Deny"\npath = "Keys/**"\naccess = "READ"\n'
+    )
+    settings, problem = read_settings(machine.home)
+    assert (settings.on_error, settings.cursor.abstain, problem) == ("block", "empty", "")
+    assert read_health_settings(machine.home)[0].brief == "off"
+    sinks, problem = read_sinks(machine.home)
+    assert (sinks["Bell"].kinds, sinks["Bell"].settings.command, problem) == (
+        ("question", "session_end"),
+        ("Ring",),
+        "",
+    )
+    policy = load_policy(machine.home, str(machine.project))
+    assert (policy.mode, policy.profile, policy.problems) == ("observe", "strict", ())
+    assert [(rule.id, rule.verdict, rule.path, rule.access) for rule in policy.rules] == [
+        ("Keys", "deny", "Keys/**", "read")
+    ]
+
+
+def test_a_project_cannot_loosen_the_gate_with_capital_letters(machine):
+    (machine.project / ".hookledger.toml").write_text(
+        '[gate]\nmode = "OBSERVE"\n[[gate.rules]]\nid = "a"\nverdict = "Allow"\ncommand = "rm"\n'
+    )
+    policy = load_policy(machine.home, str(machine.project))
+    assert (policy.mode, policy.rules, len(policy.problems)) == ("enforce", (), 2)
