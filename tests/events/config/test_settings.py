@@ -3,7 +3,7 @@ import pytest
 from hookledger.events.config.settings import Settings
 from hookledger.events.config.tables import read_settings
 from hookledger.hooks.advisers.health.settings import read_health_settings
-from hookledger.hooks.gate.policy import load_policy
+from hookledger.hooks.gate.policy.loading import load_policy
 from hookledger.hooks.outbox.sinks import read_sinks
 
 
