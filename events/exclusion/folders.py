@@ -1,4 +1,4 @@
-"""Whether a path lies in an excluded folder, however it is spelled, and which paths an event names."""
+"""Tells whether a path, however it is spelled, is in an excluded folder, and whether an event names such a path."""
 
 import os
 import re
@@ -13,16 +13,16 @@ from ..system.text import Json
 
 _LONGEST_PATH = 4096
 _MOST_LOOKED_UP = 500
-"""Of one event's paths, so many are looked up on disk. The rest go by their spelling, so that the hook stays quick."""
+"""At most this many of an event's paths are resolved on disk, to keep the hook quick. The rest go by spelling."""
 _LONGEST_FOLLOWED, _DEEPEST_QUOTES = 300, 3
-"""These keep an odd command from making the hook time out before the gate has seen it."""
+"""These limits keep an odd command from making the hook time out before the gate has seen it."""
 _PATH_KEY = r"(?i)(?!transcript).*(?:path|file|dir|folder|cwd|root|uri|url|pattern)"
 _COMMAND_KEY = r"(?i)command$|cmd$"
 _WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s;|&<>()=,`"'\\])+"""
 
 
 class ExcludedFolders:
-    """It remembers what it has found on disk, so make a new one for each hook or import."""
+    """Matches paths with the excluded folders. It caches what it finds on disk, so make one for each hook or import."""
 
     def __init__(self, listed: Sequence[str], user_home: str = "") -> None:
         self._user_home = user_home or os.path.expanduser("~")
@@ -37,13 +37,13 @@ class ExcludedFolders:
         self._repositories: dict[str, dict[str, str]] = {}
 
     def holding(self, path: str) -> set[str]:
-        """The real paths of the excluded folders that this absolute path is in."""
+        """Returns the real paths of the excluded folders that hold this absolute path."""
         if path not in self._known:
             self._known[path] = self._holding_any(self._forms_of(path))
         return self._known[path]
 
     def reached_by(self, payload: Json, reading: Reading) -> set[str]:
-        """Those in which the event's session works, or in which the event names a path."""
+        """Returns the excluded folders in which the event's session works, or in which the event names a path."""
         start = text(reading.context.get("start"))
         base = reading.cwd or start
         folders = list(filter(None, (base, start, text(reading.context.get("git_root")))))
@@ -64,13 +64,13 @@ class ExcludedFolders:
         return {real for form in forms for spelling, real in self._spellings.items() if form.startswith(spelling)}
 
     def mentioned_in(self, line: str) -> set[str]:
-        """For free text, such as a line of a debug log."""
+        """Returns the excluded folders that are named in free text, such as a line of a debug log."""
         folded, paths = _comparable(line), re.findall(r"(?:\b[A-Za-z]:)?[/\\][^\s\"',:;()]+", line)
         spelled = {real for spelling, real in self._spellings.items() if spelling in folded}
         return spelled.union(*map(self.holding, paths))
 
     def _paths_in_command(self, command: str, folder: str, depth: int = 0) -> Iterator[str]:
-        """Any word may be a path, from wherever a `cd` has led. A quoted word may itself be a command."""
+        """Yields every word as a path, relative to the last `cd`. A quoted word is also read as a command."""
         previous = ""
         for written in re.findall(_WORD, command):
             word = re.sub(r"""\\(\W)|["']""", r"\1", written)
@@ -86,7 +86,7 @@ class ExcludedFolders:
         return self._user_home + path[found.end() :] if found else path
 
     def _forms_of(self, path: str) -> Iterator[str]:
-        """As it is written, with links followed, and as the main checkout names it if it is in a worktree."""
+        """Yields the path as written, with links resolved, and as the main checkout names it if it is in a worktree."""
         if not os.path.isabs(path) or len(path) > _LONGEST_PATH:
             return
         yield os.path.normpath(path)
@@ -102,12 +102,12 @@ class ExcludedFolders:
 
 
 def _comparable(path: str) -> str:
-    """It ends in a separator, so that `app` does not cover `app2`. macOS and Windows ignore the case of letters."""
+    """Adds a separator, so that `app` does not cover `app2`, and folds case, which macOS and Windows ignore."""
     return os.path.join(path if sys.platform == "linux" else path.casefold(), "")
 
 
 def _keyed_strings(value: object) -> Iterator[tuple[str, str]]:
-    """Every text in JSON data, with the key that it stands under."""
+    """Yields every string in JSON data, with the key that it stands under."""
     waiting = [("", value)]
     while waiting:
         key, value = waiting.pop()

@@ -1,4 +1,4 @@
-"""Puts the periods of exclusion on record, for `coverage`."""
+"""Records in the log when the number of excluded folders changes, so that `coverage` can show those periods."""
 
 from ..own import ExclusionChanged
 from ..store.envelope import Event
@@ -8,7 +8,7 @@ from ..store.own_events import record
 
 
 def events_of_this_machine(log: Log, *types: str) -> list[Event]:
-    """Its own events of these types, in order. A restored ledger goes on under a new origin, on the same machine."""
+    """Returns this ledger's own events of these types in order, including those from before a restore."""
     own = own_origins(log)
     events = (event for type in types for event in log.own_events(type))
     ours = (event for event in events if event.origin in own and event.intact_data())
@@ -16,7 +16,7 @@ def events_of_this_machine(log: Log, *types: str) -> list[Event]:
 
 
 def record_exclusion(log: Log, folders: int) -> None:
-    """Does nothing if the log already says that so many folders are excluded."""
+    """Records the number of excluded folders, unless it is the number that the log already has."""
     ours = events_of_this_machine(log, ExclusionChanged.type)
     if folders != (ours[-1].payload().get("folders") if ours else 0):
         record(log, ExclusionChanged(folders=folders))

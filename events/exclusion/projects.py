@@ -1,4 +1,4 @@
-"""For commands that work in one folder, and must leave no trace of it if it is excluded."""
+"""Lets a command that works in one folder check whether that folder is excluded, and leave no trace of it if so."""
 
 from ..config.file_cache import HomeOfExcludedProject
 from ..config.tables import read_settings
@@ -12,5 +12,5 @@ def is_excluded(home: Home, folder: str | None) -> bool:
 
 
 def home_for(home: Home, folder: str) -> Home:
-    """The ledger, through which that folder's own files are cached only if it is recorded."""
+    """Returns the ledger to use for a folder. If the folder is excluded, that ledger caches none of its files."""
     return HomeOfExcludedProject(home.folder) if is_excluded(home, folder) else home

@@ -1,4 +1,8 @@
-"""Which sessions have reached an excluded folder. Whatever such a session says later may quote what it saw there."""
+"""Marks the sessions that have reached an excluded folder, since all that they say later may quote what they saw.
+
+A mark is a file that holds a time, and is named by a digest of the session and the folder. It stops counting once the
+folder is no longer excluded.
+"""
 
 import os
 from collections.abc import Iterable
@@ -11,14 +15,11 @@ from ..system.files import read_bytes
 from ..system.home import Home
 from ..system.keys import content_key
 
-_MARKS = layout.EXCLUDED_SESSIONS
-"""A mark is named by a digest of a session and a folder, and holds a time. It lapses with that folder's exclusion."""
-
 
 def reached_at(home: Home, session_id: str, folders: Iterable[str]) -> int | None:
-    """When the session first reached any of these folders, if it has."""
+    """Returns when the session first reached any of these folders, or None if it never has."""
     times = []
-    for place in safe_folders(home, _MARKS):
+    for place in safe_folders(home, layout.EXCLUDED_SESSIONS):
         for folder in folders:
             with suppress(OSError, FileError):
                 written = read_bytes(os.path.join(place, content_key(session_id, folder)))
@@ -29,4 +30,4 @@ def reached_at(home: Home, session_id: str, folders: Iterable[str]) -> int | Non
 def mark_as_reached(home: Home, session_id: str, folders: Iterable[str], at: int) -> None:
     for folder in folders if session_id else ():
         if (earlier := reached_at(home, session_id, [folder])) is None or at < earlier:
-            write_somewhere(home, _MARKS, content_key(session_id, folder), str(at).encode())
+            write_somewhere(home, layout.EXCLUDED_SESSIONS, content_key(session_id, folder), str(at).encode())

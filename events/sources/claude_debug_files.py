@@ -1,4 +1,4 @@
-"""Claude Code's old debug logs as files."""
+"""Finds Claude Code's old debug logs, and picks out the lines that mark the start and the end of each tool call."""
 
 import glob
 import os
@@ -17,7 +17,7 @@ from .places import user_folder
 _LONGEST_LINE = 500
 _LINES_TO_RECOGNISE = 2000
 _ONE_BATCH = 2_000_000
-"""Calls that begin this close together may be running side by side."""
+"""Calls that begin within this many microseconds of each other may be running in parallel."""
 
 
 def _lines(path: str) -> Iterator[str]:
@@ -38,7 +38,7 @@ def is_debug_log(path: str) -> bool:
 
 
 def records_in(path: str, session_id: str) -> Iterator[tuple[str, Json, Json]]:
-    """The key, payload and context of each line that tells of a call."""
+    """Yields the delivery key, payload and context of each line that marks the start or the end of a call."""
     at = int(os.path.getmtime(path) * 1_000_000)
     running: dict[str, list[tuple[int, int]]] = defaultdict(list)
     calls = batch = began = 0
@@ -46,7 +46,7 @@ def records_in(path: str, session_id: str) -> Iterator[tuple[str, Json, Json]]:
         line = whole.rstrip()
         stated = from_iso(line.partition("[")[0].strip() or line[1:].partition("]")[0])
         found = re.search(CALL_MARKS, line)
-        at = stated or at + bool(found)  # without times, a microsecond keeps the order
+        at = stated or at + bool(found)  # a line without a time comes a microsecond after the last
         if not found:
             continue
         tool, ends = found["tool"], bool(found["ends"])
@@ -63,8 +63,8 @@ def records_in(path: str, session_id: str) -> Iterator[tuple[str, Json, Json]]:
 
 
 def _take_ended(running: list[tuple[int, int]]) -> int:
-    """The first of the newest batch. A call that failed or was refused leaves no end, so older ones are over."""
-    running[:] = [one for one in running[-64:] if running[-1][1] - one[1] <= _ONE_BATCH]
+    """Removes and returns the first call of the newest batch. Older calls are dropped: a failed call logs no end."""
+    running[:] = [call for call in running[-64:] if running[-1][1] - call[1] <= _ONE_BATCH]
     return running.pop(0)[0]
 
 

@@ -1,9 +1,9 @@
-"""Claude Code's transcripts as files: where they lie, what their names say, and what in them is never kept."""
+"""Tells `import` where Claude Code keeps its transcripts, what their paths say, and which parts are not stored."""
 
 import os
 from collections.abc import Iterable, Sequence
 
-from ..redaction.cleaning import WHOLE_CAP, left_out
+from ..redaction.cleaning import WHOLE_CAP
 from ..redaction.results import command_in
 from ..system.errors import FileError
 from ..system.files import read_bytes
@@ -11,36 +11,35 @@ from ..system.keys import content_key
 from ..system.text import Json
 from .claude_hooks import FOLDER, FOLDER_VARIABLE
 from .claude_transcript import TRANSCRIPT
-from .fields import is_unique, name, table, tables, text
+from .fields import is_unique, name, table, tables, text, without_empty
 from .parsing import parse_object
 from .places import describe_past_place, user_folder
-from .session_files import Kept, SessionFiles
+from .session_files import Kept, SessionFiles, leave_out
 
 RECORD_OPENING = b'{"parentUuid":'
 
 
-def drop_copies(record: Json) -> None:
-    """Copies of a whole file, or of text that has an event of its own. An erasure could not follow the latter."""
+def _drop_copies(record: Json) -> None:
+    """Leaves out copies of whole files, and of text that has its own event, since an erasure would miss the copy."""
     result, attachment = table(record.get("toolUseResult")), table(record.get("attachment"))
-    copies: list[tuple[Json, str]] = [(result, "originalFile")] if isinstance(result.get("originalFile"), str) else []
+    if isinstance(result.get("originalFile"), str):
+        leave_out(result, "originalFile")
     if record.get("type") in ("api-request-blob", "last-prompt"):
-        copies += [(record, "message"), (record, "lastPrompt")]
+        leave_out(record, "message", "lastPrompt")
     if attachment.get("type") == "hook_additional_context" or "hookledger" in text(attachment.get("command")):
-        copies += [(attachment, "content"), (attachment, "stdout"), (record, "rendered")]
-    for holder, field in copies:
-        if holder.get(field):
-            holder[field] = left_out(holder[field])
+        leave_out(attachment, "content", "stdout")
+        leave_out(record, "rendered")
 
 
 def without_repeated_heartbeats(records: Sequence[Json]) -> list[Json]:
-    """A running command gets a record each second, with its output so far. One that the next repeats is left out."""
-    cited = {name(one.get("parentUuid")) for one in records if not _heartbeat_of(one)}
+    """Leaves out each heartbeat that the next one repeats. A running command writes its output so far each second."""
+    cited = {name(record.get("parentUuid")) for record in records if not _heartbeat_of(record)}
     later: dict[tuple[str, str], str] = {}
     kept = []
     for record in reversed(records):
         if call := _heartbeat_of(record):
             output, repeated = record["data"]["fullOutput"], later.get(call)
-            # Of a longer text only the ends are stored.
+            # Only the ends of a text longer than WHOLE_CAP are stored, so it cannot stand in for this one.
             is_held = repeated is not None and repeated.startswith(output) and len(repeated) <= WHOLE_CAP
             if (is_held or output == repeated) and name(record.get("uuid")) not in cited:
                 continue
@@ -50,7 +49,7 @@ def without_repeated_heartbeats(records: Sequence[Json]) -> list[Json]:
 
 
 def _heartbeat_of(record: Json) -> tuple[str, str] | None:
-    """Its session and call. Where an id may name several calls, the order of their heartbeats tells them apart."""
+    """Returns the session and call of a heartbeat. Returns None for other records, and if the call's id may repeat."""
     data = record.get("data")
     if type(data) is not dict or data.get("type") != "bash_progress" or record.get("type") != "progress":
         return None
@@ -60,7 +59,7 @@ def _heartbeat_of(record: Json) -> tuple[str, str] | None:
 
 
 def describe_file(path: str, records: Iterable[Json]) -> Json:
-    """What a transcript's records do not say themselves, and its name and surroundings do."""
+    """Returns the context of a transcript's records: the ids in its path and `.meta.json`, and its project."""
     stem = os.path.basename(path).removesuffix(".jsonl")
     context: Json = {"session_id": stem}
     folders = path.split(os.sep)
@@ -74,8 +73,7 @@ def describe_file(path: str, records: Iterable[Json]) -> Json:
             meta = {}
         context |= {"agent_type": name(meta.get("agentType")), "call_id": name(meta.get("toolUseId"))}
     start = next((cwd for record in records if (cwd := text(record.get("cwd")))), "")
-    context |= describe_past_place(start)
-    return {key: value for key, value in context.items() if value}
+    return without_empty(context | describe_past_place(start))
 
 
 def folder() -> str:
@@ -83,18 +81,19 @@ def folder() -> str:
 
 
 def is_set_aside(path: str) -> bool:
+    """True for an old transcript that Claude Code has renamed and no longer uses."""
     return ".orphaned-" in os.path.basename(path) or ".superseded-" in os.path.basename(path)
 
 
 def age(path: str, records: Iterable[Json]) -> tuple[bool, str, float]:
-    """Sessions before their subagents, and an original before a fork that copies its rows."""
+    """Returns a sort key that puts sessions before their subagents, and an original before a fork that copies it."""
     started = next((at for record in records if (at := text(record.get("timestamp")))), "")
     status = os.stat(path)
     return os.path.basename(path).startswith("agent-"), started, getattr(status, "st_birthtime", status.st_mtime)
 
 
 def course(records: Iterable[Json]) -> list[str]:
-    """Orders sessions that began alike: the original is the one that went on first from where they part."""
+    """Returns a sort key for sessions that begin alike. The original is the first to go on after they diverge."""
     return [text(record.get("timestamp")) for record in records if "parentUuid" in record]
 
 
@@ -103,7 +102,7 @@ def delivery_key(record: Json, context: Json) -> str:
 
 
 def call_ids(record: Json) -> list[str]:
-    """Quicker than reading the record."""
+    """Returns the ids of a record's calls and results, without the cost of interpreting the record."""
     return [call_id for block in _blocks(record) if (call_id := name(block.get("tool_use_id") or block.get("id")))]
 
 
@@ -126,7 +125,7 @@ def _answered(record: Json) -> list[str]:
 def _select(records: Sequence[Json], context: Json) -> list[Kept]:
     kept = without_repeated_heartbeats(records)
     for record in kept:
-        drop_copies(record)
+        _drop_copies(record)
     return [(record, {}) for record in kept]
 
 

@@ -1,4 +1,4 @@
-"""Tokens and costs in Claude Code's transcripts."""
+"""Reads the token counts and the costs that Claude Code writes in its transcripts."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from .fields import count, is_unique, name, number, table, tables
 
 _KINDS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
 _BILLED_APART = ("advisor_message", "compaction")
-"""The kinds of iteration that a message's own counts leave out."""
+"""These kinds of iteration are billed, but are not included in the token counts of their message."""
 
 
 def tokens_used(record: Json) -> Iterator[TokensUsed]:
@@ -26,10 +26,10 @@ def tokens_used(record: Json) -> Iterator[TokensUsed]:
         fast=usage.get("speed") == "fast",
         partial=message.get("stop_reason", "") is None,
     )
-    for index, further in enumerate(tables(usage.get("iterations"))):
-        if further.get("type") in _BILLED_APART:
-            own = TokensUsed(message_id, name(further.get("model")) or model, *_counts(further))
-            yield own._replace(request_id=used.request_id, stamp=used.stamp, part=f"{further['type']}:{index}")
+    for index, iteration in enumerate(tables(usage.get("iterations"))):
+        if iteration.get("type") in _BILLED_APART:
+            extra = TokensUsed(message_id, name(iteration.get("model")) or model, *_counts(iteration))
+            yield extra._replace(request_id=used.request_id, stamp=used.stamp, part=f"{iteration['type']}:{index}")
 
 
 def _counts(usage: Json) -> tuple[int, int, int, int, int]:
@@ -38,7 +38,7 @@ def _counts(usage: Json) -> tuple[int, int, int, int, int]:
 
 
 def batch_of(record: Json) -> str:
-    """Equal in the records of one response. Where ids repeat, the size of what was sent tells responses apart."""
+    """Returns a key that the records of one response share. If message ids repeat, the input's size is added."""
     message = table(record.get("message"))
     message_id = name(message.get("id"))
     if not message_id or is_unique(message_id):

@@ -1,4 +1,4 @@
-"""What Claude Code's own wording tells about a prompt, and its markup."""
+"""Reads the markup and fixed phrases that Claude Code puts in prompts and results, such as `<command-name>`."""
 
 import re
 
@@ -24,7 +24,7 @@ _WRAPPERS = ("tool_use_error", "local-command-stdout", "local-command-stderr", "
 
 
 def unwrapped(text: str) -> str:
-    """For people: without the tags that the host puts around a whole result. Tags within it are left alone."""
+    """Removes the tags that the host puts around a whole result. Tags within the result are left alone."""
     if not text.startswith("<"):
         return text
     if text.startswith("<bash-stdout>") and text.endswith("</bash-stderr>"):
@@ -38,7 +38,7 @@ def unwrapped(text: str) -> str:
 
 
 def read_prompt(text: str) -> Prompted:
-    """The same prompt reads the same from a hook and from a transcript."""
+    """Works out a prompt's author and its text as typed. The result is the same for a hook and for a transcript."""
     for tag in _ADDED_TAGS:
         if f"<{tag}>" in text:
             first, *tagged = text.split(f"<{tag}>")
@@ -56,9 +56,8 @@ def read_prompt(text: str) -> Prompted:
     if text.startswith(_PLAN_OPENING):
         plan, _, about = text.removeprefix(_PLAN_OPENING).partition(_PLAN_CLOSING)
         transcript = re.search(r"transcript at: .*?([\w-]{8,256})\.jsonl", about[:2000])
-        return Prompted(
-            text, plan=plan.strip(), planned_in=transcript[1] if transcript and "-" in transcript[1] else ""
-        )
+        planned_in = transcript[1] if transcript and "-" in transcript[1] else ""
+        return Prompted(text, plan=plan.strip(), planned_in=planned_in)
     return Prompted(text)
 
 

@@ -1,4 +1,4 @@
-"""Takes values of the expected type from JSON that may hold anything."""
+"""Takes values of an expected type out of a host's JSON. A value of another type gives an empty one, not an error."""
 
 import json
 from functools import lru_cache
@@ -13,20 +13,28 @@ def text(value: Any) -> str:
 
 
 def name(value: Any) -> str:
-    """An identifier, short enough to index."""
+    """Returns the value as an identifier, cut to a length that a database can index."""
     return value[:256].replace("\0", "\N{SYMBOL FOR NULL}") if type(value) is str else ""
 
 
 def table(value: Any) -> Json:
+    """Returns the value if it is a JSON object, and otherwise an empty one."""
     return value if isinstance(value, dict) else {}
 
 
 def tables(value: Any) -> list[Json]:
+    """Returns the JSON objects in a list, and ignores whatever else it holds."""
     return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
+def without_empty(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value}
+
+
 def number(value: Any) -> float | None:
-    if type(value) is str and len(value) < 32 and value.replace(".", "", 1).isdecimal():  # a converter quoted it
+    if (
+        type(value) is str and len(value) < 32 and value.replace(".", "", 1).isdecimal()
+    ):  # some converters quote numbers
         value = float(value) if "." in value else int(value)
     return value if type(value) in (int, float) and 0 <= value < 1e15 else None
 
@@ -36,7 +44,7 @@ def count(value: Any) -> int:
 
 
 def output_text(value: Any) -> str:
-    """A tool's result as a person would read it."""
+    """Returns the text of a tool's result, which may be a string, a list of blocks or an object with `stdout`."""
     if isinstance(value, list):
         return "\n".join(text(block.get("text")) for block in tables(value) if "text" in block)
     if not isinstance(value, dict):
@@ -51,7 +59,7 @@ def output_text(value: Any) -> str:
 
 
 def embedded_json(value: Any) -> Any:
-    """Cursor sends some objects as JSON text."""
+    """Decodes a string that holds a JSON object or array, as some hosts send. Other values are returned unchanged."""
     if isinstance(value, str) and value.startswith(("{", "[")):
         try:
             decoded = json.loads(value, parse_constant=str)
@@ -64,6 +72,6 @@ def embedded_json(value: Any) -> Any:
 
 @lru_cache(256)
 def is_unique(identifier: str) -> bool:
-    """Whether it looks drawn at random. Gateways make up ids such as `Bash:0` and `chatcmpl-1`, and use them again."""
+    """True if the id looks random. Some API gateways make up ids such as `Bash:0` or `chatcmpl-1`, and reuse them."""
     last = identifier.replace("-", "").replace(":", "_").replace(".", "_").rpartition("_")[2]
     return len(last) >= 16 and len(set(last[-16:])) >= 6

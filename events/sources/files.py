@@ -1,4 +1,4 @@
-"""The table of session files. Only importing needs it."""
+"""Lists the kinds of session file that can be imported, one for each host, and tells which kind a file is."""
 
 from ..system.text import Json
 from . import claude_files
@@ -8,7 +8,7 @@ from .gemini import files as gemini_files
 from .session_files import SessionFiles
 
 SESSION_FILES = (codex_files.FILES, gemini_files.FILES, copilot_files.FILES, claude_files.FILES)
-"""The last takes whatever the others do not."""
+"""Claude Code's comes last, because it accepts any file that the others do not recognise."""
 
 
 def kind_of(first_record: Json) -> SessionFiles:

@@ -1,4 +1,4 @@
-"""Reads one JSON object from bytes as hosts really send them."""
+"""Parses the JSON that hosts send, which may be oversized, cut short, deeply nested or followed by stray bytes."""
 
 import json
 import re
@@ -13,11 +13,11 @@ _NAMING_FIELDS = ("hook_event_name", "session_id", "cwd", "tool_name", "tool_use
 
 
 def _integer(digits: str) -> int | str:
-    """Past 64 bits a number is kept as text, since many readers of JSON would round it."""
+    """Keeps a number of more than 64 bits as text, since many JSON parsers would round it."""
     return int(digits) if len(digits) < 21 and -(1 << 63) <= int(digits) < 1 << 64 else digits
 
 
-# Not strict: a raw NUL or newline inside a string is kept.
+# Without `strict`, a raw NUL or newline inside a string is accepted.
 _DECODER = json.JSONDecoder(strict=False, parse_int=_integer)
 
 
@@ -27,7 +27,7 @@ def parse_object(data: bytes) -> Json:
 
 
 def parse_objects(data: bytes) -> Iterator[Json]:
-    """Each of several objects that follow one another. Raises ValueError where something else does."""
+    """Yields the JSON objects that follow one another in the data. Raises ValueError on reaching anything else."""
     text, start = decode(data).lstrip("\ufeff \t\r\n\0"), 0
     while True:
         try:
@@ -44,20 +44,20 @@ def parse_objects(data: bytes) -> Iterator[Json]:
 
 
 def is_whole_object(data: bytes | bytearray) -> bool:
-    """Whether a sender that keeps its pipe open has finished."""
+    """True if the data is a complete JSON object, so that a sender that keeps its pipe open has finished."""
     if not data[-64:].rstrip(b" \t\r\n\0").endswith(b"}"):
         return False
     try:
         parse_object(bytes(data))
     except ValueError:
         return False
-    except MemoryError:  # waiting for more would not help
+    except MemoryError:  # waiting for more data would not help
         pass
     return True
 
 
 def parse_or_salvage(data: bytes, naming_fields: Collection[str] = ()) -> Json:
-    """The payload, or else a marker with the cause under `unreadable` and what could be made out."""
+    """Returns the payload, or if it cannot be parsed, a marker with the cause, the raw text and any ids in it."""
     if len(data) > MAX_PAYLOAD_BYTES:
         problem = f"larger than the limit of {MAX_PAYLOAD_BYTES >> 20} MiB"
         text = decode(data[:65_536])
@@ -76,6 +76,7 @@ def parse_or_salvage(data: bytes, naming_fields: Collection[str] = ()) -> Json:
 
 
 def _without_deep_parts(text: str) -> str:
+    """Replaces whatever is nested more than `MAX_DEPTH` deep with a short note, so that the rest can be parsed."""
     pieces, depth, kept_from = [], 0, 0
     for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"?|[\[{]+|[\]}]+', text, re.DOTALL):
         start, end = token.span()
@@ -92,5 +93,5 @@ def _without_deep_parts(text: str) -> str:
 
 
 def is_marker(payload: Json) -> bool:
-    """Whether `parse_or_salvage` could not read it."""
+    """True if this is the marker that `parse_or_salvage` returns for a payload that it could not parse."""
     return "unreadable" in payload and "raw" in payload

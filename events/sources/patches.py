@@ -1,4 +1,4 @@
-"""The patches by which OpenAI's models edit: `*** Begin Patch`, a section for each file, `*** End Patch`."""
+"""Reads which files a patch changes, in the `*** Begin Patch` format with which OpenAI's models edit files."""
 
 import os
 
@@ -9,7 +9,7 @@ _MOVE = "*** Move to: "
 
 
 def changes_in(patch: str) -> dict[str, str]:
-    """By path as it is written: `add`, `update`, `delete`, or `move` for a file whose new name is then an `add`."""
+    """Maps each path to `add`, `update`, `delete` or `move`. The new name of a moved file is listed as an `add`."""
     changes, path = {}, ""
     for line in map(str.strip, patch.split("\n")):
         for opening, change in _SECTIONS.items() if line.startswith("*** ") else ():
@@ -21,7 +21,7 @@ def changes_in(patch: str) -> dict[str, str]:
 
 
 def edit_of(changes: dict[str, str], cwd: str, patch: str = "") -> Json:
-    """The input of an `Edit`. Each account of it names the same file first."""
+    """Returns the input of an `Edit` call. `file_path` is the first path by name, so hook and transcript agree."""
     whole = {os.path.normpath(os.path.join(cwd, path)): change for path, change in changes.items()}
     return {"file_path": min(whole, default=""), "changes": whole, **({"patch": patch} if patch else {})}
 

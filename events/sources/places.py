@@ -1,4 +1,4 @@
-"""Which project, worktree and branch a folder belongs to, read from git's files."""
+"""Finds the project, worktree and branch that a folder belongs to. It reads git's files, and never runs git."""
 
 import os
 import re
@@ -6,19 +6,19 @@ import re
 from ..system.errors import FileError
 from ..system.files import read_bytes
 from ..system.text import Json
-from .fields import text
+from .fields import text, without_empty
 
 _HOST_WORKTREES = "/.claude/worktrees/"
-# APP/.worktrees/NAME, APP/.TOOL/worktrees/NAME, and beside the repository APP.worktrees/NAME or APP-worktrees/NAME.
+# Matches APP/.worktrees/NAME, APP/.TOOL/worktrees/NAME, APP.worktrees/NAME and APP-worktrees/NAME.
 _WORKTREE_PLACES = (
     r"(.*?[^/\\])(?:[/\\]\.(?:worktrees?|trees|[\w-]+[/\\]worktrees)|(?<![/\\]git)[._-]worktrees)[/\\][^/\\]"
 )
 _HOME_FOLDERS = r"/root|(?:\w:)?[/\\](?:home|Users)[/\\][^/\\]+"
-"""Tools keep the worktrees of many repositories there."""
+"""A home folder is never the repository, since tools keep the worktrees of many repositories under it."""
 
 
 def describe_place(start: str, cwd: str) -> dict[str, str]:
-    """The project belongs to the start folder. Worktree and branch follow the agent within that project."""
+    """Describes the project of the `start` folder. Worktree and branch are those of `cwd`, if it is in the project."""
     git = _removed_worktree(start) or read_git(start)
     if cwd != start:
         here = read_git(cwd)
@@ -28,7 +28,7 @@ def describe_place(start: str, cwd: str) -> dict[str, str]:
 
 
 def describe_past_place(start: str) -> dict[str, str]:
-    """For a session that is imported. The folder's branch today says nothing about the branch then."""
+    """Describes the project of an imported session. The branch is left out, since it may have changed since then."""
     return {name: value for name, value in describe_place(start, start).items() if name != "branch"}
 
 
@@ -46,18 +46,19 @@ def _removed_worktree(folder: str) -> dict[str, str]:
 
 
 def recorded_project(context: Json, cwd: str = "") -> str:
-    """As it was seen at the time, without inference. The gate and the log's index columns go by this."""
+    """Returns the project as it was recorded, with no inference. The gate and the log's index columns use this."""
     project: str = context.get("git_root") or context.get("start") or cwd
     return project
 
 
 def project_of(context: Json, cwd: str = "") -> str:
+    """Returns the project. If no git root was recorded, a worktree's repository is inferred from its path."""
     project = recorded_project(context, cwd)
     return project if context.get("git_root") else repository_of(text(project))
 
 
 def repository_of(folder: str) -> str:
-    """A worktree that is gone has no files to name its repository, but the usual places for one do."""
+    """Infers the repository of a deleted worktree from its path: `/app/.worktrees/fix` gives `/app`."""
     if "tree" not in folder:
         return folder
     found = re.match(_WORKTREE_PLACES, folder[:4096])
@@ -65,13 +66,13 @@ def repository_of(folder: str) -> str:
 
 
 def path_within(path: str, roots: tuple[str, ...], branch: str = "") -> str:
-    """As any clone or worktree would name it: from the first of `roots` that holds it. Otherwise whole."""
+    """Returns the path relative to the first root that holds it, and to any worktree there, or else unchanged."""
     if (root := next((root for root in roots if root and path.startswith(f"{root}/")), None)) is None:
         return path
     found = re.match(_WORKTREE_PLACES, path[len(root) - 1 : 4096]) if "tree" in path else None
     if not found or len(found[1]) > 1:
         return path[len(root) + 1 :]
-    # A worktree inside the root. One that is named after its branch may be several folders deep.
+    # The path is in a worktree inside the root. A worktree named after its branch may be several folders deep.
     parts = path[len(root) - 2 + found.end() :].split("/")
     depth = branch.count("/") + 1 if branch.startswith(f"{parts[0]}/") else 1
     return "/".join(parts[depth:] or parts)
@@ -82,7 +83,7 @@ def project_at(folder: str) -> str:
 
 
 def read_git(folder: str) -> dict[str, str]:
-    """`git_root` (of the main checkout), `worktree`, `branch` and `remote`, read from files alone."""
+    """Returns the `git_root` (of the main checkout), `worktree`, `branch` and `remote` of a folder, where known."""
     if "\0" in folder or len(folder) > 4096 or not os.path.isabs(folder):
         return {}
     try:
@@ -92,37 +93,38 @@ def read_git(folder: str) -> dict[str, str]:
     while not (git_folder := _git_folder(worktree)):
         if worktree == (worktree := os.path.dirname(worktree)):
             return {}
-    shared = _text(git_folder, "commondir").strip()
+    shared = _read_text(git_folder, "commondir").strip()
     common = os.path.normpath(os.path.join(git_folder, shared))
     root = worktree
     if shared:
         root = os.path.dirname(common) if os.path.basename(common) in (".git", ".bare") else common
-    head = _text(git_folder, "HEAD").strip()
+    head = _read_text(git_folder, "HEAD").strip()
     found = {
         "git_root": root,
         "worktree": worktree,
         "branch": head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else "",
-        "remote": _remote(_text(common, "config")),
+        "remote": _remote_url(_read_text(common, "config")),
     }
-    return {name: value for name, value in found.items() if value}
+    return without_empty(found)
 
 
 def _git_folder(folder: str) -> str:
     marker = os.path.join(folder, ".git")
     if os.path.isdir(marker):
         return marker
-    pointer = _text(folder, ".git").strip()
+    pointer = _read_text(folder, ".git").strip()
     return os.path.join(folder, pointer[7:].strip()) if pointer.startswith("gitdir:") else ""
 
 
-def _text(folder: str, name: str) -> str:
+def _read_text(folder: str, name: str) -> str:
     try:
         return read_bytes(os.path.join(folder, name)).decode("utf-8", "replace")
     except (OSError, ValueError, FileError):
         return ""
 
 
-def _remote(config: str) -> str:
+def _remote_url(config: str) -> str:
+    """Returns the URL of `origin`, or else of the first remote, without any credentials."""
     urls: dict[str, str] = {}
     section = ""
     for line in config.splitlines():
@@ -137,5 +139,5 @@ def _remote(config: str) -> str:
 
 
 def user_folder(name: str, variable: str = "") -> str:
-    """A host's own folder: where its variable says, or else in the home folder."""
+    """Returns a host's own folder, which is `~/NAME` unless the environment variable names another."""
     return os.path.expanduser(os.environ.get(variable) or f"~/{name}")

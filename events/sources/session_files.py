@@ -1,31 +1,37 @@
-"""What `import` must know of one host's session files, beyond the reader of their records."""
+"""Defines `SessionFiles`, which tells `import` where one host keeps its session files and what to store of them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+from ..redaction.cleaning import left_out
 from ..system.text import Json
 
 Kept = tuple[Json, Json]
-"""A record, and what only its neighbours tell of it. That joins its context."""
+"""A record to store, and what the records around it tell about it. The latter is added to the record's context."""
+
+
+def leave_out(holder: Json, *fields: str) -> None:
+    """Replaces the value of each of these fields, if it has one, with a note that it was not stored."""
+    holder |= {field: left_out(holder[field]) for field in fields if holder.get(field)}
 
 
 class SessionFiles(NamedTuple):
     format: str
     folders: Callable[[], list[str]]
-    """Where the host keeps them."""
+    """Returns the folders in which the host keeps its session files."""
     recognises: Callable[[Json], bool]
-    """By a file's first record."""
+    """True if a file with this first record is of this kind."""
     describe: Callable[[str, Iterable[Json]], Json]
-    """The context of a file's records, from its path and its first ones."""
+    """Returns the context that all of a file's records share, given the file's path and its first records."""
     select: Callable[[Sequence[Json], Json], list[Kept]]
-    """Of a stretch, the records to store, without copies of text that an erasure could not follow."""
+    """Returns the records to store, without the copies of text in them that an erasure could not find."""
     delivery_key: Callable[[Json, Json], str]
     call_ids: Callable[[Json], list[str]] = lambda record: []
-    """Those that a fork may copy, and so must stay erased there too."""
+    """Returns the ids of a record's calls. A fork may copy these, and an erased call must stay erased there too."""
     commands: Callable[[Json], dict[str, str]] = lambda record: {}
-    """The command of each call that a record makes, by the call's id. Redaction reads a result in its light."""
+    """Returns the commands that a record runs, by call id. Redaction needs them to tell whether output is secret."""
     answered: Callable[[Json], list[str]] = lambda record: []
-    """The ids of the calls whose output a record holds without their commands."""
+    """Returns the ids of the calls whose output is in this record, while their commands are in an earlier one."""
     subagents_folder: Callable[[str, Json], str] = lambda path, context: ""
     records_of_document: Callable[[Json], list[Json]] | None = None
-    """For a host that once kept a session as one JSON document."""
+    """Splits a session into records, for a host that used to keep it as one JSON document."""

@@ -1,1 +1,1 @@
-"""Codex."""
+"""Reads the hook payloads and the session files of Codex."""

@@ -1,16 +1,15 @@
-"""Codex's session files: one for each thread, a subagent's included."""
+"""Tells `import` where Codex keeps its session files, and what to store. Each thread or subagent has its own file."""
 
 import os
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
-from ...redaction.cleaning import left_out
 from ...redaction.results import command_in
 from ...system.keys import content_key
 from ...system.text import Json
-from ..fields import count, name, table, text
+from ..fields import count, name, table, text, without_empty
 from ..places import describe_past_place, user_folder
-from ..session_files import Kept, SessionFiles
+from ..session_files import Kept, SessionFiles, leave_out
 from .records import FORMAT, key_of
 from .scripts import calls_in
 from .tools import FOLDER, FOLDER_VARIABLE
@@ -31,21 +30,21 @@ def _describe(path: str, records: Iterable[Json]) -> Json:
         "agent_id": thread if session_id not in ("", thread) else "",
         "lineage": name(meta.get("forked_from_id")) or thread,
         "own_from": count(meta.get("subagent_history_start_ordinal")),
-        # Such a file has an item for each call and a record for each response.
+        # An itemised file has an item for each call that ran, and a token record for each response.
         "itemised": meta.get("history_mode") == "paginated"
-        or any(one.get("type") == "token_usage_record" for one in others),
+        or any(record.get("type") == "token_usage_record" for record in others),
     }
-    return {key: value for key, value in context.items() if value}
+    return without_empty(context)
 
 
 def _select(records: Sequence[Json], context: Json) -> list[Kept]:
-    """A subagent's file starts with a copy of its parent's history."""
-    kept = [one for one in records if not 0 < count(one.get("ordinal")) < context.get("own_from", 0)]
-    kept = [one for before, one in pairwise([{}, *kept]) if not _repeats_a_prompt(before, one)]
-    for payload in (table(one.get("payload")) for one in kept):
-        # What hooks inject comes as the developer's message.
-        copies = ("replacement_history", "base_instructions", *(["content"] * (payload.get("role") == "developer")))
-        payload |= {field: left_out(payload[field]) for field in copies if payload.get(field)}
+    """Leaves out the copy of its parent's history with which a subagent's file starts, and other repeated text."""
+    kept = [record for record in records if not 0 < count(record.get("ordinal")) < context.get("own_from", 0)]
+    kept = [record for before, record in pairwise([{}, *kept]) if not _repeats_a_prompt(before, record)]
+    for payload in (table(record.get("payload")) for record in kept):
+        leave_out(payload, "replacement_history", "base_instructions")
+        if payload.get("role") == "developer":  # this is how the context that hooks inject comes back
+            leave_out(payload, "content")
     return [(record, {}) for record in kept]
 
 
@@ -55,12 +54,8 @@ def _repeats_a_prompt(before: Json, record: Json) -> bool:
 
 
 def _delivery_key(record: Json, context: Json) -> str:
-    thread = context.get("thread", "")
-    return (
-        key_of(thread, count(record["ordinal"]))
-        if isinstance(record.get("ordinal"), int)
-        else content_key(thread, record)
-    )
+    thread, ordinal = context.get("thread", ""), record.get("ordinal")
+    return key_of(thread, count(ordinal)) if isinstance(ordinal, int) else content_key(thread, record)
 
 
 def _commands(record: Json) -> dict[str, str]:
@@ -80,7 +75,7 @@ def _answered(record: Json) -> list[str]:
 
 FILES = SessionFiles(
     FORMAT,
-    lambda: [os.path.join(user_folder(FOLDER, FOLDER_VARIABLE), one) for one in ("sessions", "archived_sessions")],
+    lambda: [os.path.join(user_folder(FOLDER, FOLDER_VARIABLE), part) for part in ("sessions", "archived_sessions")],
     lambda first: first.get("type") == "session_meta",
     _describe,
     _select,

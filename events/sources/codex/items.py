@@ -1,4 +1,4 @@
-"""What Codex says really happened: a completed item, or in older files an event such as `exec_command_end`."""
+"""Reads Codex's completed items, which report what really ran, and their older forms such as `exec_command_end`."""
 
 from collections.abc import Iterator
 
@@ -58,21 +58,20 @@ def _command(call_id: str, item: Json) -> CallFinished:
     call = _finished(call_id, "Bash", {"command": command_line(item.get("command"))}, item, output)
     if call.outcome == "denied":
         return call
-    if "exit_code" in item and item["exit_code"] is not None:
+    if item.get("exit_code") is not None:
         return call._replace(outcome="ok" if number(item["exit_code"]) == 0 else "failed", ran=True)
-    # It never started. The result that follows says why.
+    # The command never started. The result that follows it says why.
     return call._replace(guessed=True)
 
 
 def _file_change(call_id: str, item: Json) -> CallFinished:
     changes: dict[str, str] = {}
     diff = []
-    for path, change in ((text(path), table(one)) for path, one in table(item.get("changes")).items()):
+    for path, change in ((text(path), table(fields)) for path, fields in table(item.get("changes")).items()):
         kind, moved_to = name(change.get("type")), text(change.get("move_path"))
         changes |= {path: "move", moved_to: "add"} if moved_to else {path: kind}
-        whole = "\n".join(
-            ("-" if kind == "delete" else "+") + line for line in text(change.get("content")).splitlines()
-        )
+        sign = "-" if kind == "delete" else "+"
+        whole = "\n".join(sign + line for line in text(change.get("content")).splitlines())
         diff.append(f"--- {path}\n+++ {moved_to or path}\n{text(change.get('unified_diff')).rstrip() or whole}")
     call = _finished(call_id, "Edit", edit_of(changes, ""), item, output_text(item))
     return call._replace(details={"diff": "\n".join(diff)})

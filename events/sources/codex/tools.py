@@ -1,4 +1,4 @@
-"""Codex's tools under their common names, and what their results say."""
+"""Translates Codex's tool calls to the names and arguments that all hosts share, and reads how a call ended."""
 
 import os
 import re
@@ -26,7 +26,7 @@ _REFUSERS = (
 
 
 def common_call(tool: str, given: Any, cwd: str) -> tuple[str, Json]:
-    """`given` is the arguments, or a patch's text."""
+    """Returns the common name and input of a call. `given` is its arguments, or the text of a patch."""
     arguments = table(given)
     if tool == "apply_patch":
         return "Edit", patch_as_edit(text(given) or text(arguments.get("command") or arguments.get("input")), cwd)
@@ -34,7 +34,7 @@ def common_call(tool: str, given: Any, cwd: str) -> tuple[str, Json]:
         command = command_line(arguments.get("cmd") or arguments.get("command"))
         folder = os.path.join(cwd, text(arguments.get("workdir")))
         sent = re.fullmatch(_PATCH_BY_SHELL, command) if "apply_patch <<" in command else None
-        if sent and f"\n{sent[2]}\n" not in sent[3]:  # nothing else runs
+        if sent and f"\n{sent[2]}\n" not in sent[3]:  # the command does nothing but apply the patch
             return "Edit", patch_as_edit(sent[3], os.path.join(folder, sent[1] or ""))
         return "Bash", {"command": command, **{key: arguments[key] for key in ("workdir",) if arguments.get(key)}}
     tool = tool.removeprefix("collaboration")
@@ -45,7 +45,7 @@ def common_call(tool: str, given: Any, cwd: str) -> tuple[str, Json]:
 
 
 def command_line(command: Any) -> str:
-    """Without the shell that Codex wraps it in."""
+    """Returns a command as one line, without the `bash -lc` that Codex wraps it in."""
     if not isinstance(command, list):
         return text(command)
     words = [text(word) for word in command]
@@ -55,7 +55,7 @@ def command_line(command: Any) -> str:
 
 
 def refusal_in(message: str) -> Ruling | None:
-    """Only where the message opens with the host's own words, since a program's output may quote them."""
+    """Returns who refused a call. The host's words must open the message, since a program's output may quote them."""
     if blocked := re.match(_HOOK_REFUSAL, message):
         return Ruling("host", "hook", "observed", reason=blocked[1])
     rejected = re.match(_REJECTION, message[:6000])
@@ -67,7 +67,7 @@ def refusal_in(message: str) -> Ruling | None:
 
 
 def result_of(call_id: str, output: Any, tool: str = "", arguments: Json | None = None) -> CallFinished:
-    """From the text that the model was given."""
+    """Works out how a call ended from the text that the model was given as its result."""
     message = output_text(output)
     wrapped = table(embedded_json(message))
     code = number(wrapped.get("exit_code", table(wrapped.get("metadata")).get("exit_code")))

@@ -1,1 +1,1 @@
-"""Copilot CLI."""
+"""Reads the hook payloads and the session files of Copilot CLI."""

@@ -1,20 +1,19 @@
-"""Copilot CLI's session files."""
+"""Tells `import` where Copilot CLI keeps its session files, and which parts of them are not stored."""
 
 import os
 from collections.abc import Iterable, Sequence
 
-from ...redaction.cleaning import left_out
 from ...redaction.results import command_in
 from ...system.keys import content_key
 from ...system.text import Json
-from ..fields import name, table, text
+from ..fields import name, table, text, without_empty
 from ..places import describe_past_place, user_folder
-from ..session_files import Kept, SessionFiles
+from ..session_files import Kept, SessionFiles, leave_out
 from .records import FORMAT
 from .tools import FOLDER, FOLDER_VARIABLE
 
 _COPIES = {
-    # By type of record: fields that repeat other records, or what hooks have injected.
+    # These fields, listed by type of record, repeat other records or what hooks have injected.
     "hook.start": ("input",),
     "hook.end": ("output",),
     "user.message": ("transformedContent",),
@@ -26,19 +25,14 @@ _COPIES = {
 def _describe(path: str, records: Iterable[Json]) -> Json:
     started = table(next(iter(records)).get("data"))
     place = table(started.get("context"))
-    start = text(place.get("cwd"))
-    context = {
-        **describe_past_place(start),
-        "session_branch": text(place.get("branch")),
-        "session_id": name(started.get("sessionId")) or os.path.basename(os.path.dirname(path)),
-    }
-    return {key: value for key, value in context.items() if value}
+    session_id = name(started.get("sessionId")) or os.path.basename(os.path.dirname(path))
+    context = {"session_branch": text(place.get("branch")), "session_id": session_id}
+    return without_empty(describe_past_place(text(place.get("cwd"))) | context)
 
 
 def _select(records: Sequence[Json], context: Json) -> list[Kept]:
     for record in records:
-        data = table(record.get("data"))
-        data |= {field: left_out(data[field]) for field in _COPIES.get(name(record.get("type")), ()) if data.get(field)}
+        leave_out(table(record.get("data")), *_COPIES.get(name(record.get("type")), ()))
     return [(record, {}) for record in records]
 
 

@@ -1,4 +1,4 @@
-"""Copilot CLI's tools under their common names, and what their results say."""
+"""Translates Copilot CLI's tool calls to the names and arguments that all hosts share, and reads how a call ended."""
 
 import re
 from typing import Any
@@ -32,7 +32,7 @@ _EXIT_CODE = r"\n?<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*\
 
 
 def common_call(tool: str, given: Any, cwd: str, server: str = "") -> tuple[str, Json]:
-    """`tool` may already have its common name, as in the hooks that imitate Claude Code's."""
+    """Returns the common name and input of a call. In hooks that imitate Claude Code's, it already has that name."""
     given = embedded_json(given)
     if tool == "apply_patch" or (tool == "Edit" and isinstance(given, str)):
         return "Edit", patch_as_edit(text(given) or text(table(given).get("input")), cwd)
@@ -43,7 +43,7 @@ def common_call(tool: str, given: Any, cwd: str, server: str = "") -> tuple[str,
 
 
 def result_of(call: tuple[str, str, Json], output: str, pairs: Pairs) -> CallFinished:
-    """A command that fails is reported as a success. Only its last line tells."""
+    """Reads the exit code from the output's last line, since Copilot reports a failed command as a success."""
     ended = re.search(_EXIT_CODE, output[-200:])
     shown = output.removesuffix(ended[0]) if ended else output
     return CallFinished(*call, "failed" if ended and ended[1] != "0" else "ok", shown, ran=True, pairs=pairs)

@@ -1,1 +1,1 @@
-"""Gemini CLI."""
+"""Reads the hook payloads and the session files of Gemini CLI."""

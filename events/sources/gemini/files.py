@@ -1,4 +1,4 @@
-"""Gemini CLI's session files: a log of changes, or in older versions one JSON document."""
+"""Tells `import` where Gemini CLI keeps its session files (one JSON document in old versions), and what to store."""
 
 import glob
 import os
@@ -12,7 +12,7 @@ from ...system.errors import FileError
 from ...system.files import read_bytes
 from ...system.keys import content_key, sha256
 from ...system.text import Json, decode_text, strings_in
-from ..fields import name, output_text, table, tables
+from ..fields import name, output_text, table, tables, without_empty
 from ..places import describe_past_place, user_folder
 from ..session_files import Kept, SessionFiles
 from .records import FORMAT
@@ -31,21 +31,20 @@ def _describe(path: str, records: Iterable[Json]) -> Json:
     start = _folder_with_hash(header.get("projectHash"), [header, *messages])
     with suppress(OSError, FileError):
         start = decode_text(read_bytes(os.path.join(os.path.dirname(chats), ".project_root"))).strip()
-    return {key: value for key, value in (context | describe_past_place(start)).items() if value}
+    return without_empty(context | describe_past_place(start))
 
 
 def _folder_with_hash(digest: object, records: list[Json]) -> str:
-    """An older file has only the hash of its project's path, but its calls may name files in it."""
-    given = strings_in(
-        [[one.get("directories"), [call.get("args") for call in tables(one.get("toolCalls"))]] for one in records]
-    )
+    """Finds the project among the paths that the calls name, since an older file has only a hash of its path."""
+    arguments = [call.get("args") for record in records for call in tables(record.get("toolCalls"))]
+    given = strings_in([arguments, [record.get("directories") for record in records]])
     paths = {PurePosixPath(path) for path in given if path.startswith("/") and len(path) < 1000}
     folders = {str(folder) for path in paths for folder in (path, *path.parents)}
-    return next((one for one in folders if sha256(one.encode("utf-8", "replace")).hexdigest() == digest), "")
+    return next((folder for folder in folders if sha256(folder.encode("utf-8", "replace")).hexdigest() == digest), "")
 
 
 def _select(records: Sequence[Json], context: Json) -> list[Kept]:
-    """A compression writes a summary, a fixed answer, and then the last messages again under new ids."""
+    """Marks the summary that a compaction writes, and leaves out the copies of recent messages that follow it."""
     kept: list[Kept] = []
     compressed_at = None
     for record in map(_without_copies, records):

@@ -1,4 +1,4 @@
-"""Gemini CLI's tools under their common names, and what their results say."""
+"""Translates Gemini CLI's tool calls to the names and arguments that all hosts share, and reads how a call ended."""
 
 import re
 from typing import Any
@@ -46,7 +46,7 @@ def common_call(tool: str, given: Any, mcp: tuple[str, str] | None = None) -> tu
 
 
 def without_injected(value: Any) -> Any:
-    """What hooks add comes back inside prompts and results. It has an event of its own."""
+    """Removes the context that hooks injected, which comes back in prompts and results but has its own event."""
     if isinstance(value, str):
         return re.sub(_INJECTED, "", value) if "<hook_context>" in value else value
     if isinstance(value, list):
@@ -55,7 +55,7 @@ def without_injected(value: Any) -> Any:
 
 
 def without_screen(display: Any) -> Any:
-    """A grid of terminal cells would hide a secret from redaction, and an edit comes with the whole file twice."""
+    """Drops a grid of terminal cells, which would hide a secret from redaction, and an edit's two whole files."""
     if isinstance(display, list):
         return "[not stored]"
     kept = {key: value for key, value in table(display).items() if key not in ("originalContent", "newContent")}
@@ -73,7 +73,7 @@ def result_of(call: tuple[str, str, Json], content: Any, error: str, display: An
     if re.match(r'Tool "[^"]*" not found|params\b', error):
         return finished._replace(flag="invalid")
     if call[1] == "Bash" and not error:
-        # A command that fails is reported as a success. Only the lines at the end tell.
+        # Gemini reports a failed command as a success. Only the last lines of its output show the failure.
         ending = re.search(_SHELL_ENDING, output[-1000:])
         has_failed = ending and re.search(r"(?m)^(?:Exit Code: -?[1-9]|Signal: [^(0])", ending[0])
         output = re.sub(r"\nProcess Group PGID: \S+\Z", "", output).removeprefix("Output: ").removesuffix("(empty)")
