@@ -15,6 +15,7 @@ WHOLE_CAP = 2_000_000
 """The longest string that is kept whole."""
 BODY_CAP = 8_000_000
 MAX_DEPTH = 64
+LONGEST_FIELD_NAME = 1000
 
 FILE_COPIES = frozenset({"originalFile", "originalFileContents", "original_file", "updated_file", "base64"})
 JOINTS = {"lines": "\n", "args": " ", "argv": " ", "command": " ", "cmd": " "}
@@ -154,7 +155,7 @@ class Cleaner:
                 break
             known = self._keys.get(name)
             if known is None:
-                known = self._keys[name] = self._text(name, _SHORT * 5), kind_of_field(name)
+                known = self._keys[name] = self._text(name, LONGEST_FIELD_NAME), kind_of_field(name)
             key, secrecy = known
             if (labelled and name in VALUE_FIELDS) or (typed and name == "text"):
                 value = without_secret(value, "secret")

@@ -15,7 +15,7 @@ from pydantic_core import SchemaValidator, core_schema
 from ..system.text import Json
 from . import json_text, names, options, phrases, shapes
 from .budget import OverBudget
-from .cleaning import FILE_COPIES, JOINTS, MAX_DEPTH, WHOLE_CAP, Cleaner
+from .cleaning import FILE_COPIES, JOINTS, LONGEST_FIELD_NAME, MAX_DEPTH, WHOLE_CAP, Cleaner
 from .printers import HINTS, printing_by
 from .results import COMMAND_FIELDS, PATH_FIELDS
 from .secrets import ALL_NEEDLES, secrets_in
@@ -61,11 +61,19 @@ def needs_cleaning(encoded: bytes) -> bool:
     # It may be nested too deeply. Deleting a rare byte is several times faster than counting it.
     if len(encoded) - len(encoded.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH * 4:
         return True
+    if len(encoded) > LONGEST_FIELD_NAME and _may_have_a_long_name(encoded):
+        return True
     if _has_file_copy(text) and _has_file_copy(_LEFT_OUT.sub("", text)):
         return True
     return _has_text_in_parts(text) and any(
         _has_a_sign(text.replace('","', joint)) for opening, joint in _JOINTS if opening in text
     )
+
+
+def _may_have_a_long_name(encoded: bytes) -> bool:
+    """True if the last string before some colon is long enough to be cut as a field's name."""
+    pieces = encoded.replace(b"\\\\", b"__").replace(b'\\"', b"__").split(b'":')[:-1]
+    return any(b'"' not in piece[-LONGEST_FIELD_NAME:] for piece in pieces if len(piece) >= LONGEST_FIELD_NAME)
 
 
 def _has_a_sign(text: str) -> bool:

@@ -389,6 +389,13 @@ def test_the_quick_look_never_passes_what_cleaning_would_change(parts):
             assert needs_cleaning(compact(payload)) or Cleaner().clean(payload) == payload
 
 
+@pytest.mark.parametrize("name", ["n" * 1001, ":" + "n" * 1000, '":' * 501, "\\" * 1001, "n" * 1000 + '"', "é" * 1001])
+def test_an_import_cuts_a_long_field_name_as_a_hook_does(name):
+    payload = {"text": "plain", "fields": [{name: 1}]}
+    assert BulkCleaner().clean_and_encode(payload)[0] == Cleaner().clean(payload) != payload
+    assert not needs_cleaning(compact({"text": name, "n" * 999: 1}))
+
+
 @given(st.randoms(use_true_random=True))
 def test_nor_does_it_pass_a_known_secret_in_a_changed_setting(chance):
     for template, secret in chance.sample(SECRETS, 40):
