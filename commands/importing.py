@@ -9,11 +9,11 @@ from ..events.config.tables import read_settings
 from ..events.importing.folders import default_inputs
 from ..events.importing.inputs import import_paths
 from ..events.importing.streaming import Report
+from ..events.proofs.checking import key_in
 from ..events.proofs.signing import KEY_NAME
 from ..events.system.home import find_home
 from ..hooks.worker.follower import Follower
 from ..projections.local_views import compact_views, update_views
-from .evidence.checking import key_in
 from .options import AsJson, current_log
 from .output import counted, note, plain, print_json, progress_bar, say
 

@@ -8,6 +8,7 @@ import typer
 
 from ..events.erasing.damage import damaged_events
 from ..events.own import LogCutShort
+from ..events.proofs.checking import check_file, key_in
 from ..events.proofs.notes import TreeHead, Untrue, head_in, notes_in, opened
 from ..events.proofs.signing import held_against, last_signed
 from ..events.store.log import Log
@@ -19,14 +20,13 @@ from ..events.store.verify import Reach, Verification, examine
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.files import read_bytes
 from ..events.system.home import find_home
-from ..events.system.text import decode_text, encode_json
+from ..events.system.text import Json, clipped, decode_text, encode_json
 from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
 from ..projections.ledger.mending import record_loss
 from ..projections.local_views import open_views, update_views
 from ..projections.queries.events import event_row, select_events
 from . import options
-from .evidence.checking import check_file, key_in, print_check
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
 from .output import Column, counted, local_time, note, print_json, print_rows, progress_bar, say, short_id
 
@@ -89,7 +89,7 @@ def verify_log(
         if key is None or anchor or db or checkpoint:
             raise UsageError("A file is checked with --key, and without --anchor, --checkpoint or --db.")
         found = check_file(file, key, witness)
-        print_json(found) if as_json else print_check(found)
+        print_json(found) if as_json else _print_check(found)
         raise typer.Exit(0 if found["ok"] else 1)
     if anchor is not None and not re.fullmatch("[0-9a-f]{64}", anchor := anchor.strip().lower()):
         raise UsageError("An anchor is the 64 hex digits that an earlier `hookledger verify` gave as its head.")
@@ -100,6 +100,29 @@ def verify_log(
         result, reach = _verify(log, anchor)
         result = held_against_mark(held_against(result, log, heads), log)
         _report(result, reach, losses(log), as_json, signed=sum({head.origin: head.size for head in heads}.values()))
+
+
+def _print_check(found: Json) -> None:
+    if not found["ok"]:
+        say(found["problem"], "bold red")
+        return
+    erased = f", {found['erased']:,} of them erased" if found["erased"] else ""
+    say(f"This {found['kind']} is as the key's holder signed it: {counted(found['events'], 'event')}{erased}.", "green")
+    if event := found["event"]:
+        say(f"Event {event['origin']}:{event['sequence']}, {local_time(event['at'])}, {event['type'] or 'erased'}")
+        say(clipped(encode_json(event["body"]), 600), "dim")
+    for one in found["checkpoints"]:
+        seen = "it bears no cosignature"
+        if one["has_cosignature"]:
+            seen = (
+                f"witnessed at {local_time(one['witnessed_at'])}"
+                if one["witnessed_at"]
+                else "--witness checks its cosignature"
+            )
+        say(f"Checkpoint of {counted(one['size'], 'event')} of {one['origin']}; {seen}.")
+    if found["unproved"]:
+        say(f"{found['unproved']:,} came from another ledger's excerpt, and are under no checkpoint.", "yellow")
+    say("It does not show that nothing else happened, or that the key's holder recorded truly.", "dim")
 
 
 def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[TreeHead]:

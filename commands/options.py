@@ -15,6 +15,7 @@ from ..events.store.log_reader import LogReader
 from ..events.store.spool import spooled
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
+from ..events.team.connection import open_team_log
 from ..hooks.background.intake import take_in_late_events
 from ..migrations import open_log
 from ..projections.engine.selection import Selection
@@ -23,7 +24,7 @@ from ..projections.ledger.erasing import TracesRemain, finish_erasure
 from ..projections.local_views import open_views
 from ..projections.remotes import project_of_remote
 from ..projections.sessions import find_session, list_projects
-from ..projections.team.database import open_team_log, open_team_views
+from ..projections.team.reading import open_team_views
 from ..projections.usage.prices import Price, read_prices
 from .output import counted, note, progress_bar
 from .times import parse_time

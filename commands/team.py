@@ -2,23 +2,28 @@
 
 import json
 import sys
-import time
 from typing import Annotated
 
 import typer
 
 from ..events.erasing.plans import plan_text
 from ..events.system.errors import LedgerError, UsageError
-from ..events.system.home import Home, find_home
+from ..events.system.home import find_home
 from ..events.system.text import Json, decode_text
+from ..events.team.bodies import mend_labels
+from ..events.team.connection import open_server
+from ..events.team.erasing import chosen_requests, plan_one, plan_positions, require_eraser
+from ..events.team.settings import CONFIGURED
+from ..events.team.witness import get_cosigned, witness_key
 from ..projections.engine.views import Views
-from ..projections.team import bodies, database, erasing, folding, inspection
-from ..projections.team.appending import answer
-from ..projections.team.pushing import push as push_log
-from ..projections.team.schema import set_up
-from ..projections.team.server import TeamLog
-from ..projections.team.settings import CONFIGURED, chosen_url
-from ..projections.team.witness import cosign_waiting, get_cosigned, witness_key
+from ..projections.ledger.team.erasing import erase_on_server, plan_project, plan_session
+from ..projections.ledger.team.pushing import push as push_log
+from ..projections.ledger.team.serving import serve_team
+from ..projections.ledger.team.setup import set_up
+from ..projections.ledger.team.status import team_status
+from ..projections.team import folding
+from ..projections.team.checking import compare_views
+from ..projections.team.reading import private_views
 from .options import AsJson, DryRun, Yes, confirm, current_log, find_project
 from .output import Column, console, counted, local_time, make_table, note, print_json, progress_bar, say
 
@@ -36,7 +41,6 @@ _ROLES = {
     "eraser": "also erases",
     "writer": "pushes, but can read everything and change the views",
 }
-_POLL_SECONDS, _RETRY_SECONDS = 0.5, 5
 _ORIGIN_COLUMNS = (
     Column("Origin", "origin"),
     Column("User", lambda row: "(erasures)" if row["is_server"] else row["user"]),
@@ -63,7 +67,7 @@ def push(
 ) -> None:
     """Send this ledger's new events to the team's PostgreSQL server."""
     with current_log() as log, progress_bar("Pushing") as progress:
-        pushed = push_log(log, url := chosen_url(log.home, url), progress, anew=anew)
+        pushed = push_log(log, url, progress, anew=anew)
         try:
             cosigned = get_cosigned(log, url)
         except LedgerError as error:  # the events are there all the same
@@ -84,17 +88,13 @@ def push(
 def setup(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
     """Create or upgrade the tables, and the roles. Run it as the database's owner."""
     with progress_bar("Folding") as progress:
-        roles = set_up(chosen_url(find_home(), url), progress)
+        roles = set_up(url, progress)
     if as_json:
         print_json({"roles": roles})
         return
     say("The team's ledger is ready. Give each person a login of their own, in one of these roles:")
-    for job, role in sorted(roles.items(), key=lambda pair: list(_ROLES).index(pair[0])):
-        say(f'  CREATE ROLE name LOGIN IN ROLE "{role}";  -- {_ROLES[job]}')
-    if "pusher" not in roles:
-        note(
-            f"For developers, have the role {roles['reader'].removesuffix('reader')}pusher created, and run this again."
-        )
+    for job, purpose in _ROLES.items():
+        say(f'  CREATE ROLE name LOGIN IN ROLE "{roles[job]}";  -- {purpose}')
     say("Then keep `hookledger team serve` running beside the database, as its owner.")
 
 
@@ -104,42 +104,15 @@ def serve(
     as_json: AsJson = False,
 ) -> None:
     """Fold the views and cosign checkpoints, for as long as it runs. Run it as the database's owner."""
-    key, has_begun = witness_key(home := find_home()), False
-    while True:
-        try:
-            with database.open_server(url) as team:
-                with team.writing():
-                    folding.require_same_views(team)
-                    answer(team, "", "", None, None)  # it changes no row, but only the owner may try
-                if not has_begun:
-                    print(json.dumps({"witness_key": key}) if as_json else f"Witness key: {key}", flush=True)
-                has_begun = True
-                _keep_up(team, home, once=once)
-                return
-        except LedgerError as error:
-            if once or not has_begun:
-                raise
-            note(f"hookledger: {error} Trying again in {_RETRY_SECONDS} seconds.")
-            time.sleep(_RETRY_SECONDS)
-
-
-def _keep_up(team: TeamLog, home: Home, *, once: bool) -> None:
-    def cosign(*_: int) -> None:
-        for origin, refusal in cosign_waiting(team, home).items():
-            note(f"Refused a checkpoint of {origin}. {refusal}" if refusal else f"Cosigned a checkpoint of {origin}.")
-
-    while True:
-        cosign()
-        folding.fold(team, cosign)  # between batches too, since a member is waiting
-        if once:
-            return
-        time.sleep(_POLL_SECONDS)
+    key = witness_key(home := find_home())
+    greeting = json.dumps({"witness_key": key}) if as_json else f"Witness key: {key}"
+    serve_team(home, url, lambda: print(greeting, flush=True), note, once=once)
 
 
 def status(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
     """Show who has pushed how much, how far the views lag, and the erasures that wait."""
-    with database.open_team_log(url) as team:
-        found = inspection.status(team)
+    with open_server(url) as team, team.reading():
+        found = team_status(team)
     if as_json:
         print_json(found)
         return
@@ -162,8 +135,8 @@ def status(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
 
 def check(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
     """Fold the team's log again here, and compare the server's views with the result."""
-    with database.open_team_log(url) as team:
-        result = inspection.compare_views(team)
+    with open_server(url) as team, team.reading():
+        result = compare_views(team)
     if as_json:
         print_json(result._asdict())
     elif not result.differences:
@@ -188,10 +161,10 @@ def _print_overlap(overlap: Json) -> None:
 
 def rebuild(url: Url = CONFIGURED) -> None:
     """Empty the team's views, and fold them again from its log. An eraser also mends the index columns."""
-    with database.open_server(url) as team, progress_bar("Rebuilding") as progress:
+    with open_server(url) as team, progress_bar("Rebuilding") as progress:
         with team.reading():
             may_relabel = team.is_eraser()
-        if may_relabel and (mended := bodies.relabel(team)):
+        if may_relabel and (mended := mend_labels(team)):
             say(f"Mended the index columns of {mended:,} events.")
         folding.rebuild(team, progress)
     say("Rebuilt the team's views.")
@@ -216,27 +189,27 @@ def erase(
     if "" in (session, project):
         raise UsageError("--session and --project cannot be empty.")
     requests = []
-    with database.open_server(url) as team:
+    with open_server(url) as team:
         with team.reading():
             if not dry_run:
-                erasing.require_eraser(team)
-            views = Views(team.connection, team, database.private_views)
+                require_eraser(team)
+            views = Views(team.connection, team, private_views)
             if session:
-                erasure = erasing.plan_session(views, team, session)
+                erasure = plan_session(views, team, session)
             elif project:
-                erasure = erasing.plan_project(team, find_project(views, project))
+                erasure = plan_project(team, find_project(views, project))
             elif text is not None:
                 erasure = plan_text(team, decode_text(sys.stdin.buffer.read()) if text == "-" else text)
             elif position is not None:
-                erasure = erasing.plan_one(team, position)
+                erasure = plan_one(team, position)
             else:
-                requests = erasing.chosen_requests(team, request or ())
-                erasure = erasing.plan_positions(team, sorted({at for one in requests for at in one.positions}))
+                requests = chosen_requests(team, request or ())
+                erasure = plan_positions(team, sorted({at for one in requests for at in one.positions}))
         extent = f"{counted(erasure.events, 'event')} of {counted(len(erasure.sequences), 'origin')} from {team.place}"
         if erasure.events and not dry_run:
             confirm(f"Erase {extent}? This cannot be undone.", yes)
             with progress_bar("Folding") as progress:
-                erasing.erase(team, erasure, requests, progress)
+                erase_on_server(team, erasure, requests, progress)
     if as_json:
         print_json({"dry_run": dry_run, "events": erasure.events, "requests": [one.ref for one in requests]})
     else:

@@ -83,10 +83,11 @@ def test_sql_is_written_only_beside_the_tables_that_it_reads():
         *("events/store/blocks.py", "events/store/packing.py", "migrations/versions/r0002_blocks.py"),
         *("events/store/scrubbing.py", "events/store/origins.py", "events/store/records.py"),
         *("events/store/connections.py", "events/store/high_water.py", "events/store/speakers.py"),
-        *("events/erasing/damage.py", "migrations/versions/r0003_digests_and_imports.py"),
+        *("events/erasing/damage.py", "migrations/versions/r0003_imports_and_pushers.py"),
         *("migrations/upgrade.py", "migrations/versions/r0001_log.py"),
         *("projections/fast_reads.py", "projections/engine/views.py", "projections/search/index.py"),
-        *("projections/team/server.py", "projections/team/schema.py", "projections/team/appending.py"),
+        *(f"events/team/{name}.py" for name in ("log", "schema", "appending", "witness")),
+        "projections/ledger/team/setup.py",
     }
 
 

@@ -1,45 +1,25 @@
 """`checkpoint`, `prove`, `report` and `coverage`."""
 
-import os
-from functools import partial
 from typing import Annotated
 
 import typer
 
-from ...events.proofs.keys import key_path
-from ...events.proofs.notes import head_in, is_cosigned, to_base64
+from ...events.proofs.notes import is_cosigned
 from ...events.proofs.sealed_exports import proof_of
-from ...events.proofs.signing import Signer
-from ...events.store.log import Log
-from ...events.store.log_reader import LogReader
-from ...events.store.losses import held_against_mark
-from ...events.store.verify import verify
 from ...events.system.errors import LedgerError
 from ...events.system.home import find_home
-from ...events.system.text import Json
-from ...projections.engine.selection import Selection
-from ...projections.engine.views import Views
+from ...events.team.settings import read_team
+from ...projections.ledger.checkpoints import describe_heads, sign_all
+from ...projections.ledger.team.pushing import push
 from ...projections.queries.coverage import coverage as find_gaps
-from ...projections.sessions import list_projects
-from ...projections.team.pushing import push
-from ...projections.team.settings import read_team
-from ...projections.team.witness import get_cosigned
 from .. import options
 from ..options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
 from ..output import Column, counted, local_time, note, owner_column, print_json, print_rows, say, short_id
 from ..setup.install_history import notice_removals
 from ..text_files import checked_target, text_output
-from .report import write_report
+from .report import announced_signer, signed_report
 
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, stdout.")]
-
-
-def _signer(log: LogReader) -> Signer:
-    is_new = not os.path.exists(path := key_path(find_home(), "signing"))
-    signer = Signer(find_home(), log)
-    if is_new:
-        note(f"Made a new key, {path}. No backup or export holds it.")
-    return signer
 
 
 def _push_first(db: str | None) -> str:
@@ -56,27 +36,6 @@ def _push_first(db: str | None) -> str:
     return team.url
 
 
-def _sign_all(log: LogReader, signer: Signer, url: str) -> dict[str, str]:
-    """By origin, this ledger's own first."""
-    origins = sorted(filter(signer.can_sign, log.people()), key=lambda origin: origin != log.origin)
-    notes = {origin: signer.checkpoint(origin) for origin in origins}
-    if url and isinstance(log, Log) and log.origin in notes:
-        try:
-            push(log, url)
-            notes[log.origin] = get_cosigned(log, url) or notes[log.origin]
-        except LedgerError as error:
-            note(f"hookledger: the checkpoint is not cosigned. {error}")
-    return notes
-
-
-def _head_row(log: LogReader, origin: str, signed: str | None, signer: Signer) -> Json:
-    if signed is None:
-        return {"origin": origin, "head": log.head(origin)[1].hex(), **dict.fromkeys(("size", "root", "note", "key"))}
-    head = head_in(signed)
-    row = {"origin": origin, "head": log.links(origin, head.size - 1, head.size)[0].hex(), "size": head.size}
-    return row | {"root": to_base64(head.root), "note": signed, "key": signer.public.named(head.name)}
-
-
 def checkpoint(
     output: Output = None,
     key_file: Annotated[str | None, typer.Option(metavar="PATH", help="Also write the public key there.")] = None,
@@ -86,9 +45,8 @@ def checkpoint(
     """Sign the log as it stands, and print the key that checks it."""
     url = _push_first(db)
     with options.chosen_log(db) as log:
-        notes = _sign_all(log, signer := _signer(log), url)
-        origins = [*notes, *(one for one in log.people() if one not in notes and log.head(one)[0])]
-        heads = [_head_row(log, origin, notes.get(origin), signer) for origin in origins]
+        notes = sign_all(log, signer := announced_signer(log), url, note)
+        heads = describe_heads(log, notes, signer)
     if not notes:
         raise LedgerError("There is nothing to sign: the log is empty, or holds only excerpts of other ledgers.")
     if output or not as_json:
@@ -117,7 +75,7 @@ def prove(
             raise LedgerError(f"There is no event at position {position}. The log ends at {log.last_position()}.")
         if event.stored is not None and event.intact_data() is None:
             raise LedgerError(f"The body at position {position} is damaged. Run `hookledger verify`.")
-        proof = proof_of(log, event, signer := _signer(log))
+        proof = proof_of(log, event, signer := announced_signer(log))
     key = signer.public.named(proof.split("\n\n")[1].partition("\n")[0])
     if output or not as_json:
         with text_output(output) as file:
@@ -146,17 +104,6 @@ def report(
         return
     say(f"Wrote {output}: {counted(figures['calls'], 'call')}, {counted(figures['events'], 'event')}.")
     say(f"Check it with: hookledger verify {output} --key {figures['key']}")
-
-
-def signed_report(views: Views, selection: Selection, path: str, witness_url: str = "") -> Json:
-    """Returns its figures, and the `key` that checks it."""
-    if selection.project and selection.project not in list_projects(views):
-        raise LedgerError("No report was written: that project is not recorded. `hookledger sessions` shows them.")
-    if not (checked := held_against_mark(verify(views.log), views.log)).ok:
-        raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
-    signer = _signer(views.log)
-    figures = write_report(views, selection, path, signer, partial(_sign_all, views.log, signer, witness_url))
-    return figures | {"key": signer.public.named(next(iter(figures["checkpoints"]), "hookledger"))}
 
 
 def coverage(

@@ -1,29 +1,27 @@
 """What goes into a report."""
 
 import io
-import json
+import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ...events.config.shapes import as_data
-from ...events.own import Erased, HooksInstalled, HooksRemoved, OriginForked, SettingsChanged
+from ...events.proofs.keys import key_path
 from ...events.proofs.notes import head_in
-from ...events.proofs.sealed_exports import sealed_lines
-from ...events.proofs.signing import Signer
-from ...events.store.envelope import Event
-from ...events.store.log_reader import Match
-from ...events.store.speakers import Speakers
+from ...events.proofs.signing import KEY_NAME, Signer
+from ...events.store.log_reader import LogReader
 from ...events.system.clock import now, to_iso
+from ...events.system.home import find_home
 from ...events.system.text import Json
 from ...hooks.gate.policy.loading import merge_policy
 from ...projections.engine.selection import Selection, iso_or_none
 from ...projections.engine.views import Views
-from ...projections.queries.audit import ANY_CALL, audited_steps, policy_event
-from ...projections.queries.coverage import coverage
+from ...projections.ledger.checkpoints import sign_all
+from ...projections.ledger.reports import gather_evidence, require_reportable, write_report
+from ...projections.queries.audit import ANY_CALL
 from ..audit import CSV_HEADER, whose
-from ..output import counted, plain, write_csv
+from ..output import counted, note, plain, write_csv
 from ..risks.calls import with_risks
-from .bundle import CHECKPOINTS, EVENTS, SUMMARY, write_bundle
 
 _MOST_LISTED = 20
 _CLOSING = """
@@ -35,73 +33,29 @@ checkpoint (--witness KEY) shows that they could not have rewritten the events a
 """
 
 
-def write_report(
-    views: Views, selection: Selection, path: str, signer: Signer, sign: Callable[[], dict[str, str]]
-) -> Json:
-    """`sign` gives a fresh checkpoint for each origin. Returns the summary's figures."""
-    log, calls = views.log, list(with_risks(views, selection, ANY_CALL))[::-1]
-    policies = {(row["policy"], row["origin"]): None for row in calls if row["policy"]}
-    loaded = {named: policy_event(views, *named) for named in policies}
-    gaps, erasures = coverage(views, selection), log.own_events(Erased.type)
-    types = (HooksInstalled, HooksRemoved, SettingsChanged, OriginForked)
-    changes = [one for kind in types for one in log.own_events(kind.type) if _bears_on(one, selection)]
-    period = Match(
-        repository=selection.project, session_id=selection.session_id, since=selection.since, before=selection.until
-    )
-    positions = {
-        *Speakers(log).positions(period),
-        *(one.position for one in (*filter(None, loaded.values()), *erasures, *changes)),
-    }
-    positions |= {row["position"] for row in gaps if row["position"] and row["kind"] not in ("observing", "unjudged")}
-    # A call's result, or the answer to its prompt, may have come after the period.
-    refs = {}
-    for row, step in audited_steps(views, selection):
-        positions.update(step.positions())
-        refs[row["position"]] = step.ref
-    csv = io.StringIO()
-    write_csv([row | {"event": refs[row["position"]]} for row in calls], csv, CSV_HEADER)
-    figures = {
-        "path": path,
-        "calls": len(calls),
-        "events": len(positions),
-        "gaps": len(gaps),
-        "erasures": len(erasures),
-    }
-    notes = list(sign().values())  # only now, so that they cover every event chosen
-    parts: dict[str, Iterable[str]] = {
-        SUMMARY: [f"{line}\n" for line in _summary(selection, calls, gaps, figures, notes)],
-        "audit.csv": [csv.getvalue()],
-        EVENTS: (f"{line}\n" for line in sealed_lines(log, log.at_positions(sorted(positions)), signer)),
-        "policies.json": _as_json([_policy(digest, origin, event) for (digest, origin), event in loaded.items()]),
-        "erasures.json": _as_json([_own(one, "by", "events", "role", "requests") for one in erasures]),
-        "changes.json": _as_json([_own(one, *one.payload()) for one in sorted(changes, key=lambda one: one.position)]),
-        "coverage.json": _as_json(gaps),
-        CHECKPOINTS: notes,
-    }
-    write_bundle(path, parts, signer)
-    return figures | {"checkpoints": [head_in(note).name for note in notes]}
+def announced_signer(log: LogReader) -> Signer:
+    """Returns the ledger's signer, and tells the user if its key had to be made."""
+    is_new = not os.path.exists(path := key_path(find_home(), "signing"))
+    signer = Signer(find_home(), log)
+    if is_new:
+        note(f"Made a new key, {path}. No backup or export holds it.")
+    return signer
 
 
-def _bears_on(event: Event, selection: Selection) -> bool:
-    in_period = (selection.since or 0) <= event.recorded_at < (selection.until or 1 << 62)
-    return in_period and (selection.project is None or event.labels.project in (None, selection.project))
-
-
-def _as_json(rows: Sequence[Json]) -> list[str]:
-    return [json.dumps(rows, indent=2), "\n"]
-
-
-def _own(event: Event, *names: str) -> Json:
-    told = event.payload()
-    return {"event": event.ref, "at": to_iso(event.recorded_at), **{name: told.get(name) for name in names}}
-
-
-def _policy(digest: str, origin: str, event: Event | None) -> Json:
-    default = merge_policy()
-    content = (
-        event.payload().get("content") if event else as_data(default) if default.digest.startswith(digest) else None
-    )
-    return {"policy": digest, "origin": origin, "event": event and event.ref, "content": content}
+def signed_report(views: Views, selection: Selection, path: str, witness_url: str = "") -> Json:
+    """Writes the report, and returns its figures with the `key` that checks it."""
+    require_reportable(views, selection)
+    signer, default = announced_signer(views.log), merge_policy()
+    calls = list(with_risks(views, selection, ANY_CALL))[::-1]
+    evidence = gather_evidence(views, selection, calls, (default.digest, as_data(default)))
+    gaps, erasures = evidence.lists["coverage"], evidence.lists["erasures"]
+    figures = {"calls": len(calls), "events": len(evidence.positions), "gaps": len(gaps), "erasures": len(erasures)}
+    notes = list(sign_all(views.log, signer, witness_url, note).values())  # only now, to cover every event chosen
+    write_csv([row | {"event": evidence.refs[row["position"]]} for row in calls], csv := io.StringIO(), CSV_HEADER)
+    summary = "".join(f"{line}\n" for line in _summary(selection, calls, gaps, figures, notes))
+    write_report(views.log, evidence, {"summary.txt": summary, "audit.csv": csv.getvalue()}, notes, signer, path)
+    names = [head_in(signed).name for signed in notes]
+    return {"path": path, **figures, "checkpoints": names, "key": signer.public.named(next(iter(names), KEY_NAME))}
 
 
 def _summary(

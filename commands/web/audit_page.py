@@ -16,7 +16,8 @@ from ...projections.queries.audit import explain_call, list_audit, summarize_aud
 from ...projections.queries.coverage import coverage
 from ...projections.sessions import owners
 from ..audit import CSV_HEADER
-from ..evidence.command import look_for_removed_hooks, signed_report
+from ..evidence.command import look_for_removed_hooks
+from ..evidence.report import signed_report
 from ..output import write_csv
 from ..risks.calls import KINDS, risky_calls
 from .visit import NotFound, Visit, paged

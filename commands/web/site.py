@@ -6,10 +6,10 @@ from functools import partial
 from urllib.parse import urlencode
 
 from ...events.store.log_reader import LogReader
+from ...events.team.log import TeamLog
 from ...projections.engine.views import Views
-from ...projections.team.database import open_team_views
 from ...projections.team.folding import lag_of
-from ...projections.team.server import TeamLog
+from ...projections.team.reading import open_team_views
 from ..options import chosen_log, current_views
 from .chain import ChainWatch
 

@@ -71,6 +71,18 @@ def seal(draft: Draft, labels: Labels | None = None) -> Sealed:
     return Sealed(draft.format, draft.key, draft.recorded_at, body_hash, stored, labels)
 
 
+def chained(log: LogReader, origin: str, batch: Iterable[Sealed]) -> list[Event]:
+    """Returns the batch as the next events of that origin, with their positions and chain hashes."""
+    position, (sequence, link) = log.last_position(), log.head(origin)
+    events = []
+    for format, key, recorded_at, body_hash, stored, labels in batch:
+        position, sequence = position + 1, sequence + 1
+        facts = (origin, sequence, recorded_at, format, BODY_VERSION, key, body_hash)
+        link = chain_link(link, *facts)
+        events.append(Event(position, *facts, link, labels, stored))
+    return events
+
+
 class Log(LogReader):
     """The local SQLite log. Opening never creates or migrates it: `migrations.open_log` does."""
 
@@ -245,14 +257,8 @@ class Log(LogReader):
 
     def chain(self, batch: Iterable[Sealed]) -> list[Event]:
         """Store them whatever their keys. Call inside a transaction."""
-        position, self.origin = self.last_position(), self.recording_origin()
-        sequence, link = self.head(self.origin)
-        events = []
-        for format, key, recorded_at, body_hash, stored, labels in batch:
-            position, sequence = position + 1, sequence + 1
-            facts = (self.origin, sequence, recorded_at, format, BODY_VERSION, key, body_hash)
-            link = chain_link(link, *facts)
-            events.append(Event(position, *facts, link, labels, stored))
+        self.origin = self.recording_origin()
+        events = chained(self, self.origin, batch)
         self.insert(events)
         return events
 

@@ -59,7 +59,7 @@ SETTINGS_SEEN = _row("settings-seen", "hooks.background.conditions")
 EXCLUDED_SESSIONS = _row("excluded-sessions", "events.exclusion.sessions")
 OUTBOX = _row("outbox", "hooks.outbox.queue")
 PUSHED = _row("pushed", "hooks.background.pusher")
-RECEIPT = _row("receipt-", "projections.team.pushing")
+RECEIPT = _row("receipt-", "events.team.sending")
 
 CACHE = _row("cache", "events.config.file_cache", DELETE)
 _row("cache/settings-", "events.config.tables")
@@ -81,7 +81,7 @@ PUSH_LOCK = _row("push.lock", "hooks.background.pusher")
 # It is held by itself, so it has no place in the order below.
 MENU_LOCK = _row("menu.lock", "commands.menu.command")
 
-SENDING_LOCK = _row("sending.lock", "projections.team.pushing")
+SENDING_LOCK = _row("sending.lock", "projections.ledger.team.pushing")
 ERASE_LOCK = _row("erase.lock", "projections.ledger.erasing")
 TAILS_LOCK = _row("tails.lock", "events.importing.transcript_tails")
 MIGRATE_LOCK = _row("migrate.lock", "migrations")

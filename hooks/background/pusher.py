@@ -11,8 +11,8 @@ from ...events.system import layout
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from ...events.system.keys import content_key
-from ...projections.team.address import NO_DRIVER
-from ...projections.team.settings import read_team
+from ...events.team.address import NO_DRIVER
+from ...events.team.settings import read_team
 from .. import faults
 from ..processes import start_unless_running
 from .runner import run_while_needed
@@ -54,7 +54,7 @@ def _is_due(log: Log) -> bool:
 
 
 def _push(log: Log) -> None:
-    from ...projections.team.pushing import push  # SQLAlchemy loads only once this process has the lock
+    from ...projections.ledger.team.pushing import push  # SQLAlchemy loads only once this process has the lock
 
     team, position = read_team(log.home)[0], log.last_position()
     push(log, team.url)

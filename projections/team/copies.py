@@ -11,7 +11,7 @@ from ...events.sources.reader import HOOK, OWN
 from ...events.store.envelope import Event
 from ...events.store.log_reader import Match
 from ...events.store.speakers import Speakers
-from .server import TeamLog
+from ...events.team.log import TeamLog
 
 _PAGE = 1000
 

@@ -4,13 +4,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from ...events.system.errors import LedgerError
+from ...events.team.log import TeamLog
+from .. import fast_reads
 from ..engine.bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS
-from ..engine.checkpoints import Folded
-from ..engine.definition import Projection
-from ..engine.folding import AnyProjection, Progress, fold_batch, version_of
+from ..engine.checkpoints import Folded, progress_in
+from ..engine.folding import Progress, fold_batch, version_of
 from .copies import ready_to_fold
 from .projects import team_projections
-from .server import TeamLog
 
 BATCH_EVENTS = 1000
 
@@ -36,15 +36,20 @@ def _numbers(version: str) -> list[int]:
     return [int(part) for part in version.split(".") if part.isdecimal()]
 
 
+def _folded(team: TeamLog) -> dict[str, Folded]:
+    exists = team.value("SELECT to_regclass('checkpoints') IS NOT NULL")
+    return progress_in(team.run(fast_reads.CHECKPOINTS)) if exists else {}
+
+
 def mismatches(team: TeamLog) -> list[Mismatch]:
-    versions = {name: version for name, (version, _) in team.folded().items()}
+    versions = {name: version for name, (version, _) in _folded(team).items()}
     pairs = (Mismatch(one.name, version_of(one), versions.get(one.name)) for one in team_projections())
     return [pair for pair in pairs if pair.ours != pair.theirs]
 
 
 def positions_of(team: TeamLog) -> dict[str, int]:
     """How far each view has come, for those that this release can fold."""
-    stored = team.folded()
+    stored = _folded(team)
     usable = (one for one in team_projections() if stored.get(one.name, Folded()).version == version_of(one))
     return {one.name: stored[one.name].checkpoint.position for one in usable}
 
@@ -55,36 +60,28 @@ def lag_of(team: TeamLog) -> int:
 
 
 def fold(team: TeamLog, progress: Progress | None = None) -> None:
-    """Fold everything appended so far. Views of another version are left to the releases that have it."""
+    """Folds everything appended so far, unless the server's views have other versions than this release's."""
     with team.reading():
         until, behind = team.last_position(), lag_of(team)
     while behind:
         with team.writing("views"):
-            done = _fold_next(team, until)
-        if done >= until:
+            if mismatches(team):
+                return
+            positions = positions_of(team)
+            batch = list(ready_to_fold(team, islice(team.read(min(positions.values()), until), BATCH_EVENTS)))
+            if batch:
+                fold_batch(team.connection, team_projections(), positions, batch)
+        if not batch or batch[-1].position >= until:
             return
         if progress:
-            progress(done - until + behind, behind)
-
-
-def _fold_next(team: TeamLog, until: int) -> int:
-    positions = positions_of(team)
-    projections: list[AnyProjection] = [one for one in team_projections() if one.name in positions]
-    if "steps" not in positions:
-        projections = [one for one in projections if isinstance(one, Projection)]
-    start = min((positions[one.name] for one in projections), default=until)
-    batch = list(ready_to_fold(team, islice(team.read(start, until), BATCH_EVENTS)))
-    if not batch:
-        return until
-    fold_batch(team.connection, projections, positions, batch)
-    return batch[-1].position
+            progress(batch[-1].position - until + behind, behind)
 
 
 def require_same_views(team: TeamLog) -> None:
     if other := mismatches(team):
         advice = "Upgrade Hookledger" if other[0].is_newer else "Have the owner run `hookledger team setup URL`"
         raise LedgerError(f"{team.place}: {other[0]}. {advice} first.")
-    if unknown := sorted(team.folded().keys() - {one.name for one in team_projections()}):
+    if unknown := sorted(_folded(team).keys() - {one.name for one in team_projections()}):
         raise LedgerError(f"{team.place}: this release lacks the `{unknown[0]}` view. Upgrade Hookledger first.")
 
 

@@ -6,8 +6,8 @@ import re
 import subprocess
 from pathlib import Path
 from types import SimpleNamespace
+from zipfile import ZipFile
 
-import psycopg
 import pytest
 
 from hookledger.hooks.worker.control import worker_pid
@@ -168,17 +168,31 @@ def test_an_old_backup_or_export_opens_on_another_machine(upgraded, new_machine,
     assert decisions(other.json("audit")) == decisions(before.audit)
 
 
-def test_the_old_team_database_answers_and_takes_pushes_before_its_owner_upgrades_it(upgraded):
+def test_the_old_team_database_is_read_as_it_is_and_takes_what_waited_once_its_owner_upgrades_it(upgraded):
     machine, before, team = upgraded.machine, upgraded.before, upgraded.team
-    assert decisions(machine.json("audit", "--db", team)) == decisions(before.team_audit) != set()
     machine.call("Bash", {"command": "echo upgraded"})
-    assert machine.json("push", team)["events"] > 0
+    assert re.search("older schema .* `hookledger team setup URL`", machine.run("push", team, code=1).stderr)
+    assert decisions(machine.json("audit", "--db", team)) == decisions(before.team_audit) != set()
     machine.run("verify", "--db", team, "--anchor", before.verified["head"])
     machine.run("team", "setup", team)
-    with psycopg.connect(team) as server:  # which the release knows, so its members can go on pushing
-        assert server.execute("SELECT version_num FROM alembic_version").fetchall() == [("0001",)]
+    assert decisions(machine.json("audit", "--db", team)) == decisions(before.team_audit)
+    assert machine.json("push", team)["events"] > 0
+    machine.run("verify", "--db", team, "--anchor", before.verified["head"])
     assert machine.json("team", "check", team)["ok"] and machine.json("team", "status", team)["set_aside"] == 0
     assert "echo upgraded" in [row["subject"] for row in machine.json("audit", "--db", team)]
+
+
+def test_a_team_member_on_the_old_release_is_told_to_upgrade_and_then_pushes_what_waited(upgraded, cluster, tmp_path):
+    release, team = upgraded.source.parent, cluster.new_database().set_up().url
+    member = Installed(tmp_path, release)
+    with ZipFile(next(release.glob("dist/*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "old")
+    member.env["PYTHONPATH"] = str(tmp_path / "old")
+    recorded = member.json("import", CAPTURES / "headless/projects")["events"]
+    assert "Upgrade Hookledger" in member.run("push", team, code=1).stderr
+    del member.env["PYTHONPATH"]
+    assert member.json("push", team)["events"] >= recorded > 0
+    assert decisions(member.json("audit", "--db", team)) == decisions(member.json("audit")) != set()
 
 
 def keys_in(value, path=""):

@@ -10,7 +10,7 @@ from base64 import b64decode, b64encode
 
 import pytest
 
-from hookledger.commands.evidence.checking import check_file
+from hookledger.events.proofs.checking import check_file
 from hookledger.events.store.envelope import GENESIS, chain_link, encode_body, seal_body
 from tests.agent import Agent, command, command_json
 

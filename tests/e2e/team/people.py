@@ -9,10 +9,11 @@ from hookledger.events.store.envelope import Draft
 from hookledger.events.system.clock import now
 from hookledger.events.system.home import Home
 from hookledger.events.system.keys import new_key
+from hookledger.events.team.connection import open_team_log
 from hookledger.migrations import open_log
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.audit import list_audit
-from hookledger.projections.team.database import open_team_log, open_team_views
+from hookledger.projections.team.reading import open_team_views
 from tests.support import CAPTURES
 
 AWKWARD = "50% of $1 is? 'quoted' \\ \0 \t 日本語 🙂"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import psycopg
 
-from hookledger.projections.team.schema import set_up
+from hookledger.projections.ledger.team.setup import set_up
 from tests.support import wait_for
 
 PASSWORD = "hunter2-never-shown"

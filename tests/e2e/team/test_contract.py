@@ -13,6 +13,7 @@ from hookledger.events.store.backup import copy_database
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.home import Home, find_home
+from hookledger.events.team.connection import open_server
 from hookledger.projections import sessions
 from hookledger.projections.activity import view as activity
 from hookledger.projections.engine import folding as engine
@@ -27,6 +28,7 @@ from hookledger.projections.insights.errors import recurring_errors
 from hookledger.projections.insights.files import busy_files
 from hookledger.projections.insights.post_mortem import post_mortem
 from hookledger.projections.insights.trend import weekly_trend
+from hookledger.projections.ledger.team.pushing import push
 from hookledger.projections.local_views import open_views, update_views
 from hookledger.projections.memory import view as identity
 from hookledger.projections.queries import audit
@@ -37,8 +39,7 @@ from hookledger.projections.search.index import WORDS
 from hookledger.projections.search.query import search
 from hookledger.projections.state import session_state
 from hookledger.projections.team import folding
-from hookledger.projections.team.database import open_server, open_team_views
-from hookledger.projections.team.pushing import push
+from hookledger.projections.team.reading import open_team_views
 from hookledger.projections.usage.view import FURTHER_GROUPS, usage
 from hookledger.projections.vitals import view as vitals
 from tests.builders import write_transcript

@@ -14,15 +14,15 @@ from hookledger.events.store.envelope import Draft
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
+from hookledger.events.team.appending import AppendOnlyLog
+from hookledger.events.team.connection import connect_to_server, open_server
+from hookledger.events.team.erasing import pending_requests
+from hookledger.events.team.witness import submit_checkpoint
 from hookledger.projections.ledger.erasing import erase
+from hookledger.projections.ledger.team.pushing import push
 from hookledger.projections.queries.audit import list_audit
 from hookledger.projections.team import folding
-from hookledger.projections.team.appending import AppendOnlyLog, submit_checkpoint
-from hookledger.projections.team.connection import connect_to_server
-from hookledger.projections.team.database import open_server
-from hookledger.projections.team.erasing import pending_requests
-from hookledger.projections.team.inspection import compare_views
-from hookledger.projections.team.pushing import push
+from hookledger.projections.team.checking import compare_views
 from tests.agent import Agent
 from tests.e2e.team.people import AWKWARD, Person, ask, comparable, on_log, own_audit
 from tests.e2e.team.postgres import pooler
@@ -64,6 +64,17 @@ def test_a_pusher_can_read_nothing_and_change_nothing(database, ann, bob):
             database.sql(f"SELECT submit_checkpoint('{origin}', 'x')", his)
     with pytest.raises(psycopg.errors.InsufficientPrivilege):
         database.sql("SELECT own_head('x')", database.login("auditor", "reader"))
+
+
+def test_a_pusher_waits_for_the_owner_to_upgrade_the_server_and_loses_nothing(database, ann):
+    hers = database.login("ann", "pusher")
+    push(ann.log, hers)
+    # This is how release 312dde2 left a server.
+    database.sql("DROP FUNCTION schema_revision; UPDATE alembic_version SET version_num = '0001'")
+    with pytest.raises(LedgerError, match="owner must run `hookledger team setup"):
+        push(ann.work().log, hers)
+    database.set_up()
+    assert push(ann.log, hers).held == ann.log.last_position()
 
 
 def test_a_row_shows_the_login_that_sent_that_very_call(database, ann, bob):
@@ -156,7 +167,7 @@ def test_the_server_cosigns_only_what_extends_what_it_saw(database, new_machine,
         "cannot be read": "nonsense",
     }
     for why, note in forgeries.items():
-        with connect_to_server(url) as team, team.writing():
+        with connect_to_server(url) as team:
             submit_checkpoint(team, last.origin, note)
         assert why in owner.run("team", "serve", database.url, "--once").stderr
         (origin,) = owner.json("team", "status", database.url)["origins"]

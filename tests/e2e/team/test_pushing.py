@@ -21,19 +21,22 @@ from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.files import FileLock
+from hookledger.events.team import sending
+from hookledger.events.team.connection import open_team_log
 from hookledger.hooks import faults
 from hookledger.hooks.background.pusher import push_if_configured
 from hookledger.projections.engine.selection import Selection
+from hookledger.projections.ledger.team import pushing
+from hookledger.projections.ledger.team.pushing import push
+from hookledger.projections.ledger.team.setup import set_up
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.audit import list_audit
 from hookledger.projections.queries.events import select_events
 from hookledger.projections.sessions import list_projects, list_sessions
 from hookledger.projections.state import session_state
-from hookledger.projections.team import folding, pushing
-from hookledger.projections.team.database import open_team_log, open_team_views
-from hookledger.projections.team.inspection import compare_views
-from hookledger.projections.team.pushing import push
-from hookledger.projections.team.schema import set_up
+from hookledger.projections.team import folding
+from hookledger.projections.team.checking import compare_views
+from hookledger.projections.team.reading import open_team_views
 from tests.e2e.team.people import AWKWARD, PROJECT, TRANSCRIPTS, Person, ask, comparable, on_log, own_audit
 from tests.e2e.team.postgres import PASSWORD, free_port
 from tests.support import BIN, CAPTURES, wait_for
@@ -68,7 +71,7 @@ def test_three_pushing_at_once_and_one_killed_give_the_union_of_their_audits(dat
     assert on_log(database.url, verify).ok
 
     total = people[0].log.last_position()
-    assert [push(people[0].log, urls[0]).events for _ in range(2)] == [total - pushing.BATCH_EVENTS, 0]
+    assert [push(people[0].log, urls[0]).events for _ in range(2)] == [total - sending.BATCH_EVENTS, 0]
     auditor = database.login("auditor", "reader")
     audit = machine.json("audit", "--db", auditor, "--limit", 0)
     assert len(audit) == 900
@@ -82,7 +85,7 @@ def test_three_pushing_at_once_and_one_killed_give_the_union_of_their_audits(dat
 
 
 def test_first_pushes_to_an_empty_database_may_race_each_other_and_themselves(cluster, ann, bob, monkeypatch):
-    monkeypatch.setattr(pushing, "BATCH_EVENTS", 2)
+    monkeypatch.setattr(sending, "BATCH_EVENTS", 2)
     monkeypatch.setattr(folding, "BATCH_EVENTS", 3)
     url = cluster.new_database().url
 

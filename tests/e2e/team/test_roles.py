@@ -11,16 +11,19 @@ from hookledger.events.store.maintenance import begin_new_origin
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.errors import LedgerError
+from hookledger.events.team import erasing
+from hookledger.events.team.connection import open_server
 from hookledger.hooks.background import retention
 from hookledger.projections.ledger.erasing import erase
+from hookledger.projections.ledger.team.erasing import erase_on_server
+from hookledger.projections.ledger.team.pushing import push
+from hookledger.projections.ledger.team.status import team_status
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.audit import list_audit
 from hookledger.projections.search.query import search
 from hookledger.projections.sessions import list_projects, list_sessions
-from hookledger.projections.team import erasing, folding
-from hookledger.projections.team.database import open_server
-from hookledger.projections.team.inspection import compare_views, status
-from hookledger.projections.team.pushing import push
+from hookledger.projections.team import folding
+from hookledger.projections.team.checking import compare_views
 from hookledger.projections.usage.view import usage
 from tests.e2e.team.people import PROJECT, TRANSCRIPTS, ask, comparable, on_log, own_audit
 
@@ -30,7 +33,7 @@ def erase_requested(url):
         with team.reading():
             requests = erasing.chosen_requests(team)
             erasure = erasing.plan_positions(team, [at for one in requests for at in one.positions])
-        erasing.erase(team, erasure, requests)
+        erase_on_server(team, erasure, requests)
 
 
 def test_the_server_itself_checks_the_chain_and_whose_origin_it_is(database, ann, bob):
@@ -122,14 +125,14 @@ def test_what_a_writer_forgets_stays_until_an_eraser_agrees(database, ann, bob):
     assert comparable(ask(writer, list_audit)) == audit
     assert (len(ask(writer, search, "parser")), ask(writer, search, "never sent")) == (1, [])
     assert on_log(writer, verify)[::4] == (True, 1)
-    assert [request["events"] for request in on_log(writer, status)["erasure_requests"]] == [held]
+    assert [request["events"] for request in on_log(writer, team_status)["erasure_requests"]] == [held]
 
     with pytest.raises(LedgerError, match="takes the eraser role"):
         erase_requested(writer)
     erase_requested(eraser)
     assert comparable(ask(writer, list_audit)) == own_audit(bob)
     assert on_log(writer, verify)[::4] == (True, held + 1)
-    assert on_log(writer, status)["erasure_requests"] == []
+    assert on_log(writer, team_status)["erasure_requests"] == []
     record = on_log(writer, lambda team: team.own_events("Erased")[-1].payload())
     assert record["role"] == f"{database.name}_officer"
     for (table,) in database.sql("SELECT tablename FROM pg_tables WHERE schemaname = 'public'"):
@@ -149,7 +152,7 @@ def test_what_is_forgotten_after_a_restore_reaches_the_eraser_unless_another_rol
     import_paths(ann.log, [str(tmp_path / "bob.jsonl")])
     erase(ann.log, plan_sessions(ann.log, [ann.session, bob.session]))
     push(ann.log, hers)
-    assert [request["events"] for request in on_log(hers, status)["erasure_requests"]] == [held]
+    assert [request["events"] for request in on_log(hers, team_status)["erasure_requests"]] == [held]
     erase_requested(database.login("officer", "eraser"))
     assert comparable(ask(hers, list_audit)) == own_audit(bob) and on_log(hers, verify).ok
 
@@ -193,7 +196,7 @@ def test_a_writers_notes_excuse_nothing_of_another_origin(database, ann, bob):
         team.run("INSERT INTO origins (origin, is_local) VALUES (?, false)", [bob.log.origin])
         team.insert(list(bob.log.read()))
     assert on_log(database.url, verify)[::4] == (True, 0)
-    assert on_log(database.url, status)["erasure_requests"] == []
+    assert on_log(database.url, team_status)["erasure_requests"] == []
     database.sql("INSERT INTO maintenance VALUES (1); DELETE FROM bodies WHERE position = 2; DELETE FROM maintenance")
     assert on_log(database.url, verify).problem == "Position 2 has lost its body, and no erasure covers it."
 

@@ -9,14 +9,14 @@ from hookledger.events.sources.claude_transcript import TRANSCRIPT
 from hookledger.events.store.envelope import Draft
 from hookledger.events.system.clock import now
 from hookledger.events.system.keys import new_key
+from hookledger.events.team.erasing import pending_requests
 from hookledger.projections.engine.selection import Selection
+from hookledger.projections.ledger.team.pushing import push
 from hookledger.projections.queries.audit import AuditFilter, list_audit
 from hookledger.projections.queries.replay import replay
 from hookledger.projections.sessions import list_sessions
 from hookledger.projections.state import session_state
-from hookledger.projections.team.erasing import pending_requests
-from hookledger.projections.team.inspection import compare_views
-from hookledger.projections.team.pushing import push
+from hookledger.projections.team.checking import compare_views
 from hookledger.projections.usage.view import usage
 from tests.builders import answer, append, bash, record, tool_result, tool_use
 from tests.e2e.team.people import Person, ask, on_log

@@ -4,8 +4,8 @@ from playwright.sync_api import expect
 
 from benchmarks.dashboard import dashboard
 from hookledger.commands.web import visit
-from hookledger.projections.team import pushing
-from hookledger.projections.team.pushing import push
+from hookledger.projections.ledger.team import pushing
+from hookledger.projections.ledger.team.pushing import push
 from tests.commands.web.browsing import Dashboard, words
 from tests.e2e.dashboard.looking import cut_off_parts
 from tests.e2e.team.people import PROJECT, Person

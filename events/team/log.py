@@ -7,13 +7,11 @@ from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sa
 
-from ...events.own import Erased, ExcerptImported
-from ...events.sources.reader import HOOK, OWN
-from ...events.store.envelope import Event, Labels, deflated
-from ...events.store.log_reader import LogReader
-from ...events.store.verify import merge_ranges
-from .. import fast_reads
-from ..engine.checkpoints import Folded, progress_in
+from ..own import Erased, ExcerptImported
+from ..sources.reader import HOOK, OWN
+from ..store.envelope import Event, Labels, deflated
+from ..store.log_reader import COLUMNS, LogReader
+from ..store.verify import merge_ranges
 
 Lock = Literal["views", "log"]
 LOCKS = {"views": 0x686C_0001, "log": 0x686C_0002}
@@ -23,7 +21,6 @@ _WHILE_WRITING = (
     "SET TRANSACTION ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s'; "
     "SET LOCAL lock_timeout = '300s'; SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
 )
-_EVENT_COLUMNS = ", ".join([*Event._fields[:9], *Labels._fields]).replace("key", "delivery_key")
 _IN_SPANS = """
     SELECT position FROM unnest(?::bigint[], ?::bigint[]) AS span (first, last)
     JOIN events ON origin = ? AND sequence BETWEEN first AND last"""
@@ -107,7 +104,7 @@ class TeamLog(LogReader):
         """Store events at the next positions. Call while writing under the log's lock."""
         placed = list(enumerate(events, self.last_position() + 1))
         with self.driver.cursor() as cursor:
-            with cursor.copy(f"COPY events ({_EVENT_COLUMNS}) FROM STDIN") as copy:
+            with cursor.copy(f"COPY events ({COLUMNS}) FROM STDIN") as copy:
                 for position, event in placed:
                     copy.write_row((position, *event[1:9], *event.labels))
             with cursor.copy("COPY bodies (position, data) FROM STDIN (FORMAT BINARY)") as copy:
@@ -119,14 +116,6 @@ class TeamLog(LogReader):
     def standing(self, origin: str) -> Standing:
         owner = self.value("SELECT pushed_by FROM origins WHERE origin = ? AND pushed_by <> session_user", origin)
         return Standing(self.server_origin, owner and f"the role {owner}", *self.head(origin))
-
-    def require_right_to_append(self) -> None:
-        """The server itself says what is lacking."""
-        with self.writing():
-            self.run("INSERT INTO bodies SELECT * FROM bodies WHERE false")
-
-    def holds(self, event: Event) -> bool:
-        return self.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash]
 
     def append(self, events: Sequence[Event], user: str | None, machine: str | None) -> None:
         """Of one origin, which is claimed if it is new."""
@@ -155,10 +144,6 @@ class TeamLog(LogReader):
 
     def is_eraser(self) -> bool:
         return bool(self.value("SELECT has_table_privilege('maintenance', 'INSERT')"))
-
-    def folded(self) -> dict[str, Folded]:
-        exists = self.value("SELECT to_regclass('checkpoints') IS NOT NULL")
-        return progress_in(self.run(fast_reads.CHECKPOINTS)) if exists else {}
 
     def copies_among(self, positions: list[int]) -> set[int]:
         """Those that the same login pushed earlier, with the same key, under another origin."""

@@ -3,19 +3,18 @@
 import json
 import time
 
-from ...events.proofs.keys import private_key
-from ...events.proofs.notes import WITNESS, Untrue, cosignature, head_in, is_cosigned, public_of
-from ...events.proofs.signing import departure_from, keep_cosigned, signed_notes
-from ...events.proofs.tree import Tree
-from ...events.store.log import Log
-from ...events.system import layout
-from ...events.system.errors import LedgerError
-from ...events.system.files import FileLock, read_bytes, write_atomically
-from ...events.system.home import Home
-from ...events.system.keys import content_key
-from .appending import answer, submit_checkpoint, submitted, takes_checkpoints
-from .connection import connect_to_server
-from .server import TeamLog
+from ..proofs.keys import private_key
+from ..proofs.notes import WITNESS, Untrue, cosignature, head_in, is_cosigned, public_of
+from ..proofs.signing import departure_from, keep_cosigned, signed_notes
+from ..proofs.tree import Tree
+from ..store.log import Log
+from ..system import layout
+from ..system.errors import LedgerError
+from ..system.files import FileLock, read_bytes, write_atomically
+from ..system.home import Home
+from ..system.keys import content_key
+from .connection import open_server
+from .log import TeamLog
 
 _NAME = "hookledger/witness"
 _PATIENCE_SECONDS = 5
@@ -34,7 +33,8 @@ def cosign_waiting(team: TeamLog, home: Home) -> dict[str, str | None]:
         with team.writing():
             refusals[origin] = refusal = _witness(team, home, origin, note)
             line = None if refusal else cosignature(note, _NAME, private_key(home, "witness"), int(time.time()))
-            answer(team, origin, note, line, refusal)
+            sql = "UPDATE witnessed SET cosignature = ?, refusal = ? WHERE origin = ? AND note = ?"
+            team.run(sql, [line, refusal, origin, note])
     return refusals
 
 
@@ -67,18 +67,30 @@ def get_cosigned(log: Log, url: str) -> str | None:
     kept = signed_notes(log.home, log).get(log.origin, {})
     if not (note := kept.get("last")) or kept.get("cosigned", "").startswith(note):
         return kept.get("cosigned")
-    with connect_to_server(url) as team:
-        with team.writing():
-            is_new, line, refusal = (
-                submit_checkpoint(team, log.origin, note) if takes_checkpoints(team) else (False, None, None)
-            )
+    with open_server(url) as team:
+        is_new, line, refusal = submit_checkpoint(team, log.origin, note)
         deadline = time.monotonic() + _PATIENCE_SECONDS * is_new
         while not line and not refusal and time.monotonic() < deadline:
             time.sleep(0.2)
-            with team.writing():
-                _, line, refusal = submit_checkpoint(team, log.origin, note)
+            _, line, refusal = submit_checkpoint(team, log.origin, note)
     if refusal:
         raise LedgerError(f"{team.place} refuses to cosign the last checkpoint. {refusal}")
     if line and is_cosigned(note + line):
         keep_cosigned(log.home, log, note + line)
     return line and note + line
+
+
+def submit_checkpoint(team: TeamLog, origin: str, note: str) -> tuple[bool, str | None, str | None]:
+    """Whether it is new to the server, and the witness's cosignature or refusal so far."""
+    with team.writing():
+        return tuple(team.run("SELECT * FROM submit_checkpoint(?, ?)", [origin, note])[0])
+
+
+def submitted(team: TeamLog) -> list[tuple[str, str, str | None, str | None]]:
+    """Returns each origin with its last submitted checkpoint, and the cosignature or refusal of that."""
+    return team.run("SELECT * FROM witnessed ORDER BY origin")
+
+
+def require_right_to_witness(team: TeamLog) -> None:
+    """Makes the server refuse any login but the owner's. The statement changes no row."""
+    team.run("UPDATE witnessed SET refusal = NULL WHERE false")

@@ -2,7 +2,7 @@
 
 import re
 
-from ...events.system.errors import UsageError
+from ..system.errors import UsageError
 
 NO_DRIVER = "PostgreSQL needs an extra. In Hookledger's clone, run `pipx install --force '.[postgres]'`."
 _LONGEST = 4096

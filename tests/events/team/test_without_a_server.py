@@ -5,12 +5,12 @@ from pathlib import Path
 import pytest
 
 from hookledger.events.system.errors import UsageError
+from hookledger.events.team.address import driver_url, shown
+from hookledger.events.team.settings import chosen_url
 from hookledger.hooks import faults
 from hookledger.hooks.background import pusher
 from hookledger.hooks.background.pusher import mark_pushed
 from hookledger.projections.remotes import project_of_remote
-from hookledger.projections.team.address import driver_url, shown
-from hookledger.projections.team.settings import chosen_url
 
 URL = "postgresql://ann:s3cret@db.invalid/team"
 

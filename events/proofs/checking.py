@@ -6,8 +6,12 @@ from functools import partial
 from itertools import chain, islice
 from typing import TextIO
 
-from ...events.importing.transcripts import MAX_LINE_BYTES
-from ...events.proofs.notes import (
+from ..system.clock import to_iso
+from ..system.errors import UsageError
+from ..system.files import read_bytes
+from ..system.text import Json, decode_text, encoding_of
+from .bundle import check_bundle
+from .notes import (
     SIGNER,
     WITNESS,
     PublicKey,
@@ -18,15 +22,10 @@ from ...events.proofs.notes import (
     to_base64,
     witnessed_at,
 )
-from ...events.proofs.sealed_exports import PROOF_HEADING, Checked, check_export, check_proof
-from ...events.system.clock import to_iso
-from ...events.system.errors import UsageError
-from ...events.system.files import read_bytes
-from ...events.system.text import Json, clipped, decode_text, encode_json, encoding_of
-from ..output import counted, local_time, say
-from .bundle import check_bundle
+from .sealed_exports import PROOF_HEADING, Checked, check_export, check_proof
 
 _MOST_PROOF_LINES, _MOST_BLANK_LINES = 300, 2
+_LONGEST_LINE = 128 << 20
 _OF_THE_EVENT = ("origin", "sequence", "position", "at", "type", "session_id", "body")
 
 
@@ -79,7 +78,7 @@ def _check_text(lines: Iterator[str], key: PublicKey) -> tuple[str, Checked]:
 def _lines(file: TextIO) -> Iterator[str]:
     """Only what saving it in an editor or a shell may add is left out: a byte-order mark, and a few last newlines."""
     blank = 0
-    for number, line in enumerate(iter(partial(file.readline, MAX_LINE_BYTES), "")):
+    for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), "")):
         line = line.removesuffix("\n") if number else line.removesuffix("\n").removeprefix("\ufeff")
         if line:
             yield from [""] * blank
@@ -92,26 +91,3 @@ def _described(note: str, witness: PublicKey | None) -> Json:
     head, seconds = head_in(note), witnessed_at(note, witness) if witness else None
     row = {"name": head.name, "origin": head.origin, "size": head.size, "root": to_base64(head.root)}
     return row | {"has_cosignature": is_cosigned(note), "witnessed_at": seconds and to_iso(seconds * 1_000_000)}
-
-
-def print_check(found: Json) -> None:
-    if not found["ok"]:
-        say(found["problem"], "bold red")
-        return
-    erased = f", {found['erased']:,} of them erased" if found["erased"] else ""
-    say(f"This {found['kind']} is as the key's holder signed it: {counted(found['events'], 'event')}{erased}.", "green")
-    if event := found["event"]:
-        say(f"Event {event['origin']}:{event['sequence']}, {local_time(event['at'])}, {event['type'] or 'erased'}")
-        say(clipped(encode_json(event["body"]), 600), "dim")
-    for one in found["checkpoints"]:
-        seen = "it bears no cosignature"
-        if one["has_cosignature"]:
-            seen = (
-                f"witnessed at {local_time(one['witnessed_at'])}"
-                if one["witnessed_at"]
-                else "--witness checks its cosignature"
-            )
-        say(f"Checkpoint of {counted(one['size'], 'event')} of {one['origin']}; {seen}.")
-    if found["unproved"]:
-        say(f"{found['unproved']:,} came from another ledger's excerpt, and are under no checkpoint.", "yellow")
-    say("It does not show that nothing else happened, or that the key's holder recorded truly.", "dim")

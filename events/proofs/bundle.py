@@ -6,13 +6,13 @@ import zlib
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
-from ...events.proofs.notes import PublicKey, Untrue, notes_in
-from ...events.proofs.sealed_exports import Checked, check_export
-from ...events.proofs.signing import Signer, require_seal
-from ...events.system.files import replacing
+from ..system.files import replacing
+from .notes import PublicKey, Untrue, notes_in
+from .sealed_exports import Checked, check_export
+from .signing import Signer, require_seal
 from .zip_layout import check_layout
 
-SUMMARY, EVENTS, CHECKPOINTS = "summary.txt", "events.jsonl", "checkpoints.txt"
+EVENTS, CHECKPOINTS = "events.jsonl", "checkpoints.txt"
 _DIGESTS, _SEAL = "SHA256SUMS", "SHA256SUMS.note"
 _MOST_SMALL_BYTES, _MOST_BYTES = 1 << 20, 64 << 30
 

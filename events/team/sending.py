@@ -1,45 +1,25 @@
 """Ships a ledger's own events to the server. The server's head says where to resume."""
 
 import json
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ...events.own import OriginForked
-from ...events.store.envelope import Event, Labels
-from ...events.store.forking import fork
-from ...events.store.log import Log
-from ...events.store.origins import own_origins
-from ...events.store.verify import Erasures, excerpt_gaps
-from ...events.system import layout
-from ...events.system.errors import FileError, LedgerError
-from ...events.system.files import FileLock, read_bytes, write_atomically
-from ...events.system.keys import content_key
-from ...events.system.machine import new_origin, place_id
-from ..engine.folding import Progress
-from .appending import AppendOnlyLog, only_appends
+from ..own import OriginForked
+from ..store.envelope import Event, Labels
+from ..store.forking import fork
+from ..store.log import Log
+from ..store.origins import own_origins
+from ..store.verify import Erasures, excerpt_gaps
+from ..system import layout
+from ..system.errors import FileError, LedgerError
+from ..system.files import FileLock, read_bytes, write_atomically
+from ..system.keys import content_key
+from ..system.machine import new_origin, place_id
 from .bodies import sound_labels
-from .connection import connect_to_server
-from .folding import fold, mismatches
-from .schema import create_if_empty
-from .server import Standing, TeamLog
+from .log import Standing, TeamLog
 
 BATCH_EVENTS = 500
 _START_AGAIN = "`hookledger push --new-origin` sends what differs under a new origin, and the server keeps both."
-
-
-class Pushed(NamedTuple):
-    server: str
-    origin: str
-    events: int
-    """Sent by this push."""
-    held: int
-    head: str
-    """How many of this ledger's events the server now holds, and the chain hash of the last."""
-    foreign: int
-    """Events imported from other ledgers, which only those can push."""
-    unfolded: list[str]
-    """Why some of the server's views were left as they are."""
-    forked_from: str | None = None
-    """The origin that this ledger had until this push found it to be a copy."""
 
 
 class _Receipt(NamedTuple):
@@ -50,25 +30,9 @@ class _Receipt(NamedTuple):
     place: str = ""
 
 
-def push(log: Log, url: str, progress: Progress | None = None, *, anew: bool = False) -> Pushed:
-    """`anew` begins a new origin where the server would otherwise refuse this one."""
-    with FileLock(log.home.path(layout.SENDING_LOCK)), connect_to_server(url) as team:
-        with team.reading():
-            may_fold = not only_appends(team)
-        if may_fold:
-            create_if_empty(team)
-            team.require_right_to_append()
-        else:
-            team = AppendOnlyLog(team.connection, team.place)
-        forked_from = _fork_if_a_copy(log, team, anew)
-        sent = sum(_send(log, team, origin, progress) for origin in [*_earlier_origins(log, team), log.origin])
-        with team.reading():
-            _, _, held, head = team.standing(log.origin)
-        if may_fold:
-            fold(team, progress)
-        with team.reading():
-            unfolded = list(map(str, mismatches(team))) if may_fold else []
-    return Pushed(team.place, log.origin, sent, held, head.hex(), log.foreign_events(), unfolded, forked_from)
+def send_new_events(log: Log, team: TeamLog, progress: Callable[[int, int], None] | None) -> int:
+    """Sends what the server lacks of this ledger's own origins, and returns how many events that was."""
+    return sum(_send(log, team, origin, progress) for origin in [*_earlier_origins(log, team), log.origin])
 
 
 def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
@@ -86,7 +50,7 @@ def _can_go_on(log: Log, origin: str, standing: Standing) -> bool:
     return agrees and not standing.other_owner
 
 
-def _send(log: Log, team: TeamLog, origin: str, progress: Progress | None) -> int:
+def _send(log: Log, team: TeamLog, origin: str, progress: Callable[[int, int], None] | None) -> int:
     """Returns how many events it sent."""
     total, sent, erasures = log.head(origin)[0], 0, Erasures(log)
     while True:
@@ -107,7 +71,7 @@ def _send(log: Log, team: TeamLog, origin: str, progress: Progress | None) -> in
             return sent
 
 
-def _fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
+def fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
     log.origin = old = log.recording_origin()
     with team.reading():
         shared = _shared_with(log, team, standing := team.standing(old))

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from ...events.config.tables import Mistakes, Table
-from ...events.system.errors import UsageError
-from ...events.system.home import Home
+from ..config.tables import Mistakes, Table
+from ..system.errors import UsageError
+from ..system.home import Home
 from .address import driver_url
 
 CONFIGURED = "team"

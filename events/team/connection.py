@@ -6,9 +6,12 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ...events.system.errors import LedgerError
+from ..system.errors import LedgerError
+from ..system.home import find_home
 from .address import NO_DRIVER, driver_url, shown, unusable_url
-from .server import TeamLog
+from .log import TeamLog
+from .schema import require_ledger
+from .settings import chosen_url
 
 _NO_PRIVILEGE, _LOCK_TIMEOUT = "42501", "55P03"
 _DEFAULTS = {
@@ -28,7 +31,7 @@ def connect_to_server(url: str) -> Iterator[TeamLog]:
         import psycopg
     except ImportError:
         raise LedgerError(NO_DRIVER) from None
-    place = shown(url)
+    place = shown(url := chosen_url(find_home(), url))
     try:
         given = psycopg.conninfo.conninfo_to_dict(driver_url(url))
     except (psycopg.Error, UnicodeError):
@@ -46,6 +49,23 @@ def connect_to_server(url: str) -> Iterator[TeamLog]:
     except (psycopg.Error, sa.exc.DBAPIError) as error:
         cause: Any = getattr(error, "orig", error)
         raise LedgerError(f"{place}: {_explain(cause, isinstance(cause, psycopg.OperationalError))}") from None
+
+
+@contextmanager
+def open_server(url: str) -> Iterator[TeamLog]:
+    """Connects to a server that has this release's schema. No transaction is begun."""
+    with connect_to_server(url) as team:
+        require_ledger(team)
+        yield team
+
+
+@contextmanager
+def open_team_log(url: str) -> Iterator[TeamLog]:
+    """Opens one read-only snapshot of the server's log. That works before `team setup` has upgraded it, too."""
+    with connect_to_server(url) as team:
+        require_ledger(team, may_be_older=True)
+        with team.reading():
+            yield team
 
 
 def _explain(error: Any, is_operational: bool) -> str:

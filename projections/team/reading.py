@@ -5,35 +5,16 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 from ...events.store.envelope import Event
-from ...events.system.home import find_home
+from ...events.team.connection import open_team_log
+from ...events.team.log import TeamLog
 from ..engine.views import Views, views_of
-from .connection import connect_to_server
 from .copies import without_copies
 from .folding import lag_of, mismatches
 from .projects import team_projections
-from .schema import require_ledger
-from .server import TeamLog
-from .settings import chosen_url
 
 
 def _to_stderr(text: str) -> None:
     print(f"hookledger: {text}", file=sys.stderr)
-
-
-@contextmanager
-def open_server(url: str) -> Iterator[TeamLog]:
-    """A server that holds a ledger of this release's schema, outside any transaction."""
-    with connect_to_server(chosen_url(find_home(), url)) as team:
-        with team.reading():
-            require_ledger(team)
-        yield team
-
-
-@contextmanager
-def open_team_log(url: str) -> Iterator[TeamLog]:
-    """The server's log, as one snapshot."""
-    with open_server(url) as team, team.reading():
-        yield team
 
 
 @contextmanager

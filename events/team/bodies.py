@@ -1,8 +1,8 @@
 """The server checks the chain but cannot unpack a body, so its clients check bodies and their index columns."""
 
-from ...events.store.envelope import Event, Labels
-from ...events.store.verify import true_labels
-from .server import TeamLog
+from ..store.envelope import Event, Labels
+from ..store.verify import true_labels
+from .log import TeamLog
 
 
 def sound_labels(event: Event) -> Labels | None:
@@ -13,7 +13,7 @@ def sound_labels(event: Event) -> Labels | None:
         return None
 
 
-def relabel(team: TeamLog) -> int:
+def mend_labels(team: TeamLog) -> int:
     """Recompute index columns that another release, or a writer, got wrong. Returns how many events had such."""
     with team.reading():
         found = ((event, sound_labels(event)) for event in team.read())

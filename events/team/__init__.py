@@ -1,0 +1,1 @@
+"""The team's log on PostgreSQL: connecting, pushing events, witnessing and erasing. See docs/team.md."""
