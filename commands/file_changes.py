@@ -1,14 +1,17 @@
 """Changes to other programs' files: planned in full first, so that one bad file stops them all."""
 
+import codecs
 import os
+import re
 import stat
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ..events.system.errors import FileError, LedgerError
 from ..events.system.files import read_bytes, write_atomically
-from ..events.system.text import decode, encode_like, encoding_of
+from ..events.system.text import decode_text
 
 _MAX_SETTINGS_BYTES = 16 << 20
 
@@ -83,14 +86,31 @@ def merged(planned: Sequence[Change]) -> list[Change]:
     ]
 
 
-def editable_text(data: bytes | None) -> str:
-    """A host's settings as text. A byte that is not UTF-8 is carried along, so that `saved_like` writes it back."""
-    errors = "surrogateescape" if encoding_of(data or b"") == "utf-8" else "replace"
-    return decode(data or b"", errors).replace("\r\n", "\n").replace("\r", "\n")
+def editable_text(path: str, data: bytes | None) -> str:
+    """Returns the text of a file that is about to be edited. A file that is not UTF-8 is refused."""
+    try:
+        return decode_text(data or b"", path)
+    except FileError as error:
+        raise LedgerError(f"{error}. It was left untouched.") from None
 
 
 def saved_like(original: bytes | None, text: str) -> bytes:
-    """With the original's line ending and byte-order mark, but always in UTF-8, which is what hosts read."""
-    original = original if original and encoding_of(original) == "utf-8" else b""
-    mark, ending = encode_like(original, ""), "\r\n" if b"\r\n" in original else "\n"
-    return mark + text.replace("\n", ending).encode(errors="surrogateescape")
+    """Encodes the edited text with the byte-order mark and the line endings of the original file."""
+    original = original or b""
+    mark = codecs.BOM_UTF8 if original.startswith(codecs.BOM_UTF8) else b""
+    old, ending = original.removeprefix(mark), line_ending(original)
+    new = text.encode().replace(b"\n", ending)
+    old_lines, new_lines = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    if re.search(b"[\r\n]", old.replace(ending, b"")):
+        # The file mixes line endings, so each line that was there gets its own ending back.
+        for _, old_start, old_end, start, end in SequenceMatcher(
+            None, old.splitlines(), new.splitlines()
+        ).get_opcodes():
+            for index, line in zip(range(start, end), old_lines[old_start:old_end], strict=False):
+                new_lines[index] = new_lines[index].replace(ending, line.removeprefix(line.rstrip(b"\r\n")) or ending)
+    return mark + b"".join(new_lines)
+
+
+def line_ending(data: bytes) -> bytes:
+    """Returns the ending for the lines that are added to this file."""
+    return b"\r\n" if b"\r\n" in data else b"\n"

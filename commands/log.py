@@ -130,7 +130,7 @@ def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[Tre
     if path is None:
         return last_signed(find_home(), log)
     # No line of a checkpoint starts or ends in a space, but one that was pasted from a terminal or a mail may.
-    lines = decode_text(read_bytes(path)).split("\n")
+    lines = decode_text(read_bytes(path), path).split("\n")
     if not (notes := notes_in("".join(f"{line.strip()}\n" for line in lines))):
         raise UsageError(f"{path} holds no checkpoint.")
     try:

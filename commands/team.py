@@ -199,7 +199,9 @@ def erase(
             elif project:
                 erasure = plan_project(team, find_project(views, project))
             elif text is not None:
-                erasure = plan_text(team, decode_text(sys.stdin.buffer.read()) if text == "-" else text)
+                erasure = plan_text(
+                    team, decode_text(sys.stdin.buffer.read(), "the text on stdin") if text == "-" else text
+                )
             elif position is not None:
                 erasure = plan_one(team, position)
             else:

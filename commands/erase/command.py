@@ -55,7 +55,7 @@ def forget(
     """Erase a session, a project or a text, and everything that quotes it."""
     if sum(value is not None for value in (session, project, text)) != 1 or "" in (session, project):
         raise UsageError("Give one of --session, --project and --text.")
-    text = decode_text(sys.stdin.buffer.read()) if text == "-" else text
+    text = decode_text(sys.stdin.buffer.read(), "the text on stdin") if text == "-" else text
     with current_log() as log:
         wanted = None if text is None else wanted_text(text, cleaner_for(log.home))
         sweep_abandoned(log.home, 2)

@@ -17,7 +17,7 @@ from ...events.system import layout
 from ...events.system.errors import LedgerError
 from ...events.system.home import Home
 from ...events.system.keys import content_key
-from ...events.system.text import Json
+from ...events.system.text import Json, searchable_text
 from ...hooks.hosts import HOSTS
 from ...hooks.hosts.host import Host
 from ..file_changes import Change, checked, content_after, read_if_present
@@ -191,7 +191,7 @@ def shown_statusline(target: Target) -> str | None:
 
 def plan_uninstall(target: Target, home: Home, planned: Sequence[Change] = ()) -> list[Change]:
     before = content_after(planned, target.path)
-    if before is None or not (b"hookledger" in before.replace(b"\0", b"") or b"launch.py" in before):
+    if not re.search(r"hookledger|launch\.py", searchable_text(before or b"")):
         return []
     settings = target.parse(before)
     if not installed_handlers(settings) and not _has_our_statusline(settings):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ...events.system.errors import LedgerError
-from ...events.system.text import Json, comments_blanked
+from ...events.system.text import Json, comments_blanked, decode_text
 from ..file_changes import editable_text, saved_like
 
 _GONE = object()
@@ -26,7 +26,7 @@ class _Item(NamedTuple):
 
 def parse_settings(path: str, data: bytes | None, *, allows_comments: bool = False, exact: bool = False) -> Json:
     """With `exact`, the result also holds what a parser drops: comments, hidden keys and the spelling of numbers."""
-    written = editable_text(data)
+    written = editable_text(path, data)
     text = comments_blanked(written) if allows_comments else written
     hooks: Json = {"object_pairs_hook": _with_hidden_keys, "parse_float": lambda digits: (digits,)} if exact else {}
     try:
@@ -60,7 +60,7 @@ def _comments_in(text: str) -> list[str]:
 
 def render_settings(settings: Json, like: bytes | None) -> bytes:
     """The file `like`, with only those edits that make it say `settings`."""
-    text = editable_text(like)
+    text = decode_text(like or b"")
     blanked = comments_blanked(text)
     indent = found[1] if (found := re.search(r'^([ \t]+)"', blanked, re.MULTILINE)) else "  "
     if not blanked.strip():

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 
 from ...events.system.errors import LedgerError
 from ...events.system.home import Home
-from ...events.system.text import Json, decode_text
+from ...events.system.text import Json, searchable_text
 from ...hooks.hosts.host import MCP_SERVER, McpList
 from ..file_changes import Change, checked, content_after, read_if_present
 from .folder_lock import folder_lock
@@ -79,7 +79,7 @@ def _listing(target: Target) -> McpList | None:
 
 def _may_hold_ours(data: bytes | None) -> bool:
     """So that a file which is no concern of ours is not parsed, and cannot be in the way."""
-    return _MODULE in decode_text(data or b"")
+    return _MODULE in searchable_text(data or b"")
 
 
 def _is_ours(entry: object) -> bool:

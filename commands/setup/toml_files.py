@@ -13,7 +13,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from ...events.system.errors import LedgerError
-from ...events.system.text import Json
+from ...events.system.text import Json, decode_text
 from ..file_changes import editable_text, saved_like
 
 _KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^=])*+""")
@@ -31,7 +31,7 @@ class _Statement(NamedTuple):
 
 def parse_toml_settings(path: str, data: bytes | None) -> Json:
     try:
-        return tomlkit.parse(editable_text(data)).unwrap()
+        return tomlkit.parse(editable_text(path, data)).unwrap()
     except (TOMLKitError, RecursionError) as error:
         raise LedgerError(f"{path}: {error}. It was left untouched; mend it and try again.") from None
 
@@ -40,7 +40,7 @@ def with_table(data: bytes | None, keys: Sequence[str], table: Json | None) -> b
     """The file with this table at `keys`, or with none there. A new table goes at the end, where it captures no key."""
     keys, is_inline = tuple(keys), False
     kept: list[str] = []
-    for text, defined, table_depth in _statements(editable_text(data)):
+    for text, defined, table_depth in _statements(decode_text(data or b"")):
         if defined[: len(keys)] == keys:
             if table_depth is None and kept[-1:] == ["\n"]:
                 kept.pop()  # the blank line that was written above our heading

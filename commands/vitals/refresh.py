@@ -22,14 +22,14 @@ from ...events.store.own_events import record
 from ...events.system.clock import now
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import read_bytes
-from ...events.system.text import Json, decode_text, encode_like
+from ...events.system.text import Json, decode_text
 from ...hooks.advisers.brain.readings import record_reading
 from ...hooks.brain import FOLDER
 from ...hooks.brain.formats import parse_scope, parse_vitals
 from ...hooks.brain.nodes import Node, parse_nodes, plain_key, tidy
 from ...hooks.brain.workspace import VITALS, read_brain, writable_path
 from ...projections.vitals.brain_state import to_second
-from ..file_changes import Change, apply_changes, checked, read_if_present
+from ..file_changes import Change, apply_changes, checked, read_if_present, saved_like
 from .scan import Counts, count_markdown
 
 _MEASURED = (
@@ -42,13 +42,13 @@ def refresh_vitals(log: Log, workspace: str, project: str) -> str:
     """Returns the path of the file that it wrote."""
     path = writable_path(workspace, f"{FOLDER}/{VITALS}")
     before = read_if_present(path)
-    text = _text_of(before)
     try:
+        text = _text_of(before)
         scope, inflammation = parse_scope(text)
         text = with_counts(text, count_markdown(workspace, scope), inflammation)
     except FileError as error:
         raise LedgerError(f"{path}: {error}. It was left untouched; mend it and try again.") from None
-    apply_changes([checked(Change(path, before, encode_like(before or b"", text), "vitals"), _users_values)])
+    apply_changes([checked(Change(path, before, saved_like(before, text), "vitals"), _users_values)])
     if not is_excluded(log.home, workspace):
         record_reading(log, BrainRead(project=project), read_brain(log.home, workspace), partial(record, log))
     return path

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import read_bytes
-from ...events.system.text import decode_text
 from ...hooks.brain.formats import Scope
 
 MAX_FILE_BYTES = 64 << 20
@@ -24,9 +23,7 @@ class Counts(NamedTuple):
         return sum(self.md_lines > lines for lines in _LINES_FOR_INFLAMMATION)
 
     def plus(self, file: bytes) -> "Counts":
-        text = decode_text(file)
-        lines = text.count("\n") + (text[-1:] not in ("", "\n"))
-        return Counts(self.md_files + 1, self.md_lines + lines, self.md_bytes + len(file))
+        return Counts(self.md_files + 1, self.md_lines + len(file.splitlines()), self.md_bytes + len(file))
 
 
 def count_markdown(workspace: str, scope: Scope) -> Counts:

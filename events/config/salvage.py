@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from ..system.errors import FileError
 from ..system.files import read_bytes
-from ..system.text import decode_text
+from ..system.text import searchable_text
 
 FOLDER_START = r"(?:~[/\\]|/|[A-Za-z]:[/\\]|\\\\)"
 _QUOTED = rf"""["'\u2018\u201c]({FOLDER_START}[^"'\u2019\u201d\]\n\0]*)"""
@@ -14,10 +14,14 @@ _BARE = rf"""[=\[,]\s*({FOLDER_START}[^"',\]\n\0]*)"""
 
 
 def folders_meant_to_be_excluded(path: str) -> list[str]:
-    """Whatever looks like a folder, from `[recording]` or `exclude` to the next table. A pattern gives its parent."""
+    """Returns whatever looks like a folder, from `[recording]` or `exclude` up to the next table.
+
+    A name that holds a `*`, or a letter that could not be decoded, gives the folder above it.
+    """
     with suppress(OSError, FileError):
-        text = re.sub(r"(?m)^\s*#.*", "", decode_text(read_bytes(path)))
+        text = re.sub(r"(?m)^\s*#.*", "", searchable_text(read_bytes(path)))
         parts = re.findall(r"(?ims)^[ \t]*(?:\[?[ \t]*recording|exclude).*?(?=^[ \t]*\[+[a-z]|\Z)", text)
         folders = ((quoted or bare).strip() for quoted, bare in re.findall(f"{_QUOTED}|{_BARE}", "\n".join(parts)))
-        return [os.path.dirname(folder.partition("*")[0]) if "*" in folder else folder for folder in folders]
+        parted = (re.split("[*\ufffd\x01-\x08]", folder) for folder in folders)
+        return [os.path.dirname(start) if rest else start for start, *rest in parted]
     return []

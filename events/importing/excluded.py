@@ -14,7 +14,7 @@ from ..sources.files import kind_named
 from ..store.envelope import Event
 from ..store.log import Log
 from ..store.reading import read_event
-from ..system.text import Json, encoding_of
+from ..system.text import Json
 from .transcripts import Prepared, Stretch, records_of
 
 
@@ -70,9 +70,7 @@ class Exclusion:
         """A debug log does not say where its session worked, but it names the project's settings and files."""
         if not self._folders.real_paths:
             return False
-        with open(path, "rb") as file:
-            encoding = encoding_of(file.read(2))
-        with open(path, encoding=encoding, errors="replace") as file:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
             return any(map(self._folders.mentioned_in, file))
 
     def covers_any(self, events: Iterable[Event]) -> bool:

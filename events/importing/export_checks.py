@@ -15,7 +15,7 @@ from ..store.log import Log
 from ..store.origins import Head, heads_left_behind, own_origins, signers_of_imports
 from ..store.verify import Erasures
 from ..system.errors import LedgerError
-from ..system.text import Json, decode
+from ..system.text import Json
 from .export_seals import Seal, own_key
 from .transcripts import lines_of
 
@@ -61,7 +61,7 @@ def admit(log: Log, path: str, key: str | None) -> Admitted:
 def read_export(path: str) -> Iterator[tuple[Event, Json]]:
     with open(path, "rb") as file:
         for number, data in enumerate(lines_of(file), 1):
-            text = decode(data or b"?").strip()
+            text = (data or b"?").decode("utf-8-sig", "replace").strip()
             if not text:
                 continue
             try:

@@ -1,5 +1,6 @@
 """Finds what `import` was pointed at, and tells transcripts from exports and debug logs."""
 
+import codecs
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -14,13 +15,13 @@ from ..store.exchange import EXPORT_MARK
 from ..store.log import Log
 from ..system.errors import FileError, LedgerError
 from ..system.files import read_bytes
-from ..system.text import decode, encoding_of
 from .debug_logs import import_debug_log
 from .exports import import_export
 from .folders import files_under
 from .streaming import Report, import_transcripts
 from .transcripts import MAX_LINE_BYTES, first_records, is_document
 
+_NOT_UTF8 = "saved as UTF-16; save it as UTF-8"
 _TEXT_SUFFIXES = (".txt", ".log", ".json")
 """In a folder, such a file may be anything, and is passed over in silence if it is nothing of ours."""
 
@@ -47,7 +48,7 @@ def import_paths(
                     transcripts[path] = claude_files.age(path, first_records(path, 20))
                 elif kind in ("export", "debug log"):
                     others.append((kind, path))
-                elif path == given or not path.lower().endswith(_TEXT_SUFFIXES):
+                elif path == given or kind == _NOT_UTF8 or not path.lower().endswith(_TEXT_SUFFIXES):
                     report.skip(path, kind)
             except OSError as error:
                 report.skip(path, f"unreadable: {error.strerror}")
@@ -83,9 +84,9 @@ def _kind(path: str) -> str:
         return "set aside by the host"
     with open(path, "rb") as file:
         opening = file.read(256)
-    if encoding_of(opening) != "utf-8" and not is_debug_log(path):
-        return "saved as UTF-16; save it as UTF-8"
-    if re.match(r"\s*\[\s*\{", decode(opening)):
+    if opening.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _NOT_UTF8
+    if re.match(r"\s*\[\s*\{", opening.decode("utf-8-sig", "replace")):
         return "a JSON array; write one record on each line, as `jq -c '.[]'` does"
     records = first_records(path, 20)
     first = next(records, None)

@@ -9,7 +9,7 @@ from typing import TextIO
 from ..system.clock import to_iso
 from ..system.errors import UsageError
 from ..system.files import read_bytes
-from ..system.text import Json, decode_text, encoding_of
+from ..system.text import Json, decode_text
 from .bundle import check_bundle
 from .notes import (
     SIGNER,
@@ -31,7 +31,7 @@ _OF_THE_EVENT = ("origin", "sequence", "position", "at", "type", "session_id", "
 
 def key_in(given: str, kind: bytes = SIGNER) -> PublicKey:
     """The key itself, or a file that holds it."""
-    return parse_key(decode_text(read_bytes(given)) if os.path.isfile(given) else given, kind)
+    return parse_key(decode_text(read_bytes(given), given) if os.path.isfile(given) else given, kind)
 
 
 def check_file(path: str, key: str, witness: str | None) -> Json:
@@ -56,10 +56,12 @@ def _check(path: str, key: PublicKey) -> tuple[str, Checked]:
     if opening == b"PK":
         return "report", check_bundle(path, key)
     try:
-        with open(path, encoding=encoding_of(opening)) as file:
+        with open(path, encoding="utf-8") as file:
             return _check_text(_lines(file), key)
     except UnicodeError:
-        raise Untrue("it holds bytes that are not text") from None
+        raise Untrue(
+            "it holds bytes that are not UTF-8 text. If an editor or a shell saved it, save it as UTF-8"
+        ) from None
 
 
 def _check_text(lines: Iterator[str], key: PublicKey) -> tuple[str, Checked]:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from ..system.clock import from_iso, to_iso
 from ..system.keys import content_key
-from ..system.text import Json, encoding_of
+from ..system.text import Json
 from .claude_debug_log import CALL_MARKS
 from .claude_hooks import FOLDER, FOLDER_VARIABLE
 from .places import user_folder
@@ -22,9 +22,7 @@ _ONE_BATCH = 2_000_000
 
 def _lines(path: str) -> Iterator[str]:
     """The start of each line, without colours. Only a last line that is unfinished lacks its newline."""
-    with open(path, "rb") as raw:
-        encoding = encoding_of(raw.read(2))
-    with open(path, encoding=encoding, errors="replace") as file:
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
         while line := file.readline(_LONGEST_LINE):
             rest = line
             while rest and not rest.endswith("\n"):

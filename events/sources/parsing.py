@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from ..redaction.cleaning import MAX_DEPTH
-from ..system.text import Json, decode
+from ..system.text import Json, searchable_text
 
 MAX_PAYLOAD_BYTES = 64 << 20
 _NAMING_FIELDS = ("hook_event_name", "session_id", "cwd", "tool_name", "tool_use_id", "agent_id")
@@ -28,7 +28,7 @@ def parse_object(data: bytes) -> Json:
 
 def parse_objects(data: bytes) -> Iterator[Json]:
     """Yields the JSON objects that follow one another in the data. Raises ValueError on reaching anything else."""
-    text, start = decode(data).lstrip("\ufeff \t\r\n\0"), 0
+    text, start = data.decode("utf-8", "replace").lstrip("\ufeff \t\r\n\0"), 0
     while True:
         try:
             value, end = _DECODER.raw_decode(text, start)
@@ -60,12 +60,12 @@ def parse_or_salvage(data: bytes, naming_fields: Collection[str] = ()) -> Json:
     """Returns the payload, or if it cannot be parsed, a marker with the cause, the raw text and any ids in it."""
     if len(data) > MAX_PAYLOAD_BYTES:
         problem = f"larger than the limit of {MAX_PAYLOAD_BYTES >> 20} MiB"
-        text = decode(data[:65_536])
+        text = searchable_text(data[:65_536])
     else:
         try:
             return parse_object(data)
         except ValueError as error:
-            problem, text = str(error), decode(data)
+            problem, text = str(error), searchable_text(data)
     marker: dict[str, Any] = {"unreadable": problem}
     for name in (*_NAMING_FIELDS, *naming_fields):
         if found := re.search(rf'"{re.escape(name)}"\s*:\s*"([^"\\]{{1,1000}})"', text):

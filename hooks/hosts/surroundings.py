@@ -8,14 +8,14 @@ from contextlib import suppress
 from ...events.sources.fields import table
 from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
-from ...events.system.text import Json, comments_blanked, decode_text
+from ...events.system.text import Json, comments_blanked
 
 _TAIL_BYTES = 1 << 18
 
 
 def read_settings_file(path: str) -> Json:
     try:
-        return table(json.loads(comments_blanked(decode_text(read_bytes(path)))))
+        return table(json.loads(comments_blanked(read_bytes(path).decode("utf-8-sig", "replace"))))
     except (OSError, ValueError, RecursionError, FileError):
         return {}
 

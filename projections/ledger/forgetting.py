@@ -1,5 +1,6 @@
 """Chooses what `forget` and `prune` take, from the log and from the logs that were set aside."""
 
+import json
 from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +20,6 @@ from ...events.store.own_events import cleaner_for
 from ...events.store.speakers import Speakers
 from ...events.system import layout
 from ...events.system.home import Home
-from ...events.system.text import decode_text
 from ..engine.selection import Selection
 from ..engine.views import Views
 from ..local_views import open_views
@@ -84,7 +84,8 @@ def files_naming(home: Home, is_named_in: Callable[[str], bool]) -> list[str]:
     found = []
     for path in files_of(home, layout.DELETE_IF_NAMED):
         with suppress(FileNotFoundError):
-            found += [path] if is_named_in(decode_text(Path(path).read_bytes())) else []
+            data = Path(path).read_bytes()  # An earlier release may have kept a backup of JSON in UTF-16.
+            found += [path] if is_named_in(data.decode(json.detect_encoding(data), "replace")) else []
     return found
 
 

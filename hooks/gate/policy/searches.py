@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 
 from ....events.system.errors import FileError
 from ....events.system.files import read_bytes
-from ....events.system.text import decode_text
+from ....events.system.text import searchable_text
 from ..effects.trace import Trace
 from ..paths.access import Access
 from ..paths.comparing import base_name, has_glob, tidy
@@ -69,7 +69,7 @@ def _entries(folder: str) -> tuple[list[str], list[str]]:
 def _ignored(trace: Trace) -> list[str]:
     """The lines of the checkout's own .gitignore, each taken to apply at any depth."""
     try:
-        text = decode_text(read_bytes(f"{trace.call.worktree or trace.call.project}/.gitignore"))
+        text = searchable_text(read_bytes(f"{trace.call.worktree or trace.call.project}/.gitignore"))
     except (OSError, FileError):
         return []
     return [line for line in map(str.strip, text.splitlines()) if line and line[0] not in "#!"]

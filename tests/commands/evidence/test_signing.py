@@ -30,8 +30,16 @@ def test_one_session_is_handed_over_without_the_rest_and_erasure_breaks_no_proof
     assert "salaries" not in excerpt.read_text() and not auditor.ledger.exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_a_file_as_windows_saves_it_still_passes(key, machine, tmp_path, encoding):
+@pytest.mark.parametrize("name", ["key", "file"])
+def test_a_file_in_utf_16_is_named_with_the_remedy(key, machine, tmp_path, name):
+    for written, text in (("key", key), ("file", command("prove", "2"))):
+        (tmp_path / written).write_text(text, "utf-16" if written == name else "utf-8")
+    done = machine.run("verify", str(tmp_path / "file"), "--key", str(tmp_path / "key"), code=1)
+    assert str(tmp_path / name) in done.stdout + done.stderr and "save it as UTF-8" in done.stdout + done.stderr
+
+
+def test_a_file_as_windows_saves_it_still_passes(key, machine, tmp_path):
+    encoding = "utf-8-sig"
     (tmp_path / "key").write_text(f"{key}\n", encoding, newline="\r\n")
     for arguments in (("prove", "2"), ("export", "ours", "--format", "jsonl")):
         (tmp_path / "file").write_text(f"{command(*arguments)}\n\n", encoding, newline="\r\n")

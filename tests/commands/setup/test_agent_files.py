@@ -39,7 +39,7 @@ def test_init_writes_three_files_once_and_uninstall_removes_them(machine, scope,
 
 @pytest.mark.parametrize(
     "content",
-    [b"", b"# Mine\n", b"no newline", b"\xef\xbb\xbf# A\r\nb\r\n", b"caf\xe9\n\n", "# Café\r\n".encode("utf-16")],
+    [b"", b"# Mine\n", b"no newline", b"\xef\xbb\xbf# A\r\nb\r\n", b"caf\xc3\xa9\r\nmixed\n\n"],
 )
 def test_the_users_own_instructions_come_back_byte_for_byte(machine, content):
     path = machine.project / "CLAUDE.md"
@@ -48,6 +48,16 @@ def test_the_users_own_instructions_come_back_byte_for_byte(machine, content):
     assert path.read_bytes().startswith(content) and "\n## Hookledger\n" in decode_text(path.read_bytes())
     command("uninstall")
     assert path.read_bytes() == content
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_instructions_in_another_encoding_are_left_untouched_and_do_not_stop_an_uninstall(machine, encoding):
+    path = machine.project / "CLAUDE.md"
+    path.write_text("# Café\n", encoding)
+    said = machine.run(*INIT, "project", code=1).stderr
+    assert str(path) in said and "save it as UTF-8" in said
+    machine.run("uninstall")
+    assert path.read_bytes() == "# Café\n".encode(encoding)
 
 
 def test_text_added_after_the_section_is_kept(machine):

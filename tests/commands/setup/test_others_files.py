@@ -65,7 +65,7 @@ def test_what_was_written_below_our_table_outlives_its_update_and_removal(machin
     [
         b'{\n  "big": 1e400,\n  "fine": 0.10000000000000000001,\n  "list": [1,2],\n  "n": 1\n}\n',
         b'{"env": {"A": "1"}, "env": {"B": "\\u00e9\\ud83d"}, "n": 1}',
-        b'{\n\t"name": "Zo\xc3\xab, and one stray byte: \xff",\n\t"n": 1\n}',
+        b'{\n\t"name": "Zo\xc3\xab, and mixed line endings",\r\n\t"n": 1\n}',
     ],
 )
 def test_the_users_json_keeps_its_spelling(machine, name, own):
@@ -154,3 +154,13 @@ def test_a_held_lock_is_respected_and_a_stale_one_is_taken_over(machine, monkeyp
     os.utime(lock, (time.time() - 11,) * 2)
     command("init", "--host", "claude", "--mcp")
     assert not lock.exists() and "hookledger" in (machine.user / ".claude.json").read_text()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_settings_in_another_encoding_are_left_untouched_with_the_remedy(machine, encoding):
+    path = machine.user / ".claude" / "settings.json"
+    path.parent.mkdir(exist_ok=True)
+    path.write_text('{"name": "Zoë"}', encoding)
+    said = machine.run("init", "--host", "claude", code=1).stderr
+    assert str(path) in said and "save it as UTF-8" in said
+    assert path.read_bytes() == '{"name": "Zoë"}'.encode(encoding)

@@ -38,19 +38,23 @@ def states(log):
     [
         LOG,
         LOG.replace("\n", "\r\n").encode("utf-8-sig"),
-        LOG.encode("utf-16"),
         LOG.replace("[DEBUG]", "\x1b[2m[DEBUG]\x1b[0m").replace("\n", "\x1b[?25h\n"),
         LOG.replace("2025", "[2025").replace("Z ", "Z] "),
         LOG.replace("10:00:0", "12:00:0").replace("Z ", "+02:00\t"),
         LOG.replace("Watching", "x" * 3_000_000).encode() + b"\xff\x00 torn",
         "a banner\n" * 300 + LOG,
     ],
-    ids=["plain", "windows", "utf-16", "colours", "bracketed", "zone", "huge line", "banner"],
+    ids=["plain", "windows", "colours", "bracketed", "zone", "huge line", "banner"],
 )
 def test_calls_are_read_however_the_log_was_saved(log, tmp_path, data):
     report = import_files(log, write(tmp_path, data).parent)
     assert (report.files, report.events, calls(log)) == (1, 5, CALLS)
     assert steps_of(log)[0]["at"] == "2025-10-01T10:00:01.000000Z"
+
+
+def test_a_log_in_utf_16_is_named_even_in_a_folder(log, tmp_path):
+    report = import_files(log, write(tmp_path, LOG.encode("utf-16")).parent)
+    assert report.events == 0 and "save it as UTF-8" in str(vars(report))
 
 
 def test_importing_again_adds_only_what_the_log_gained(log, tmp_path):

@@ -43,7 +43,7 @@ REFLEXES: {sensory: *paths, motor: [migrations/**], inhibition: [drop database]}
 @pytest.mark.parametrize(
     "text", [HOMEOSTASIS, BLOCKS, ANCHORED, BLOCKS.replace("    ", "\xa0" * 4).replace(": ", ":\xa0")]
 )
-@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")])
+@pytest.mark.parametrize(("encoding", "ending"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_homeostasis_reads_the_same_however_it_is_typed_and_saved(text, encoding, ending):
     assert parse_homeostasis(decode_text(text.replace("\n", ending).encode(encoding))) == MEANT
 

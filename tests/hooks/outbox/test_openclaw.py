@@ -65,7 +65,7 @@ def test_outside_tmux_nothing_is_queued(log, host, registry):
     assert queue_what_is_due(log) == []
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_trial_wakes_the_first_enabled_agent(machine, log, registry, encoding):
     registry.write_text(json.dumps({"agents": [{**AGENTS[0], "enabled": False}, AGENTS[1]]}), encoding)
     assert try_sink(log, "openclaw")["ok"]

@@ -6,7 +6,7 @@ from itertools import product
 
 from ......events.system.errors import FileError
 from ......events.system.files import read_bytes
-from ......events.system.text import decode_text
+from ......events.system.text import searchable_text
 from ....paths.comparing import is_unknown, native
 from ....paths.names import words
 from ..run import Options, Run
@@ -72,7 +72,7 @@ def _by_manifest(run: Run) -> bool:
     texts = []
     for path in Options(run.arguments, "f filename").values("f filename") if "delete" in run.arguments else ():
         with suppress(OSError, ValueError, FileError):
-            texts.append(run.content(path) or decode_text(read_bytes(native(run.path(path)))))
+            texts.append(run.content(path) or searchable_text(read_bytes(native(run.path(path)))))
     is_rendered = run.piped and any({"kustomize", "template"} & {*line[:2]} for line in run.shell.origins.commands())
     holders = r"(?m)^kind: *(?:Namespace|PersistentVolume|StatefulSet|CustomResourceDefinition)"
     return bool(texts) and (is_rendered or any(re.search(holders, text) for text in texts))
