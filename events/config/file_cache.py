@@ -4,13 +4,13 @@ import json
 import os
 from collections.abc import Callable
 from contextlib import suppress
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 from ..system import layout
 from ..system.errors import FileError
 from ..system.files import read_bytes, write_atomically
 from ..system.home import Home
-from ..system.keys import sha256
 from ..system.text import decode_text
 
 

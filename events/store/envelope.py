@@ -3,9 +3,9 @@
 import json
 import os
 import zlib
+from hashlib import sha256
 from typing import NamedTuple
 
-from ..system.keys import sha256
 from ..system.text import Json, encode_json
 
 BODY_VERSION = 1

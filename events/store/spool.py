@@ -7,12 +7,13 @@ import time
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import sha256
 
 from ..system import layout
 from ..system.files import names_in, remove, write_atomically
 from ..system.flushing import flush_soon
 from ..system.home import Home
-from ..system.keys import new_key, sha256
+from ..system.keys import new_key
 from ..system.text import encode_json
 from .envelope import Draft
 from .log import Log

@@ -1,8 +1,8 @@
 """Gets what a process has written onto the disk within about a second, without making the writer wait for it."""
 
-import _thread
 import atexit
 import os
+import threading
 import time
 
 from .files import flush
@@ -13,16 +13,16 @@ _DELAY_SECONDS = 0.5
 waiting: list[str] = []
 """The files and folders that were written and are not yet known to be on the disk."""
 failures: list[OSError] = []
-"""What the disk answered to flushes that failed, until somebody reports it."""
-_timer, _flushing = _thread.allocate_lock(), _thread.allocate_lock()
+"""The errors of the flushes that failed, kept until somebody reports them."""
+_timer, _flushing = threading.Lock(), threading.Lock()
 
 
 def flush_soon(*paths: str) -> None:
-    """A thread flushes them shortly. A process that ends by `os._exit` must first see to those that are `waiting`."""
+    """Has a thread flush these paths shortly. A process that ends by `os._exit` must first flush what is `waiting`."""
     waiting.extend(paths)
     if _timer.acquire(blocking=False):
         try:
-            _thread.start_new_thread(_flush_after, (_DELAY_SECONDS,))
+            threading.Thread(target=_flush_after, args=(_DELAY_SECONDS,), daemon=True).start()
         except RuntimeError:  # no more threads are allowed
             _flush_after(0)
 
@@ -47,7 +47,7 @@ def _flush_after(seconds: float) -> None:
 def _forget_threads() -> None:
     """A forked child has none of its parent's threads, so their locks would never be released."""
     global _timer, _flushing
-    _timer, _flushing = _thread.allocate_lock(), _thread.allocate_lock()
+    _timer, _flushing = threading.Lock(), threading.Lock()
 
 
 atexit.register(flush_waiting)

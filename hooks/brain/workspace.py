@@ -3,6 +3,7 @@
 import os
 import sqlite3
 from contextlib import suppress
+from hashlib import sha256
 from typing import NamedTuple
 
 from ...events.config.file_cache import ParsedFile, read_cached
@@ -12,7 +13,6 @@ from ...events.sources.places import describe_place, project_of
 from ...events.system.clock import now
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.home import Home
-from ...events.system.keys import sha256
 from ...events.system.text import Json
 from ...projections.engine.live import LiveViews
 from ...projections.vitals.brain_state import Brain, Homeostasis, Strain, Vitals, assess

@@ -4,13 +4,13 @@ import json
 import os
 import re
 from collections.abc import Iterator, Mapping
+from hashlib import sha256
 
 from ...events.sources.codex.hooks import CALL_EVENTS, READER
 from ...events.sources.codex.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import name, table, tables, text
 from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
-from ...events.system.keys import sha256
 from ...events.system.text import Json, decode_text
 from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .replies import nested_reply, permission

@@ -4,13 +4,14 @@ import glob
 import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import PurePosixPath
 
 from ...redaction.results import command_in
 from ...system.clock import from_iso
 from ...system.errors import FileError
 from ...system.files import read_bytes
-from ...system.keys import content_key, sha256
+from ...system.keys import content_key
 from ...system.text import Json, decode_text, strings_in
 from ..fields import name, output_text, table, tables, without_empty
 from ..places import describe_past_place, user_folder

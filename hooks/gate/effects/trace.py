@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from hashlib import sha256
 
-from ....events.system.keys import sha256
 from ..limits import MAX_PATHS, Budget, TooComplex
 from ..model import Call, Session
 from ..paths.access import Access, Operation

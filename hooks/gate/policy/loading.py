@@ -3,12 +3,12 @@
 import json
 import os
 from functools import partial
+from hashlib import sha256
 from typing import Any
 
 from ....events.config.file_cache import read_cached
 from ....events.config.shapes import build
 from ....events.system.home import Home
-from ....events.system.keys import sha256
 from ..model import PROJECT_FILE, CustomRule, Policy
 
 
