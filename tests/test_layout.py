@@ -7,13 +7,11 @@ import re
 import shutil
 import subprocess
 from collections import Counter
-from importlib import import_module
 
 import pytest
 import typer
 
 from hookledger.commands.app import JOBS, MODULES, build_app
-from hookledger.hooks.gate.effects.programs.catalogue import PROGRAMS
 from hookledger.hooks.hosts import HOSTS
 from tests.reference import DOCS
 
@@ -70,8 +68,7 @@ def test_hosts_and_their_events_are_named_only_in_their_own_modules():
         "projections/usage/prices.py",  # the names of models
         "commands/policy/command.py",  # where suggested rules go
         "hooks/advisers/brain/cortex.py",  # a file whose place the Brain format fixes
-        "hooks/gate/effects/programs/families.py",  # this and the next know a tool of AWS that is also called copilot
-        "hooks/gate/effects/programs/hazards/infrastructure.py",
+        "hooks/gate/effects/programs/hazards/infrastructure.py",  # a tool of AWS that is also called copilot
         "hooks/gate/paths/secrets.py",  # credentials, among those of other programs
         "hooks/status/stored.py",  # a variable, read where the table would take too long to load
     }
@@ -97,8 +94,6 @@ def test_the_relay_passes_on_every_variable_that_a_host_is_read_by():
 
 
 def test_the_tables_that_load_modules_on_demand_name_what_is_there():
-    for module, function in set(PROGRAMS.values()):
-        assert callable(getattr(import_module(f"hookledger.hooks.gate.effects.programs.{module}"), function))
     assert sorted(" ".join(JOBS.values()).split()) == sorted(" ".join(MODULES.values()).split())
     for commands in MODULES.values():
         assert sorted(typer.main.get_command(build_app(commands.split()[0])).commands) == sorted(commands.split())

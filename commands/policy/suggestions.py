@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from urllib.parse import urlsplit
 
 from ...events.system.text import Json
-from ...hooks.gate.effects.programs.catalogue import SCRIPT_RUNNERS
+from ...hooks.gate.effects.programs.run import SCRIPT_RUNNERS
 from ...hooks.gate.effects.risks import risks
 from ...hooks.gate.effects.tools import FORBIDDEN_GRAPH_TOOLS, MCP_COMMAND_TOOLS, MCP_FILE_TOOLS, command_of, trace_call
 from ...hooks.gate.effects.trace import Trace

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...hooks.gate.effects.programs.run import Options
+from ...events.shell.options import Options
 from ...hooks.gate.effects.tools import LOCAL_SERVER_WORDS
 from ...hooks.gate.effects.trace import Trace
 from ...hooks.gate.paths.comparing import base_name, shown

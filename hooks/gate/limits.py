@@ -2,13 +2,12 @@
 
 import time
 
-MAX_COMMAND_LENGTH = 1_000_000
+from ...events.shell.limits import StepBudget, TooComplex
+
 MAX_VALUE_LENGTH = 2_000_000
 """Of a variable, a command's arguments or its output, once expanded."""
 MAX_CODE_LENGTH = 100_000
 """Of an inline script."""
-MAX_DEPTH = 32
-"""Of quotes, substitutions, wrappers, functions and compound statements inside one another."""
 MAX_WORDS = 10_000
 MAX_PATHS = 2_000
 MAX_ALTERNATIVES = 256
@@ -21,15 +20,11 @@ _SPENDS_PER_LOOK = 8
 """Reading the clock is a system call."""
 
 
-class TooComplex(Exception):
-    """A limit was passed."""
-
-
-class Budget:
+class Budget(StepBudget):
     """Shared by everything that takes part in one stage of the work."""
 
     def __init__(self, share: float = 1.0) -> None:
-        self._steps = 5 * MAX_WORDS
+        super().__init__()
         self._spends = 0
         self._deadline = time.thread_time() + share * MAX_SECONDS
 

@@ -1,6 +1,7 @@
 """Brace expansion: `a/{b,c}` is `a/b` and `a/c`."""
 
-from ..limits import MAX_ALTERNATIVES, TooComplex
+from ....events.shell.limits import TooComplex
+from ..limits import MAX_ALTERNATIVES
 from ..paths.comparing import MAX_PATH
 
 

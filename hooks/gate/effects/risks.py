@@ -2,7 +2,8 @@
 
 from contextlib import suppress
 
-from ..limits import Budget, TooComplex
+from ....events.shell.limits import TooComplex
+from ..limits import Budget
 from ..model import Call
 from ..paths.secrets import is_sensitive, reads_secret
 from .tools import trace_call

@@ -4,7 +4,8 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
 
-from ..limits import MAX_PATHS, Budget, TooComplex
+from ....events.shell.limits import TooComplex
+from ..limits import MAX_PATHS, Budget
 from ..model import Call, Session
 from ..paths.access import Access, Operation
 from ..paths.comparing import FETCHED, MAX_PATH, UNKNOWN, covers, portable, shown, tidy

@@ -1,17 +1,17 @@
 """Walks a script in order, keeping track of the folder, the variables and what flows through each pipe."""
 
-from ..limits import MAX_COMMAND_LENGTH, MAX_DEPTH, MAX_WORDS, Budget, TooComplex, capped, check_length
+from ....events.shell import syntax
+from ....events.shell.limits import MAX_COMMAND_LENGTH, MAX_DEPTH, TooComplex
+from ....events.shell.scanner import read_script
+from ....events.shell.syntax import Command, Redirect, Script, Statement, Word, is_assignment
+from ..limits import MAX_WORDS, Budget, capped, check_length
 from ..model import Call
 from ..paths.access import Operation
 from ..paths.comparing import BREAK, EITHER, FETCHED, MARKS, PIPED, SOME, UNKNOWN, tidy
 from .braces import alternatives
-from .programs import follow_program
-from .programs.run import Run
-from .shell.expansion import Scope, fields, starting_variables, value
-from .shell.grammar import Statement, parse_outline
-from .shell.origins import Origins
-from .shell.scanner import Scanner
-from .shell.syntax import Command, Redirect, Script, Word
+from .expansion import Scope, fields, starting_variables, value
+from .origins import Origins
+from .programs.catalogue import follow_program
 from .trace import Trace, join
 from .unreadable import give_up
 
@@ -42,7 +42,7 @@ class Walk:
         self.files: dict[str, str] = {}
         """What the command itself has put in files, in case it goes on to run one."""
         self.branch = trace.call.branch
-        self.command = Command(certain=True)
+        self.command = Command()
         """The one whose program is being followed."""
         self.environment = starting_variables(trace.call)
         self.origins = Origins(trace)
@@ -73,9 +73,8 @@ class Walk:
         return walk.trace
 
     def run_text(self, text: str, scope: Scope, stdin: str | None) -> str:
-        scanner = Scanner(text.replace(BREAK, " "), self.trace.budget)
-        script = scanner.script()
-        if not scanner.complete:
+        script, is_complete = read_script(text.replace(BREAK, " "), self.trace.budget)
+        if not is_complete:
             self.give_up(text)
         self._texts.append(text)
         output = self.run_script(script, scope, stdin)
@@ -83,10 +82,9 @@ class Walk:
         return output
 
     def run_script(self, script: Script, scope: Scope, stdin: str | None) -> str:
-        statement, valid = parse_outline(tuple(script.outline))
-        if not valid:
+        if not script.is_valid:
             self.give_up(self.text)
-        return self._run(statement, script, scope, stdin)
+        return self._run(script.body, scope, stdin)
 
     def run_words(self, words: list[str], scope: Scope, stdin: str | None) -> str:
         if not words:
@@ -97,7 +95,7 @@ class Walk:
             output = self._call_function(words, scope, stdin)
         else:
             piped = stdin is not None and stdin.startswith(PIPED)
-            output = follow_program(Run(self, scope, words, stdin and stdin.removeprefix(PIPED), piped))
+            output = follow_program(self, scope, words, stdin and stdin.removeprefix(PIPED), piped)
         self._depth -= 1
         return output
 
@@ -132,110 +130,109 @@ class Walk:
         if self._depth > 3 * MAX_DEPTH:
             raise TooComplex
 
-    def _run(self, statement: Statement, script: Script, scope: Scope, stdin: str | None) -> str:
+    def _run(self, statement: Statement, scope: Scope, stdin: str | None) -> str:
         self._descend(1)
-        kind, *parts = statement
         output = ""
-        if kind != "otherwise":
+        if not isinstance(statement, syntax.Fallback):
             scope.just_left = []
-        if kind == "command":
-            output = self._run_command(script.commands[parts[0]], scope, stdin)
-        elif kind == "sequence":
-            for step in parts:
-                output = capped(output + self._run(step, script, scope, stdin))
-        elif kind == "pipeline":
-            output = self._run_pipeline(parts, script, scope, stdin)
-        elif kind == "subshell":
-            output = self._run(parts[0], script, scope.copy(), stdin)
-        elif kind == "otherwise":
-            output = self._run_fallback(parts[0], script, scope, stdin)
-        elif kind == "choice":
-            output = self._run_choice(parts, script, scope, stdin)
-        elif kind == "redirected":
-            stdin, targets = self._redirect(script.commands[parts[1]].redirects, scope, stdin)
-            output = self._deliver(self._run(parts[0], script, scope, stdin), targets, scope)
-        elif kind == "for":
-            output = self._run_loop(statement, script, scope, stdin)
-        elif kind == "function":
-            self.trace.plain = False
-            scope.functions["".join(self._expand(script.commands[parts[0]].words, scope))] = (parts[1], script)
-        else:
-            self._expand(script.commands[parts[0]].words, scope)
+        match statement:
+            case Command():
+                output = self._run_command(statement, scope, stdin)
+            case syntax.Sequence():
+                for step in statement.steps:
+                    output = capped(output + self._run(step, scope, stdin))
+            case syntax.Pipeline():
+                output = self._run_pipeline(statement.stages, scope, stdin)
+            case syntax.Subshell():
+                output = self._run(statement.body, scope.copy(), stdin)
+            case syntax.Fallback():
+                output = self._run_fallback(statement.body, scope, stdin)
+            case syntax.Choice():
+                output = self._run_choice(statement.branches, scope, stdin)
+            case syntax.Redirected():
+                stdin, targets = self._redirect(statement.redirects, scope, stdin)
+                output = self._deliver(self._run(statement.body, scope, stdin), targets, scope)
+            case syntax.Loop():
+                output = self._run_loop(statement, scope, stdin)
+            case syntax.Function():
+                self.trace.plain = False
+                scope.functions["".join(self._expand(statement.name, scope))] = statement.body
+            case syntax.Words():
+                self._expand(statement.words, scope)
         self._depth -= 1
         return output
 
-    def _run_fallback(self, fallback: Statement, script: Script, scope: Scope, stdin: str | None) -> str:
+    def _run_fallback(self, fallback: Statement, scope: Scope, stdin: str | None) -> str:
         """What follows `||` may run or not. If it follows a `cd`, it runs where that failed."""
         skipped = scope.folders
-        output, folders = self._run_branch(fallback, scope.just_left or skipped, script, scope, stdin, is_else=True)
+        output, folders = self._run_branch(fallback, scope.just_left or skipped, scope, stdin, is_else=True)
         scope.may_be_in(skipped + folders)
         return FETCHED if FETCHED in output else ""
 
-    def _run_choice(self, branches: list[Statement], script: Script, scope: Scope, stdin: str | None) -> str:
+    def _run_choice(self, branches: list[Statement], scope: Scope, stdin: str | None) -> str:
         start = scope.folders
         output, ends = "", []
         for index, branch in enumerate(branches):
-            text, folders = self._run_branch(branch, start, script, scope, stdin, is_else=index > 0)
+            text, folders = self._run_branch(branch, start, scope, stdin, is_else=index > 0)
             output = capped(output + text)
             ends += folders
         scope.may_be_in(ends or start)
         return output
 
     def _run_branch(
-        self, branch: Statement, start: list[str], script: Script, scope: Scope, stdin: str | None, *, is_else: bool
+        self, branch: Statement, start: list[str], scope: Scope, stdin: str | None, *, is_else: bool
     ) -> tuple[str, list[str]]:
         """Its output, and the folders that it may move to: none, if it stays put or nothing runs after it."""
         scope.folders = start
         before = len(self.trace.commands)
         outer, self._is_in_else = self._is_in_else, is_else
-        output = self._run(branch, script, scope, stdin)
+        output = self._run(branch, scope, stdin)
         self._is_in_else = outer
         scope.just_left = []
         programs = [words[0] for words in self.trace.commands[before:]]
         moves = not MOVERS.isdisjoint(programs) and programs[-1] not in LEAVERS
         return output, scope.folders if moves else []
 
-    def _run_pipeline(self, stages: list[Statement], script: Script, scope: Scope, stdin: str | None) -> str:
+    def _run_pipeline(self, stages: list[Statement], scope: Scope, stdin: str | None) -> str:
         start = self.origins.mark()
-        output = self._run(stages[0], script, scope.copy(), stdin)
+        output = self._run(stages[0], scope.copy(), stdin)
         for stage in stages[1:]:
             self.origins.pipeline = start
             if FETCHED in output and self.trace.commands:
                 self.trace.flag("strict.download-pipe", " ".join(self.trace.commands[-1]))
-            output = self._run(stage, script, scope.copy(), PIPED + output)
+            output = self._run(stage, scope.copy(), PIPED + output)
         return output
 
-    def _run_loop(self, loop: Statement, script: Script, scope: Scope, stdin: str | None) -> str:
-        _, variable, values, body = loop
+    def _run_loop(self, loop: syntax.Loop, scope: Scope, stdin: str | None) -> str:
         self.trace.plain = False
-        name = "".join(self._expand(script.commands[variable].words, scope))
-        if values is None:
+        name = "".join(self._expand(loop.variable, scope))
+        if loop.values is None:
             items = scope.variables.get("@", UNKNOWN).split(BREAK)
         else:
             before = self.origins.mark()
-            items = self._expand(script.commands[values].words, scope)
-            self.origins.feed_variable(name, script.commands[values].words, before)
+            items = self._expand(loop.values, scope)
+            self.origins.feed_variable(name, loop.values, before)
         output = ""
         for item in dict.fromkeys(items or [SOME]):
             scope.variables[name] = item
-            output = capped(output + self._run(body, script, scope, stdin))
+            output = capped(output + self._run(loop.body, scope, stdin))
         return output
 
     def _call_function(self, words: list[str], scope: Scope, stdin: str | None) -> str:
         # Taken out while it runs, so that a function which calls itself is followed once.
-        body, script = function = scope.functions.pop(words[0])
+        body = scope.functions.pop(words[0])
         outer, before = dict(scope.variables), len(self.trace.commands)
         scope.set_arguments(words[1:])
-        output = self._run(body, script, scope, stdin)
+        output = self._run(body, scope, stdin)
         scope.set_arguments(outer.get("@", UNKNOWN).split(BREAK))
         for program, *arguments in self.trace.commands[before:]:
             for name in (argument.partition("=")[0] for argument in arguments if program == "local"):
                 scope.variables[name] = outer.get(name, UNKNOWN)
-        scope.functions[words[0]] = function
+        scope.functions[words[0]] = body
         return output
 
     def _run_command(self, command: Command, scope: Scope, stdin: str | None) -> str:
-        count = next((n for n, word in enumerate(command.words) if not _is_assignment(word)), len(command.words))
+        count = len(command.assignments())
         start = self.origins.pipeline if stdin and stdin.startswith(PIPED) else self.origins.mark()
         words = self._expand(command.words[count:], scope)
         # Assignments before a command apply to it alone, and not to the expansion of its arguments.
@@ -253,7 +250,7 @@ class Walk:
             output = self.run_words(words, inner, stdin)
             scope.variables["_"] = words[-1]
             if targets and _passes_all_on(words):
-                self.trace.keep(self.trace.reads[start[0] :], join(scope.cwd, targets[0][0]))
+                self.trace.keep(self.trace.reads[start.reads :], join(scope.cwd, targets[0][0]))
         else:
             output = "" if count else stdin or ""
         return self._deliver(output.removeprefix(PIPED), targets, scope)
@@ -262,7 +259,7 @@ class Walk:
         found: list[str] = []
         length = 0
         for word in words:
-            declares = found and found[0] in DECLARATIONS and _is_assignment(word)
+            declares = found and found[0] in DECLARATIONS and is_assignment(word)
             expanded = [value(word, scope, self)] if declares else fields(word, scope, self)
             found += expanded
             length += sum(map(len, expanded))
@@ -311,10 +308,3 @@ class Walk:
 def _passes_all_on(words: list[str]) -> bool:
     """Its output is a copy of what it read, or an edited one."""
     return words[0] in COPYING_FILTERS or (words[0] == "grep" and "-v" in words) or ".dump" in words
-
-
-def _is_assignment(word: Word) -> bool:
-    if not word or word[0][0] != "text" or word[0][2]:
-        return False
-    name, equals, _ = word[0][1].partition("=")
-    return bool(equals) and name.removesuffix("+").partition("[")[0].isidentifier()

@@ -10,9 +10,9 @@ from typing import Any, Literal, NamedTuple
 from ....events.config.settings import FEATURE_TABLES, Settings
 from ....events.config.tables import Mistakes, Table
 from ....events.config.validation import line_of, parse_toml
+from ....events.shell.limits import TooComplex
 from ....events.system.errors import FileError
 from ..effects.tools import COMMAND_TOOLS, trace_call
-from ..limits import TooComplex
 from ..model import Call, CustomRule
 from .custom import allowing_rule, matched_targets
 from .patterns import tool_name

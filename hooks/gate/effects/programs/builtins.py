@@ -2,11 +2,12 @@
 
 import os
 
+from .....events.shell.options import Options
+from .....events.shell.quoting import unescape
+from .....events.shell.scanner import read_script
+from .....events.shell.wrappers import unwrap
 from ...paths.comparing import BREAK, SOME, UNKNOWN, any_of, base_name, has_glob, portable, shown, tidy
-from ..shell.grammar import parse_outline
-from ..shell.quoting import unescape
-from ..shell.scanner import Scanner
-from .run import Options, Run
+from .run import Run
 
 MAKE_NO_FOLDER = ("cd", "pushd", "popd", "pwd", "ls", "echo", "printf", "export", "cat", "rm")
 
@@ -44,8 +45,8 @@ def alias(run: Run) -> str:
     """Whether an alias expands depends on the shell's options and on the line, so both meanings are followed."""
     for name, equals, text in (argument.partition("=") for argument in run.arguments):
         if equals and name.replace("-", "_").isidentifier():
-            script = Scanner(f'{name} "$@"\n{text} "$@"', run.trace.budget).script()
-            run.scope.functions[name] = (parse_outline(tuple(script.outline))[0], script)
+            script, _ = read_script(f'{name} "$@"\n{text} "$@"', run.trace.budget)
+            run.scope.functions[name] = script.body
     return ""
 
 
@@ -106,16 +107,10 @@ def printf(run: Run) -> str:
     return text
 
 
-def replace_shell(run: Run) -> str:
-    run.flag("strict.eval")
-    return run.execute(Options(run.arguments, "a", leading=True).operands)
-
-
 def command(run: Run) -> str:
-    options = Options(run.arguments, leading=True)
-    if options.has("v V"):
-        return locate(run)
-    return run.execute(options.operands, run.scope)
+    """Follows `command` and `builtin`, which run what follows in the same shell, so that a `cd` lasts."""
+    wrapped = unwrap(run.name, run.arguments)
+    return run.execute(list(wrapped.words), run.scope) if wrapped else locate(run)
 
 
 def trap(run: Run) -> str:

@@ -2,11 +2,12 @@
 
 import os
 
+from .....events.shell.options import Options
 from .....events.sources.patches import changes_in
 from ....hosts import HOSTS
 from ...paths.comparing import SOME, UNKNOWN, base_name, emptied, tidy, within
 from ..trace import PATCH_OPERATIONS
-from .run import Options, Run
+from .run import Run
 from .system import check_mode, check_owner
 
 

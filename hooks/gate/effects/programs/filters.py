@@ -3,9 +3,10 @@
 No script is run. A list of names keeps its folders unless the script may change them, and then it is unknown.
 """
 
+from .....events.shell.options import Options
 from ...limits import check_length
 from ...paths.comparing import FETCHED, SOME, UNKNOWN, has_glob, is_unknown
-from .run import Options, Run
+from .run import Run
 from .text import input_of, some_of
 
 MAX_SCRIPT_LENGTH = 200

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from itertools import takewhile
 
+from .....events.shell.options import Options
+from .....events.shell.wrappers import XARGS_VALUED
 from ...limits import check_length
 from ...paths.comparing import SOME, UNKNOWN
-from .run import Options, Run
+from .run import Run
 
 EXECUTORS = ("-exec", "-execdir", "-ok", "-okdir")
 NAME_TESTS = ("-name", "-iname")
@@ -94,8 +96,7 @@ def list_files(run: Run) -> str:
 
 
 def xargs(run: Run) -> str:
-    valued = "a arg-file d delimiter E I J L n max-args P max-procs s max-chars j jobs"
-    options = Options(run.arguments, valued, leading=True)
+    options = Options(run.arguments, XARGS_VALUED, leading=True)
     command, text = options.operands or ["echo"], run.stdin or UNKNOWN
     if listed := options.value("a arg-file"):
         run.touch("read", [listed])

@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable
 
+from .....events.shell.options import Options
 from .....events.system.errors import FileError
 from .....events.system.files import read_bytes
 from ...paths.comparing import SOME, UNKNOWN, base_name, has_glob, within
 from .git_losses import excuse_for
-from .run import Options, Run
+from .run import Run
 
 SHARED_BRANCHES = (
     *("main", "master", "trunk", "develop", "development", "dev"),

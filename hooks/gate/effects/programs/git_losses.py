@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
+from .....events.shell.options import Options
 from ...model import Session
 from ...paths.comparing import has_glob, portable, shown
 from ...paths.repository import MOST_CHANGES, changed_files, git, has_unsaved_work, is_on_another_branch
 from ..trace import join
-from .run import Options, Run
+from .run import Run
 
 _LEAVE_THE_WORK_AS_IT_IS = ("status", "diff", "log", "show", "fetch", "rev-parse", "checkout", "restore", "worktree")
 

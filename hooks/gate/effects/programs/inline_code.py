@@ -2,10 +2,10 @@
 
 import re
 
+from .....events.shell.quoting import unescape
 from ...limits import MAX_CODE_LENGTH, Budget
 from ...paths.access import Operation
 from ...paths.comparing import FETCHED, UNKNOWN
-from ..shell.quoting import unescape
 from .run import Run
 
 FILE_CALLS: dict[str, Operation] = {

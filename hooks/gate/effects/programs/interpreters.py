@@ -2,22 +2,50 @@
 
 from itertools import pairwise
 
+from .....events.shell.options import Options, generic_name
+from .....events.shell.wrappers import shell_options, unwrap
 from ...paths.comparing import FETCHED, UNKNOWN, base_name
-from ..shell.expansion import Scope
-from .catalogue import INTERPRETERS
-from .families import HAZARDS
+from ..expansion import Scope
 from .filters import substituted
+from .hazards.index import HAZARDS
 from .inline_code import follow_code
 from .powershell import as_bash
-from .run import Options, Run, family, unknown_program
+from .run import Run, unknown_program
 
+INTERPRETERS = {
+    # Name: the options that carry code, and the other options that take a value.
+    "python": ("c", "m W X"),
+    "pypy": ("c", "m W X"),
+    "node": ("e eval p print", "r require import loader input-type env-file"),
+    "ts-node": ("e eval p print", "r require P project"),
+    "zx": ("e eval", ""),
+    "ipython": ("c", "m"),
+    "R": ("e", "f file"),
+    "elixir": ("e", "r"),
+    "groovy": ("e", ""),
+    "luajit": ("e", "l"),
+    "irb": ("", "r"),
+    "nodejs": ("e eval p print", "r require"),
+    "bun": ("e eval", ""),
+    "deno": ("eval", ""),
+    "tsx": ("e eval", ""),
+    "ruby": ("e", "r I"),
+    "perl": ("e E", "I M"),
+    "php": ("r", "d c"),
+    "lua": ("e", "l"),
+    "Rscript": ("e", ""),
+    "julia": ("e", ""),
+    "osascript": ("e", "l"),
+    "tclsh": ("", ""),
+    "pwsh": ("", ""),
+    "powershell": ("", ""),
+}
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _MARKS = FETCHED + UNKNOWN + " "
 
 
 def shell(run: Run) -> str | None:
-    arguments = ["-" + word[1:] if word in ("+o", "+e", "+x", "+u") else word for word in run.arguments]
-    options = Options(arguments, "o O rcfile init-file", leading=True)
+    options = shell_options(run.arguments)
     if "n" in options.given or options.has("version help"):
         return ""
     scope = run.subshell()
@@ -70,13 +98,13 @@ def run_written_file(run: Run) -> None:
 
 
 def interpreter(run: Run) -> str | None:
-    name = family(run.name)
+    name = generic_name(run.name)
     code_options, valued = INTERPRETERS[name]
     arguments = run.arguments[1:] if name in ("deno", "bun") and run.arguments[:1] == ["run"] else run.arguments
     if name == "deno" and arguments[:1] == ["eval"]:
         arguments = ["--eval", *Options(arguments[1:]).operands]
-    if name.startswith("py") and "-m" in arguments and not Options(arguments[: arguments.index("-m")], valued).operands:
-        return run.execute(arguments[arguments.index("-m") + 1 :])
+    if module := unwrap(name, arguments):
+        return run.execute(list(module.words))
     if name in ("pwsh", "powershell"):
         for option, text in pairwise(arguments):
             if option.lower() in ("-c", "-command") and text != "-":
@@ -87,7 +115,7 @@ def interpreter(run: Run) -> str | None:
         run.trace.risks.add("install")
     code, files = "\n".join(options.values(code_options)), options.operands
     program = files[1:] if name == "bun" and files[:1] == ["x"] else files
-    if not code and program and family(base_name(program[0])) in HAZARDS and run.content(program[0]) is None:
+    if not code and program and generic_name(base_name(program[0])) in HAZARDS and run.content(program[0]) is None:
         return run.execute(program)  # manage.py, artisan
     if not code and not options.has("m version help V" + (" check" if name == "node" else "")):
         # After `php --` come the arguments of a script on standard input.

@@ -1,11 +1,12 @@
 """rsync and scp."""
 
+from .....events.shell.options import Options
 from ...paths.comparing import base_name, listing, tidy, within
 from ...paths.names import is_regenerable
 from ...paths.places import TEMP_FOLDERS
 from .files import landings
 from .hazards.uploads import check_sending
-from .run import Options, Run
+from .run import Run
 
 
 def _is_remote(path: str) -> bool:

@@ -1,7 +1,8 @@
 """Programs that download, upload or change things on a server."""
 
+from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, base_name
-from .run import Options, Run
+from .run import Run
 
 CURL_VALUED = (
     "o output output-dir X request H header d data data-raw data-binary data-urlencode json F form T upload-file "

@@ -3,65 +3,18 @@
 from collections.abc import Callable, Iterable
 
 from ...paths.access import Operation
-from ...paths.comparing import PIPED, base_name
-from ..shell.expansion import Scope, Shell
+from ...paths.comparing import PIPED
+from ..expansion import Scope, Shell
 from ..trace import join
-from .catalogue import PROGRAMS, SCRIPT_RUNNERS
-from .families import HAZARDS
-
-
-class Options:
-    """Options in any order and spelling: `-rf`, `-r -f`, `-ofile`, `--out=file`, `--out file`, up to `--`."""
-
-    def __init__(self, arguments: list[str], valued: str = "", *, leading: bool = False) -> None:
-        """`valued` names the options that take a value. If `leading`, the first operand ends the options."""
-        self.given: dict[str, list[str]] = {}
-        self.operands: list[str] = []
-        self.after_dashes: list[str] = []
-        takes_value = valued.split()
-        remaining = iter(arguments)
-        for argument in remaining:
-            if argument == "--":
-                self.after_dashes = list(remaining)
-                self.operands += self.after_dashes
-            elif argument.startswith("--"):
-                name, equals, value = argument[2:].partition("=")
-                self._add(name, next(remaining, "") if name in takes_value and not equals else value)
-            elif argument.startswith("-") and len(argument) > 1:
-                for end, letter in enumerate(argument[1:64], 2):
-                    if letter in takes_value:
-                        self._add(letter, argument[end:] or next(remaining, ""))
-                        break
-                    self._add(letter, "")
-            else:
-                self.operands += [argument, *remaining] if leading else [argument]
-
-    def _add(self, name: str, value: str) -> None:
-        self.given.setdefault(name, []).append(value)
-
-    def has(self, names: str) -> bool:
-        """Any of `names`, or an abbreviation of a long one."""
-        return any(
-            name == given or (len(given) > 2 and name.startswith(given))
-            for name in names.split()
-            for given in self.given
-        )
-
-    def values(self, names: str) -> list[str]:
-        return [value for name in names.split() for value in self.given.get(name, ())]
-
-    def value(self, names: str) -> str:
-        return next(reversed(self.values(names)), "")
 
 
 class Run:
-    def __init__(self, shell: Shell, scope: Scope, words: list[str], stdin: str | None, piped: bool) -> None:
+    def __init__(self, shell: Shell, scope: Scope, name: str, words: list[str], stdin: str | None, piped: bool) -> None:
         self.shell = shell
         self.trace = shell.trace
         self.scope: Scope = scope
         self.words = words
-        name = base_name(words[0])
-        self.name = name.lower() if name not in PROGRAMS and _is_known(family(name.lower())) else name
+        self.name = name
         self.arguments: list[str] = words[1:]
         self.stdin = stdin
         self.piped = piped
@@ -97,29 +50,24 @@ class Run:
 
     def execute(self, words: list[str], scope: Scope | None = None) -> str:
         """Run another program on the same input."""
-        return self.shell.run_words(words, scope or self.subshell(), self._input())
+        return self.shell.run_words(words, scope or self.subshell(), self.handed_on())
 
     def interpret(self, text: str, scope: Scope | None = None) -> str:
         """Run shell text on the same input."""
-        return self.shell.run_text(text, scope or self.subshell(), self._input())
+        return self.shell.run_text(text, scope or self.subshell(), self.handed_on())
 
-    def _input(self) -> str | None:
+    def handed_on(self) -> str | None:
         return PIPED + (self.stdin or "") if self.piped else self.stdin
-
-
-def family(name: str) -> str:
-    """python3.12 is python, mkfs.ext4 is mkfs, rm.exe is rm, and rimraf@5 is rimraf."""
-    if name.startswith(("mkfs.", "newfs_")):
-        return "mkfs"
-    return name.partition("@")[0].removesuffix(".exe").removesuffix(".cmd").rstrip("0123456789.")
-
-
-def _is_known(name: str) -> bool:
-    return name in PROGRAMS or name in HAZARDS
 
 
 Program = Callable[[Run], str | None]
 
+SCRIPT_RUNNERS = (
+    *("pytest", "jest", "vitest", "rspec", "mypy", "pyright", "go test", "go vet", "dotnet test"),
+    *("cargo test", "cargo check", "cargo clippy", "npm test", "pnpm test", "yarn test"),
+    *("npm run", "pnpm run", "yarn run", "mise run"),
+)
+"""They check or run the project's own code, which alone knows what their arguments mean."""
 OUTPUT_OPTIONS = (
     *("-o", "-out", "-keyout", "--out", "--output", "--outfile", "--out-file", "--outdir", "--outDir", "--out-dir"),
     *("--output-dir", "--target"),

@@ -1,9 +1,29 @@
 """Programs that change permissions, disks, or Hookledger itself."""
 
+from .....events.shell.options import Options
 from ...paths.comparing import MAX_NAME, UNKNOWN
-from .catalogue import DISK_ACTIONS, DISK_TOOLS
-from .run import Options, Run
+from .run import Run
 
+DISK_TOOLS = {
+    # Name: the arguments with which it only looks.
+    **dict.fromkeys(
+        ("mkfs", "ddrescue", "mke2fs", "mkswap", "mkdosfs", "mkntfs", "blkdiscard", "pvcreate", "cfdisk"), ()
+    ),
+    **dict.fromkeys(("fdisk", "gdisk", "sfdisk"), ("-l", "--list", "-d", "--dump")),
+    "parted": ("-l", "--list", "print"),
+    **dict.fromkeys(("lvremove", "lvreduce", "pvremove"), ("-t", "--test")),
+}
+DISK_ACTIONS = {
+    # Name: how the arguments start with which it writes.
+    "wipefs": ("-a", "--all", "-o", "--offset", "-fa"),
+    "sgdisk": ("-Z", "-z", "-o", "-n", "-d", "-t", "-g", "-R", "--zap", "--clear", "--new", "--delete"),
+    "mdadm": ("-C", "--create", "--zero-superblock"),
+    "zpool": ("create", "labelclear"),
+    "badblocks": ("-w", "-svw"),
+    "cryptsetup": ("luksFormat", "erase", "luksErase"),
+    "nvme": ("format", "sanitize"),
+    "hdparm": ("--security-erase", "--write-sector"),
+}
 DISKUTIL_ERASERS = ("erase", "zerodisk", "randomdisk", "secureerase", "partitiondisk", "reformat", "delete")
 OWN_COMMANDS = {"forget": "ledger.alter", "prune": "ledger.alter", "uninstall": "settings.hooks"}
 

@@ -1,7 +1,8 @@
 """Programs that show, select from or query files."""
 
+from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, SOME, UNKNOWN
-from .run import Options, Run
+from .run import Run
 
 SEARCH_VALUED = (
     "e regexp f file A B C m max-count context after-context before-context g glob iglob t type T type-not "

@@ -1,6 +1,7 @@
 """Developer tools that write where their arguments say."""
 
-from .run import Options, Run, unknown_program
+from .....events.shell.options import Options
+from .run import Run, unknown_program
 
 REWRITING_OPTIONS = {
     # These only print or report without one. The other formatters rewrite unless told only to check.

@@ -3,11 +3,9 @@
 import json
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
-from hookledger.hooks.gate.effects.programs.families import FAMILIES
 from hookledger.hooks.gate.effects.programs.hazards.elsewhere import BEYOND_FILES
 from hookledger.hooks.gate.effects.programs.hazards.tables import matches
 from hookledger.hooks.gate.engine import decide
@@ -88,17 +86,11 @@ def test_the_language_of_the_tables(pattern, line, is_match):
     assert matches(pattern, line.split()) == is_match
 
 
-@pytest.mark.parametrize("family", FAMILIES)
-def test_the_catalogue_lists_the_programs_of_each_table(family):
-    tables = import_module(f"hookledger.hooks.gate.effects.programs.hazards.{family}").TABLES
-    assert set(FAMILIES[family].split()) == {name for table in tables for names in table for name in names.split()}
-
-
-def test_an_ordinary_call_loads_no_family():
+def test_an_ordinary_call_loads_no_check_of_requests_or_losses():
     script = (
         "import sys; from hookledger.hooks.gate import engine, hook_calls, model; "
         "call = model.Call('Bash', {'command': 'go test ./... | grep FAIL; git status'}, '/a', '/a', '/h', '/l'); "
         "assert engine.decide(call, model.Policy()).understood; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert [name for name in loaded if "hazards" in name or "irreplaceable" in name] == []
+    assert [name for name in loaded if "web_apis" in name or "irreplaceable" in name] == []

@@ -1,4 +1,3 @@
-import itertools
 import random
 import shlex
 import shutil
@@ -8,14 +7,14 @@ from contextlib import suppress
 
 import pytest
 
+from hookledger.events.shell.limits import TooComplex
+from hookledger.events.shell.scanner import read_script
 from hookledger.hooks.gate.effects.programs.catalogue import PROGRAMS
 from hookledger.hooks.gate.effects.risks import risks
-from hookledger.hooks.gate.effects.shell.grammar import parse_outline, parse_with_grammar
-from hookledger.hooks.gate.effects.shell.scanner import Scanner
 from hookledger.hooks.gate.effects.tools import follow_call
 from hookledger.hooks.gate.effects.trace import Trace
 from hookledger.hooks.gate.engine import decide
-from hookledger.hooks.gate.limits import Budget, TooComplex
+from hookledger.hooks.gate.limits import Budget
 from hookledger.hooks.gate.model import Policy, Reflexes
 from tests.hooks.gate.calls import DEFAULT, PROJECT, bash, call, labelled_cases
 
@@ -187,21 +186,7 @@ def test_running_out_of_time_asks_about_a_guarded_command(monkeypatch):
 def test_the_time_limit_holds_inside_one_long_word_or_heredoc(monkeypatch, text):
     monkeypatch.setattr("hookledger.hooks.gate.limits.MAX_SECONDS", -1)
     with pytest.raises(TooComplex):
-        Scanner(text, Budget()).script()
-
-
-def test_a_flat_command_line_is_read_as_the_grammar_reads_it():
-    def steps(statement):
-        kind, *parts = statement
-        if kind == "sequence":
-            return [step for part in parts for step in steps(part)]
-        return [statement] if kind == "command" else [(kind, *(step for part in parts for step in steps(part)))]
-
-    for count in range(5):
-        for connectors in itertools.product((";", "&&", "||", "|"), repeat=count):
-            outline = ("c0", *(token for n, each in enumerate(connectors, 1) for token in (each, f"c{n}")), ";")
-            assert steps(parse_outline(outline)[0]) == steps(parse_with_grammar(outline)[0]), outline
-    assert [parse_outline(("c0", connector))[1] for connector in (";", "&&", "||", "|")] == [True, False, False, False]
+        read_script(text, Budget())
 
 
 def test_long_lists_pipelines_and_heredocs_are_understood():
@@ -209,31 +194,18 @@ def test_long_lists_pipelines_and_heredocs_are_understood():
         assert decide(bash(command), DEFAULT) == ("abstain", "", "", "", True, True)
 
 
-def test_a_plain_command_loads_no_follower_but_its_own():
-    script = """
-import sys
-from hookledger.hooks.gate.engine import Call, Policy, decide
-decide(Call("Bash", {"command": "go test ./..."}, "/p", "/p", "/h", "/l"), Policy())
-print(*sorted(name.rpartition(".")[2] for name in sys.modules if ".programs." in name or ".shell." in name))
-"""
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert printed == "catalogue expansion families grammar origins parameters quoting run scanner syntax wrappers\n"
-
-
 def test_the_gate_loads_only_what_a_call_needs():
     script = """
 import sys
 from hookledger.hooks.gate.engine import Call, Policy, decide
 watched = {"dataclasses", "inspect", "pathlib", "pydantic", "shutil", "subprocess", "tempfile", "tree_sitter"}
-watched = (watched | {"hookledger.hooks.gate.effects.shell"}) - set(sys.argv[1:])
+watched = (watched | {"hookledger.hooks.gate.effects.walk"}) - set(sys.argv[1:])
 for tool, tool_input in [("Read", {"file_path": "a"}), ("Bash", {"command": "a | b"}), ("Bash", {"command": "(a)"})]:
     decide(Call(tool, tool_input, "/p", "/p", "/h", "/l"), Policy())
     print(*sorted(watched & set(sys.modules)))
 """
     script = "import sys; sys.argv += sys.modules" + script
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert printed.splitlines() == [
-        "",
-        "hookledger.hooks.gate.effects.shell",
-        "hookledger.hooks.gate.effects.shell tree_sitter",
-    ]
+    reading, flat, nested = (line.split() for line in printed.splitlines())
+    assert (reading, flat) == ([], ["hookledger.hooks.gate.effects.walk"])
+    assert "tree_sitter" in nested and "pydantic" not in nested

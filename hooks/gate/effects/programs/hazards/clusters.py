@@ -4,12 +4,13 @@ import re
 from contextlib import suppress
 from itertools import product
 
+from ......events.shell.options import Options
 from ......events.system.errors import FileError
 from ......events.system.files import read_bytes
 from ......events.system.text import searchable_text
 from ....paths.comparing import is_unknown, native
 from ....paths.names import words
-from ..run import Options, Run
+from ..run import Run
 from .tables import Table, is_listed, matches, operands_of
 from .targets import ask_unless_throwaway
 

@@ -3,8 +3,9 @@
 import re
 from functools import partial
 
+from ......events.shell.options import Options, generic_name
 from ....paths.comparing import is_unknown
-from ..run import Options, Run, family
+from ..run import Run
 from .queries import built_statement, destructive_call, destructive_statement
 from .tables import Table, is_listed, is_trial
 from .targets import ask_unless_throwaway
@@ -64,11 +65,12 @@ SCRIPT_CLIENTS: Table = {
     "mix": ("run|eval",),
     "iex": ("",),
 }
+VERBS = ("rpc", "eval")
 TABLES = (COMMANDS, SQL_CLIENTS, SCRIPT_CLIENTS)
 
 
 def check(run: Run) -> None:
-    if is_listed(run, COMMANDS) or (family(run.name).endswith("-cli") and _empties_a_cache(run)):
+    if is_listed(run, COMMANDS) or (generic_name(run.name).endswith("-cli") and _empties_a_cache(run)):
         ask_unless_throwaway(run, RULE)
     if (
         run.name == "duckdb"
@@ -78,7 +80,7 @@ def check(run: Run) -> None:
         return  # it works in memory
     find_statement = partial(destructive_statement, undoes_drops=not run.name.startswith(("my", "maria", "sqlplus")))
     for table, find in ((SQL_CLIENTS, find_statement), (SCRIPT_CLIENTS, destructive_call)):
-        is_client = is_listed(run, table) or (table is SCRIPT_CLIENTS and run.arguments[:1] in (["rpc"], ["eval"]))
+        is_client = is_listed(run, table) or (table is SCRIPT_CLIENTS and "".join(run.arguments[:1]) in VERBS)
         if is_client and (found := find(";\n".join(_texts(run)))):
             ask_unless_throwaway(run, RULE, found)
 

@@ -2,12 +2,13 @@
 
 import shlex
 
+from ......events.shell.options import Options, generic_name
 from ....paths.access import Access
 from ....paths.comparing import base_name, emptied, within
 from ....paths.names import is_precious_file, is_precious_folder, is_regenerable, is_throwaway
 from ....paths.places import DISKS, TEMP_FOLDERS
 from ...trace import Trace, fingerprint
-from ..run import Options, Run, family
+from ..run import Run
 from .tables import Table, is_listed
 from .targets import identity_of_call
 
@@ -61,7 +62,7 @@ def check(run: Run) -> None:
 
 def _carried(run: Run) -> tuple[list[str], str, list[str] | None]:
     """The words that name the place, the command, and for a new container the only folders that outlive it."""
-    name, arguments = family(run.name), run.arguments
+    name, arguments = generic_name(run.name), run.arguments
     if name == "ssh":
         host, *rest = Options(arguments, _SSH_VALUED, leading=True).operands or [""]
         return [host.rpartition("@")[2]], " ".join(Options(rest, _SSH_VALUED, leading=True).operands), None

@@ -1,8 +1,9 @@
 """Infrastructure as code, clouds and hosting platforms."""
 
+from ......events.shell.options import Options, generic_name
 from ....paths.comparing import base_name
 from ....paths.names import is_regenerable
-from ..run import Options, Run, family
+from ..run import Run
 from .tables import Table, is_listed, is_trial, matches, operands_of
 from .targets import ask_unless_throwaway, is_loopback
 
@@ -104,6 +105,10 @@ def check(run: Run) -> None:
 
 def _applies_unread(run: Run) -> bool:
     """Its question is answered by a pipe, or its plan is made in the same call."""
-    if family(run.name) not in _TERRAFORM.split() or not matches("apply", run.arguments) or is_trial(run.arguments):
+    if (
+        generic_name(run.name) not in _TERRAFORM.split()
+        or not matches("apply", run.arguments)
+        or is_trial(run.arguments)
+    ):
         return False
     return run.stdin is not None or any(matches("plan -out", words[1:]) for words in run.trace.commands)

@@ -7,7 +7,7 @@ import shlex
 from ....paths.names import is_throwaway
 from ....paths.secrets import holds_secrets
 from ...trace import Trace, fingerprint
-from ..families import HAZARDS
+from .index import HAZARDS
 from .queries import destructive_statement
 from .web_apis import RESOURCES
 

@@ -2,10 +2,11 @@
 
 import re
 
+from ......events.shell.options import Options, generic_name
 from .....hosts import HOSTS
 from ....paths.comparing import SOME, base_name, is_unknown
 from ....paths.names import words
-from ..run import Options, Run, family
+from ..run import Run
 from .tables import Table, is_listed, is_trial
 from .targets import ask
 
@@ -43,7 +44,7 @@ def check(run: Run) -> None:
 
 
 def _kills_broadly(run: Run) -> bool:
-    name, arguments = family(run.name), run.arguments
+    name, arguments = generic_name(run.name), run.arguments
     signals = (*arguments[:1], " ".join(arguments[:2]))
     if is_trial(arguments) or any(re.fullmatch(_HARMLESS_SIGNALS, one) for one in signals):
         return False
@@ -98,6 +99,6 @@ def is_shared(pattern: str) -> bool:
         word = re.sub(r"\.[*+]|[\[\]()^$\\]", "", alternative).strip()
         word = re.sub(r" (?:run|exec|-m|-jar)$", "", word).removeprefix("com.").removesuffix("_modules")
         program = base_name(word) if "bin/" in word and " " not in word else word
-        if family(program) in SHARED_NAMES or (len(word) < 3 and not is_unknown(word) and SOME not in word):
+        if generic_name(program) in SHARED_NAMES or (len(word) < 3 and not is_unknown(word) and SOME not in word):
             return True
     return False

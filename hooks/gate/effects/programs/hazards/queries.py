@@ -2,7 +2,8 @@
 
 import re
 
-from ....limits import MAX_CODE_LENGTH, MAX_COMMAND_LENGTH
+from ......events.shell.limits import MAX_COMMAND_LENGTH
+from ....limits import MAX_CODE_LENGTH
 from ....paths.names import is_throwaway
 
 _NOT_CODE = r"""--[^\n]*|/\*[\s\S]*?(?:\*/|\Z)|'(?:[^'\\]|\\[\s\S])*+'?"""

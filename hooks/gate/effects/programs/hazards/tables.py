@@ -12,7 +12,8 @@ from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from ..run import Run, family
+from ......events.shell.options import generic_name
+from ..run import Run
 
 Table = Mapping[str, Sequence[str]]
 """Programs, separated by spaces, and their patterns."""
@@ -35,7 +36,7 @@ def operands_of(run: Run, table: Table) -> list[str]:
 
 
 def _patterns(run: Run, table: Table) -> list[str]:
-    own = {run.name, family(run.name)}
+    own = {run.name, generic_name(run.name)}
     return [pattern for names, listed in table.items() if own.intersection(names.split()) for pattern in listed]
 
 

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from ......events.shell.options import generic_name
+from ......events.shell.syntax import fixed_text
 from ......events.system.keys import content_key
 from ....paths.comparing import is_unknown, shown
 from ....paths.names import is_throwaway
 from ...trace import fingerprint
-from ..run import Run, family
+from ..run import Run
 
 _CHOOSES_A_TARGET = (
     r"(?i)^(?!.*(?:pass|user|secret|snapshot|profile))(?:[defhnpsu]|.*(?:env|database|db|url|uri|dsn|host|settings|stage|stack"
@@ -59,7 +61,7 @@ def _names(run: Run) -> Iterable[str]:
     """With those of its wrappers, as in `dotenv -e .env.test`. A login, a query or a script's path names no target."""
     variables = run.shell.origins.variables()
     yield from (*run.trace.host_names, *(name for name in variables if re.search(_CHOOSES_A_TARGET, name[:100])))
-    spelled = ["".join(text for kind, text, _ in word if kind == "text") for word in run.shell.command.words]
+    spelled = [fixed_text(word) for word in run.shell.command.words]
     for words in (_settings(run), run.arguments, spelled):
         for previous, word in zip(["", *words], words, strict=False):
             name, equals, value = word[:2000].partition("=")
@@ -67,7 +69,9 @@ def _names(run: Run) -> Iterable[str]:
                 is_value = previous.startswith("-") and "=" not in previous and not re.fullmatch(_SWITCHES, previous)
                 name, value = previous[:100] if is_value else "", word[:2000]
             is_login = (
-                name in _LOGIN_OPTIONS and "://" not in value and family(run.name).startswith(("psql", "my", "ma"))
+                name in _LOGIN_OPTIONS
+                and "://" not in value
+                and generic_name(run.name).startswith(("psql", "my", "ma"))
             )
             if value.startswith("-") or is_login or (name and not re.search(_CHOOSES_A_TARGET, name[:100].lstrip("-"))):
                 continue

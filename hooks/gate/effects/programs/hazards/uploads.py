@@ -3,11 +3,11 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from ......events.shell.options import Options, generic_name
 from ....paths.comparing import base_name, is_unknown, native
 from ....paths.names import is_precious_file
 from ....paths.secrets import holds_secrets
-from ..families import VERBS
-from ..run import Options, Run, family
+from ..run import Run
 from .tables import Table, is_listed, is_trial
 from .targets import ask, is_loopback
 
@@ -22,6 +22,7 @@ UPLOADERS: Table = {
     "supabase databricks": ("storage|fs cp",),
     "pastebinit gist transfer nc ncat netcat socat mail mailx mutt sendmail swaks ncftpput": ("",),
 }
+VERBS = frozenset({"upload", "put", "send", "attach", "paste", "share"})
 TABLES = (UPLOADERS,)
 _WHOLE = frozenset({"-v", "-R", "-Rs", "-sR", "-n", "--rawfile", "--raw-input"})
 """With these a picker passes on nearly all."""
@@ -29,13 +30,13 @@ _PICKERS = ("grep", "rg", "cut", "awk", "sed", "jq", "wc", "sha256sum", "shasum"
 
 
 def check(run: Run) -> None:
-    is_named_so = "uploads" in map(VERBS.get, run.arguments[:3]) and not is_trial(run.arguments)
+    is_named_so = not VERBS.isdisjoint(run.arguments[:3]) and not is_trial(run.arguments)
     if not is_named_so and not is_listed(run, UPLOADERS):
         return
     words = [word.partition("=")[2] or word for word in run.arguments]
     # In a copy, what follows the first remote place is where it lands.
     remote = next((n for n, word in enumerate(words) if ":" in word.partition("/")[0]), None)
-    is_copy = family(run.name) in ("aws", "gsutil", "gcloud", "azcopy", "rclone", "s3cmd") and remote is not None
+    is_copy = generic_name(run.name) in ("aws", "gsutil", "gcloud", "azcopy", "rclone", "s3cmd") and remote is not None
     if is_copy:  # or a download
         run.overwrite(word for word in words[remote:][1:2] if ":" not in word and is_precious_file(base_name(word)))
     files = [word for word in (words[:remote] if is_copy else words) if word[:1] != "-" and " " not in word]

@@ -3,16 +3,28 @@
 from functools import lru_cache
 from typing import Protocol
 
-from ....hosts import HOSTS
-from ...limits import MAX_FOLDERS, TooComplex, capped, check_length
-from ...model import Call
-from ...paths.access import Operation
-from ...paths.comparing import BREAK, EITHER, FETCHED, SOME, UNKNOWN, any_of, portable, tidy
-from ..braces import alternatives
-from ..trace import Trace, join
+from ....events.shell.limits import TooComplex
+from ....events.shell.syntax import (
+    Arithmetic,
+    Array,
+    Command,
+    Script,
+    Statement,
+    Substitution,
+    Text,
+    Variable,
+    Word,
+    literal,
+)
+from ...hosts import HOSTS
+from ..limits import MAX_FOLDERS, capped, check_length
+from ..model import Call
+from ..paths.access import Operation
+from ..paths.comparing import BREAK, EITHER, FETCHED, SOME, UNKNOWN, any_of, portable, tidy
+from .braces import alternatives
 from .origins import Origins
 from .parameters import modified
-from .syntax import Command, Script, Word, literal
+from .trace import Trace, join
 
 _MARK_BRACES = str.maketrans("{,}", EITHER)
 HOME_DEFAULTS = {
@@ -38,7 +50,7 @@ class Scope:
         self.just_left: list[str] = []
         """What they were before the last command, if that was a `cd`."""
         self.variables = variables
-        self.functions: dict[str, tuple[tuple[object, ...], Script]] = {}
+        self.functions: dict[str, Statement] = {}
         self.pushed: list[str] = []
         """The stack of pushd."""
 
@@ -133,8 +145,8 @@ def fields(word: Word, scope: Scope, shell: Shell) -> list[str]:
         return [text]
     text = _joined(word, scope, shell, split=True)
     if EITHER[0] not in text and BREAK not in text:
-        return [_with_home(text, word, scope)] if text or any(quoted for _, _, quoted in word) else []
-    found = [field for each in alternatives(text, EITHER) for field in each.split(BREAK) if field]
+        return [_with_home(text, word, scope)] if text or any(part.quoted for part in word) else []
+    found = [field for choice in alternatives(text, EITHER) for field in choice.split(BREAK) if field]
     return [_with_home(field, word, scope) for field in found]
 
 
@@ -145,25 +157,26 @@ def value(word: Word, scope: Scope, shell: Shell) -> str:
 
 def _joined(word: Word, scope: Scope, shell: Shell, *, split: bool) -> str:
     pieces = []
-    braces = split and any(kind == "text" and not quoted and "{" in content for kind, content, quoted in word)
+    braces = split and any(isinstance(part, Text) and not part.quoted and "{" in part.text for part in word)
     size = 0
-    for kind, content, quoted in word:
-        if kind == "text":
-            pieces.append(content.translate(_MARK_BRACES) if braces and not quoted else content)
+    for part in word:
+        if isinstance(part, Text):
+            pieces.append(part.text.translate(_MARK_BRACES) if braces and not part.quoted else part.text)
             continue
         shell.trace.plain = False
-        if kind == "variable":
-            text = _variable(content, scope, shell)
-        elif kind == "output":
-            text = shell.run_script(content, scope.copy(), None).rstrip("\n")
-        elif kind == "array":
-            text = "".join(BREAK + field for item in content for field in fields(item, scope, shell))
-        elif kind == "number":
-            value(content, scope, shell)
-            text = SOME
-        else:
-            text = shell.process_file(content, scope, is_sink=kind == "sink")
-        if split and not quoted and kind != "array":
+        match part:
+            case Variable():
+                text = _variable(part, scope, shell)
+            case Substitution(opener="$("):
+                text = shell.run_script(part.script, scope.copy(), None).rstrip("\n")
+            case Substitution():
+                text = shell.process_file(part.script, scope, is_sink=part.opener == ">(")
+            case Array():
+                text = "".join(BREAK + field for item in part.words for field in fields(item, scope, shell))
+            case Arithmetic():
+                value(part.expression, scope, shell)
+                text = SOME
+        if split and not part.quoted and not isinstance(part, Array):
             text = text.replace(" ", BREAK).replace("\n", BREAK).replace("\t", BREAK)
         size += len(text)
         check_length(size)
@@ -173,7 +186,7 @@ def _joined(word: Word, scope: Scope, shell: Shell, *, split: bool) -> str:
 
 def _with_home(text: str, word: Word, scope: Scope) -> str:
     """Tilde expansion, at the start of a word or after the `=` of `name=~/x`."""
-    if "~" not in text or word[0][0] != "text" or word[0][2] or "~" not in word[0][1]:
+    if "~" not in text or not isinstance(first := word[0], Text) or first.quoted or "~" not in first.text:
         return text
     name, equals, rest = text.partition("=")
     before, path = (name + equals, rest) if equals and name.isidentifier() else ("", text)
@@ -189,8 +202,8 @@ def _with_home(text: str, word: Word, scope: Scope) -> str:
     return before + known.get(user, f"/home/{user}") + slash + rest
 
 
-def _variable(reference: tuple[str, str, Word], scope: Scope, shell: Shell) -> str:
-    name, operator, argument = reference
+def _variable(variable: Variable, scope: Scope, shell: Shell) -> str:
+    name, operator, argument = variable.name, variable.operator, variable.argument
     current = scope.cwd if name == "PWD" else scope.variables.get(name)
     other = value(argument, scope, shell) if argument else ""
     if operator in (":-", "-", ":=", "="):
@@ -202,7 +215,7 @@ def _variable(reference: tuple[str, str, Word], scope: Scope, shell: Shell) -> s
         return UNKNOWN
     if operator in ("", ":?", "?"):
         return current
-    if operator == "other" and any(kind != "text" for kind, _, _ in argument):
+    if operator == "other" and not all(isinstance(part, Text) for part in argument):
         # Once expanded, the slashes in `${path/$HOME/.}` cannot be told apart.
         return FETCHED if FETCHED in current else UNKNOWN
     return modified(current, operator, other)

@@ -1,24 +1,32 @@
 """Where a command's unknown input came from: the files and commands behind its pipe, substitutions and variables."""
 
-from ..trace import Trace
-from .syntax import Command, Word
+from typing import NamedTuple
 
-Mark = tuple[int, int]
-"""How many reads and commands the trace has."""
+from ....events.shell.syntax import Command, Variable, Word
+from .trace import Trace
+
+
+class Mark(NamedTuple):
+    """A moment in the walk, told by how many reads and commands the trace has by then."""
+
+    reads: int
+    commands: int
+
+
 Stretch = tuple[Mark, Mark]
 
 
 class Origins:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self.pipeline: Mark = (0, 0)
+        self.pipeline = Mark(0, 0)
         """Where the current one began."""
         self._direct = (self.pipeline, self.pipeline)
         self._variables: dict[str, list[Stretch]] = {}
         self._words: list[Word] = []
 
     def mark(self) -> Mark:
-        return len(self._trace.reads), len(self._trace.commands)
+        return Mark(len(self._trace.reads), len(self._trace.commands))
 
     def feed_variable(self, name: str, words: list[Word], since: Mark) -> None:
         self._variables[name] = self._behind(words, (since, self.mark()))
@@ -31,17 +39,19 @@ class Origins:
         return _variables_in(self._words)
 
     def files(self) -> list[str]:
-        return [path for start, end in self._stretches() for path in self._trace.reads[start[0] : end[0]]]
+        return [path for start, end in self._stretches() for path in self._trace.reads[start.reads : end.reads]]
 
     def commands(self) -> list[list[str]]:
-        return [words for start, end in self._stretches() for words in self._trace.commands[start[1] : end[1]]]
+        return [
+            words for start, end in self._stretches() for words in self._trace.commands[start.commands : end.commands]
+        ]
 
     def _stretches(self) -> list[Stretch]:
         return self._behind(self._words, self._direct)
 
     def _behind(self, words: list[Word], direct: Stretch) -> list[Stretch]:
-        return sorted({direct, *(one for name in _variables_in(words) for one in self._variables.get(name, ()))})
+        return sorted({direct, *(fed for name in _variables_in(words) for fed in self._variables.get(name, ()))})
 
 
 def _variables_in(words: list[Word]) -> list[str]:
-    return [content[0] for word in words for kind, content, _ in word if kind == "variable"]
+    return [part.name for word in words for part in word if isinstance(part, Variable)]

@@ -2,7 +2,7 @@
 
 from fnmatch import fnmatchcase
 
-from ...paths.comparing import BREAK, EITHER, FETCHED, UNKNOWN, has_glob, is_unknown
+from ..paths.comparing import BREAK, EITHER, FETCHED, UNKNOWN, has_glob, is_unknown
 
 MAX_LENGTH = 512
 

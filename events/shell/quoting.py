@@ -1,14 +1,14 @@
-"""Reads one word: its quotes, escapes, variables and substitutions."""
+"""Reads one word of a POSIX shell command into its parts: text, variables and substitutions."""
 
 import re
 from abc import ABC, abstractmethod
 from functools import cache
 
-from ...limits import MAX_DEPTH, Budget, TooComplex
-from .syntax import Script, Word
+from .limits import CHARACTERS_PER_STEP, MAX_DEPTH, StepBudget, TooComplex
+from .syntax import Arithmetic, Array, Script, Substitution, Text, Variable, Word
 
 _WORD_ENDS = " \t\r\n|&;"
-_BARE = r"""[^ \t\r\n|&;()<>'"\\$`]+"""
+_BARE = re.compile(r"""[^ \t\r\n|&;()<>'"\\$`]+""")
 _QUOTED = r"""[^"'\\$`(){}]+"""
 _NAME = r"(?a)[A-Za-z_]\w*|[\d@*#?$!-]"
 _compiled = cache(re.compile)
@@ -17,7 +17,8 @@ _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\\": "\\", "'": "'", '"': '"'}
 
 
 class WordReader(ABC):
-    def __init__(self, text: str, budget: Budget, depth: int = 0) -> None:
+    def __init__(self, text: str, budget: StepBudget, depth: int = 0) -> None:
+        budget.spend(len(text) // CHARACTERS_PER_STEP)
         self.text = text
         self.position = 0
         self.depth = depth
@@ -27,14 +28,14 @@ class WordReader(ABC):
 
     @abstractmethod
     def script(self, *, nested: bool = False) -> Script:
-        """Words hold scripts, which hold words."""
+        """Reads the script of a substitution."""
 
     def word(self) -> Word:
         parts: Word = []
         text = self.text
         while self.position < len(text) and text[self.position] not in _WORD_ENDS:
             self.budget.spend()
-            if bare := _compiled(_BARE).match(text, self.position):
+            if bare := _BARE.match(text, self.position):
                 self.position = bare.end()
                 _add_text(parts, bare[0], False)
                 continue
@@ -53,24 +54,24 @@ class WordReader(ABC):
                 self._expansion(parts, False)
             elif character in "<>" and text.startswith("(", self.position + 1):
                 self.position += 2
-                parts.append(("source" if character == "<" else "sink", self.script(nested=True), True))
-            elif character == "(" and parts and parts[-1][0] == "text" and parts[-1][1].endswith("="):
-                parts.append(("array", self._array(), False))
-            elif character == "(" and parts and parts[-1][0] == "text" and parts[-1][1].endswith(tuple("?*+@!")):
-                # An extended glob: at worst, everything.
+                parts.append(Substitution(opener="<(" if character == "<" else ">(", script=self.script(nested=True)))
+            elif character == "(" and _last_text(parts).endswith("="):
+                parts.append(Array(words=self._array()))
+            elif character == "(" and (before := _last_text(parts)).endswith(tuple("?*+@!")):
+                # In an extended glob, `@(a)` is taken as `a`, and `!(a)` as everything.
                 self.position += 1
                 inner = self.enclosed(")")
-                negated = parts[-1][1].endswith("!")
-                parts[-1] = ("text", parts[-1][1][:-1] + ("*" if negated else ""), False)
+                negated = before.endswith("!")
+                parts[-1] = Text(before[:-1] + ("*" if negated else ""), False)
                 parts += [] if negated else inner
             else:
                 break
         return parts
 
     def enclosed(self, closer: str, *, quoted: bool = True) -> Word:
-        """Up to `closer`, or to the end of a heredoc's body if it is empty."""
+        """Reads up to `closer`. An empty closer reads to the end of the text, as for the body of a heredoc."""
         self.descend()
-        parts: Word = [("text", "", quoted)]
+        parts: Word = [Text("", quoted)]
         text = self.text
         opener = {")": "(", "}": "{"}.get(closer)
         unclosed = 0
@@ -130,45 +131,51 @@ class WordReader(ABC):
         self.position += 1
         if text[self.position - 1] == "`":
             inner = type(self)(re.sub(r"\\([$`\\])", r"\1", self._escaped_until("`")), self.budget, self.depth)
-            parts.append(("output", inner.script(), quoted))
+            parts.append(Substitution(script=inner.script(), quoted=quoted))
             self.complete = self.complete and inner.complete
         elif text.startswith("((", self.position) and (number := self.arithmetic()):
             parts += number
         elif text.startswith("(", self.position):
             self.position += 1
-            parts.append(("output", self.script(nested=True), quoted))
+            parts.append(Substitution(script=self.script(nested=True), quoted=quoted))
         elif text.startswith("{", self.position):
-            self.position += 1
-            parts.append(("variable", self._braced_variable(quoted), quoted))
+            parts.append(self._braced_variable(quoted))
         elif text.startswith("'", self.position) and not quoted:
             self.position += 1
             _add_text(parts, unescape(self._escaped_until("'")), True)
         elif name := _compiled(_NAME).match(text, self.position):
             self.position = name.end()
-            parts.append(("variable", (name[0], "", []), quoted))
+            parts.append(Variable(name=name[0], operator="", argument=[], quoted=quoted, source=f"${name[0]}"))
         elif quoted or not text.startswith('"', self.position):
             _add_text(parts, "$", True)
 
     def arithmetic(self) -> Word:
-        """At `((`. Empty, with nothing consumed, if these turn out to be two subshells."""
+        """Reads from `((`. Returns no parts, and consumes nothing, if the parentheses open two subshells instead."""
         start, complete = self.position, self.complete
         self.position += 2
         inner = self.enclosed(")")
         if self.text.startswith(")", self.position):
             self.position += 1
-            return [("number", inner, True)]
+            return [Arithmetic(expression=inner)]
+        self.budget.spend((self.position - start) // CHARACTERS_PER_STEP)
         self.position, self.complete = start, complete
         return []
 
-    def _braced_variable(self, quoted: bool) -> tuple[str, str, Word]:
+    def _braced_variable(self, quoted: bool) -> Variable:
+        start, self.position = self.position - 1, self.position + 1
         name = _compiled(_NAME).match(self.text, self.position)
         self.position = name.end() if name else self.position
         if self.text.startswith(("[@]", "[*]"), self.position):
             self.position += 3
-        operator = next((each for each in _OPERATORS if self.text.startswith(each, self.position)), "")
+        operator = next((known for known in _OPERATORS if self.text.startswith(known, self.position)), "")
         self.position += len(operator)
-        plain = self.text.startswith("}", self.position)
-        return name[0] if name else "", operator or ("" if plain else "other"), self.enclosed("}", quoted=quoted)
+        if not operator and not self.text.startswith("}", self.position):
+            operator = "other"
+        argument = self.enclosed("}", quoted=quoted)
+        source = self.text[start : self.position]
+        return Variable(
+            name=name[0] if name else "", operator=operator, argument=argument, quoted=quoted, source=source
+        )
 
     def _array(self) -> list[Word]:
         self.descend()
@@ -193,7 +200,7 @@ class WordReader(ABC):
 
 
 def unescape(text: str) -> str:
-    """Backslash escapes, as $'...' and printf read them."""
+    """Replaces backslash escapes, as $'...' and printf do."""
 
     def replace(escape: re.Match[str]) -> str:
         code = escape[1]
@@ -204,9 +211,13 @@ def unescape(text: str) -> str:
     return re.sub(r"\\(x[0-9a-fA-F]{1,2}|u[0-9a-fA-F]{4}|[0-7]{1,3}|.)", replace, text) if "\\" in text else text
 
 
+def _last_text(parts: Word) -> str:
+    return last.text if parts and isinstance(last := parts[-1], Text) else ""
+
+
 def _add_text(parts: Word, text: str, quoted: bool) -> None:
     # Joining on to a long text again and again would take quadratic time.
-    if parts and parts[-1][0] == "text" and parts[-1][2] == quoted and len(parts[-1][1]) < 1000:
-        parts[-1] = ("text", parts[-1][1] + text, quoted)
+    if parts and isinstance(last := parts[-1], Text) and last.quoted == quoted and len(last.text) < 1000:
+        parts[-1] = Text(last.text + text, quoted)
     else:
-        parts.append(("text", text, quoted))
+        parts.append(Text(text, quoted))

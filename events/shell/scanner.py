@@ -1,13 +1,14 @@
-"""Separates a command line's words from its outline.
+"""Reads a POSIX shell command into a script. It splits the text into words, redirects, keywords and operators.
 
 tree-sitter-bash misreads words without reporting an error: it splits `$a/$b/c`, joins a line that starts with a
 backslash to the one before, takes arguments after a redirect for its targets, and skips backticks in heredocs. So
 words, redirects and heredocs are read here, and the grammar is given only keywords and operators.
 """
 
-from ...limits import Budget
+from .grammar import Outline, parse_outline
+from .limits import StepBudget
 from .quoting import WordReader
-from .syntax import Command, Redirect, Script, Word, literal
+from .syntax import Command, Redirect, Script, Text, Word, fixed_text, literal
 
 REDIRECTS = ("<<<", "<<-", "&>>", "<<", ">>", "<&", ">&", "<>", ">|", "&>", "<", ">")
 OPERATORS = (";;&", "&&", "||", ";;", ";&", "|&", ";", "&", "|", "(", ")")
@@ -16,43 +17,53 @@ KEYWORDS = frozenset(
 )
 CLOSERS = ("fi", "done", "esac", "}", ")")
 PATTERN_END = ") "
-"""The same to the grammar, but it closes nothing that a redirect could follow."""
+"""Ends a pattern of a `case`. The grammar sees a plain `)`, but the space keeps it from being one of `CLOSERS`."""
+
+
+def read_script(text: str, budget: StepBudget) -> tuple[Script, bool]:
+    """Returns the script, and False if a quote or a bracket was left open. Raises only `TooComplex`."""
+    scanner = _Scanner(text, budget)
+    return scanner.script(), scanner.complete
 
 
 class _Outline:
-    """One script as it is being read."""
+    """Collects the keywords, operators and commands of one script as the scanner meets them."""
 
     def __init__(self) -> None:
-        self.script = Script()
+        self.tokens: Outline = []
         self.command: Command | None = None
+        self.token_start = 0
         self.open_parentheses = 0
         self.open_conditions = 0
         self.in_case_pattern = False
         self.in_test = False
+        self.after_not = False
 
-    def back(self, steps: int = 1) -> str:
-        return self.script.outline[-steps] if len(self.script.outline) >= steps else ""
+    def back(self, steps: int = 1) -> str | Command:
+        return self.tokens[-steps] if len(self.tokens) >= steps else ""
 
     def add(self, token: str) -> None:
-        self.script.outline.append(token)
+        self.tokens.append(token)
         self.open_conditions += (token in ("if", "case")) - (token in ("fi", "esac"))
         self.command = None
 
     def current(self) -> Command:
         if self.command is None:
-            self.command = Command(not self.open_conditions and self.back() not in ("&&", "||"))
-            self.script.outline.append(f"c{len(self.script.commands)}")
-            self.script.commands.append(self.command)
+            before = self.back()
+            certain = not self.open_conditions and before not in ("&&", "||")
+            self.command = Command(certain=certain, piped=before == "|", negated=self.after_not, start=self.token_start)
+            self.tokens.append(self.command)
+            self.after_not = False
         return self.command
 
-    def add_word(self, word: Word) -> None:
-        text = literal(word)
+    def add_word(self, word: Word, text: str) -> None:
+        """`text` is the word's `literal` text."""
         heading = self.back(2) if self.command else ""
         if text == "in" and heading in ("for", "select", "case"):
             self.add(text)
             self.in_case_pattern = heading == "case"
         elif (text, heading) == ("do", "for"):
-            self.script.outline.append(";")
+            self.tokens.append(";")
             self.add(text)
         elif (text, heading) == ("{", "function"):
             self.add(text)
@@ -62,7 +73,9 @@ class _Outline:
         elif text == "esac" or (not self.in_case_pattern and (text in KEYWORDS or text == "function")):
             self.add(text)
             self.in_case_pattern = False
-        elif text not in ("!", "coproc"):
+        elif text == "!":
+            self.after_not = True
+        elif text != "coproc":
             self.current().words.append(word)
             self.in_test = text == "[["
 
@@ -89,18 +102,18 @@ class _Outline:
             self.add("\n")
 
 
-class Scanner(WordReader):
-    def __init__(self, text: str, budget: Budget, depth: int = 0) -> None:
+class _Scanner(WordReader):
+    def __init__(self, text: str, budget: StepBudget, depth: int = 0) -> None:
         super().__init__(text, budget, depth)
         self._heredocs: list[Redirect] = []
 
     def script(self, *, nested: bool = False) -> Script:
-        """To the end of the text or, if `nested`, through the closing parenthesis."""
+        """Reads to the end of the text or, if `nested`, through the closing parenthesis."""
         self.descend()
         outline = _Outline()
         text = self.text
         while self.position < len(text):
-            character = text[self.position]
+            character, outline.token_start = text[self.position], self.position
             if character in " \t\r":
                 if self.position % 1024 == 0:
                     self.budget.spend(0)
@@ -129,17 +142,17 @@ class Scanner(WordReader):
             self.complete = self.complete and not nested
         self.complete = self.complete and not outline.in_test
         self.depth -= 1
-        return outline.script
+        return parse_outline(outline.tokens)
 
     def _read_word(self, outline: _Outline) -> None:
         word = self.word()
         text = literal(word)
         if text.isdigit() and self.text.startswith(("<", ">"), self.position):
             self._read_redirect(outline, text)
-        elif text == "time" and outline.command is None and self._precedes_compound():
-            return
-        else:
-            outline.add_word(word)
+        elif text != "time" or outline.command or not self._precedes_compound():
+            outline.add_word(word, text)
+        if outline.command:
+            outline.command.end = self.position
 
     def _precedes_compound(self) -> bool:
         ahead = self.text[self.position : self.position + 16].split()
@@ -152,37 +165,37 @@ class Scanner(WordReader):
         elif outline.command is None and self.text.startswith("((", self.position) and (number := self.arithmetic()):
             # A counting loop is outlined as `while`, and its header as a command that does nothing.
             if outline.back() == "for":
-                outline.script.outline[-1] = "while"
-            outline.current().words += [[("text", ":", False)], number]
+                outline.tokens[-1] = "while"
+            outline.current().words += [[Text(":", False)], number]
             if self.text[self.position : self.position + 16].lstrip(" ").startswith("do"):
                 outline.add(";")
         else:
-            operator = next(each for each in OPERATORS if self.text.startswith(each, self.position))
+            operator = next(known for known in OPERATORS if self.text.startswith(known, self.position))
             self.position += len(operator)
             outline.add_operator(operator)
 
     def _read_redirect(self, outline: _Outline, descriptor: str) -> None:
-        operator = next(each for each in REDIRECTS if self.text.startswith(each, self.position))
+        operator = next(known for known in REDIRECTS if self.text.startswith(known, self.position))
         self.position += len(operator)
         while self.text.startswith((" ", "\t", "\\\n"), self.position):
             self.position += 2 if self.text[self.position] == "\\" else 1
-        redirect = Redirect(descriptor, operator, self.word())
+        redirect = Redirect(descriptor, operator, self.word(), self.text[outline.token_start : self.position])
         self.complete = self.complete and bool(redirect.word)
         if operator in ("<<", "<<-"):
             self._heredocs.append(redirect)
         if outline.command is None and outline.back() in CLOSERS:
             outline.add(">")
         outline.current().redirects.append(redirect)
+        outline.current().end = self.position
 
     def _read_heredocs(self, nested: bool) -> None:
         pending, self._heredocs = self._heredocs, []
         for redirect in pending:
-            delimiter = "".join(content for kind, content, _ in redirect.word if kind == "text")
-            body = self._heredoc_body(delimiter, "\t" if redirect.operator == "<<-" else "", nested)
-            if any(quoted for _, _, quoted in redirect.word):
-                redirect.word = [("text", body, True)]
+            body = self._heredoc_body(fixed_text(redirect.word), "\t" if redirect.operator == "<<-" else "", nested)
+            if any(part.quoted for part in redirect.word):
+                redirect.word = [Text(body, True)]
             else:
-                reader = Scanner(body, self.budget, self.depth)
+                reader = _Scanner(body, self.budget, self.depth)
                 redirect.word = reader.enclosed("")
                 self.complete = self.complete and reader.complete
 

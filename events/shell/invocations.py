@@ -1,0 +1,152 @@
+"""Lists the programs that a command line runs, looking through wrappers, loops, conditions and substitutions.
+
+Nothing is expanded: `$HOME` stays as written, and the body of a loop or a function is listed once.
+"""
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+from . import syntax
+from .limits import MAX_COMMAND_LENGTH, MAX_DEPTH, StepBudget, TooComplex
+from .scanner import read_script
+from .syntax import Command, Redirect, Statement, Text, Variable, Word
+from .wrappers import unwrap
+
+_UNKNOWN_TEXT = "$(…)"
+
+
+class Invocation(NamedTuple):
+    """One program that a command line runs."""
+
+    words: tuple[str, ...]
+    """The program's name, without its folder, and then its arguments: `pytest -q` for `timeout 9 uv run pytest -q`."""
+    launched_as: tuple[str, ...] = ()
+    """The same with its launcher, which is how a person would name the command: `uv run pytest -q`."""
+    redirects: tuple[Redirect, ...] = ()
+    decides_exit_code: bool = False
+    """True if only `&&` joins it to the rest of the command line, so that an exit code of 0 shows that it succeeded."""
+    in_background: bool = False
+
+    @property
+    def program(self) -> str:
+        return self.words[0]
+
+    @property
+    def arguments(self) -> tuple[str, ...]:
+        return self.words[1:]
+
+    @property
+    def output_files(self) -> list[str]:
+        """The files that its redirects write to."""
+        written = (spelled(redirect.word) for redirect in self.redirects if ">" in redirect.operator)
+        return [name for name in written if name not in ("/dev/null", "-") and not name.isdigit()]
+
+    @property
+    def input_text(self) -> str:
+        """The text of its heredoc or here-string."""
+        return next((spelled(redirect.word) for redirect in self.redirects[::-1] if "<<" in redirect.operator), "")
+
+
+@lru_cache(128)
+def invocations(text: str) -> tuple[Invocation, ...]:
+    """Returns them in the order written, and never raises. A text that is past a limit runs one program, named ""."""
+    try:
+        if len(text) <= MAX_COMMAND_LENGTH:
+            budget = StepBudget()
+            return tuple(_in_statement(read_script(text, budget)[0].body, _Context(budget)))
+    except TooComplex:
+        pass
+    return (Invocation(("",), ("",)),)
+
+
+def spelled(word: Word) -> str:
+    """Returns a word without its quotes. A variable is given as written, and any other expansion as `$(…)`."""
+    return "".join(
+        [
+            part.text if isinstance(part, Text) else part.source if isinstance(part, Variable) else _UNKNOWN_TEXT
+            for part in word
+        ]
+    )
+
+
+class _Context(NamedTuple):
+    """What a statement inherits from those around it."""
+
+    budget: StepBudget
+    depth: int = 0
+    redirects: tuple[Redirect, ...] = ()
+    decides_exit_code: bool = True
+    in_background: bool = False
+
+    def inside(
+        self, *, passes_failure_on: bool = False, detached: bool = False, redirects: Iterable[Redirect] = ()
+    ) -> "_Context":
+        if self.depth > 3 * MAX_DEPTH:  # one level of nesting is up to three statements deep
+            raise TooComplex
+        decides = self.decides_exit_code and passes_failure_on and not detached
+        return _Context(
+            self.budget, self.depth + 1, (*self.redirects, *redirects), decides, self.in_background or detached
+        )
+
+
+def _in_statement(statement: Statement, context: _Context) -> Iterator[Invocation]:
+    match statement:
+        case Command():
+            if words := [spelled(word) for word in statement.words[len(statement.assignments()) :]]:
+                yield from _in_command(
+                    words, context.inside(passes_failure_on=not statement.negated, redirects=statement.redirects)
+                )
+            yield from _in_words([*statement.words, *(redirect.word for redirect in statement.redirects)], context)
+        case syntax.Sequence():
+            inner = context.inside(passes_failure_on=statement.stops_at_failure)
+            for step in statement.steps:
+                yield from _in_statement(step, inner)
+        case syntax.Pipeline(stages=parts) | syntax.Choice(branches=parts):
+            for part in parts:
+                yield from _in_statement(part, context.inside())
+        case syntax.Subshell():
+            yield from _in_statement(
+                statement.body, context.inside(passes_failure_on=True, detached=statement.in_background)
+            )
+        case syntax.Redirected():
+            yield from _in_statement(
+                statement.body, context.inside(passes_failure_on=True, redirects=statement.redirects)
+            )
+        case syntax.Loop():
+            yield from _in_words(statement.values or [], context)
+            yield from _in_statement(statement.body, context.inside())
+        case syntax.Fallback() | syntax.Function():
+            yield from _in_statement(statement.body, context.inside())
+        case syntax.Words():
+            yield from _in_words(statement.words, context)
+
+
+def _in_words(words: list[Word], context: _Context) -> Iterator[Invocation]:
+    for part in [part for word in words for part in word if not isinstance(part, Text)]:
+        match part:
+            case syntax.Substitution():
+                yield from _in_statement(part.script.body, context.inside()._replace(redirects=()))
+            case Variable(argument=inner) | syntax.Arithmetic(expression=inner):
+                yield from _in_words([inner], context)
+            case syntax.Array():
+                yield from _in_words(part.words, context)
+
+
+def _in_command(words: list[str], context: _Context, launcher: tuple[str, ...] = ()) -> Iterator[Invocation]:
+    context.budget.spend(len(words))
+    own = (words[0].rpartition("/")[2], *words[1:])
+    found = Invocation(own, launcher or own, context.redirects, context.decides_exit_code, context.in_background)
+    wrapped = unwrap(own[0], words[1:])
+    if wrapped is None or not (wrapped.words or wrapped.scripts or (wrapped.runs_input and found.input_text)):
+        yield found
+        return
+    context = context.inside(passes_failure_on=True, detached=wrapped.detached)
+    if wrapped.words:
+        yield from _in_command(list(wrapped.words), context, launcher or (own if wrapped.is_launcher else ()))
+    # The script's commands do not read the heredoc that they came from, and its substitutions are listed already.
+    context = context._replace(
+        redirects=tuple(redirect for redirect in found.redirects if "<<" not in redirect.operator)
+    )
+    for text in [found.input_text] if wrapped.runs_input else wrapped.scripts:
+        yield from _in_statement(read_script(text.replace(_UNKNOWN_TEXT, "$()"), context.budget)[0].body, context)

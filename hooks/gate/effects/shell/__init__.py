@@ -1,1 +1,0 @@
-"""Follows a shell command, without running it, to find what it would do."""
