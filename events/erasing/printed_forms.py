@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Iterator, Sequence
 from urllib.parse import unquote
 
-from ..redaction.secrets import REDACTED
+from ..redaction.values import REDACTED
 from ..system.errors import UsageError
 from .encoded_forms import EncodedForms
 

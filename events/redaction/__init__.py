@@ -1,1 +1,1 @@
-"""Finding secrets and capping bodies, before anything is stored."""
+"""Removes secrets from a payload and caps its size, before anything is stored. `cleaning.py` is the way in."""

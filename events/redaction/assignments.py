@@ -1,4 +1,4 @@
-"""Finds the literal that code or a settings file gives to a secret's name, and tells it from `token = other_token`."""
+"""Finds the literal that code or settings assign to a secret's name. `token = other_token` is not such a literal."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,7 @@ _VALUE_FIELD = (
     rf"""(?:\\?["']?(?:Parameter|android:)?[Vv]alue\\?["']? {{0,9}}[:=] ?|--value[ =])"""
     rf"""(?:{_QUOTED}|(?P<bare>{_BARE}{{1,4000}}))"""
 )
-# What is used when a variable is not set: `|| "..."`, `default="..."`, `.unwrap_or("...")`, `{ "..." }`.
+# Matches the fallback for a variable that is not set: `|| "..."`, `default="..."`, `.unwrap_or("...")`, `{ "..." }`.
 _FALLBACK = (
     r"""(?:\\?["'][\])]{1,2}(?: \{ )|(?:\\?["'])?[^\n"'`;]{0,60}?(?:(?:\s{1,20}(?:\|\||\?\?|\?:|or|//)\s{1,20})"""
     r"""|(?i:default(?:_?value)?) ?[=:(] ?|\| default |(?:unwrap_or(?:_else)?|orElse|getOrElse)\((?:\|_?\| )?)"""
@@ -61,7 +61,7 @@ _FALLBACK_WORDS = ("||", "??", "?:", "//", " {", "unwrap_or", "Else(")
 
 
 def assigned_values(text: str, name: Name) -> Iterator[Span]:
-    """The secrets that an assignment, a field beside it, an XML element or a call gives to this name."""
+    """Yields the secrets that an assignment, a field beside it, an XML element or a call gives to this name."""
     ahead = text[name.end : name.end + 200]
     if text[name.start - 1 : name.start] == ":" and "arn:" in text[max(0, name.start - 64) : name.start]:
         return  # an ARN only names a secret
@@ -116,7 +116,7 @@ def _assigned(text: str, name: Name, ahead: str) -> Span | None:
 
 
 def _kind_before(text: str, name: Name) -> Kind:
-    """The character before a short name can settle its meaning: `?key=` in a URL, `;Pwd=` in a connection string."""
+    """Returns the name's kind, which the character before it can settle: `?key=` in a URL, or `;Pwd=` in a DSN."""
     before = text[name.start - 1 : name.start]
     if name.kind == "key" and before in ("?", "&"):
         return "maybe_secret"
@@ -124,7 +124,7 @@ def _kind_before(text: str, name: Name) -> Kind:
 
 
 def _rest_of_line(text: str, name: Name) -> Span | None:
-    """On a line of its own, a value may hold characters that would end it in a command."""
+    """Finds a value that fills the rest of its line, and so may hold characters that would end it in a command."""
     match = re.compile(r"""(?:=| = |: )([^\s"'`\\]{8,128})(?=\r?\n|$)""").match(text, name.end)
     if not match:
         return None
@@ -139,7 +139,7 @@ def _rest_of_line(text: str, name: Name) -> Span | None:
 
 
 def _is_bare_literal(value: str, kind: Kind, sign: str, *, in_a_shell: bool) -> bool:
-    """Without quotes, a word may as well be a variable, a type, a number or the start of a sentence."""
+    """True if an unquoted value is a literal, rather than a variable, a type, a count or the start of a sentence."""
     is_password = kind in ("password", "maybe_password")
     if value.isdigit():
         return is_password or len(value) >= 12
@@ -158,9 +158,8 @@ def _is_bare_literal(value: str, kind: Kind, sign: str, *, in_a_shell: bool) -> 
     if has_digit(value):
         is_variable = value[0].islower() and len(words_of(value)) > 1 and kind_of(value) and not value[-2:].isdigit()
         return len(value) >= (6 if is_password or sign == "=" else 10) and not is_variable
-    is_plain_password = (
-        is_password and len(value) >= 6 and value.islower() and sign[:2] in ("=", ": ") and "_" not in value
-    )
+    is_plain_word = len(value) >= 6 and value.islower() and "_" not in value
+    is_plain_password = is_password and is_plain_word and sign[:2] in ("=", ": ")
     return is_plain_password or (len(value) >= 32 and "_" not in value and not kind_of(value))
 
 
@@ -205,9 +204,8 @@ def _in_code(text: str, name: Name, ahead: str) -> Iterator[Span]:
             yield match.span("quoted")
     elif ("(" in ahead or "=" in ahead[:6]) and (match := re.compile(_IN_CODE).match(text, name.end)):
         only_looks = match["call"] and re.search(r"(?:^|\.)(?:check|get|is|has|valid|find|read|load)[^.]*$", spelled)
-        is_direct = match["call"] or re.search(
-            r"(?i)(?:some|secret\w*|string|crypt|hash\w*|bytes?)\(b?.$", match[0][: match.start("quoted") - name.end]
-        )
+        opening = text[name.end : match.start("quoted")]
+        is_direct = match["call"] or re.search(r"(?i)(?:some|secret\w*|string|crypt|hash\w*|bytes?)\(b?.$", opening)
         if not only_looks and stands_out(match["quoted"], name.kind if is_direct else weaker(name.kind)):
             yield match.span("quoted")
     elif spelled[-1] in "sS" and (":" in ahead[:4] or "=" in ahead[:4]):
@@ -215,7 +213,7 @@ def _in_code(text: str, name: Name, ahead: str) -> Iterator[Span]:
 
 
 def _in_list(text: str, name: Name) -> Iterator[Span]:
-    """As in `api_keys = ["...", "..."]`."""
+    """Yields the secrets in a list such as `api_keys = ["...", "..."]`."""
     if match := re.compile(_LIST).match(text, name.end):
         for item in re.finditer(r"""["']([^\s"'\\]{8,400})\\?["']""", match[1]):
             if stands_out(item[1], weaker(name.kind)):
@@ -223,7 +221,7 @@ def _in_list(text: str, name: Name) -> Iterator[Span]:
 
 
 def _is_default(value: str, name: Name, spelled: str) -> bool:
-    """In a sentence, `the token or "session"` is no fallback, so a plain word needs a variable's name before it."""
+    """True if a fallback value is a secret. After a plain word, as in `the token or "session"`, it must stand out."""
     if spelled.isalpha() and not spelled.isupper():
         return stands_out(value, name.kind)
     return is_secret_literal(value, name.kind, spelled)

@@ -35,7 +35,7 @@ _current: ContextVar[Budget | None] = ContextVar("budget", default=None)
 
 
 def spend(units: int) -> None:
-    """Call it before the work that it pays for. Outside `Budget.run` there is no limit."""
+    """Charges work to the budget, and must be called before that work. Outside `Budget.run` there is no limit."""
     if budget := _current.get():
         if budget.left - units < budget.reserved:
             budget.was_exceeded = True

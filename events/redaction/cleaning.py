@@ -1,4 +1,4 @@
-"""Makes a payload fit to keep for ever: redacted, capped, and valid as UTF-8 JSON."""
+"""Prepares a payload for storage: it redacts secrets, caps sizes, and makes sure that the result is valid JSON."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,15 +12,15 @@ from .secrets import blank, blank_together, secrets_in
 from .values import Span
 
 WHOLE_CAP = 2_000_000
-"""The longest string that is kept whole."""
+"""A string that is longer than this keeps only its start and its end."""
 BODY_CAP = 8_000_000
 MAX_DEPTH = 64
 LONGEST_FIELD_NAME = 1000
 
 FILE_COPIES = frozenset({"originalFile", "originalFileContents", "original_file", "updated_file", "base64"})
 JOINTS = {"lines": "\n", "args": " ", "argv": " ", "command": " ", "cmd": " "}
-"""Lists that are one text in parts, such as the hunks that come with each edit."""
-# Longer than any secret, so that one lying across a cut is still seen whole.
+"""The lists in these fields are one text in parts, such as a patch's lines. Each has the string that joins it."""
+# The margin is longer than any secret, so that one lying across a cut is still seen whole.
 _MARGIN = 16_384
 _SHORT = 200
 _LONGEST_COMMAND = 100_000
@@ -54,7 +54,7 @@ class Cleaner:
         self._budget = Budget()
 
     def _text(self, text: str, cap: int = WHOLE_CAP) -> str:
-        """A text that is too much work is left out whole, since any part of it may hold a secret that another names."""
+        """Redacts and caps a text. If that exceeds the budget, it is left out whole, since any part may be a secret."""
         try:
             return self._budget.run(self._capped, text, cap)
         except OverBudget:
@@ -146,7 +146,7 @@ class Cleaner:
         image = "data" in fields and (fields.get("type") in ("base64", "image", "audio") or "mimeType" in fields)
         labelled = ("value" in fields or "Value" in fields) and holds_a_secret_value(fields)
         manifest = fields.get("kind") == "Secret"
-        # A browser tool that fills in a form.
+        # This is how a browser tool types a password into a form.
         typed = "element" in fields and "password" in str(fields["element"])[:_SHORT].lower()
         for name, value in fields.items():
             # The outermost fields say what the event is, so they outlast a bulky neighbour.

@@ -9,7 +9,7 @@ from .values import Span
 
 
 def beneath_colours(text: str, find: Callable[[str], list[Span]]) -> Iterator[Span]:
-    """What `find` finds in the text without its colour codes, as places in the text with them."""
+    """Runs `find` on the text without its colour codes, and yields the spans as they lie in the original text."""
     spend(text.count("\x1b"))
     pieces = re.split(r"(\x1b(?:\[[0-9;]{0,40}[mK]|\(B))", text)
     places, shifts = [0], [0]

@@ -12,7 +12,7 @@ _ALWAYS_SECRET = ("authorization", "credential", "credentials", "_pass", "_pwd",
 
 
 def kind_of_field(name: str) -> Kind:
-    """A field's value is certainly a literal, so some names that are doubtful in text are sure here."""
+    """Like `kind_of`, but some names that are doubtful in text are sure here, since a field's value is a literal."""
     kind = kind_of(name)
     return "secret" if kind and name.lower().endswith(_ALWAYS_SECRET) else kind
 
@@ -30,12 +30,12 @@ def holds_a_secret_value(fields: Mapping[str, object], own_name: str = "") -> bo
 
 
 def is_secret_header(name: str) -> bool:
-    """As in `["X-Api-Key", "..."]`. A pair such as `["password", "email"]` is a list of fields."""
+    """True if the name starts a pair such as `["X-Api-Key", "..."]`, and not a list such as `["password", "id"]`."""
     return name[:2] in ("X-", "x-", "Au", "au") and " " not in name and kind_of_field(name) in ("password", "secret")
 
 
 def without_secret(value: Any, kind: Kind) -> Any:
-    """The value of a field of that kind, as it may be stored."""
+    """Returns the value of a field of that kind, with any secret in it redacted."""
     if type(value) is list:
         return [item if type(item) is list else without_secret(item, kind) for item in value]
     if type(value) is dict:

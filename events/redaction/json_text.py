@@ -1,4 +1,4 @@
-"""Secrets in printed JSON that only a neighbouring field gives away, in whichever order the fields come.
+"""Finds the secrets in printed JSON that only a neighbouring field gives away, in whichever order the fields come.
 
 The text need not be whole or valid: it may be cut, numbered, part of a diff, or itself a string of other JSON.
 """
@@ -11,7 +11,7 @@ from .fields import VALUE_FIELDS, holds_a_secret_value
 from .values import Span, is_placeholder
 
 _MARKS = ('"Secret', "lease_duration", "patch secret", '"value"', '"Value"', '"value\\"', '"Value\\"')
-"""One of them is in any JSON whose values are secret because of a field beside them."""
+"""Any JSON whose values are secret because of a field beside them holds one of these strings."""
 SIGN = r'"Secret|lease_duration|patch secret|"[Vv]alue\\*"'
 _SECRET_KINDS = ("Secret", "SecretList")
 _DATA = ("data", "stringData")
@@ -29,7 +29,7 @@ class _Object:
         self.nested: list[tuple[str, Span]] = []
         """The texts in an object or a list that is its field `value`."""
         self.is_sensitive = False
-        """Terraform marks an output so."""
+        """True if it has `"sensitive": true`, with which Terraform marks a secret output."""
 
 
 def secrets_in_json(text: str) -> Iterator[Span]:

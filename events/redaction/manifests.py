@@ -8,7 +8,7 @@ from .values import LINE_NUMBER, Span, is_placeholder
 
 
 def manifest_values(text: str) -> Iterator[Span]:
-    """The values under `data` and `stringData` in each YAML document that is a Kubernetes Secret."""
+    """Yields the values under `data` and `stringData` in each YAML document that is a Kubernetes Secret."""
     spend(4 * text.count("\n"))
     at = 0
     for document in re.split(rf"(?m)^(?={LINE_NUMBER}[+]?---)", text):

@@ -1,4 +1,4 @@
-"""Finds the values that belong to the names of secrets in a text."""
+"""Given the names of secrets that were found in a text, such as `DB_PASSWORD`, finds the values that belong to them."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from .values import Span
 
 
 def values_of(found: list[Name], text: str, lower: bytes) -> Iterator[Span]:
-    """The secrets that are assigned to these names, announced by them, or listed in a column under them."""
+    """Yields the secrets that are assigned to these names, announced by them, or listed in a column under them."""
     reached = 0
     for name in found:
         if name.start >= reached:

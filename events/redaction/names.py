@@ -1,4 +1,4 @@
-"""What a name, such as `DB_PASSWORD`, `apiKey` or "client secret", says about the value that is given to it."""
+"""Finds names such as `DB_PASSWORD`, `apiKey` or "client secret", and judges how surely each one names a secret."""
 
 import re
 from collections.abc import Iterator
@@ -21,18 +21,8 @@ def words_in(listed: str) -> frozenset[str]:
 
 _PASSWORDS = (
     *("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "wachtwoord", "senha", "contrasena"),
-    *(
-        "sshpass",
-        "requirepass",
-        "storepass",
-        "keypass",
-        "dbpass",
-        "pgpass",
-        "rootpw",
-        "bindpw",
-        "masterauth",
-        "mnemonic",
-    ),
+    *("sshpass", "requirepass", "storepass", "keypass", "dbpass", "pgpass"),
+    *("rootpw", "bindpw", "masterauth", "mnemonic"),
 )
 _NON_ASCII: dict[str, Kind] = {
     **dict.fromkeys(("密码", "密碼", "口令", "パスワード", "비밀번호", "암호", "ароль", "ontraseña"), "password"),
@@ -40,7 +30,7 @@ _NON_ASCII: dict[str, Kind] = {
     **dict.fromkeys(("密钥", "秘钥", "金鑰", "令牌", "トークン", "シークレット", "APIキー", "토큰"), "maybe_secret"),
     **dict.fromkeys(("окен", "люч", "chlüssel", "clé"), "maybe_secret"),
 }
-"""Some lack their first letter, which may be of either case."""
+"""Some of these words are listed without their first letter, so that it may be of either case."""
 _TWO_WORDS = tuple(
     words.replace(" ", joint).encode()
     for words in ("recovery code", "backup code", "activation code", "totp seed", "otp seed")
@@ -100,7 +90,7 @@ class Name(NamedTuple):
 
 
 def names_in(text: str, lower: bytes, present: set[bytes]) -> list[Name]:
-    """The names that tell of a secret, in order. `lower` is the text in lower case, and `present` its needles."""
+    """Returns the names of secrets in order. `lower` is the text in lower case, and `present` has its needles."""
     found = [] if text.isascii() else list(_non_ascii_names(text))
     if present:
         found += _one_word_names(text, lower, present)
@@ -147,7 +137,7 @@ def _non_ascii_names(text: str) -> Iterator[Name]:
 
 
 def _kind_in_prose(name: str, text: str, start: int) -> Kind:
-    """In prose and in labels, as in "API key" and "page token", the word before belongs to the name."""
+    """Judges a name together with the word before it, which in prose belongs to it: "API key", "page token"."""
     if name.lower() == "passe":  # mot de passe
         return "password" if text.endswith("de ", 0, start) else kind_of(name)
     if text[start - 1 : start] == " ":
@@ -158,7 +148,7 @@ def _kind_in_prose(name: str, text: str, start: int) -> Kind:
 
 
 def weaker(kind: Kind) -> Kind:
-    """The kind to judge by where it is not certain that the value belongs to the name."""
+    """Returns the kind to judge by when it is not certain that the value belongs to the name."""
     return "key" if kind == "key" else "maybe_secret"
 
 
@@ -196,7 +186,7 @@ def kind_of(name: str) -> Kind:
 
 
 def _kind_of_word(word: str, before: str, name: str) -> Kind | None:
-    """None if the word says nothing, and an empty kind if it says that the value is no secret."""
+    """Returns None if the word says nothing, and the empty kind if it says that the value is no secret."""
     if word.endswith(_PASSWORDS):
         return "" if before in _NOT_SECRETS else "password"
     if word in _SHORT_PASSWORDS and (word != "pin" or name.lower().endswith("_pin")):
@@ -235,7 +225,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def sign() -> str:
-    """A pattern that matches every text with such a name in it. Imports screen records by it."""
+    """Returns a pattern that matches every text with such a name in it. Imports screen records with it."""
     return "|".join(
         [
             # Every record of a model's answer counts its "tokens", so that plural needs a telling word before it.

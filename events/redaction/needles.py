@@ -14,7 +14,7 @@ _SHORT_TEXT = 1000
 
 
 def search_for(needles: Iterable[bytes]) -> Search:
-    """A search that needs only the standard library and compiles nothing, for hooks."""
+    """Returns a search for hooks to use, which needs only the standard library and compiles no pattern."""
     # Bytes are slow to search for other bytes, since `in` first tries to read the needle as a number.
     spelled = [needle.decode() for needle in needles]
 

@@ -5,34 +5,31 @@ from functools import partial
 
 from .budget import spend
 from .names import SECRET_FILE_WORDS, is_secret_file
-from .phrases import Finder, after_phrase, sign_of
+from .phrases import VALUE, Finder, after_phrase, sign_of
 from .surroundings import word_in
 from .values import Span
 
 _WORD = r"""(?:'([^'\n]{4,200})'|\\?"([^"\n]{4,200}?)\\?"|([^\s"'<|;&\\-][^\s"'|;&\\]{3,199}))"""
 _AFTER_USER = r"""[ =]?["']?[^\s:"']{0,128}:([^\s"']+)"""
-_VALUE = r"""["']?([^\s"'<]{4,})"""
 _PHRASES = {
-    b"sshpass -p": " ?" + _VALUE,
-    b"htpasswd -": r"[A-Za-z]{0,4}b[A-Za-z]{0,4} (?:[^\s|;&>]{1,128} ){1,2}" + _VALUE,
+    b"sshpass -p": " ?" + VALUE,
+    b"htpasswd -": r"[A-Za-z]{0,4}b[A-Za-z]{0,4} (?:[^\s|;&>]{1,128} ){1,2}" + VALUE,
     b" pass:": r"""([^\s"']{4,})""",
-    b"rabbitmqctl ": r"(?:add_user|change_password|authenticate_user) \S{1,64} " + _VALUE,
-    b"mc alias set ": r"(?:\S{1,200} ){3}" + _VALUE,
-    b"net user ": r"\S{1,64} (?![/*])" + _VALUE,
-    b"wpa_passphrase ": r"""(?:"[^"]{1,64}"|\S{1,64}) """ + _VALUE,
+    b"rabbitmqctl ": r"(?:add_user|change_password|authenticate_user) \S{1,64} " + VALUE,
+    b"mc alias set ": r"(?:\S{1,200} ){3}" + VALUE,
+    b"net user ": r"\S{1,64} (?![/*])" + VALUE,
+    b"wpa_passphrase ": r"""(?:"[^"]{1,64}"|\S{1,64}) """ + VALUE,
     b"cargo login ": r"((?=\w{0,30}\d)\w{20,})",
     b"operator unseal ": r"([\w+/=]{20,})",
-    b"smbclient ": r"[^\n|;]{0,200}?-U ?['\"]?[^\s%]{1,64}%" + _VALUE,
-    b"mysqladmin ": r"[^\n|;]{0,200}? password " + _VALUE,
+    b"smbclient ": r"[^\n|;]{0,200}?-U ?['\"]?[^\s%]{1,64}%" + VALUE,
+    b"mysqladmin ": r"[^\n|;]{0,200}? password " + VALUE,
 }
-# How a program's name starts or ends, and the option that takes its secret.
+# Each pair is the start or end of a program's name, and the option that takes its secret.
 _OPTIONS = (
     *((program, " -p") for program in (b"mysql", b"mariadb", b"7z ", b"7za ", b"unrar ")),
     *((program, " -p ") for program in (b" login ", b"mongo", b"cqlsh ", b"cypher-shell ", b"twine ", b"useradd ")),
-    *(
-        (program, " -P ")
-        for program in (b"sqlcmd ", b"zip ", b"mosquitto_", b"ipmitool ", b"bcp ", b"security import ")
-    ),
+    *((program, " -P ") for program in (b"sqlcmd ", b"zip ", b"mosquitto_", b"ipmitool ", b"bcp ")),
+    (b"security import ", " -P "),
     *((b"keytool ", option) for option in ("storepass ", "keypass ")),
     *((b"curl ", option) for option in (" -u", " --user", " --proxy-user", " -b ", " --cookie ")),
     *((b"secret set ", option) for option in (" -b ", " --body ", " --value")),
@@ -54,7 +51,7 @@ _WITH_A_USER = (" -u", " --user", " --proxy-user", " --auth")
 
 
 def _option_value(option: str, text: str, _: int, end: int) -> Span | None:
-    """What follows `option` in the command whose program's name reaches `end`."""
+    """Finds the value of `option` in the command whose program's name reaches `end`."""
     at = text.find(option, end - 1, end + 400)
     if at < 0 or re.search(r"[|;&\n]", text[end:at].replace("\\\n", "")):
         return None
@@ -65,7 +62,7 @@ def _option_value(option: str, text: str, _: int, end: int) -> Span | None:
 
 
 def _piped_in(text: str, start: int, _: int) -> Span | None:
-    """What `echo` or `printf` feeds to the command at `start`."""
+    """Finds what `echo` or `printf` pipes to the command at `start`."""
     if text.find("|", max(0, start - 200), start) < 0:
         return None
     spend(100)
@@ -74,7 +71,7 @@ def _piped_in(text: str, start: int, _: int) -> Span | None:
 
 
 def _written_to_a_file(text: str, start: int, end: int) -> Span | None:
-    """As in `echo ... > secrets/db_password.txt`."""
+    """Finds what is written to a file that is named for a secret, as in `echo ... > secrets/db_password.txt`."""
     if ">" not in text[end : end + 240]:
         return None
     match = re.compile(rf"""(?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?>>? ?["']?(?=[^\s"';&|])""").match(text, end)

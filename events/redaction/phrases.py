@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from .budget import spend
-from .surroundings import answer_to_prompt, end_of_private_key, oracle_login
-from .values import Span, has_digit, is_hash_or_uuid, is_placeholder, looks_generated, looks_strong, stands_out
+from .surroundings import answer_to_prompt, end_of_private_key, oracle_login, word_in
+from .values import Span, has_digit, is_hash_or_uuid, looks_generated, looks_strong, stands_out
 
 Finder = tuple[bytes, Callable[[str, int, int], Span | None]]
 """A needle, and the function that looks for a secret there, given the text and the needle's start and end."""
 
-# Words in lower case, and what follows them up to the secret, which is the group.
-_VALUE = r"""["']?([^\s"'<]{4,})"""
+VALUE = r"""["']?([^\s"'<]{4,})"""
+# Each key is a needle. Its pattern matches what follows the needle, and has the secret as its only group.
 _PHRASES = {
     b"authorization": r"""\\?["']?\]? ?[:=,] {0,8}\\?["']?"""
     r"""(?:(?i:basic|bearer|token|bot|apikey) |(?=[\w+/-]{20}))([\w.~+/=:-]{4,})""",
@@ -35,7 +35,7 @@ _PHRASES = {
     b'"auth":': r' ?"([\w+/=]{16,})',
     b"_auth=": r"([\w+/=]{16,})",
     b"-key-data: ": r"([\w+/=]{16,})",
-    b"psk=": _VALUE,
+    b"psk=": VALUE,
     b":5432:": r"[\w*-]{1,64}:[\w*.-]{1,64}:(\S{4,128})",
     b":thin:": r"\w{1,64}/([^\s@]{4,128})@",
     b"vault login ": r"((?=[\w.]{0,30}\d)[\w.]{20,})",
@@ -62,16 +62,8 @@ _PHRASES = {
 _CALLS = (
     *(b"auth(", b"credential(", b"credentials(", b"login(", b"authenticate(", b"connection(", b"connect(", b"pdo("),
     *(b"mysqli(", b"sequelize(", b"hmac(", b"hmac.new(", b"fernet(", b"client(", b"jwt.sign(", b"jwt.verify("),
-    *(
-        b"jwt.encode(",
-        b"jwt.decode(",
-        b"cookieparser(",
-        b"keyspec(",
-        b"bind_s(",
-        b"hmac256(",
-        b"cipheriv(",
-        b"getbytes(",
-    ),
+    *(b"jwt.encode(", b"jwt.decode(", b"cookieparser(", b"keyspec("),
+    *(b"bind_s(", b"hmac256(", b"cipheriv(", b"getbytes("),
     *(b"create_user(", b"create_superuser(", b"hashpw(", b"bcrypt.hash(", b"stripe(", b"algoliasearch("),
 )
 _ORACLE_PROGRAMS = (b"sqlplus", b"sqlldr", b"expdp", b"impdp", b"rman ", b"dgmgrl", b"sqlcl", b"userid=", b"sql> conn")
@@ -93,14 +85,9 @@ def found_by(finders: Iterable[Finder], text: str, lower: bytes, present: set[by
 
 
 def sign_of(needles: Iterable[bytes]) -> str:
-    """A pattern for any of these words, in plain text or inside a JSON string."""
+    """Returns a pattern that matches any of these needles, in plain text or inside a JSON string."""
     escaped = (re.sub(r"[.^$*+?()\[\]{}|\\]", r"\\\g<0>", needle.decode()) for needle in needles)
     return "(?i:" + "|".join(escaped).replace('"', r'\\*"') + ")"
-
-
-def _matched(pattern: str, text: str, at: int) -> Span | None:
-    match = re.compile(pattern).match(text, at)
-    return match.span(1) if match and not is_placeholder(match[1]) else None
 
 
 def _private_key(text: str, start: int, _: int) -> Span | None:
@@ -117,36 +104,31 @@ def _private_key(text: str, start: int, _: int) -> Span | None:
     return (start, lines.end()) if lines else None
 
 
-def _url_password(text: str, _: int, end: int) -> Span | None:
+def _url_password(text: str, start: int, end: int) -> Span | None:
+    """Finds the password in `scheme://user:password@host`, or a token that stands in the user's place."""
     if "@" not in text[end : end + 400]:
         return None
-    if token_as_user := _matched(r"([A-Za-z0-9]{24,200})@", text, end):
-        return token_as_user
-    return _matched(r"""[^\s:/"'?#]{0,128}:(?!\d{1,5}[/?#,"'])([^\s"']{2,256}?)@(?![^\s/"']{0,64}@)""", text, end)
+    password = r"""[^\s:/"'?#]{0,128}:(?!\d{1,5}[/?#,"'])([^\s"']{2,256}?)@(?![^\s/"']{0,64}@)"""
+    return after_phrase(r"([A-Za-z0-9]{24,200})@", text, start, end) or after_phrase(password, text, start, end)
 
 
-def _bearer(text: str, _: int, end: int) -> Span | None:
-    span = _matched(r"[ ]{1,8}([\w.~+/=:-]{8,})", text, end)
+def _bearer(text: str, start: int, end: int) -> Span | None:
+    span = after_phrase(r"[ ]{1,8}([\w.~+/=:-]{8,})", text, start, end)
     # "bearer authentication" is prose.
     return span if span and not re.fullmatch(r"[A-Za-z][a-z-]{0,18}\.?", text[span[0] : span[1]]) else None
 
 
 def after_phrase(pattern: str, text: str, _: int, end: int) -> Span | None:
-    return _matched(pattern, text, end)
+    return word_in(re.compile(pattern).match(text, end))
 
 
 def _before_address(text: str, start: int, _: int) -> Span | None:
-    """Go's `user:password@tcp(host)`."""
-    match = re.compile(r"""\w:([^\s:"']{4,})$""").search(text, max(0, start - 100), start)
-    return match.span(1) if match and not is_placeholder(match[1]) else None
-
-
-def _key_ending(text: str, start: int, _: int) -> Span | None:
-    return end_of_private_key(text, start)
+    """Finds the password in a database address as Go writes it: `user:password@tcp(host)`."""
+    return word_in(re.compile(r"""\w:([^\s:"']{4,})$""").search(text, max(0, start - 100), start))
 
 
 def _argument(text: str, _: int, end: int) -> Span | None:
-    """The last literal in the call that looks like a secret. A first argument is more often a user's name."""
+    """Finds the call's last literal argument that looks like a secret. A first one is more often a user's name."""
     arguments = text[end : end + 400].partition(";\n")[0].partition(")\n")[0]
     if '"' not in arguments and "'" not in arguments:
         return None
@@ -166,7 +148,7 @@ def _argument(text: str, _: int, end: int) -> Span | None:
 
 
 def _after_login(text: str, _: int, end: int) -> Span | None:
-    """As in "log in with admin and ...". Only a password with a sign in it can be told from the user's name."""
+    """Finds the password in "log in with admin and ...". It needs a symbol in it to be told from the user's name."""
     words = re.compile(r"""[ :][^\n.(){}=\\]{0,60}?[ :/`]((?=[^\s/:]{0,40}[!#$%&*@])[^\s/:"'`,]{8,64}+)(?![/:"'])""")
     match = words.match(text, end)
     password = match[1].rstrip(".") if match else ""
@@ -176,7 +158,7 @@ def _after_login(text: str, _: int, end: int) -> Span | None:
 
 _FINDERS: tuple[Finder, ...] = (
     (b"-----begin ", _private_key),
-    (b"-----end ", _key_ending),
+    (b"-----end ", end_of_private_key),
     (b"@tcp(", _before_address),
     (b"bearer", _bearer),
     *((words, partial(after_phrase, pattern)) for words, pattern in _PHRASES.items()),
@@ -190,5 +172,5 @@ NEEDLES = frozenset(needle for needle, _ in FINDERS)
 
 
 def sign() -> str:
-    """A pattern that matches every text in which one of these finders could succeed."""
+    """Returns a pattern that matches every text in which one of these finders could succeed."""
     return f"{sign_of(needle for needle, _ in _FINDERS)}|://[^ /]*[:@]"

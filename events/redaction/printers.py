@@ -1,4 +1,4 @@
-"""Knows the commands whose job is to print a secret, such as `gh auth token` or `printenv DB_PASSWORD`."""
+"""Recognises the commands whose job is to print a secret, such as `gh auth token` or `printenv DB_PASSWORD`."""
 
 import re
 from functools import lru_cache
@@ -54,7 +54,7 @@ _MOST_READ = 4000
 
 
 def printing_by(command: str) -> Printing | None:
-    """None if the command line is not known to print a secret."""
+    """Returns how surely the command line prints a secret, or None if it is not known to print one."""
     command = command[:_MOST_READ]
     lower = command.lower()
     for hint in HINTS:
@@ -78,7 +78,7 @@ def _by_command_line(command: str) -> Printing | None:
 
 
 def _split(command: str, separators: str) -> list[str]:
-    """At the separators that are outside quotes and `$(...)`."""
+    """Splits the command at the separators that are outside quotes and `$(...)`."""
     parts, start = [], 0
     for token in re.finditer(rf"""'[^']*'|"(?:[^"\\]|\\.)*+"|\$\([^()]*\)|({separators})""", command):
         if token[1]:

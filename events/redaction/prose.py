@@ -78,12 +78,9 @@ def _in_the_sentence(text: str, name: Name, line: str) -> Iterator[Span]:
 
 
 def _kind_at(text: str, name: Name, *, is_next: bool) -> Kind:
-    """The kind to judge the value by. After `ENV` or `config set`, or right after `pw`, a weak password counts too."""
-    if (
-        name.kind == "maybe_password"
-        and is_next
-        and not re.match(r"(?i)pass |cred|passwords", text[name.start : name.start + 9])
-    ):
+    """Returns the kind to judge by. After `ENV` or `config set`, or right after `pw`, a weak password counts too."""
+    is_short_for_password = is_next and name.kind == "maybe_password"
+    if is_short_for_password and not re.match(r"(?i)pass |cred|passwords", text[name.start : name.start + 9]):
         return "password"
     is_setting = name.kind == "secret" and re.search(_SETTING, text[max(0, name.start - 24) : name.start])
     return "password" if is_setting else name.kind
@@ -108,7 +105,7 @@ def _fits(value: str, kind: Kind, is_near: bool) -> bool:
 
 
 def _on_the_next_lines(text: str, name: Name, rest_of_line: str) -> Iterator[Span]:
-    """A label that ends its line, and under it one value or a list of them."""
+    """Yields the value, or the list of values, on the lines under a label that ends its own line."""
     rest, at = rest_of_line.rstrip(), name.end + len(rest_of_line.rstrip("\r"))
     # Between a line's number, its bullet and its borders, a value is a single word.
     next_line = text[at : at + 200].lstrip("\r\n").partition("\n")[0]
@@ -130,10 +127,9 @@ def _on_the_next_lines(text: str, name: Name, rest_of_line: str) -> Iterator[Spa
 
 
 def _before_the_name(text: str, name: Name) -> Iterator[Span]:
-    """As in "use ... as the password"."""
+    """Yields a secret that comes before its name, as in "use ... as the password"."""
     spend(300)
-    before = re.compile(r"""([^\s"'`]{8,200})["'`]? [ai]s (?:\w+ )?$""").search(
-        text, max(0, name.start - 220), name.start
-    )
+    wording = re.compile(r"""([^\s"'`]{8,200})["'`]? [ai]s (?:\w+ )?$""")
+    before = wording.search(text, max(0, name.start - 220), name.start)
     if before and _fits(before[1], name.kind, False):
         yield before.span(1)

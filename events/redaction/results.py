@@ -1,4 +1,4 @@
-"""Redacts in a call's result what only its command gives away: a secret that it prints, or one that it was given."""
+"""Redacts the secrets in a call's result that only its command gives away: one that it prints, or one it was given."""
 
 import json
 import re
@@ -18,7 +18,7 @@ RESULT_FIELDS = words_in(
     "lines fullOutput aggregated_output formatted_output llmContent returnDisplay resultDisplay detailedContent "
     "textResultForLlm text_result_for_llm partialOutput"
 )
-"""Where the hosts put what a call printed."""
+"""The hosts put a call's output in fields of these names."""
 ARGUMENT_FIELDS = ("tool_input", "toolArgs", "args")
 COMMAND_FIELDS = ("command", "cmd")
 PATH_FIELDS = ("file_path", "filePath", "absolute_path", "path")
@@ -30,13 +30,13 @@ _MOST_NESTED = 16
 
 
 def command_beside(fields: Json) -> str:
-    """The command of the call, if this object tells of a call as well as of its result."""
+    """Returns the call's command, if this object holds the call's input as well as its result."""
     given = next((fields[name] for name in ARGUMENT_FIELDS if name in fields), None)
     return command_in(given) or command_in(fields)
 
 
 def command_in(arguments: Any) -> str:
-    """A call's arguments as a command line. Reading or writing a file counts as `cat`."""
+    """Returns a call's arguments as a command line. Reading or writing a file counts as `cat`."""
     arguments = _as_object(arguments) if type(arguments) is str else arguments
     if type(arguments) is not dict:
         return ""
@@ -50,7 +50,7 @@ def command_in(arguments: Any) -> str:
 
 
 def without_printed_secrets(fields: Json, command: str, given: Sequence[str]) -> Json:
-    """`given` are the secrets that were found in the command itself, which a program may well print back."""
+    """Redacts what the command prints as a secret, and any of the secrets `given` to it that it prints back."""
     printing = printing_by(command)
     if not printing and not given:
         return fields
@@ -85,7 +85,7 @@ def _in_results(value: Any, redacted: Callable[[str], str], is_result: bool, dep
 
 
 def _as_object(text: str) -> Json:
-    """The object that the text spells as JSON, or an empty one."""
+    """Parses the text as a JSON object, or returns an empty one."""
     if text.startswith("{"):
         with suppress(ValueError, RecursionError):
             return dict(json.loads(text))
@@ -118,7 +118,7 @@ def _printed(output: str, printing: Printing) -> Iterator[Span]:
 
 
 def _among_words(output: str, line: Span, printing: Printing) -> Iterator[Span]:
-    """In a sentence, such as an error message, only a value that looks strong is taken for the secret."""
+    """Yields the secrets among a line's words. In a sentence, such as an error message, they must look strong."""
     is_sentence = output.count(" ", *line) > 4 and "  " not in output[slice(*line)] and '"' not in output[slice(*line)]
     for word in re.compile(_WORD).finditer(output, *line):
         spend(6)

@@ -1,4 +1,4 @@
-"""A quick look at text and at encoded JSON, so that an import cleans only the records and strings that could change.
+"""Screens text and encoded JSON quickly, so that an import cleans only the records and strings that could change.
 
 Each detector has a sign: a pattern that matches every text in which it could find a secret, as written or inside a JSON
 string. A sign may match in vain, but must never miss, and a property test holds it to that.
@@ -22,7 +22,7 @@ from .secrets import ALL_NEEDLES, secrets_in
 from .values import Span
 
 _LONGEST_SCREENED = 100_000
-"""A longer record might have to be cut."""
+"""A longer record is always cleaned, since it might have to be cut."""
 _NAMES_A_CALL = "|".join((*COMMAND_FIELDS, *PATH_FIELDS))
 _FILE_COPY = rf'"(?:{"|".join(FILE_COPIES)}|data)":"'
 _STRUCTURE = r'"data:|"user_email"|"element":|\\u001b'
@@ -32,7 +32,7 @@ _SHORT_TEXT = 1000
 
 
 def _matcher(*patterns: str) -> Callable[[str], bool]:
-    """pydantic's engine tries every alternative in one pass, several times faster than `re` can take them in turn.
+    """Returns a test for any of the patterns. It uses pydantic's engine, which is several times faster than `re`.
 
     It is quick only while its automaton is small. So only ASCII letters have a case, and signs that are mostly fixed
     words are kept apart from those that count characters or skip ahead.
@@ -55,7 +55,7 @@ _LEFT_OUT = re.compile(r'"originalFile":"\[not stored: \d+ characters]"')
 
 
 def needs_cleaning(encoded: bytes) -> bool:
-    """`encoded` is compact JSON with no needless escapes."""
+    """True if cleaning might change this record, which is given as compact JSON with no needless escapes."""
     if len(encoded) > _LONGEST_SCREENED or _has_a_sign(text := encoded.decode()):
         return True
     # It may be nested too deeply. Deleting a rare byte is several times faster than counting it.
@@ -90,7 +90,7 @@ def _shaped_tokens(text: str, lower: bytes) -> Iterable[Span]:
 
 
 class BulkCleaner(Cleaner):
-    """It gives what a Cleaner gives. It remembers every text, so use one for a few megabytes only."""
+    """A faster Cleaner for imports, with the same results. It caches every text, so use one for a few megabytes."""
 
     def __init__(self, patterns: Sequence[str] = ()) -> None:
         super().__init__(patterns)

@@ -15,8 +15,6 @@ from .needles import Search, search_for
 from .shapes import shaped_tokens
 from .values import REDACTED, Span, looks_chosen, looks_generated
 
-__all__ = ["ALL_NEEDLES", "REDACTED", "blank", "blank_together", "places_of", "redact", "secrets_in"]
-
 ShapeFinder = Callable[[str, bytes], Iterable[Span]]
 
 _MANIFEST = b"kind: secret"
@@ -29,14 +27,14 @@ _WORD_BYTES = b"abcdefghijklmnopqrstuvwxyz0123456789_-./"
 
 
 def redact(text: str, patterns: Sequence[str] = ()) -> str:
-    """`patterns` are the user's own."""
+    """Returns the text with its secrets blanked. `patterns` are the user's own regular expressions for more."""
     return blank(text, secrets_in(text, patterns))
 
 
 def secrets_in(
     text: str, patterns: Sequence[str] = (), search: Search = _search, find_shapes: ShapeFinder = shaped_tokens
 ) -> list[Span]:
-    """An import passes its own `search` and `find_shapes`, which give the same answers faster."""
+    """Returns the spans of the secrets. An import passes a faster `search` and `find_shapes`, with equal results."""
     spans = []
     if len(text) >= _SHORTEST_SECRET:
         spans = _detected(search, find_shapes, text)
@@ -50,7 +48,7 @@ def secrets_in(
 
 
 def places_of(secrets: Iterable[str], text: str) -> list[Span]:
-    """Where these secrets stand in the text as whole words. One that could be an ordinary word is passed over."""
+    """Returns where these secrets stand in the text as whole words, except any that could be an ordinary word."""
     distinct = [secret for secret in dict.fromkeys(secrets) if 8 <= len(secret) <= 400][: _MOST_REPEATED * 4]
     spans = []
     for secret in [secret for secret in distinct if looks_generated(secret) or looks_chosen(secret)][:_MOST_REPEATED]:
@@ -83,7 +81,7 @@ def blank_together(parts: Sequence[str], joint: str, spans: list[Span]) -> list[
 
 
 def _detected(search: Search, find_shapes: ShapeFinder, text: str) -> list[Span]:
-    """What all the detectors find in the text as it is written."""
+    """Returns what all the detectors find in the text as it is written."""
     lower = text.encode("ascii", "replace").lower()  # one byte for each character, so that positions agree
     # A name, id or path has none of the marks that set a secret off from what tells of it.
     if len(text) < 400 and not lower.translate(None, _WORD_BYTES):

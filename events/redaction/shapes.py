@@ -1,4 +1,4 @@
-"""Finds tokens that their own shape gives away, whatever surrounds them."""
+"""Finds tokens that their own shape gives away, such as `ghp_...` or `AKIA...`, whatever surrounds them."""
 
 import re
 from collections.abc import Iterator
@@ -7,26 +7,30 @@ from .budget import spend
 from .values import Span, is_placeholder, looks_generated
 
 
-def _each(prefixes: str, rest: str) -> dict[str, str]:
+def _tokens(prefixes: str, rest: str) -> dict[str, str]:
     return dict.fromkeys(prefixes.split(), rest)
 
 
-# A prefix, and what follows it.
+# Each key is a token's prefix, and its pattern matches the rest of the token.
 PROVIDER_TOKENS = {
-    **_each("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{20,}"),
-    **_each("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", r"[A-Za-z0-9]{12,}"),
-    **_each("npm_ hf_ gsk_ r8_ xai- pplx- lin_api_ lin_oauth_ ntn_ api_org_ pnu_ rdme_ p8e- nfp_", r"[A-Za-z0-9]{30,}"),
-    **_each("EZAK EZTK CLOJARS_ AKCp cmVmdGtu sntryu_ rubygems_ wandb_v1_ bkua_ napi_ rpa_ csk-", r"[A-Za-z0-9]{36,}"),
-    **_each("dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ sbp_ dapi pul- sqp_ squ_ sqa_", r"[a-fA-F0-9]{32,}"),
-    **_each("glpat- glrt- gldt- glptt- glft- glcbt- glsoat- gloas- glagent- glimt- glffct-", r"[\w-]{20,}(?:\.\w+)*"),
-    **_each("GOCSPX- tskey- dckr_pat_ dckr_oat_ AGE-SECRET-KEY- hvs. hvb. hvr. GR1348941 sb_secret_", r"[\w-]{20,}"),
-    **_each("sq0atp- sq0csp- PMAK- NRAK- NRII- xkeysib- xsmtpsib- figd_ CFPAT- glsa_ nvapi- tvly-", r"[\w-]{22,}"),
-    **_each("sha256~ fio-u- fo1_ dnkey- tk-us- tfp_ CCIPAT_ lsv2_pt_ lsv2_sk_ pcsk_ HRKU- sgp_ AQVN", r"[\w-]{32,}"),
-    **_each("pscale_tkn_ pscale_pw_ pscale_oauth_ dp.pt. dp.st. dp.sa. dp.ct. dt0c01. FLWSECK", r"[\w.=-]{32,}"),
-    **_each("ATATT3 ATCTT3 ATBB", r"[\w=-]{28,}"),
-    **_each("ops_eyJ sntrys_eyJ glc_eyJ eyJrIjoi fm1a_ fm1r_ fm2_ ABSKQmVk", r"[\w+/=-]{40,}"),
-    **_each("AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    **_each("EAAA EAAC EAAG EAAM", r"(?<![+/]....)[\w-]{56,400}(?![\w+/=-])"),
+    **_tokens("ghp_ gho_ ghu_ ghs_ ghr_ github_pat_", r"\w{20,}"),
+    **_tokens("sk_live_ sk_test_ sk_prod_ rk_live_ rk_test_ rk_prod_", r"[A-Za-z0-9]{12,}"),
+    **_tokens(
+        "npm_ hf_ gsk_ r8_ xai- pplx- lin_api_ lin_oauth_ ntn_ api_org_ pnu_ rdme_ p8e- nfp_", r"[A-Za-z0-9]{30,}"
+    ),
+    **_tokens(
+        "EZAK EZTK CLOJARS_ AKCp cmVmdGtu sntryu_ rubygems_ wandb_v1_ bkua_ napi_ rpa_ csk-", r"[A-Za-z0-9]{36,}"
+    ),
+    **_tokens("dop_v1_ doo_v1_ dor_v1_ shpat_ shpss_ shpca_ shppa_ sbp_ dapi pul- sqp_ squ_ sqa_", r"[a-fA-F0-9]{32,}"),
+    **_tokens("glpat- glrt- gldt- glptt- glft- glcbt- glsoat- gloas- glagent- glimt- glffct-", r"[\w-]{20,}(?:\.\w+)*"),
+    **_tokens("GOCSPX- tskey- dckr_pat_ dckr_oat_ AGE-SECRET-KEY- hvs. hvb. hvr. GR1348941 sb_secret_", r"[\w-]{20,}"),
+    **_tokens("sq0atp- sq0csp- PMAK- NRAK- NRII- xkeysib- xsmtpsib- figd_ CFPAT- glsa_ nvapi- tvly-", r"[\w-]{22,}"),
+    **_tokens("sha256~ fio-u- fo1_ dnkey- tk-us- tfp_ CCIPAT_ lsv2_pt_ lsv2_sk_ pcsk_ HRKU- sgp_ AQVN", r"[\w-]{32,}"),
+    **_tokens("pscale_tkn_ pscale_pw_ pscale_oauth_ dp.pt. dp.st. dp.sa. dp.ct. dt0c01. FLWSECK", r"[\w.=-]{32,}"),
+    **_tokens("ATATT3 ATCTT3 ATBB", r"[\w=-]{28,}"),
+    **_tokens("ops_eyJ sntrys_eyJ glc_eyJ eyJrIjoi fm1a_ fm1r_ fm2_ ABSKQmVk", r"[\w+/=-]{40,}"),
+    **_tokens("AKIA ASIA ABIA ACCA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    **_tokens("EAAA EAAC EAAG EAAM", r"(?<![+/]....)[\w-]{56,400}(?![\w+/=-])"),
     "whsec_": r"[A-Za-z0-9+/]{12,}={0,2}",
     "sk-": r"(?:(?:ant|proj|svcacct|admin|or|lf)-[\w-]{16,}|[A-Za-z0-9]{20,})",
     "sk.eyJ": r"[\w-]{20,}\.[\w-]{16,}",
@@ -46,7 +50,7 @@ PROVIDER_TOKENS = {
     "re_": r"(?=[a-zA-Z]*\d)[A-Za-z0-9]{8}_[A-Za-z0-9]{24}\b",
     "sl.": r"(?:u\.)?[\w-]{130,}",
 }
-# A mark inside a token, then the patterns for what comes before it and after it.
+# Each key is a mark inside a token. Its patterns match what comes before the mark and after it.
 _MARKED_WITHIN = {
     "Q~": (r"(?<![\w~.-])[\w~.-]{3}\d", r"[\w~.-]{31,34}"),  # Microsoft Entra
     ":AA": (r"(?<!\d)\d{8,12}", r"[\w-]{32,34}(?![\w-])"),  # Telegram
@@ -89,7 +93,7 @@ def shaped_tokens(text: str, lower: bytes) -> Iterator[Span]:
 
 
 def _long_words(text: str, lower: bytes) -> str:
-    """The runs of characters that are long enough to be a token. Looking for each prefix in them alone is quick."""
+    """Returns the runs of characters that are long enough to be a token, so that only those need be searched."""
     mask = lower.translate(_TOKEN_MASK) + b" "
     words, start = [], mask.find(_SHORTEST_TOKEN)
     while start >= 0:
@@ -100,7 +104,7 @@ def _long_words(text: str, lower: bytes) -> str:
 
 
 def sign() -> str:
-    """A pattern that matches every text that holds such a token."""
+    """Returns a pattern that matches every text that holds such a token."""
     return "|".join(
         [
             rf"(?:{'|'.join(map(re.escape, PROVIDER_TOKENS))})[A-Za-z0-9_.+/=-]{{12}}".replace(r"\~", "~"),

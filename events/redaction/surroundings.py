@@ -1,4 +1,4 @@
-"""Secrets that no name or shape gives away, only the login, prompt or block around them."""
+"""Finds secrets that only their surroundings give away: an Oracle login, the answer to a prompt, a key's last lines."""
 
 import re
 
@@ -7,14 +7,14 @@ from .values import LINE_NUMBER, Span, is_placeholder
 
 
 def word_in(match: re.Match[str] | None) -> Span | None:
-    """The span of the last group that matched, unless it holds a placeholder."""
+    """Returns the span of the last group that matched, unless it holds a placeholder."""
     if not match or is_placeholder(match[group := match.lastindex or 0]):
         return None
     return match.span(group)
 
 
 def oracle_login(text: str, start: int, end: int) -> Span | None:
-    """`user/password@host`, after a program's options. The host may be left out."""
+    """Finds the password in `user/password@host`, after a program's options. The host may be left out."""
     if text[start - 1 : start].isalpha() or "/" not in text[end : end + 200]:
         return None
     options = r"(?:(?i:ect|\.exe)? +|(?<=[= ]))(?:-\w+ +|(?i:target|catalog) +|\\\n *){0,6}"
@@ -24,7 +24,7 @@ def oracle_login(text: str, start: int, end: int) -> Span | None:
 
 
 def answer_to_prompt(text: str, start: int, end: int) -> Span | None:
-    """A line that ends by asking for a password, and then a line of one word that looks like one."""
+    """Finds a line of one word that looks like a password, after a line that ends by asking for one."""
     if "send" in text[end : end + 60] and (sent := _sent_by_script(text, end)):
         return sent
     if "\n" not in text[end : end + 160] or ":" not in text[end : end + 160]:
@@ -43,13 +43,13 @@ def answer_to_prompt(text: str, start: int, end: int) -> Span | None:
 
 
 def _sent_by_script(text: str, end: int) -> Span | None:
-    """As `expect` and its kin answer a prompt."""
+    """Finds what a script such as `expect` sends in answer to the prompt."""
     sending = r"""[^\n"']{0,20}["']\)?[\s;{]{1,20}(?:\w{1,12}\.)?send(?:line)?[( ](?:-- )?["']([^\s"'\\]{4,128})"""
     return word_in(re.compile(sending).match(text, end))
 
 
-def end_of_private_key(text: str, start: int) -> Span | None:
-    """`tail`, or a patch, shows a key's last lines without its first."""
+def end_of_private_key(text: str, start: int, _: int) -> Span | None:
+    """Finds the last lines of a private key whose first line is missing, as in the output of `tail` or in a patch."""
     if not re.compile(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY").match(text, start):
         return None
     # Going back no further than the last marker keeps this linear.

@@ -18,7 +18,7 @@ Cells = Callable[[str], list[Span]]
 
 
 def column_values(text: str, lower: bytes, names: Iterable[Name]) -> Iterator[Span]:
-    """`names` are in the order of the text. No line is read twice, since a table's rows are not tried as headings."""
+    """Yields the secrets in the columns that these names head. The names must be in the order of the text."""
     done = 0
     for name in names:
         if name.start < done or not _is_set_off(text, name):
@@ -66,13 +66,13 @@ def _line_end(text: str, at: int) -> int:
 
 
 def _margin(line: str) -> int:
-    """The width of a line's number or of a patch's plus sign."""
+    """Returns the width of the line number, or of a patch's plus sign, with which the line starts."""
     found = re.match(r"(?: {1,6}\d{1,6}\t| {0,6}\d{1,6}→)?(?:\+(?![-=]))?", line)
     return found.end() if found else 0
 
 
 def _heading(line: str) -> tuple[Cells, list[Kind]] | None:
-    """How the table's lines divide into cells, and what each column holds. None if the line is no heading."""
+    """Returns how to split the table's lines and the kind of each column, or None if the line is no heading."""
     if not _IN_NO_HEADING.isdisjoint(line):
         return None
     spend(10 + 2 * len(line))
@@ -104,7 +104,7 @@ def _aligned(line: str) -> list[Span]:
 
 
 def _rows(text: str, at: int, cells: Cells, width: int) -> tuple[list[list[Span]], int]:
-    """The lines after `at` for as long as they have that many cells, and where they end."""
+    """Returns the cells of the lines after `at`, for as long as they have `width` cells, and where they end."""
     rows = []
     while text.startswith("\n", at):
         end = _line_end(text, at + 1)
@@ -139,7 +139,7 @@ def _inserted_rows(text: str, at: int) -> tuple[list[list[Span]], int]:
 
 
 def _secrets_among(text: str, cells: list[Span], kind: Kind) -> list[Span]:
-    """One cell that looks like a secret shows that the column holds them, and then the plain ones go too."""
+    """Returns a column's filled cells if enough of them look like secrets, so that the plain ones are blanked too."""
     values = {cell: text[slice(*cell)].strip("`'") for cell in cells}
     telling = [
         cell

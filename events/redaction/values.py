@@ -1,4 +1,4 @@
-"""What a value looks like: drawn at random, chosen as a password, or only standing for a secret."""
+"""Judges by its look whether a value was drawn at random, was chosen as a password, or is only a placeholder."""
 
 import re
 
@@ -8,7 +8,7 @@ from .names import Kind, kind_of, words_in, words_of
 Span = tuple[int, int]
 REDACTED = "[REDACTED]"
 LINE_NUMBER = r"(?:[ ]{0,6}[0-9]{1,6}[\t→:])?"
-"""What a numbered listing, or `grep -n`, puts before a line."""
+"""Matches what a numbered listing, or `grep -n`, puts before a line."""
 
 _CODE_WORDS = words_in(
     "boolean false hidden include integer none null nil number omit optional required same-origin secretstr string "
@@ -49,13 +49,8 @@ def is_placeholder(value: str) -> bool:
         name = value.strip("$%").removeprefix("env:")
         return len(name) < 3 or (name.isidentifier() and (name.isupper() or name.islower() or not has_digit(name)))
     value = value[:_JUDGED]
-    if (
-        value.startswith(_REFERENCES)
-        or " ${" in value
-        or "***" in value
-        or "••" in value
-        or value.endswith(("...", "…"))
-    ):
+    is_masked = "***" in value or "••" in value or value.endswith(("...", "…"))
+    if is_masked or value.startswith(_REFERENCES) or " ${" in value:
         return True
     lower = value.lower()
     if lower in ("password", "pass", "passwd", "token", "changeme"):
