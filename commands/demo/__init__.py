@@ -1,1 +1,1 @@
-"""Made-up sessions, played through the real hook."""
+"""Plays made-up sessions through the real hook into a scratch ledger, for `hookledger demo`."""

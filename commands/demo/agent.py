@@ -1,4 +1,4 @@
-"""A made-up Claude Code: it fires the hooks and writes the transcript that the real one would, and obeys the gate."""
+"""Imitates Claude Code: it fires the hooks and writes the transcript that the real one would, and obeys the gate."""
 
 import copy
 import difflib
@@ -26,7 +26,7 @@ class Call(NamedTuple):
     result: Json | None = None
     needs_approval: bool = False
     refusal: str = ""
-    """The user's words, if they turn it down."""
+    """If it is set, the user refuses the call with these words."""
 
 
 def run(command: str, output: str = "", seconds: float = 0.3, *, fails: bool = False) -> Call:
@@ -50,15 +50,14 @@ def edit(path: str, old: str, new: str, line: int = 40) -> Call:
     return Call("Edit", change, "The file has been updated.", result={"structuredPatch": patch})
 
 
-def question(words: str, header: str, options: dict[str, str], answer: str = "") -> Call:
+def question(words: str, header: str, options: dict[str, str]) -> Call:
     choices = [{"label": label, "description": description} for label, description in options.items()]
-    asked = {"questions": [{"question": words, "header": header, "options": choices, "multiSelect": False}]}
-    result = {**asked, "answers": {words: answer}}
-    return Call("AskUserQuestion", asked, f'"{words}"="{answer}"', 0, result=result, needs_approval=True)
+    asked = {"question": words, "header": header, "options": choices, "multiSelect": False}
+    return Call("AskUserQuestion", {"questions": [asked]}, needs_approval=True)
 
 
 def _apply_edit(edit: Json) -> None:
-    """A scratch file holds only what the stories wrote, which is enough for `blame`."""
+    """Makes the edit in a scratch file. The file holds only what the stories wrote, which is enough for `blame`."""
     path, old = Path(edit["file_path"]), edit["old_string"]
     path.parent.mkdir(parents=True, exist_ok=True)
     text = path.read_text() if path.exists() else ""
@@ -86,15 +85,15 @@ class Agent:
         self._respond([{"type": "text", "text": words}])
 
     def do(self, *calls: Call) -> None:
-        """Several calls are one parallel batch."""
+        """Makes these calls and finishes them. Several calls form one parallel batch."""
         requests = self._request(*calls)
-        decisions = [self._hook("PreToolUse", **one).get("hookSpecificOutput", {}) for one in requests]
+        decisions = [self._hook("PreToolUse", **request).get("hookSpecificOutput", {}) for request in requests]
         outputs = list(map(self._finish, calls, requests, decisions))
         batch = [{**request, "tool_response": output} for request, output in zip(requests, outputs, strict=True)]
         self._hook("PostToolBatch", tool_calls=batch)
 
     def begin(self, call: Call) -> None:
-        """A call that is still running, or waiting for the user, when the script ends."""
+        """Starts a call that is still running, or waiting for the user, when the story ends."""
         (request,) = self._request(call)
         self._hook("PreToolUse", **request)
         if call.needs_approval:
@@ -125,7 +124,7 @@ class Agent:
         self.stage.catch_up()
 
     def hand_over(self, plan: str) -> "Agent":
-        """The plan is approved with "clear context". Returns the new session that carries it out."""
+        """Has the plan approved with "clear context", and returns the new session that carries it out."""
         self.begin(Call("ExitPlanMode", {"plan": plan}, needs_approval=True))
         self.end()
         successor = Agent(self.stage, self.project, self.session_id, self.model)
@@ -146,16 +145,13 @@ class Agent:
 
     def _request(self, *calls: Call) -> list[Json]:
         requests: list[Json] = []
+        blocks: list[Json] = []
         for call in calls:
             place = {"file_path": str(self.project / call.input["file_path"])} if "file_path" in call.input else {}
-            call_id = f"toolu_{self.chance.getrandbits(96):024x}"
-            requests.append({"tool_name": call.tool, "tool_input": call.input | place, "tool_use_id": call_id})
-        self._respond(
-            [
-                {"type": "tool_use", "id": one["tool_use_id"], "name": one["tool_name"], "input": one["tool_input"]}
-                for one in requests
-            ]
-        )
+            call_id, arguments = f"toolu_{self.chance.getrandbits(96):024x}", call.input | place
+            requests.append({"tool_name": call.tool, "tool_input": arguments, "tool_use_id": call_id})
+            blocks.append({"type": "tool_use", "id": call_id, "name": call.tool, "input": arguments})
+        self._respond(blocks)
         return requests
 
     def _finish(self, call: Call, request: Json, gate: Json) -> str:

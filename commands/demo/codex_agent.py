@@ -1,4 +1,4 @@
-"""A made-up Codex, for stories that only run commands. It fires its hooks, and keeps no transcript."""
+"""Imitates Codex, for stories that only run commands. It fires Codex's hooks, and keeps no transcript."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""`demo`."""
+"""Defines the `demo` command, which records made-up sessions in a scratch ledger and shows them."""
 
 from pathlib import Path
 from typing import Annotated
@@ -32,7 +32,7 @@ def demo(
             return _show_one_session(user)
         with progress_bar("Recording a made-up week") as progress:
             play_week(user, find_home(), progress)
-        return open_dashboard(None, port, no_open)
+        return open_dashboard(port, no_open)
 
 
 def _show_one_session(user: Path) -> None:

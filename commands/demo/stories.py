@@ -1,4 +1,4 @@
-"""The scripted sessions that each show something in particular."""
+"""Holds the demo's scripted sessions. Each shows something in particular, such as a denial or a stuck agent."""
 
 from .agent import Agent, edit, grep, question, read, run
 
@@ -13,19 +13,14 @@ Tests: 1 failed, 17 passed, 18 total"""
 
 
 def rounding_bug(agent: Agent) -> None:
-    """A bit of everything, ending well."""
+    """Plays a session that ends well, with a failing test, a subagent, a compaction and a denial on the way."""
     agent.prompt("Checkout totals are a cent short when a discount applies. Find the cause and fix it.")
     agent.do(read("shop/cart.py"), read("tests/test_cart.py"), grep("quantize", "shop/cart.py", "shop/invoice.py"))
     agent.do(run(_CART_TESTS, _CART_FAILURE, 1.2, fails=True))
     agent.say("Each line is rounded after its discount, so the errors add up. I will round once, on the total.")
-    agent.do(
-        edit(
-            "shop/cart.py",
-            "def total(self):\n    return sum(cents(line.price * self.rate) for line in self.lines)",
-            "def total(self):\n    subtotal = sum(line.price for line in self.lines)\n"
-            "    return cents(subtotal * self.rate)",
-        )
-    )
+    old = "    return sum(cents(line.price * self.rate) for line in self.lines)"
+    new = "    subtotal = sum(line.price for line in self.lines)\n    return cents(subtotal * self.rate)"
+    agent.do(edit("shop/cart.py", f"def total(self):\n{old}", f"def total(self):\n{new}"))
     agent.do(run(_CART_TESTS, "12 passed in 0.81s", 1.1))
     report = "Only shop/invoice.py rounds money too, and it does so once, on the total."
     with agent.delegate("Look for the same mistake", "Find other places that round each line.", report) as helper:
@@ -44,7 +39,7 @@ def rounding_bug(agent: Agent) -> None:
 
 
 def stuck_on_redis(agent: Agent) -> None:
-    """One failure comes back until Hookledger steps in."""
+    """Plays a session in which the same failure keeps coming back until Hookledger steps in."""
     agent.prompt("The webhook retry test is flaky in CI. Make it reliable without raising its timeout.")
     agent.do(read("test/webhooks.test.ts"), read("src/webhooks/retry.ts"), grep("backoff", "src/webhooks/retry.ts"))
     agent.do(run("git log --oneline -3 -- src/webhooks", "9f2c1ab Queue deliveries in Redis\n41d07ee Add retries"))
@@ -85,7 +80,7 @@ def stuck_on_redis(agent: Agent) -> None:
 
 
 def guarded_migration(agent: Agent) -> None:
-    """In the brain project, whose reflexes guard its secrets and migrations."""
+    """Plays a session in the project with a brain, whose reflexes guard its secrets and migrations."""
     agent.prompt("Add a delivered_at column to the shipments model, and backfill it from the carrier events.")
     agent.do(read("models/shipments.sql"), read("models/carrier_events.sql"))
     agent.do(read(".env"))
@@ -94,11 +89,8 @@ def guarded_migration(agent: Agent) -> None:
     agent.do(edit("models/shipments.sql", "  s.shipped_at", "  s.shipped_at,\n  max(e.at) as delivered_at"))
     error = "Database Error in model shipments: column s.id must appear in the GROUP BY clause"
     agent.do(run("dbt build --select shipments", error, 9, fails=True))
-    agent.do(
-        edit(
-            "models/shipments.sql", "join carrier_events e using (id)", "join carrier_events e using (id)\ngroup by all"
-        )
-    )
+    join = "join carrier_events e using (id)"
+    agent.do(edit("models/shipments.sql", join, f"{join}\ngroup by all"))
     agent.do(run("dbt build --select shipments", "Done. PASS=7 WARN=0 ERROR=0", 24))
     agent.stop("The model now derives delivered_at from the carrier events. No migration was needed.")
     agent.end()

@@ -1,4 +1,4 @@
-"""A week of work on three projects, up to this minute."""
+"""Plays a made-up week of sessions in three projects, ending at this minute, for `demo --ui` to show."""
 
 from collections.abc import Callable
 from datetime import datetime, timedelta
@@ -33,7 +33,7 @@ gates: {{block_new_features: false, require_wbc: []}}
 
 
 class Chore(NamedTuple):
-    """An ordinary session: look around, change a line, test, commit."""
+    """Plays an ordinary session, in which the agent looks around, changes a line, runs the tests and commits."""
 
     request: str
     path: str
@@ -99,10 +99,10 @@ _IMAGES = Chore(
 )
 
 
-class Outing(NamedTuple):
+class Scheduled(NamedTuple):
     days_ago: int
     hour: float
-    """Of that day. Today's count back from now, so that those sessions are live."""
+    """The hour of that day. For today it is the number of hours from now, so that those sessions are still live."""
     project: str
     branch: str
     story: Chore | Callable[[Agent], None]
@@ -110,21 +110,21 @@ class Outing(NamedTuple):
 
 
 _WEEK = (
-    Outing(6, 9.4, "storefront", "search-accents", _SEARCH),
-    Outing(6, 14.1, "warehouse", "main", _ORDERS),
-    Outing(5, 10.7, "billing-api", "invoice-vat", _VAT),
-    Outing(4, 9.1, "storefront", "faster-listing", _LISTING),
-    Outing(4, 15.6, "warehouse", "main", _STOCK),
-    Outing(3, 11.3, "billing-api", "retry-after", _LIMITS),
-    Outing(3, 16.2, "warehouse", "main", stories.guarded_migration),
-    Outing(2, 10.2, "storefront", "fix/discount-rounding", stories.rounding_bug),
-    Outing(2, 13.8, "storefront", "webp", _IMAGES),
-    Outing(1, 9.9, "warehouse", "main", _RETURNS),
-    Outing(1, 14.5, "billing-api", "fix/flaky-webhooks", stories.stuck_on_redis),
-    Outing(1, 16.4, "billing-api", "charge-once", stories.planned_first),
-    Outing(1, 17.6, "billing-api", "main", stories.checking_dependencies, CodexAgent),
-    Outing(0, -0.08, "storefront", "saved-carts", stories.waiting_for_an_answer),
-    Outing(0, -0.07, "billing-api", "sdk-14", stories.still_working),
+    Scheduled(6, 9.4, "storefront", "search-accents", _SEARCH),
+    Scheduled(6, 14.1, "warehouse", "main", _ORDERS),
+    Scheduled(5, 10.7, "billing-api", "invoice-vat", _VAT),
+    Scheduled(4, 9.1, "storefront", "faster-listing", _LISTING),
+    Scheduled(4, 15.6, "warehouse", "main", _STOCK),
+    Scheduled(3, 11.3, "billing-api", "retry-after", _LIMITS),
+    Scheduled(3, 16.2, "warehouse", "main", stories.guarded_migration),
+    Scheduled(2, 10.2, "storefront", "fix/discount-rounding", stories.rounding_bug),
+    Scheduled(2, 13.8, "storefront", "webp", _IMAGES),
+    Scheduled(1, 9.9, "warehouse", "main", _RETURNS),
+    Scheduled(1, 14.5, "billing-api", "fix/flaky-webhooks", stories.stuck_on_redis),
+    Scheduled(1, 16.4, "billing-api", "charge-once", stories.planned_first),
+    Scheduled(1, 17.6, "billing-api", "main", stories.checking_dependencies, CodexAgent),
+    Scheduled(0, -0.08, "storefront", "saved-carts", stories.waiting_for_an_answer),
+    Scheduled(0, -0.07, "billing-api", "sdk-14", stories.still_working),
 )
 
 

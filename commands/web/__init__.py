@@ -1,1 +1,1 @@
-"""The dashboard: pages rendered on the server, with a little script to scrub, filter and stay fresh."""
+"""Serves the dashboard. Its pages are rendered on the server, with a little script to scrub, filter and refresh."""

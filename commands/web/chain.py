@@ -1,4 +1,4 @@
-"""The chain's verification, run in the background and remembered, since it reads every event."""
+"""Verifies the log's hash chain for the audit page. That reads every event, so a thread does it and it is cached."""
 
 import threading
 from collections.abc import Callable
@@ -21,7 +21,7 @@ class Check(NamedTuple):
     finished: int
     result: Verification
     signed: int
-    """How many of the events the last checkpoints signed."""
+    """This many of the events are covered by the last signed checkpoints."""
 
     @property
     def at(self) -> str:
@@ -36,7 +36,7 @@ class ChainWatch:
         self.running = False
 
     def refresh(self, *, force: bool) -> None:
-        """Starts a check if the last is ten minutes old, and gives a small log the time to finish."""
+        """Starts a check if the last is ten minutes old, and waits briefly, so that a small log's result is ready."""
         with self._lock:
             if self.running or not (force or self.last is None or abs(now() - self.last.finished) > _FRESH):
                 return

@@ -1,4 +1,4 @@
-"""Geometry for the SVG charts. Lines are drawn in a box of 1000 by 100, which the page stretches."""
+"""Works out the geometry of the dashboard's SVG charts. Lines fill a box of 1000 by 100, which the page stretches."""
 
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
@@ -15,7 +15,7 @@ def percent(index: float, count: int) -> float:
 
 
 def staircase(points: Iterable[tuple[float, float]]) -> str:
-    """A path through (x, y), both from 0 to 1, in which each value holds until the next."""
+    """Returns an SVG path through points whose x and y run from 0 to 1. Each value holds until the next."""
     path: list[str] = []
     level = None
     for x, y in points:
@@ -34,7 +34,7 @@ def health_line(curve: Sequence[Sequence[float]], column: int, steps: int) -> st
 
 
 def vitals_lines(history: Sequence[Json], present: str) -> Json:
-    """From the first change to the present; for a project left alone longer than it was worked on, to the last."""
+    """Plots the vitals up to the present, or up to their last change if the project has long been left alone."""
     times = [from_iso(point["at"]) or 0 for point in history]
     start, end = times[0], from_iso(present) or 0
     if end - times[-1] > times[-1] - start > 0:
@@ -47,7 +47,7 @@ def vitals_lines(history: Sequence[Json], present: str) -> Json:
 
 
 def stack_lanes(spans: Iterable[tuple[str, int, int]]) -> list[Json]:
-    """Subagents that overlap go on separate rows."""
+    """Gives each subagent's span a row, so that subagents that overlap are drawn on separate rows."""
     ends: list[int] = []
     lanes = []
     for agent_id, first, last in spans:
@@ -58,7 +58,7 @@ def stack_lanes(spans: Iterable[tuple[str, int, int]]) -> list[Json]:
 
 
 def daily_bars(rows: Sequence[Json], models: Sequence[str]) -> Json:
-    """Usage rows by day and model, each with its `tokens`, as stacked bars for the last days. Sizes are percentages."""
+    """Turns rows of `tokens` by day and model into stacked bars for the last days. Sizes are percentages."""
     last = date.fromisoformat(rows[-1]["day"])
     count = max(7, min(MOST_DAYS, (last - date.fromisoformat(rows[0]["day"])).days + 1))
     totals = {str(last - timedelta(back)): 0 for back in reversed(range(count))}

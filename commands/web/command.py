@@ -1,4 +1,4 @@
-"""`ui`."""
+"""Defines the `ui` command, which serves the dashboard and opens it in a browser."""
 
 from typing import Annotated
 
@@ -14,12 +14,8 @@ Port = Annotated[
 NoOpen = Annotated[bool, typer.Option("--no-open", help="Print the link, and do not open a browser.")]
 
 
-def ui(port: Port = None, no_open: NoOpen = False, db: Db = None) -> None:
+def open_dashboard(port: Port = None, no_open: NoOpen = False, db: Db = None) -> None:
     """Watch, replay and audit sessions in a browser."""
-    open_dashboard(db, port, no_open)
-
-
-def open_dashboard(db: str | None, port: int | None, no_open: bool) -> None:
     with listen(port) as listener:
         with current_views(db):  # any long catch-up, or error, belongs in the terminal
             pass
@@ -27,4 +23,4 @@ def open_dashboard(db: str | None, port: int | None, no_open: bool) -> None:
 
 
 def register(app: typer.Typer) -> None:
-    app.command()(ui)
+    app.command("ui")(open_dashboard)

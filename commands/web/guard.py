@@ -1,4 +1,4 @@
-"""Who may read the dashboard, and what a browser may do with it."""
+"""Refuses any request to the dashboard that lacks its token or comes from another site, and adds security headers."""
 
 import secrets
 
@@ -22,14 +22,14 @@ _HEADERS = {
 
 
 class Guard:
-    """Every request carries the token in its query. A cookie would go to every other server on this host too."""
+    """Requires the token in each request's query. A cookie would also be sent to every other server on this host."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token
         self._ticket: str | None = None
 
     def new_ticket(self) -> str:
-        """Stands for the token once. It is for the browser's command line, which other users can read."""
+        """Returns a single-use stand-in for the token, since other users can read the browser's command line."""
         self._ticket = secrets.token_urlsafe(24)
         return self._ticket
 

@@ -1,4 +1,4 @@
-"""What keeps happening across sessions, and who wrote a file."""
+"""Gathers the data of two pages: Insights, which shows what recurs across sessions, and who wrote a file's lines."""
 
 import os
 
@@ -39,7 +39,7 @@ def insights_page(visit: Visit) -> Json:
 
 
 def file_page(visit: Visit) -> Json:
-    """Only for a file that the session edited, so that this is no way to read any other."""
+    """Shows who wrote each line of a file. The session must have edited it, so that no other file can be read."""
     found = edits_of_file(visit.views, visit.session_id(), visit.query.get("path", ""), PAGE_SIZE)
     if not found:
         raise NotFound("That session edited no such file. Choose one on Insights, or at an edit in a replay.")

@@ -1,4 +1,4 @@
-"""Templates, and the filters that they use. Whatever a template prints is escaped, and freed of control codes."""
+"""Sets up Jinja and the templates' filters. Whatever a template prints is escaped and stripped of control codes."""
 
 import re
 import zlib
@@ -37,7 +37,7 @@ def compact(number: float) -> str:
 
 
 def span(first: str | None, last: str | None = None) -> str:
-    """From one time to another, or to now, no finer than a person cares about."""
+    """Returns the time from `first` to `last`, or to now, in rough words such as `2 h 5 min`."""
     minutes = max(0, (from_iso(last) or now()) - (from_iso(first) or now())) // 60_000_000
     if minutes < 60:
         return f"{minutes} min" if minutes else "<1 min"
@@ -50,7 +50,7 @@ def when(iso: str | None, seconds: bool = False) -> str:
 
 
 def within(text: str | None, folder: str | None) -> str:
-    """A path in the project, from its root. A command is left as it was typed."""
+    """Returns a path relative to the project's folder. Other text, such as a command, is left as it was typed."""
     return (text or "").removeprefix(f"{folder}/") if folder else text or ""
 
 
@@ -64,13 +64,13 @@ def _session_title(session: Json) -> str:
 
 
 def _field_type(time: str) -> str:
-    """A date field would drop a value such as `7d`."""
+    """Returns the type of form field that can hold this time. A date field would drop a value such as `7d`."""
     found = re.fullmatch(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2})?)?", time)
     return "text" if not found else "datetime-local" if found[1] else "date"
 
 
 def split_at_words(text: str, words: str) -> list[str]:
-    """Alternately what does not match a search, and what does."""
+    """Splits the text into pieces, of which every second one matches a word of the search."""
     wanted = "|".join(term.pattern.pattern for term in terms_of(words))
     return re.split(f"({wanted})", text, flags=re.IGNORECASE) if wanted else [text]
 
@@ -94,7 +94,7 @@ ENVIRONMENT.filters.update(
     gist=gist,
     in_plain_words=in_plain_words,
     field_type=_field_type,
-    shipped_words=lambda one: str(Shipped(**one)),
+    shipped_words=lambda shipped: str(Shipped(**shipped)),
     time_words=time_words,
     is_unique=is_unique,
     link_words=link_words,

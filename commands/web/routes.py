@@ -1,4 +1,4 @@
-"""The dashboard's addresses."""
+"""Maps each of the dashboard's addresses to its page or download, and turns an error into a page that explains it."""
 
 import asyncio
 import os
@@ -26,12 +26,12 @@ from .visit import NotFound, Visit
 _POLL_SECONDS = 0.5
 _TEAM_POLL_SECONDS = 3
 
-Answer = Callable[[Visit], Response]
+Responder = Callable[[Visit], Response]
 
 
-def _page(template: str, contents: Callable[[Visit], Json]) -> Answer:
+def _page(template: str, contents: Callable[[Visit], Json]) -> Responder:
     def answer(visit: Visit) -> Response:
-        # Taken first, so that whatever changes while the page is made is announced afterwards.
+        # The version is taken first, so that a change while the page is being made is announced afterwards.
         version = visit.site.version_of(visit.views.log)
         shared = {"site": visit.site, "query": visit.query, "version": version, "caveat": visit.caveat}
         return HTMLResponse(render(template, **contents(visit), **shared))
@@ -48,7 +48,7 @@ def _replay_file(visit: Visit) -> Response:
     return _download(page, "text/html", "hookledger-replay.html")
 
 
-_ANSWERS: dict[str, Answer] = {
+_ANSWERS: dict[str, Responder] = {
     "/": _page("now.html", pages.now_page),
     "/sessions": _page("sessions.html", pages.sessions_page),
     "/replay": _page("replay.html", replay_page.opening),
@@ -72,7 +72,7 @@ def build_routes(site: Site) -> Starlette:
     def problem(words: str, status: int) -> Response:
         return HTMLResponse(render("problem.html", site=site, problem=words), status)
 
-    def attempt(answer: Answer, request: Request, healed: bool = False) -> Response:
+    def attempt(answer: Responder, request: Request, healed: bool = False) -> Response:
         try:
             caveats: list[str] = []
             with site.views(caveats.append) as views:
@@ -85,7 +85,7 @@ def build_routes(site: Site) -> Starlette:
             status = 404 if isinstance(error, NotFound) else 400 if isinstance(error, UsageError) else 500
             return problem(explain(error), status)
 
-    def route(path: str, answer: Answer) -> Route:
+    def route(path: str, answer: Responder) -> Route:
         return Route(path, lambda request: attempt(answer, request))
 
     async def changes(request: Request) -> Response:
@@ -99,6 +99,7 @@ def build_routes(site: Site) -> Starlette:
 
 
 async def _versions(site: Site) -> AsyncIterator[str]:
+    """Streams an event whenever the ledger changes, so that an open page knows to refresh itself."""
     yield "retry: 2000\n\n"
     told = None
     while not site.stopping():

@@ -1,4 +1,4 @@
-"""One request: its query, read as the command line reads its options."""
+"""Defines `Visit`, one request to the dashboard. It reads filters from the query as commands read their options."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -26,9 +26,9 @@ class Visit(NamedTuple):
     site: Site
     views: Views
     query: dict[str, str]
-    """Without the token and empty values."""
+    """The request's parameters, without the token and without those that are empty."""
     caveat: str = ""
-    """What a reader should know about these views, such as that they lag."""
+    """A warning to show about these views, such as that they lag behind the log."""
 
     @classmethod
     def of(cls, site: Site, views: Views, query: Mapping[str, str]) -> "Visit":
@@ -56,16 +56,16 @@ class Visit(NamedTuple):
         )
 
     def require_known(self, project: str | None) -> None:
-        """Where an empty answer would read as a clean record."""
+        """Raises NotFound for a project that is not recorded, since an empty page would read as a clean record."""
         if project is not None and project not in list_projects(self.views):
             raise NotFound(f"No session is recorded in {project}.")
 
     def spans_a_large_ledger(self) -> bool:
-        """Whether adding up all that is asked for would take a noticeable time."""
+        """True if adding up everything that the query asks for would take a noticeable time."""
         return self.views.log.last_position() > LARGE_LEDGER and not {"since", "session"} & self.query.keys()
 
     def keep_to_recent_sessions(self) -> bool:
-        """For a page that adds up a whole period. On a large ledger it is given a start. Says whether it was."""
+        """On a large ledger, gives the query a start that covers only recent sessions. Returns True if it did."""
         if self.spans_a_large_ledger():
             for oldest in list_sessions(self.views, self.selection()._replace(limit=1, offset=RECENT_SESSIONS)):
                 self.query["since"] = local_time(oldest["last_at"], "%Y-%m-%dT%H:%M")
@@ -73,7 +73,7 @@ class Visit(NamedTuple):
         return False
 
     def page(self) -> Selection:
-        """One row more than a page holds, which tells whether there is another."""
+        """Selects one row more than a page holds, which shows whether there is a next page."""
         return self.selection()._replace(limit=PAGE_SIZE + 1, offset=self.number("skip") or 0)
 
     def audit_filter(self) -> AuditFilter:
@@ -83,7 +83,7 @@ class Visit(NamedTuple):
         return AuditFilter(outcome, decided_by, tool, text, mode, origins)
 
     def choices(self) -> Json:
-        """What the filters that every list has can offer."""
+        """Returns the projects and hosts that a page's filters offer, and what is chosen now."""
         return {"projects": list_projects(self.views), "hosts": list_hosts(self.views), "chosen": self.selection()}
 
 

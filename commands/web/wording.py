@@ -1,4 +1,4 @@
-"""Plain words for the names that Hookledger's views use."""
+"""Gives the dashboard plain words for the names that the views use, such as `awaiting-permission`."""
 
 from ...events.system.text import Json
 from ...projections.health.bands import HEALTHY, identity_status, in_plain_words
@@ -15,7 +15,7 @@ LOWEST = {
     0.6: "several went wrong close together",
     0.0: "most went wrong for a while",
 }
-"""What `in_plain_words` means, by an IC that it says it of."""
+"""The legend explains each phrase of `in_plain_words` with these words. Each key is an IC that gets that phrase."""
 CORTISOL = ("calm", "some setbacks", "many setbacks", "mostly trouble")
 INFLAMMATION = ("the notes are lean", "the notes are growing long", "the notes are too long")
 DREAMS = {"nrem": "tidied its memory", "rem": "linked what recurs", "full": "tidied its memory and linked what recurs"}
@@ -94,6 +94,7 @@ def level(names: tuple[str, ...], value: int | None) -> str:
 
 
 def course(session: Json) -> str:
+    """Returns words for a session's lowest health, with "was" before them if it has since recovered."""
     has_recovered = identity_status(session["lowest_ic"]) != HEALTHY == identity_status(session["ic"])
     return "was " * has_recovered + in_plain_words(session["lowest_ic"])
 
@@ -103,7 +104,7 @@ def cost(used: Json) -> str:
 
 
 def outcome(call: Json) -> tuple[str, str]:
-    """A call's tone, and the words for it. A plain success needs none."""
+    """Returns the CSS class and the words for a call's outcome. A plain success has no words."""
     if call["outcome"] == "denied":
         return "denied", "denied" if call["decided_by"] == "unknown" else f"denied by {call['decided_by']}"
     if call["cancelled"] or call["interrupted"]:

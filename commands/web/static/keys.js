@@ -12,7 +12,7 @@ document.addEventListener("keydown", (event) => {
     event.target.blur();
   }
   if (!isShortcut(event)) return;
-  const owner = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.key);
+  const owner = [...document.querySelectorAll("[data-key]")].find((element) => element.dataset.key === event.key);
   if (owner) {
     event.preventDefault();
     if (owner.matches("input")) owner.select();

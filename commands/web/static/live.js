@@ -17,7 +17,7 @@ async function fetchPage(address) {
   return page;
 }
 
-// A filter that cannot be used is told of in place of the results, which were those of the last one.
+// If a filter cannot be used, the error replaces the results, which belong to the previous filter.
 function withProblem(page) {
   const results = Object.assign(page.createElement("div"), { id: "results", role: "alert" });
   results.toggleAttribute("data-live");
@@ -62,8 +62,8 @@ function replacePart(old, fresh) {
 // Returns what puts the focus back once its element was replaced. A row may have a new link, or be in another part.
 function rememberFocus() {
   const old = document.activeElement;
-  const name = (one) => one.dataset.row || one.getAttribute("href") || one.textContent;
-  const alike = () => [...document.querySelectorAll("main a, main summary")].filter((one) => name(one) === name(old));
+  const name = (element) => element.dataset.row || element.getAttribute("href") || element.textContent;
+  const alike = () => [...document.querySelectorAll("main a, main summary")].filter((element) => name(element) === name(old));
   const place = old === document.body ? 0 : Math.max(0, alike().indexOf(old));
   return () => old.isConnected || alike()[place]?.focus({ preventScroll: true });
 }

@@ -32,7 +32,7 @@ function choose(step, scroll) {
   if (!step) return;
   step.setAttribute("aria-current", "step");
   if (scroll) {
-    const [row, frame] = [step, conversation].map((one) => one.getBoundingClientRect());
+    const [row, frame] = [step, conversation].map((element) => element.getBoundingClientRect());
     const far = row.bottom < frame.top - 80 || row.top > frame.bottom + 80;
     const tall = row.height > frame.height - 80;
     if (tall || far) conversation.scrollTop += row.top - frame.top - (tall ? 40 : (frame.height - row.height) / 2);
@@ -82,7 +82,7 @@ function seek(sought, way) {
 function seekInFile(way) {
   const words = soughtWords();
   const found = [...list.children].filter((step) => words.every((word) => step.textContent.toLowerCase().includes(word))).map(indexOf);
-  const index = way === "next" ? (found.find((one) => one > wanted) ?? found[0]) : (found.findLast((one) => one < wanted) ?? found.at(-1));
+  const index = way === "next" ? (found.find((step) => step > wanted) ?? found[0]) : (found.findLast((step) => step < wanted) ?? found.at(-1));
   matches.value = found.length ? `${found.indexOf(index) + 1} of ${found.length}` : "No match";
   if (!found.length) return;
   go(index);
@@ -109,14 +109,14 @@ function showMatch() {
   CSS.highlights?.set("found", new Highlight(...ranges));
   if (!ranges.length) return;
   for (const box of [ranges[0].startContainer.parentElement.closest("pre"), conversation].filter(Boolean)) {
-    const [word, frame] = [ranges[0], box].map((one) => one.getBoundingClientRect());
+    const [word, frame] = [ranges[0], box].map((part) => part.getBoundingClientRect());
     if (word.top < frame.top || word.bottom > frame.bottom) box.scrollTop += word.top - frame.top - frame.height / 2;
   }
 }
 
 function goToPosition(position, guess) {
   const alike = [...list.children].filter((step) => step.dataset.at === position);
-  const step = alike.find((one) => one.dataset.step === guess) ?? alike[0];
+  const step = alike.find((element) => element.dataset.step === guess) ?? alike[0];
   if (step) return go(indexOf(step));
   if (exported) return;
   seeking = { at: position };
