@@ -1,1 +1,1 @@
-"""What an agent host runs."""
+"""Holds the code that runs because an agent's host fired a hook: judging the call, recording it, and replying."""

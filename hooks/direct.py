@@ -1,4 +1,4 @@
-"""Runs the handler once in a fresh interpreter: without a worker, or when the worker does not answer."""
+"""Runs the handler once in a fresh interpreter, when there is no worker or the worker does not answer."""
 
 import os
 import select
@@ -21,13 +21,13 @@ from .recorder import Recorder
 from .upkeep_triggers import wants_upkeep
 from .worker.slots import read_slot, release_slot
 
-# How long a host may stay silent: before its first byte, and in the middle of a payload.
+# A host may stay silent for this long before its first byte, and in the middle of a payload.
 _PATIENCE_SECONDS = (10.0, 3.0)
 _LOCK_WAIT_SECONDS = 1.5
 
 
 def main(folder: str = "", key: str = "", why: str = "", *, relayed: bool = True) -> None:
-    """With `key`, stdin is the relay's request file rather than the host's pipe."""
+    """Handles one hook and exits. With a `key`, stdin is the relay's request file rather than the host's pipe."""
     home = Home(folder) if folder else find_home()
     delivery = _await_request(key) if key else _read_from_host()
     if why == "timeout":
@@ -44,31 +44,27 @@ def main(folder: str = "", key: str = "", why: str = "", *, relayed: bool = True
             release_slot(home, key)
         _start_background_work(home, recorder, handled, relayed)
     with suppress(Exception):
-        _see_to_flushing(home)
+        _flush_in_background(home)
     # Closing the log would make the agent wait for a checkpoint, which upkeep does instead.
     os._exit(0)
 
 
 def run(arguments: list[str]) -> None:
-    """`hookledger hook`. It ignores its arguments, because a usage error would exit 2 and block the agent."""
+    """Runs `hookledger hook`. It ignores its arguments, because a usage error would exit 2 and block the agent."""
     main(relayed=False)
 
 
-def _environment() -> dict[str, str]:
-    return {"HOOKLEDGER_HOST_PID": str(os.getppid()), **os.environ}
-
-
 def _read_from_host() -> Delivery:
-    data = bytearray()
+    data, environment = bytearray(), {"HOOKLEDGER_HOST_PID": str(os.getppid()), **os.environ}
     with suppress(MemoryError):
         _read_stdin(data)
-        return Delivery(bytes(data), new_key(), now(), _environment())
+        return Delivery(bytes(data), new_key(), now(), environment)
     del data[KEPT_WITHOUT_MEMORY:]
-    return cut_short(Delivery(bytes(data), new_key(), now(), _environment()))
+    return cut_short(Delivery(bytes(data), new_key(), now(), environment))
 
 
 def _read_stdin(data: bytearray) -> None:
-    """Up to the end of input, a whole JSON object, or a long silence. What is past the size limit is dropped."""
+    """Reads until the input ends, a JSON object is complete, or the host falls silent. Excess bytes are dropped."""
     with suppress(OSError):
         while True:
             if sys.platform == "win32":
@@ -86,6 +82,7 @@ def _read_stdin(data: bytearray) -> None:
 
 
 def _await_request(key: str) -> Delivery:
+    """Waits until the relay has copied the whole payload into the request file, or the host has fallen silent."""
     while True:
         size, waiting_since = os.fstat(0).st_size, time.monotonic()
         time.sleep(0.002)
@@ -104,19 +101,19 @@ def _note_silent_worker(home: Home) -> None:
     lock = FileLock(home.path(layout.WORKER_LOCK))
     with suppress(OSError):  # the call must still be judged and kept
         if lock.acquire(wait=False, shared=True):
-            # It is dead, and another can start at once. The lock keeps that one's id from being removed.
+            # The worker is dead, so another can start at once. The lock keeps us from removing the new one's pid.
             remove(home.path(layout.RUN, "pid"))
             lock.release()
         else:
             faults.record_fault(home, "worker", "the worker did not answer within a second", timeout=True)
 
 
-def _see_to_flushing(home: Home) -> None:
+def _flush_in_background(home: Home) -> None:
     try:
-        is_ours_to_do = hand_over_flushing(home)
+        must_flush_here = hand_over_flushing(home)
     except OSError:  # no process can be started, so the agent waits for the disk
-        is_ours_to_do = True
-    if is_ours_to_do:
+        must_flush_here = True
+    if must_flush_here:
         flush_waiting()
     faults.record_failed_flushes(home)
 

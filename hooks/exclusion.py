@@ -1,4 +1,4 @@
-"""Hooks in an excluded project: the gate judges them as usual, and nothing of them is kept."""
+"""Handles the hooks of an excluded project. The gate judges them as usual, but nothing of them is recorded."""
 
 from contextlib import suppress
 
@@ -21,7 +21,7 @@ _MINUTE = 60_000_000
 
 
 class ExcludingRecorder(Recorder):
-    """Stands in for the recorder. The gate can still read the log through it."""
+    """Takes the recorder's place, and records nothing of the hook. The gate can still read the log through it."""
 
     def __init__(self, recorder: Recorder) -> None:
         super().__init__(HomeOfExcludedProject(recorder.home.folder), 0)
@@ -31,20 +31,19 @@ class ExcludingRecorder(Recorder):
         return self._recorder.open(settings)
 
     def record(self, request: Request, judgement: Judgement) -> Stored:
-        """Makes sure only that the log tells of the exclusion, which may be lifted before any other job has looked."""
+        """Records only that folders are excluded, since the exclusion may be lifted before upkeep notices it."""
         folders = len(request.settings.recording.exclude)
         try:
             record_exclusion(self.open(request.settings).log, folders)
         except Exception:  # the log is busy or missing, which is no reason to hold up a call that it would not keep
             key = f"exclusion:{folders}:{request.delivery.received_at // _MINUTE}"
             self._recorder.close()
-            self._recorder.keep_for_later(
-                draft_of(ExclusionChanged(folders=folders), self.cleaner(request.settings), key)
-            )
+            draft = draft_of(ExclusionChanged(folders=folders), self.cleaner(request.settings), key)
+            self._recorder.keep_for_later(draft)
         return Stored(reading=Reading("hook", "", None, request.host.name))
 
     def keep_for_later(self, draft: Draft) -> None:
-        """It is dropped."""
+        """Drops the event instead of spooling it."""
 
     def describe_fault(self, error: Exception, request: Request) -> str:
         return f"{type(error).__name__}, whose message is not kept since it could quote an excluded project"

@@ -1,7 +1,7 @@
 """Starts each of Hookledger's own processes: `python -IS launch.py ROLE LEDGER [ARGUMENT...]`.
 
-Run as a script and without `site`, which alone costs a hook several milliseconds. Installed commands and the workers
-of earlier releases name these roles.
+It runs as a script and without `site`, which alone would cost a hook several milliseconds. Installed hook and status
+line commands name this file and their roles, so neither may be renamed.
 """
 
 import gc

@@ -1,4 +1,4 @@
-"""Starts background processes that hold none of the host's pipes."""
+"""Starts Hookledger's background processes, detached so that the host never waits for one of them to end."""
 
 import os
 import sys
@@ -21,10 +21,8 @@ def start_detached(role: str, home: Home, *arguments: str) -> None:
     if sys.platform == "win32":
         import subprocess
 
-        nothing = subprocess.DEVNULL
-        subprocess.Popen(
-            command, stdin=nothing, stdout=nothing, stderr=nothing, creationflags=subprocess.DETACHED_PROCESS
-        )
+        nothing, detached = subprocess.DEVNULL, subprocess.DETACHED_PROCESS
+        subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, creationflags=detached)
     else:
         silence = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]
         reap()
@@ -52,7 +50,7 @@ def hand_over_flushing(home: Home) -> bool:
 
 
 def leave_the_host() -> None:
-    """The first thing a background process does: let go of the host's session, folder and descriptors."""
+    """Lets go of the host's session, folder and file descriptors. Every background process calls this first."""
     if sys.platform != "win32":
         if os.getsid(0) != os.getpid() and os.getpgrp() != os.getpid():
             os.setsid()
@@ -62,7 +60,7 @@ def leave_the_host() -> None:
 
 
 def reap() -> None:
-    """Collect children that have ended, so that a long-lived parent leaves no zombies."""
+    """Collects the children that have ended, so that a long-lived parent leaves no zombies."""
     for pid in _started[:]:
         try:
             ended = os.waitpid(pid, os.WNOHANG)[0]
@@ -73,13 +71,13 @@ def reap() -> None:
 
 
 def start_unless_running(role: str, home: Home) -> None:
-    """`ROLE.lock` in the ledger is held by the one process in that role."""
+    """Starts a process in this role, unless one is running and so holds the ledger's `ROLE.lock`."""
     if not FileLock(home.path(f"{role}.lock")).held_elsewhere():
         start_detached(role, home)
 
 
 def create_ledger(home: Home) -> None:
-    """In another process, which loads Alembic so that a hook need not."""
+    """Creates the log in another process and waits for it, so that the hook itself need not load Alembic."""
     import subprocess
 
     with suppress(OSError, subprocess.SubprocessError):

@@ -1,4 +1,4 @@
-"""When the work behind the blocking path is worth starting."""
+"""Decides whether a hook should start upkeep, the background process that drains the spool and folds the views."""
 
 import os
 
@@ -8,10 +8,11 @@ from .handler import Handled
 from .outbox.urgency import is_urgent
 from .recorder import Recorder
 
+_ENDINGS = (TurnEnded, Interrupted, SubagentStopped, SessionEnded)
 FOLD_EVERY = 40
-"""Hooks fold the events since the views' checkpoint themselves, so those must stay few."""
+"""Upkeep starts once this many events are unfolded, because every hook must fold those in memory."""
 FOLD_EVERY_WHEN_WARM = 400
-"""The worker remembers what it has folded, and has the views caught up in each lull. A fold would slow a burst."""
+"""The worker can wait longer: it remembers what it has folded, and starts upkeep in every lull anyway."""
 
 
 def wants_upkeep(recorder: Recorder, handled: Handled, *, warm: bool = False) -> bool:
@@ -20,9 +21,7 @@ def wants_upkeep(recorder: Recorder, handled: Handled, *, warm: bool = False) ->
         return False
     if handled.position is None:
         return not faults.is_open(home, "log")
-    turn_ended = any(
-        isinstance(fact, TurnEnded | Interrupted | SubagentStopped | SessionEnded) for fact in reading.facts
-    )
+    turn_ended = any(isinstance(fact, _ENDINGS) for fact in reading.facts)
     if turn_ended or (not warm and not os.path.exists(home.views)) or is_urgent(home, reading, recorder.log):
         return True
     return handled.position - recorder.folded_position() >= (FOLD_EVERY_WHEN_WARM if warm else FOLD_EVERY)

@@ -1,1 +1,1 @@
-"""The warm handler, and its transport from `relay.sh`."""
+"""Runs the worker, a long-lived process that handles hooks so that each one need not start Python."""

@@ -1,4 +1,4 @@
-"""Finds and stops a ledger's worker."""
+"""Finds the process id of a ledger's worker, and stops that worker."""
 
 import os
 import signal
@@ -14,7 +14,7 @@ from .slots import tidy_after_dead_worker
 
 
 def worker_pid(home: Home) -> int | None:
-    """The lock proves that a worker lives, so a reused process id is never mistaken for it."""
+    """Returns the running worker's process id. Its lock proves that it is alive, in case the id has been reused."""
     deadline = time.monotonic() + 3
     while FileLock(home.path(layout.WORKER_LOCK)).held_elsewhere() and time.monotonic() < deadline:
         with suppress(OSError, ValueError), open(home.path(layout.RUN, "pid")) as file:

@@ -1,4 +1,4 @@
-"""Upkeep as a child process that works when nudged. A thread would compete with its parent for the interpreter."""
+"""Runs upkeep as a child process that works when nudged. A thread would compete with its parent for the GIL."""
 
 import os
 import subprocess
@@ -15,13 +15,8 @@ class Follower:
 
     def start(self) -> None:
         if self._child is None or self._child.poll() is not None:
-            self._child = subprocess.Popen(
-                command_for("upkeep", self._home, "follow"),
-                0,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
+            command, nothing = command_for("upkeep", self._home, "follow"), subprocess.DEVNULL
+            self._child = subprocess.Popen(command, bufsize=0, stdin=subprocess.PIPE, stdout=nothing, stderr=nothing)
 
     def nudge(self) -> None:
         self.start()

@@ -1,4 +1,4 @@
-"""The handler kept warm. One for each ledger, reached only through FIFOs in its private folder."""
+"""Runs a ledger's worker, which takes hooks from `relay.sh` through FIFOs, handles them, and exits when idle."""
 
 import gc
 import os
@@ -27,11 +27,11 @@ from .slots import has_room, read_slot, release_slot, remove_channels, slot_path
 IDLE_SECONDS = 600
 SLOTS = 40
 LARGE_PAYLOAD = 256 << 10
-"""Larger ones go to a fresh interpreter, so that they hold up no other hook."""
+"""A larger payload is handed back to a fresh interpreter, so that it holds up no other hook."""
 _SLOW_SENDER_SECONDS = 0.25
 _LOCK_WAIT_SECONDS = 0.4
 _ANSWER_WITHIN = 700_000
-"""Microseconds from the payload's end. The relay waits a second from its start."""
+"""A reply is due this many microseconds after the payload ends. The relay waits one second from its start."""
 _LULL_SECONDS = 0.2
 """Folding in each lull keeps the views level, which is what makes the status line fast."""
 _QUIET_SECONDS = 2.0
@@ -58,11 +58,11 @@ class Worker:
         self.home = home
         self.recorder = Recorder(home, _LOCK_WAIT_SECONDS)
         self.upkeep = Follower(home)
-        self.generation, self.made = os.urandom(8).hex(), 0
+        self.generation, self.slots_made = os.urandom(8).hex(), 0
         self.slots: set[str] = set()
         self.waiting: dict[str, float] = {}
         self.status_outdated: dict[str, Reading] = {}
-        self.stopping, self.unfolded = False, True  # the hook that started it left its event to be folded
+        self.stopping, self.has_unfolded = False, True  # the hook that started it left its event to be folded
         self.code = code_stamp()
         self.lock_file = os.stat(home.path(layout.WORKER_LOCK)).st_ino
         self.had_log = False
@@ -78,14 +78,14 @@ class Worker:
         checked_at = time.monotonic()
         try:
             while not self.stopping:
-                self._listen(wake, [alarm], 0.01 if self.waiting else _LULL_SECONDS if self.unfolded else 0.5)
+                self._listen(wake, [alarm], 0.01 if self.waiting else _LULL_SECONDS if self.has_unfolded else 0.5)
                 self._refresh_status(wake)
-                if self.unfolded and time.monotonic() - self.busy_at >= _LULL_SECONDS:
-                    self.unfolded = False
+                if self.has_unfolded and time.monotonic() - self.busy_at >= _LULL_SECONDS:
+                    self.has_unfolded = False
                     self.upkeep.nudge()
                 if time.monotonic() - checked_at >= 0.5:
                     checked_at = time.monotonic()
-                    self._look_around()
+                    self._check_periodically()
         finally:
             self._close(wake)
 
@@ -97,17 +97,18 @@ class Worker:
         wake = os.open(fresh, os.O_RDWR | os.O_NONBLOCK)
         os.replace(fresh, self.home.path(layout.RUN, "wake"))
         self._refill()
-        _warm_up(self.recorder)
+        _warm_up(self.home)
         write_atomically(self.home.path(layout.RUN, "pid"), f"{os.getpid()}\n".encode())
         return wake
 
     def _refill(self) -> None:
+        """Keeps `SLOTS` slots ready for hooks to claim."""
         if not has_room(self.home):  # hooks then get their payloads through a pipe, without the worker
             self._withdraw_slots()
             return
         while len(self.slots) < SLOTS and not self.stopping:
-            self.made += 1
-            key = f"{self.generation}-{self.made:010d}"
+            self.slots_made += 1
+            key = f"{self.generation}-{self.slots_made:010d}"
             try:
                 os.mkfifo(slot_path(self.home, key, "fifo"), 0o600)
             except OSError:
@@ -141,12 +142,13 @@ class Worker:
             self._reply(key, self._line_for(key, handled.reply))
             release_slot(self.home, key)
             self._forget(key)
-            self._after(handled)
+            self._follow_up(handled)
         elif complete or large or waited > _SLOW_SENDER_SECONDS:
             self._reply(key, b"direct\n")
             self._forget(key)
 
     def _line_for(self, key: str, reply: str) -> bytes:
+        """Returns the line for the relay: `=REPLY`, `file` if the reply is in a file, or `direct` to start Python."""
         line = f"={reply}\n".encode("utf-8", "replace")
         if len(line) <= select.PIPE_BUF and "\n" not in reply:
             return line
@@ -171,28 +173,29 @@ class Worker:
         self.busy_at = time.monotonic()
         self._refill()
 
-    def _after(self, handled: Handled) -> None:
-        self.unfolded = not wants_upkeep(self.recorder, handled, warm=True)
-        if self.made == SLOTS + 1:
+    def _follow_up(self, handled: Handled) -> None:
+        self.has_unfolded = not wants_upkeep(self.recorder, handled, warm=True)
+        if self.slots_made == SLOTS + 1:
             faults.record_success(self.home, "worker")
-        if not self.unfolded:
+        if not self.has_unfolded:
             self.upkeep.nudge()
         if handled.position and handled.reading:
             self.status_outdated[handled.reading.session_id] = handled.reading
-        # Done here, between hooks, so that no commit has to pay for it.
-        if self.made % 64 == 0 and (log := self.recorder.log):
+        # The log is checkpointed here, between hooks, so that no commit has to pay for it.
+        if self.slots_made % 64 == 0 and (log := self.recorder.log):
             with suppress(sqlite3.Error, DamagedLog):
                 log.write_back()
 
     def _refresh_status(self, wake: int) -> None:
-        """The status line is asked for just after a hook, before the views have caught up. A hook comes first."""
+        """Works out the status lines that hooks have outdated, which the host is about to ask for. Hooks come first."""
         while self.status_outdated and not self.waiting and not select.select([wake], [], [], 0)[0]:
             reading = self.status_outdated.pop(next(iter(self.status_outdated)))
             with suppress(Exception):  # whoever asks will work it out, and report what is wrong
                 if views := self.recorder.views:
                     keep_fresh(views, reading)
 
-    def _look_around(self) -> None:
+    def _check_periodically(self) -> None:
+        """Stops the worker if it is idle, or its ledger or code has changed. Otherwise it tidies the slots."""
         quiet = time.monotonic() - self.busy_at
         self.stopping = self.stopping or quiet > IDLE_SECONDS or self._ledger_is_gone() or code_stamp() != self.code
         if self.stopping:
@@ -210,16 +213,17 @@ class Worker:
     def _ledger_is_gone(self) -> bool:
         had_log, self.had_log = self.had_log, os.path.exists(self.home.log)
         try:
-            return os.stat(self.home.path(layout.WORKER_LOCK)).st_ino != self.lock_file or (
-                had_log and not self.had_log
-            )
+            return not self._has_its_lock_file() or (had_log and not self.had_log)
         except OSError:
             return True
+
+    def _has_its_lock_file(self) -> bool:
+        return os.stat(self.home.path(layout.WORKER_LOCK)).st_ino == self.lock_file
 
     def _close(self, wake: int) -> None:
         self.stopping = True
         with suppress(OSError):
-            if os.stat(self.home.path(layout.WORKER_LOCK)).st_ino == self.lock_file:
+            if self._has_its_lock_file():
                 remove(self.home.path(layout.RUN, "pid"))
                 self._answer_last_callers(wake)
                 remove(self.home.path(layout.RUN, "wake"))
@@ -236,7 +240,7 @@ class Worker:
 
 
 def code_stamp() -> list[tuple[str, int]]:
-    """Changes when the installed code does."""
+    """Returns the path and time of every source file, so that the worker can tell when it has been upgraded."""
     package, stamp = os.path.dirname(HOOKS_FOLDER), []
     folders = [os.path.join(package, name) for name in ("events", "projections", "hooks", "migrations")]
     try:
@@ -251,7 +255,7 @@ def code_stamp() -> list[tuple[str, int]]:
     return sorted(stamp)
 
 
-def _warm_up(recorder: Recorder) -> None:
-    """Load now what the first hooks would otherwise wait for."""
-    self_test(recorder.home)
+def _warm_up(home: Home) -> None:
+    """Loads now what the first hooks would otherwise wait for."""
+    self_test(home)
     gc.freeze()

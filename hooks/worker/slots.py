@@ -1,5 +1,6 @@
-"""Requests on their way from the relay: files in the ledger's `run` folder, named by their delivery key.
+"""Reads and tidies the slots through which `relay.sh` passes hooks to the worker, in the ledger's `run` folder.
 
+A slot is a FIFO for the reply, and a hook claims it by creating a request file of the same name: its delivery key.
 A request is the hook's environment as NUL-terminated NAME=VALUE entries, an empty entry, the payload,
 and once the host has closed stdin: NUL, the key, a space, the copy's exit status and a newline.
 """
@@ -23,7 +24,7 @@ def slot_path(home: Home, key: str, suffix: str) -> str:
 
 
 def read_slot(descriptor: int, key: str) -> tuple[Delivery, bool]:
-    """What has arrived so far, and whether that is all."""
+    """Returns what has arrived in a request file so far, and whether the payload is complete."""
     with suppress(MemoryError):
         return _read_slot(descriptor, key, MAX_PAYLOAD_BYTES + (1 << 20))
     return cut_short(_read_slot(descriptor, key, KEPT_WITHOUT_MEMORY)[0]), True
@@ -47,7 +48,7 @@ def _read_slot(descriptor: int, key: str, most: int) -> tuple[Delivery, bool]:
 
 
 def has_room(home: Home) -> bool:
-    """For the largest payload. Part of one would hide the rest of its command from the gate."""
+    """True if the disk has room for the largest payload. A partial copy would hide part of a command from the gate."""
     try:
         disk = os.statvfs(home.folder)
     except OSError:
@@ -56,7 +57,7 @@ def has_room(home: Home) -> bool:
 
 
 def withdraw_slot(home: Home, key: str) -> bool:
-    """Claims it first, so that no hook can. False if one has."""
+    """Claims a slot so that no hook can, and removes it. Returns False if a hook has already claimed it."""
     try:
         os.close(os.open(slot_path(home, key, "request"), os.O_CREAT | os.O_EXCL, 0o600))
     except OSError:
@@ -72,22 +73,19 @@ def release_slot(home: Home, key: str) -> None:
 
 
 def _channels(home: Home) -> list[str]:
-    """What a worker makes in `run` to be reached. Requests and replies belong to hooks."""
-    return [
-        home.path(layout.RUN, name)
-        for name in names_in(home.path(layout.RUN))
-        if not name.endswith((".request", ".reply"))
-    ]
+    """Returns the files that a worker made so that hooks can reach it. Requests and replies belong to the hooks."""
+    names = names_in(home.path(layout.RUN))
+    return [home.path(layout.RUN, name) for name in names if not name.endswith((".request", ".reply"))]
 
 
 def remove_channels(home: Home) -> None:
-    """The caller holds the worker's lock, shared or not."""
+    """Removes a worker's FIFOs and pid file. The caller must hold the worker's lock, shared or not."""
     for path in _channels(home):
         remove(path)
 
 
 def tidy_after_dead_worker(home: Home) -> None:
-    """A killed worker leaves its FIFOs, and no other may come to replace them."""
+    """Removes the FIFOs that a killed worker left behind, since no new worker may come to replace them."""
     lock = FileLock(home.path(layout.WORKER_LOCK))
     if _channels(home) and lock.acquire(wait=False, shared=True):
         try:
@@ -96,8 +94,8 @@ def tidy_after_dead_worker(home: Home) -> None:
             lock.release()
 
 
-def abandoned_requests(home: Home, age: float = ABANDONED_SECONDS) -> Iterator[Delivery]:
-    """Payloads whose hook and worker both died. Each is removed once the caller has dealt with it."""
+def abandoned_requests(home: Home, age: float) -> Iterator[Delivery]:
+    """Yields the payloads whose hook and worker both died. Each is removed once the caller has dealt with it."""
     for name in names_in(home.path(layout.RUN)):
         key, _, suffix = name.partition(".")
         if suffix not in ("request", "reply"):

@@ -221,10 +221,10 @@ def test_it_exits_when_idle_or_outdated(machine, tmp_path, monkeypatch, cause):
     with freeze_time("2026-03-01") as clock:
         running = worker.Worker(machine.home)
         clock.tick(599)
-        running._look_around()
+        running._check_periodically()
         assert not running.stopping
         clock.tick(2) if cause == "idle" else (tmp_path / "hooks" / "new.py").touch()
-        running._look_around()
+        running._check_periodically()
         assert running.stopping
 
 
