@@ -1,1 +1,1 @@
-"""The one-line answers that prompts and status bars ask for."""
+"""Gives the two one-line answers that prompts and status bars ask for: the brief and the status line."""

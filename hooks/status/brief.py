@@ -1,4 +1,4 @@
-"""`consciousness brief`. Scripts call it under a deadline, so its usual path imports next to nothing."""
+"""Runs `consciousness brief`. Scripts call it under a deadline, so its usual path imports next to nothing."""
 
 import os
 import sys
@@ -9,6 +9,7 @@ from .stored import may_be_degraded, plain_project, session_from, stored_status
 
 
 def run(arguments: list[str]) -> int | None:
+    """Prints the brief and returns the exit code, or returns None to leave other arguments to Typer."""
     if len(arguments) == 1 and arguments[0].startswith("--session-id="):
         arguments = arguments[0].split("=", 1)
     if arguments and (len(arguments) != 2 or arguments[0] != "--session-id"):
@@ -19,7 +20,7 @@ def run(arguments: list[str]) -> int | None:
 
 
 def brief_line(home: Home, name: str, *, must_exist: bool = False) -> str:
-    """The brief of that session, or without a name this project's latest; or else a degraded one. It never raises."""
+    """Returns the brief of that session, or of this project's latest, or else a degraded one. It never raises."""
     if not may_be_degraded(home):
         project = "" if name else plain_project()
         if line := recall(home, BRIEF, name, project) or stored_status(home, name)[0]:

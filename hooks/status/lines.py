@@ -27,9 +27,12 @@ from ..brain.workspace import files_behind_alerts, pending_alerts
 from .status_cache import BRIEF, STATUS, encode_entry, path_of, read_entry, stamp_of
 from .stored import UNAVAILABLE, degraded_brief
 
+MOST_CACHED = 128
+"""The status cache keeps this many lines. Beyond that, those written longest ago are removed."""
+
 
 def live_brief(home: Home, name: str, *, must_exist: bool) -> str:
-    """`name` is an id, a unique prefix, `last`, or empty for this project's latest session. It never raises."""
+    """Returns the brief, and never raises. `name` is an id, a unique prefix, or `last` or empty for the latest here."""
 
     def work_out(views: LiveViews) -> str:
         if name in ("", "last"):
@@ -41,7 +44,7 @@ def live_brief(home: Home, name: str, *, must_exist: bool) -> str:
 
 
 def live_status(home: Home, session_id: str, folder: str) -> str:
-    """Without a session id, that of the folder's latest session. It never raises."""
+    """Returns the status line of the session, or without an id that of the folder's latest. It never raises."""
     return _or_degraded(
         home,
         session_id,
@@ -51,7 +54,7 @@ def live_status(home: Home, session_id: str, folder: str) -> str:
 
 
 def keep_fresh(views: LiveViews, reading: Reading) -> None:
-    """After a hook, work out again whichever of its session's lines somebody has asked for."""
+    """After a hook, works out again whichever of its session's lines somebody has asked for."""
     home, session_id = views.log.home, reading.session_id
     project = project_of(reading.context, reading.cwd)
     with views.snapshot():
@@ -64,6 +67,7 @@ def keep_fresh(views: LiveViews, reading: Reading) -> None:
 
 
 def _or_degraded(home: Home, name: str, work_out: Callable[[LiveViews], str], around: Callable[[str], str]) -> str:
+    """Returns the line from `work_out`, or if the ledger cannot be read, the degraded brief passed through `around`."""
     breaker_open = faults.is_open(home, "log") or faults.is_open(home, "consciousness")
     if not breaker_open:
         # A script's prompt or status line must still get its line.
@@ -86,7 +90,7 @@ def _status(views: LiveViews, session_id: str, folder: str) -> str:
     home, files, project = views.log.home, brain_places(folder), ""
     if any(map(os.path.isdir, files)):
         files, project = [*files, *files_behind_alerts(home, folder)], project_at(folder)
-    # Noted first, so that a change made meanwhile outdates the line.
+    # These are read first, so that a change made meanwhile outdates the line.
     head, stamp = views.log.checkpoint(), stamp_of(files)
     state = present(views.session(session_id).state(REDUCER)).get("state", IDLE)
     line = " | ".join([state, _health(views, session_id), *_alerts(home, folder, views)])
@@ -110,12 +114,14 @@ def _alerts(home: Home, folder: str, views: LiveViews | None = None) -> list[str
 
 
 def _keep(log: Log, path: str, session_id: str, position: int, entry: bytes) -> None:
-    """An entry names a session and a folder, so none is kept that could bring a forgotten one back."""
+    """Writes an entry to the status cache, unless it could bring back the name of a forgotten session or folder."""
     known = log.positions(Match(session_id=session_id), newest=1)
     if known or not (session_id or log.erased_since(0)):
         with suppress(OSError):
-            log.home.make(layout.GLANCES)
+            folder = log.home.make(layout.GLANCES)
             write_atomically(path, entry)
+            for oldest in sorted(os.scandir(folder), key=os.path.getmtime)[:-MOST_CACHED]:
+                remove(oldest.path)
         # An erasure that is under way, or ran meanwhile, may have emptied the folder already.
         if os.path.exists(log.home.erasing) or log.erased_since(position):
             remove(path)
@@ -132,5 +138,8 @@ def _starting_with(log: Log, name: str) -> str | None:
 
 def _latest(views: LiveViews, project: str) -> str:
     recent = views.log.sessions(Match(after=views.position, project=project, but_format=OWN, origin=views.log.origin))
-    known = [*views.query(fast_reads.LATEST_SESSION, [project]), *((at, one) for one, (_, at) in recent.items())]
+    known = [
+        *views.query(fast_reads.LATEST_SESSION, [project]),
+        *((at, session_id) for session_id, (_, at) in recent.items()),
+    ]
     return str(max(known, default=(0, ""))[1])

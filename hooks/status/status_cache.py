@@ -1,30 +1,32 @@
-"""The last line that the brief or the status line gave, for use again while nothing it rests on has changed.
+"""Caches the last brief and status line of each session, for use again while nothing that they rest on has changed.
 
 Working a line out means importing the reducers, which takes longer than starting Python. This imports next to nothing.
 """
 
 import os
 import time
-from binascii import crc32
 
 from ...events.store.quick_reads import Error, is_level
 from ...events.system import layout
 from ...events.system.home import Home
 
-"""As the first release named it. An erasure must find what that left."""
 BRIEF, STATUS = "brief", "status"
-_FILES = 64
 _KEPT_SECONDS = 60
-"""Alerts also change with the clock."""
+"""An entry expires after this long, because alerts also change with the clock."""
+_PRIME = 0xAE658F33FE3B890B93F448B3A5AA3C81
 
 
 def path_of(home: Home, kind: str, about: str) -> str:
-    """`about` is a session's id or else a project. Two that share a file only cost each other time."""
-    return home.path(layout.GLANCES, f"{kind}-{crc32(about.encode('utf-8', 'replace')) % _FILES}")
+    """Returns the file of its own that holds the line of this session or project.
+
+    The name is a 128-bit remainder of `about`, since importing hashlib would take a fifth of the status line's time.
+    """
+    fingerprint = int.from_bytes(about.encode("utf-8", "surrogatepass")) % _PRIME
+    return home.path(layout.GLANCES, f"{kind}-{fingerprint:x}")
 
 
 def read_entry(home: Home, kind: str, about: str) -> list[str]:
-    """Its fields as `encode_entry` takes them, or none."""
+    """Returns the fields of an entry, in the order of `encode_entry`, or an empty list if there is none."""
     try:
         with open(path_of(home, kind, about), "rb") as file:
             fields = file.read().decode("utf-8", "surrogateescape").split("\0")
@@ -36,12 +38,13 @@ def read_entry(home: Home, kind: str, about: str) -> list[str]:
 def encode_entry(
     session_id: str, folder: str, line: str, head: tuple[int, bytes | None], project: str, stamp: str, files: list[str]
 ) -> bytes:
-    """The line holds until the session or `project` has an event after `head`, or the `stamp` of `files` changes."""
+    """Returns an entry that holds until the session or `project` has an event after `head`, or `files` change."""
     fields = (session_id, folder, line, str(head[0]), (head[1] or b"").hex(), project, str(time.time()), stamp, *files)
     return "\0".join(fields).encode("utf-8", "surrogateescape")
 
 
 def recall(home: Home, kind: str, session_id: str, folder: str) -> str | None:
+    """Returns the cached line, or None if there is none or it may be out of date."""
     fields = read_entry(home, kind, session_id or folder)
     if fields[:2] != [session_id, folder]:
         return None
@@ -54,6 +57,7 @@ def recall(home: Home, kind: str, session_id: str, folder: str) -> str | None:
 
 
 def stamp_of(files: list[str]) -> str:
+    """Returns a text that changes whenever one of the files is made, changed or removed."""
     stamps = []
     for path in files:
         try:

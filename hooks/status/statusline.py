@@ -1,4 +1,4 @@
-"""Claude Code's status line: state, health, alerts and context. Its usual path does not even import json."""
+"""Prints Claude Code's status line: state, health, alerts and context. Its usual path does not even import json."""
 
 import os
 import select
@@ -16,13 +16,13 @@ _FIELDS = ("$.session_id", "$.workspace.project_dir", "$.cwd", "$.context_window
 
 
 def main(folder: str) -> None:
-    """The installed command."""
+    """Runs the status line command that `init --statusline` installs."""
     _print_line(Home(folder))
     os._exit(0)  # tearing the interpreter down takes as long as the work
 
 
 def run(arguments: list[str]) -> int | None:
-    """`hookledger statusline`."""
+    """Runs `hookledger statusline`, or returns None to leave any arguments to Typer."""
     if arguments:
         return None
     _print_line(find_home())
@@ -42,7 +42,7 @@ def _print_line(home: Home) -> None:
 
 
 def status_line(home: Home, session_id: str, folder: str) -> str:
-    """Without a session id, that of the folder's latest session. It never raises."""
+    """Returns the line of the session, or without an id that of the folder's latest. It never raises."""
     line = None
     if session_id and not may_be_degraded(home):
         line = recall(home, STATUS, session_id, folder) or _stored_line(home, session_id, folder)
@@ -54,7 +54,7 @@ def status_line(home: Home, session_id: str, folder: str) -> str:
 
 
 def _with_plain_words(line: str) -> str:
-    """After the brief, whose own form is fixed."""
+    """Adds words such as "going smoothly" after the brief, whose own form is fixed."""
     before, end, after = line.partition("]")
     ic = before.partition(" IC=")[2][:4]
     return f"{before}{end} {in_plain_words(float(ic))}{after}" if ic else line
@@ -75,6 +75,6 @@ def _read_stdin() -> bytes:
 
 
 def _stored_line(home: Home, session_id: str, folder: str) -> str | None:
-    """None unless the views hold all of this session's events, and there can be no alerts."""
+    """Returns the line from the stored views, or None if they are behind or a brain could have alerts."""
     brief, activity = ("", "") if any(map(os.path.isdir, brain_places(folder))) else stored_status(home, session_id)
     return f"{activity} | {brief}" if activity else None

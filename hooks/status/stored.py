@@ -1,4 +1,4 @@
-"""What the stored views say of a session, and the degraded lines. It imports next to nothing."""
+"""Reads a session's brief from the stored views, and words the degraded briefs. It imports next to nothing."""
 
 import os
 from collections.abc import Mapping
@@ -14,7 +14,7 @@ CIRCUIT_OPEN = "[CONSCIOUSNESS: CIRCUIT_OPEN]"
 
 
 def stored_status(home: Home, session_id: str, *, must_be_level: bool = True) -> tuple[str, str]:
-    """The brief and activity of that session, or else of this project's latest. Empty where the views cannot say."""
+    """Returns the brief and activity of the session, or of this project's latest. They are empty if unknown."""
     project = None if session_id else plain_project()
     sql = fast_reads.STATUS_OF_SESSION if session_id else fast_reads.STATUS_OF_PROJECT
     try:
@@ -35,7 +35,7 @@ def degraded_brief(home: Home, session_id: str, breaker_open: bool) -> str:
 
 
 def may_be_degraded(home: Home) -> bool:
-    """May be a false alarm: the slower path reads the marker's age."""
+    """True if a breaker's marker exists. It may have expired, which only the slower path checks."""
     return any(os.path.exists(home.path(layout.BREAKERS, part)) for part in ("log", "consciousness"))
 
 
@@ -44,7 +44,7 @@ def session_from(environment: Mapping[str, str]) -> str:
 
 
 def plain_project() -> str:
-    """The project of the working folder, unless that takes reading git's files, as in a linked worktree."""
+    """Returns the working folder's project, or an empty string if that takes reading git's files, as in a worktree."""
     try:
         folder = start = os.getcwd()
     except OSError:

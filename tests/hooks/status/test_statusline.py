@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -114,12 +115,7 @@ def test_a_damaged_entry_is_passed_over(machine, content):
 
 
 def test_the_worker_keeps_fresh_the_lines_that_were_asked_for(new_machine, monkeypatch):
-    # One project's path in 64 shares its file with the session, and then only one of the two briefs is kept.
-    machine = next(
-        one.create()
-        for one in (new_machine(f"machine-{number}", worker=True) for number in range(10))
-        if path_of(one.home, BRIEF, str(one.project)) != path_of(one.home, BRIEF, "session-1")
-    )
+    machine = new_machine(worker=True).create()
     home, project = machine.home, str(machine.project)
     monkeypatch.chdir(project)
     with views_lock(home):  # so that the stored views never answer
@@ -137,6 +133,22 @@ def test_the_worker_keeps_fresh_the_lines_that_were_asked_for(new_machine, monke
             brief_line(home, ""),
         )
     assert all(before != after for before, after in zip(first, kept, strict=True))
+
+
+def test_no_session_displaces_anothers_line_until_the_cache_is_full(machine, monkeypatch):
+    # The names once came from a CRC-32, which is the same for the first two.
+    sessions = ["plumless", "buckeroo", "third"]
+    monkeypatch.setattr(lines, "MOST_CACHED", 2)
+    for session in sessions:
+        Claude(machine, session).prompt()
+    machine.settle()
+    kept = []
+    for age, session in enumerate(sessions):
+        lines.live_brief(machine.home, session, must_exist=False)
+        os.utime(path_of(machine.home, BRIEF, session), (age, age))
+        kept.append([name for name in sessions if recall(machine.home, BRIEF, name, "")])
+    assert kept == [sessions[:1], sessions[:2], sessions[1:]]
+    assert len(list(machine.ledger.glob("glances/*"))) == 2
 
 
 def test_an_erasure_removes_the_kept_lines(machine):
