@@ -1,4 +1,7 @@
-"""Changes to other programs' files: planned in full first, so that one bad file stops them all."""
+"""Edits files that belong to the user or to other programs, such as a host's settings.
+
+A command first plans every `Change` and then applies them together, so that one bad file stops them all.
+"""
 
 import codecs
 import os
@@ -21,13 +24,18 @@ class Change(NamedTuple):
     before: bytes | None
     """The content that the plan was made from. None if there was no such file."""
     content: bytes | None
-    """None removes the file."""
+    """The new content, or None to remove the file."""
     note: str
     private: bool = False
 
 
+def left_untouched(problem: str) -> LedgerError:
+    """Returns the error for a file that cannot be edited as it is. `problem` should name the file."""
+    return LedgerError(f"{problem}. It was left untouched; mend it and try again.")
+
+
 def checked(change: Change, others_part: Callable[[bytes | None], object]) -> Change:
-    """Refuses a change that reaches beyond our entry. `others_part` parses the file, and leaves that entry out."""
+    """Returns the change if it touches only our entry. `others_part` parses the file, and leaves that entry out."""
     expected = others_part(change.before)
     with suppress(LedgerError):  # the result does not parse
         if others_part(change.content) == expected:
@@ -66,17 +74,17 @@ def read_if_present(path: str) -> bytes | None:
     except FileNotFoundError:
         return None
     except FileError as error:
-        raise LedgerError(f"{path}: {error}. It was left untouched.") from None
+        raise left_untouched(f"{path}: {error}") from None
 
 
 def content_after(planned: Sequence[Change], path: str) -> bytes | None:
-    """The file as the plan so far leaves it, since two parts of a plan may change one file."""
+    """Returns the file's content as the plan so far leaves it, since two parts of a plan may change one file."""
     contents = [change.content for change in planned if change.path == path]
     return contents[-1] if contents else read_if_present(path)
 
 
 def merged(planned: Sequence[Change]) -> list[Change]:
-    """One change for each file: from its first content to its last, with the notes of all."""
+    """Returns one change for each file, from its first content to its last, with all the notes."""
     by_path: dict[str, list[Change]] = {}
     for change in planned:
         by_path.setdefault(change.path, []).append(change)
@@ -91,7 +99,7 @@ def editable_text(path: str, data: bytes | None) -> str:
     try:
         return decode_text(data or b"", path)
     except FileError as error:
-        raise LedgerError(f"{error}. It was left untouched.") from None
+        raise left_untouched(str(error)) from None
 
 
 def saved_like(original: bytes | None, text: str) -> bytes:

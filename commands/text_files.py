@@ -1,4 +1,4 @@
-"""Where `--output` goes."""
+"""Opens the file that a command's `--output` option names, and keeps it from overwriting the ledger's own files."""
 
 import os
 import sys
@@ -14,7 +14,7 @@ from ..events.system.layout import KEYS
 
 @contextmanager
 def text_output(path: str | None) -> Iterator[TextIO]:
-    """Stdout, or a private UTF-8 file that appears only once it is whole."""
+    """Yields stdout, or a private UTF-8 file that appears at `path` only once it is whole."""
     if path in (None, "-"):
         if hasattr(sys.stdout, "reconfigure"):
             sys.stdout.reconfigure(encoding="utf-8")

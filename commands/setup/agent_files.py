@@ -1,4 +1,4 @@
-"""The skill, the subagent and the CLAUDE.md section of `init --agent-files`."""
+"""Plans the files that `init --agent-files` adds, and their removal: a skill, a subagent and a section of CLAUDE.md."""
 
 import os
 import re
@@ -7,7 +7,7 @@ from functools import partial
 from ...events.system.errors import LedgerError
 from ...events.system.files import read_bytes
 from ...events.system.text import decode_text, searchable_text
-from ..file_changes import Change, checked, editable_text, line_ending, read_if_present
+from ..file_changes import Change, checked, editable_text, left_untouched, line_ending, read_if_present
 from .host_settings import Target
 
 _FILES = {
@@ -61,7 +61,7 @@ def plan_agent_files_removal(target: Target) -> list[Change]:
 
 
 def _others_lines(path: str, data: bytes | None) -> list[str]:
-    """The lines outside our section that are not blank."""
+    """Returns the lines outside our section that are not blank."""
     outside = b"".join(_around_section(path, data or b"") or [data or b""])
     return [line for line in editable_text(path, outside).split("\n") if line]
 
@@ -81,7 +81,5 @@ def _around_section(path: str, data: bytes) -> tuple[bytes, bytes] | None:
     if _BEGIN not in searchable_text(data) and _END not in searchable_text(data):
         return None
     if re.findall(f"{_BEGIN}|{_END}", editable_text(path, data)) != [_BEGIN, _END]:
-        raise LedgerError(
-            f"{path} needs one {_BEGIN} and then one {_END}. It was left untouched; mend it and try again."
-        )
+        raise left_untouched(f"{path} needs one {_BEGIN} and then one {_END}")
     return data.partition(_BEGIN.encode())[0], data.partition(_END.encode())[2]

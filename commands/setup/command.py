@@ -1,4 +1,4 @@
-"""`init`, `uninstall`, `doctor`, `hook` and `worker`."""
+"""Defines the commands that set recording up and look after it: `init`, `uninstall`, `doctor`, `hook` and `worker`."""
 
 import os
 import sqlite3
@@ -31,6 +31,7 @@ from .host_settings import (
     Target,
     all_targets,
     current_checkout,
+    double_hooks,
     hosts_found,
     plan_install,
     plan_uninstall,
@@ -64,27 +65,28 @@ def init(
     home, project = find_home(), current_checkout()
     named = host_named(host or "")
     if named in HOSTS and scope not in named.settings_files:
-        others = " or ".join(f"--scope {one}" for one in named.settings_files)
+        others = " or ".join(f"--scope {name}" for name in named.settings_files)
         raise UsageError(f"{named.title} has no {scope} settings. Use {others}.")
     hosts = hosts_found(project) if host is None else HOSTS if host == "all" else [named]
-    chosen = [
-        one for one in HOSTS if scope in one.settings_files and (one in hosts or (statusline and one.has_status_line))
-    ]
-    targets = [Target(one, scope, project) for one in chosen or HOSTS[:1]]
+    targets = [
+        Target(candidate, scope, project)
+        for candidate in HOSTS
+        if scope in candidate.settings_files and (candidate in hosts or (statusline and candidate.has_status_line))
+    ] or [Target(HOSTS[0], scope, project)]
     changes = plan_script(home, add=[target.path for target in targets]) if has_posix_shell() else []
     changes += [change for target in targets for change in plan_install(target, home, statusline=statusline)]
-    if agent_files:
-        changes += [
-            one for each in HOSTS if each.instructions_file for one in plan_agent_files(Target(each, scope, project))
-        ]
+    for candidate in HOSTS:
+        if agent_files and candidate.instructions_file:
+            changes += plan_agent_files(Target(candidate, scope, project))
     if brain:
         changes += plan_brain_files(project)
     notes = [f"Recording to {home.folder}. Check the setup with `hookledger doctor`."]
     notes += [target.host.next_step for target in targets if target.host.next_step]
     if scope == "project":
         notes.append("The hook's command holds this machine's paths, so it does nothing in a colleague's clone.")
-    for path in filter(None, (shown_statusline(one) for one in targets if statusline and one.host.has_status_line)):
-        notes.append(f"The status line in {path} was kept. Its script can call `hookledger statusline`.")
+    for target in targets:
+        if statusline and target.host.has_status_line and (path := shown_statusline(target)):
+            notes.append(f"The status line in {path} was kept. Its script can call `hookledger statusline`.")
     transcripts = (path for folder in default_inputs() for path in files_under(folder, (".jsonl",)))
     if history := sum(not was_read(home, path) for path in transcripts):
         notes.append(
@@ -97,9 +99,11 @@ def init(
         for target in targets:
             changes += plan_registration(target, home, changes, add=mcp)
         apply_changes(() if dry_run else changes)
+    notes += [] if dry_run else filter(None, map(double_hooks, targets))
     _print_changes(changes, notes[dry_run:], dry_run=dry_run, as_json=as_json)
     if not dry_run:
-        _put_on_record(home, lambda log: record_installs(log, targets, {one.path for one in changes}), notice_removals)
+        changed = {change.path for change in changes}
+        _put_on_record(home, lambda log: record_installs(log, targets, changed), notice_removals)
 
 
 def uninstall(
@@ -110,8 +114,12 @@ def uninstall(
 ) -> None:
     """Take out what `init` put in, and stop the worker. The ledger is kept."""
     home, project = find_home(), current_checkout()
-    candidates = all_targets(project) if scope is None else [Target(one, scope, project) for one in HOSTS]
-    targets = [one for one in candidates if host in ("all", one.host.name) and one.scope in one.host.settings_files]
+    candidates = all_targets(project) if scope is None else [Target(known, scope, project) for known in HOSTS]
+    targets = [
+        target
+        for target in candidates
+        if host in ("all", target.host.name) and target.scope in target.host.settings_files
+    ]
     changes = [
         change for target in targets if target.host.instructions_file for change in plan_agent_files_removal(target)
     ]
@@ -131,7 +139,7 @@ def uninstall(
 
 
 def _put_on_record(home: Home, *writers: Callable[[Log], None]) -> None:
-    """A log that takes no event must not keep anyone from changing their hooks."""
+    """Runs each writer on the log. A failure is only reported, so that it keeps nobody from changing their hooks."""
     try:
         for write in writers if os.path.exists(home.log) else ():
             with open_log(home) as log:
@@ -144,7 +152,7 @@ def _put_on_record(home: Home, *writers: Callable[[Log], None]) -> None:
 def _print_changes(changes: list[Change], notes: list[str], *, dry_run: bool, as_json: bool) -> None:
     changes = merged(changes)
     if as_json:
-        listed = [{"path": one.path, "removed": one.content is None, "note": one.note} for one in changes]
+        listed = [{"path": change.path, "removed": change.content is None, "note": change.note} for change in changes]
         print_json({"dry_run": dry_run, "changes": listed, "notes": notes})
         return
     for change in changes:

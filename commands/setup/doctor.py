@@ -1,4 +1,4 @@
-"""Checks a setup from the host's settings to the views. It reports, and repairs nothing."""
+"""Holds the checks of `doctor`, from the hosts' settings to the views. They report, and repair nothing."""
 
 import json
 import os
@@ -24,7 +24,6 @@ from ...hooks.background import pusher
 from ...hooks.brain import workspace
 from ...hooks.gate.policy.loading import load_policy
 from ...hooks.handler import PROBE
-from ...hooks.hosts.host import Installed
 from ...hooks.outbox import transports
 from ...hooks.worker.control import worker_pid
 from ...projections import fast_reads
@@ -35,8 +34,8 @@ from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices
 from ..file_changes import read_if_present
 from ..output import counted
-from .hook_command import GUARD, has_posix_shell
-from .host_settings import Target, all_targets, events_to_hook, installed_handlers, must_guard
+from .hook_command import GUARD, may_guard
+from .host_settings import Target, all_targets, double_hooks, events_to_hook, installed_handlers, must_guard
 from .mcp_lists import registered_command
 from .storage_risks import network_file_system
 
@@ -54,7 +53,7 @@ class Check(NamedTuple):
     detail: str
     remedy: str | None = None
     warning: bool = False
-    """A risk rather than a fault, so it leaves `ok` true."""
+    """True for a risk rather than a fault. A risk leaves `ok` true."""
 
 
 def examine(home: Home, project: str) -> list[Check]:
@@ -101,9 +100,8 @@ def _mcp(_: Home, project: str) -> Iterator[Check]:
 def _log(home: Home, _: str) -> Iterator[Check]:
     paths = (home.folder, home.log, f"{home.log}-wal", f"{home.log}-shm")
     if locked := [path for path in paths if os.path.exists(path) and not os.access(path, os.W_OK)]:
-        yield Check(
-            "log", False, f"read-only: {', '.join(locked)}", "Run `chmod u+w` on each, then `hookledger worker stop`."
-        )
+        remedy = "Run `chmod u+w` on each, then `hookledger worker stop`."
+        yield Check("log", False, f"read-only: {', '.join(locked)}", remedy)
         return
     if is_erasing(home):
         yield Check("log", False, "an erasure is unfinished", _FINISH_ERASURE)
@@ -130,7 +128,7 @@ def _log(home: Home, _: str) -> Iterator[Check]:
 
 
 def _loss(home: Home, _: str) -> Iterator[Check]:
-    """This is apart from `_log`, so that a loss is told even of a log that cannot be written."""
+    """Reports events that the log has lost. It is apart from `_log`, so that it also runs on a read-only log."""
     with suppress(LedgerError, sqlite3.Error), Log(home, wait=2) as log:
         if loss := open_loss(log):
             yield Check("log", False, describe_loss(loss), REMEDY)
@@ -188,9 +186,8 @@ def _hooks(home: Home, project: str) -> Iterator[Check]:
         try:
             settings = target.parse(read_if_present(target.path))
         except LedgerError as error:
-            yield Check(
-                name, False, str(error).partition(". It was")[0], "Mend that line: the host cannot read it either."
-            )
+            cause = str(error).partition(". It was")[0]
+            yield Check(name, False, cause, "Mend that line: the host may be unable to read it too.")
             continue
         if settings.get("disableAllHooks") is True:
             yield Check(name, False, f"{target.path} sets disableAllHooks", "Remove that setting.")
@@ -199,35 +196,37 @@ def _hooks(home: Home, project: str) -> Iterator[Check]:
             problem = _problem_with(handlers, target, home)
             remedy = f"Run `hookledger init --host {target.host.name} --scope {target.scope}`." if problem else None
             yield Check(name, not problem, problem or f"the command in {target.path} answers", remedy)
-            yield from _obstacles(name, target, settings, handlers)
-            if read_settings(home)[0].on_error == "block":
+            yield from _obstacles(name, target, settings)
+            if warning := double_hooks(target):
+                detail, _, remedy = warning.rpartition(". ")
+                yield Check(name, True, detail, remedy, warning=True)
+            if read_settings(home)[0].on_error == "block" and not problem:
+                detail = f"the hooks in {target.path} refuse every call while Hookledger cannot run"
                 way_out = (
                     f"Take on_error out of {home.config}. If calls still time out, remove the hooks from that file."
                 )
-                detail = f"the hooks in {target.path} refuse every call while Hookledger cannot run"
-                yield from [] if problem else [Check(name, True, detail, f"To get out: {way_out}", warning=True)]
-    for target in (one for one in all_targets(project) if one.scope == "user"):
+                yield Check(name, True, detail, f"To get out: {way_out}", warning=True)
+    for target in (target for target in all_targets(project) if target.scope == "user"):
         for place in target.host.other_installs(target.folder):
             yield Check(f"hooks ({target.host.name})", True, f"installed through {place}")
-            yield from [] if installed else _obstacles(f"hooks ({target.host.name})", target, {}, {})
+            yield from [] if installed else _obstacles(f"hooks ({target.host.name})", target, {})
             installed = True
     if not installed:
         yield Check("hooks", False, "not installed for any host", "Run `hookledger init`.")
 
 
-def _obstacles(name: str, target: Target, settings: Json, handlers: dict[str, Json]) -> Iterator[Check]:
-    installed = Installed(target.path, settings, handlers, target._replace(scope="user").folder, target.project)
-    for problem, remedy, is_risk in target.host.obstacles(installed):
+def _obstacles(name: str, target: Target, settings: Json) -> Iterator[Check]:
+    for problem, remedy, is_risk in target.obstacles(settings):
         yield Check(name, is_risk, f"{problem}, so nothing is recorded or judged", remedy, warning=is_risk)
 
 
 def _problem_with(handlers: dict[str, Json], target: Target, home: Home) -> str | None:
+    """Returns what is wrong with the installed hooks, if anything. It runs each command once, with a probe."""
     host = target.host
     if missing := [event for event in events_to_hook(host, handlers) if event not in handlers]:
         return f"no hook for {', '.join(missing)}"
     for event, handler in handlers.items():
-        has_guard = GUARD in handler["command"] or not has_posix_shell()
-        fails_closed = has_guard and host.fails_closed.items() <= handler.items()
+        fails_closed = may_guard(handler["command"]) and host.fails_closed.items() <= handler.items()
         if must_guard(host, event, home, handlers) and not fails_closed:
             return 'on_error is "block", but calls would still run if the hook could not start or timed out'
         if GUARD in handler["command"] and not must_guard(host, event, home, handlers):

@@ -1,4 +1,4 @@
-"""The lock that a host takes before it rewrites a file: an empty folder beside the file, named `FILE.lock`."""
+"""Takes the lock that a host takes before it rewrites a file: an empty folder named `FILE.lock`, beside the file."""
 
 import os
 import time
@@ -14,7 +14,7 @@ PATIENCE_SECONDS = 15.0
 
 @contextmanager
 def folder_lock(path: str) -> Iterator[None]:
-    """Hold it briefly, since the host waits only for a second or two. If the file is a link, it is beside the link."""
+    """Hold this briefly, since the host waits only a second or two. For a link, the lock is beside the link."""
     lock, deadline = f"{path}.lock", time.monotonic() + PATIENCE_SECONDS
     os.makedirs(os.path.dirname(path), exist_ok=True)
     while not _take(lock):

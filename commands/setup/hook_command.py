@@ -1,4 +1,8 @@
-"""The command that hosts run. Installed copies outlive releases, so `relay.sh` must keep understanding it."""
+"""Spells the shell commands that hosts run for a hook and for the status line, and recognises installed ones.
+
+Installed commands outlive releases, so `relay.sh` must go on understanding them. Codex trusts a hook by the spelling of
+its command, so a change to `short_command` or to the guarding `hook_command` would stop its recording.
+"""
 
 import os
 import re
@@ -25,10 +29,10 @@ def has_posix_shell() -> bool:
 
 
 def hook_command(home: Home, *, guarding: bool = False) -> str:
-    """One string for all hosts, so that one that reads another's settings too can merge them.
+    """Returns the command that sources the relay. It is the same for all hosts, since some read each other's settings.
 
-    A `guarding` one refuses the call if Hookledger cannot run, for as long as the settings say `on_error = "block"`.
-    It reads them itself, so that the way out needs nothing but an editor.
+    A `guarding` command refuses the call if Hookledger cannot run, for as long as the settings say `on_error =
+    "block"`. It reads them itself, so that the way out needs nothing but an editor.
     """
     if not has_posix_shell():
         # With -m a removed package exits 1. A missing script would exit 2, which blocks the agent.
@@ -50,10 +54,7 @@ def hook_command(home: Home, *, guarding: bool = False) -> str:
 
 
 def script_command(home: Home) -> str:
-    """`hook_command`, which also leaves the relay's marks for `coverage` if the relay itself is gone.
-
-    It is for scripts. In a host's settings the command must keep its spelling, by which Codex trusts it.
-    """
+    """Returns `hook_command` for use in a script, where it also marks a missed hook if the relay is gone."""
     if not has_posix_shell():
         return hook_command(home)
     usual = '"${XDG_DATA_HOME:-$HOME/.local/share}/hookledger"' if _is_default(home) else shlex.quote(home.folder)
@@ -64,7 +65,7 @@ def script_command(home: Home) -> str:
 
 
 def missing_file(command: str) -> str | None:
-    """The script, relay or Python that one of our installed commands needs and that is gone, if any."""
+    """Returns the path of the script, relay or Python that an installed command needs, if that file is gone."""
     words: list[str] = []
     with suppress(ValueError):
         words = shlex.split(command, comments=True)
@@ -82,20 +83,24 @@ def missing_file(command: str) -> str | None:
 
 
 def _when_removed() -> str:
-    answered = (host for host in HOSTS if host.reply_to_nothing)
+    """Returns the `elif` branches that answer those hosts which need a reply even when Hookledger is gone."""
     return "".join(
-        f'elif [ -n "${one.presence_variable}" ]; then echo {shlex.quote(one.reply_to_nothing)}; ' for one in answered
+        f'elif [ -n "${host.presence_variable}" ]; then echo {shlex.quote(host.reply_to_nothing)}; '
+        for host in HOSTS
+        if host.reply_to_nothing
     )
 
 
 def script_path(home: Home) -> str:
-    """It holds `script_command`. It is not in the ledger, so that hooks still run, and make one, if that is removed."""
+    """Returns the path of the hooks' script. It is outside the ledger, so that hooks still run if that is removed."""
     name = "hook.sh" if _is_default(home) else f"hook-{content_key(home.folder)[:6]}.sh"
     return os.path.join(os.path.expanduser("~"), ".config", "hookledger", name)
 
 
 def short_command(home: Home) -> str:
-    """Hosts show a hook's command to the user. It also stays the same when Hookledger moves, and so stays trusted."""
+    """Returns the command that `init` installs. It sources the script, so it stays the same if Hookledger moves."""
+    if not has_posix_shell():
+        return hook_command(home)
     return f'h={shlex.quote(script_path(home))}; if [ -r "$h" ]; then . "$h"; {_when_removed()}fi'
 
 
@@ -107,12 +112,17 @@ def is_ours(command: object) -> bool:
     return isinstance(command, str) and any(mark in command for mark in _OUR_MARKS)
 
 
+def may_guard(command: str) -> bool:
+    """True if the command was written for `on_error = "block"`. Without a POSIX shell, its spelling does not tell."""
+    return GUARD in command or not has_posix_shell()
+
+
 def is_our_statusline(command: object) -> bool:
     return isinstance(command, str) and " -IS " in command and "launch.py" in command and " statusline " in command
 
 
 def _is_default(home: Home) -> bool:
-    # A host started from a desktop may not have the variables that this shell has.
+    """True if the ledger is in its usual place, where a host finds it without any of this shell's variables."""
     return home.folder == find_home({"HOME": os.path.expanduser("~")}).folder
 
 
@@ -123,7 +133,7 @@ def _join(words: list[str]) -> str:
 
 
 def quoted_for_windows(word: str) -> str:
-    """It may be read by Git Bash, PowerShell or cmd. A stray apostrophe would make Bash exit 2, and block each call."""
+    """Quotes a word for Git Bash, PowerShell and cmd alike. A stray apostrophe would make Bash block every call."""
     word = word.replace("\\", "/")
     if re.fullmatch(r"[\w./:+-]+", word):
         return word

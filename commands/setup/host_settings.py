@@ -1,4 +1,4 @@
-"""Each host's settings file, and the entries that Hookledger keeps in it."""
+"""Finds each host's settings files, and plans the edits that put Hookledger's hooks into them or take them out."""
 
 import copy
 import json
@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,14 +19,17 @@ from ...events.system.home import Home
 from ...events.system.keys import content_key
 from ...events.system.text import Json, searchable_text
 from ...hooks.hosts import HOSTS
-from ...hooks.hosts.host import Host
-from ..file_changes import Change, checked, content_after, read_if_present
+from ...hooks.hosts.host import Host, Installed, Obstacle
+from ...hooks.hosts.surroundings import read_settings_file
+from ..file_changes import Change, checked, content_after, left_untouched, read_if_present
 from .hook_command import (
     GUARD,
     has_posix_shell,
     hook_command,
     is_our_statusline,
     is_ours,
+    may_guard,
+    missing_file,
     short_command,
     statusline_command,
 )
@@ -37,6 +40,8 @@ TIMEOUT_SECONDS = 15
 
 
 class Target(NamedTuple):
+    """One settings file: that of a host, in the scope `user`, `project` or `local`."""
+
     host: Host
     scope: str
     project: str
@@ -54,6 +59,13 @@ class Target(NamedTuple):
     def parse(self, data: bytes | None, *, exact: bool = False) -> Json:
         return parse_settings(self.path, data, allows_comments=self.host.allows_comments, exact=exact)
 
+    def obstacles(self, settings: Json) -> Iterable[Obstacle]:
+        """Returns the reasons why the host would not run our hooks, such as that it does not trust them yet."""
+        users_folder = self._replace(scope="user").folder
+        return self.host.obstacles(
+            Installed(self.path, settings, installed_handlers(settings), users_folder, self.project)
+        )
+
     def backup_path(self, home: Home) -> str:
         if self.scope == "user":
             return f"{self.path}.hookledger-backup"
@@ -67,8 +79,9 @@ def current_checkout() -> str:
 
 def all_targets(project: str) -> list[Target]:
     targets = [Target(host, scope, project) for host in HOSTS for scope in host.settings_files]
-    # In the home folder, project scope is the user's own file.
-    return [one for index, one in enumerate(targets) if one.path not in [earlier.path for earlier in targets[:index]]]
+    # In the home folder, the project's scope and the user's are the same file.
+    paths = [target.path for target in targets]
+    return [target for index, target in enumerate(targets) if paths.index(target.path) == index]
 
 
 def hosts_found(project: str) -> list[Host]:
@@ -80,7 +93,7 @@ def hosts_found(project: str) -> list[Host]:
 
 
 def client_version(host: Host) -> tuple[int, ...] | None:
-    """Of the client on PATH, from its files where they tell."""
+    """Returns the version of the host's program on PATH. The program is only run if its files do not say."""
     program = shutil.which(host.name)
     if program is None:
         return None
@@ -102,7 +115,7 @@ def client_version(host: Host) -> tuple[int, ...] | None:
 
 
 def installed_handlers(settings: Json) -> dict[str, Json]:
-    """Ours, for each event that has one."""
+    """Returns Hookledger's handler for each event that has one in these settings."""
     hooks = settings.get("hooks")
     return {
         event: handler
@@ -114,15 +127,18 @@ def installed_handlers(settings: Json) -> dict[str, Json]:
 
 
 def events_to_hook(host: Host, present: Collection[str]) -> list[str]:
+    """Returns the events that this version of the host knows. If that is unknown, those `present` stay hooked."""
     version = client_version(host) if host.newer_events else None
     newer = [event for event, since in host.newer_events.items() if (version >= since if version else event in present)]
     return [*host.events, *newer]
 
 
 def must_guard(host: Host, event: str, home: Home, handlers: dict[str, Json]) -> bool:
-    """While the settings cannot be read, the hooks stay as they are."""
+    """True if this event's hook must refuse calls while Hookledger cannot run. A broken config.toml lifts no guard."""
     settings, problem = read_settings(home)
-    blocks = settings.on_error == "block" or bool(problem and any(GUARD in one["command"] for one in handlers.values()))
+    blocks = settings.on_error == "block" or bool(
+        problem and any(GUARD in handler["command"] for handler in handlers.values())
+    )
     return blocks and host.abilities({"hook_event_name": event}).refuse
 
 
@@ -135,30 +151,23 @@ def plan_install(target: Target, home: Home, *, statusline: bool = False) -> lis
     settings |= {key: value for key, value in host.required_settings.items() if key not in settings}
     hooks = _container(settings, "hooks", dict, target)
     _remove_handlers(hooks, [event for event in present if event not in events])
-    usual = hook_command(home) if _keeps_the_long_command(target, home) else short_command(home)
     for event in events:
         entries = _container(hooks, event, list, target)
         ours = [handler for entry in entries for handler in _handlers(entry) if _is_our_handler(handler)]
         guarding = must_guard(host, event, home, present)
-        command = hook_command(home, guarding=True) if guarding else usual
-        command = (
-            f"hookledger_host={host.name}; {command}" if host.is_named_in_command and has_posix_shell() else command
-        )
+        command = hook_command(home, guarding=True) if guarding else short_command(home)
+        if host.is_named_in_command and has_posix_shell():
+            command = f"hookledger_host={host.name}; {command}"
         wanted = {"command": command, **(host.fails_closed if guarding else {})}
         for handler in ours:
-            for key in (
-                host.fails_closed if not guarding and (GUARD in handler["command"] or not has_posix_shell()) else ()
-            ):
-                handler.pop(key, None)
+            if not guarding and may_guard(handler["command"]):
+                for key in host.fails_closed:
+                    handler.pop(key, None)
             handler |= wanted
         if not ours:
             entries.append(host.entry({**wanted, "timeout": host.timeouts.get(event, TIMEOUT_SECONDS)}))
     if host.has_status_line and (_has_our_statusline(settings) or (statusline and not shown_statusline(target))):
-        settings["statusLine"] = {
-            **settings.get("statusLine", {}),
-            "type": "command",
-            "command": statusline_command(home),
-        }
+        settings.setdefault("statusLine", {}).update(type="command", command=statusline_command(home))
     if settings == original:
         return []
     change = Change(target.path, before, render_settings(settings, before), f"hooks for {len(events)} events")
@@ -169,18 +178,26 @@ def plan_install(target: Target, home: Home, *, statusline: bool = False) -> lis
     return changes
 
 
-def _keeps_the_long_command(target: Target, home: Home) -> bool:
-    """A host runs a command once however many of its files list it, so a new one must be spelled like the old."""
-    for other in (one for one in all_targets(target.project) if one.host is target.host):
-        with suppress(LedgerError):
-            handlers = installed_handlers(other.parse(read_if_present(other.path)))
-            if any(one["command"] == hook_command(home) for one in handlers.values()):
-                return True
-    return not has_posix_shell()
+def double_hooks(target: Target) -> str | None:
+    """Returns a warning if another of the host's files spells our command differently, so that both commands run."""
+
+    def commands_in(path: str) -> dict[str, str]:
+        handlers = installed_handlers(read_settings_file(path))
+        return {
+            event: handler["command"] for event, handler in handlers.items() if not missing_file(handler["command"])
+        }
+
+    ours = commands_in(target.path)
+    for other in all_targets(target.project):
+        theirs = commands_in(other.path) if other.host is target.host else {}
+        if any(ours.get(event, command) != command for event, command in theirs.items()):
+            remedy = f"Run `hookledger init` with --scope {other.scope}, and with --scope {target.scope}."
+            return f"{other.path} spells the hook's command differently, so each hook runs twice. {remedy}"
+    return None
 
 
 def shown_statusline(target: Target) -> str | None:
-    """The file in which someone else's status line is set, which ours would replace or hide."""
+    """Returns the path of a file that sets someone else's status line, which ours would replace or hide."""
     for scope in SCOPES[: SCOPES.index(target.scope) + 1]:
         path = target._replace(scope=scope).path
         settings = parse_settings(path, read_if_present(path))
@@ -218,7 +235,7 @@ def _without_ours(settings: Json) -> Json:
 
 
 def _others_part(target: Target, data: bytes | None) -> str:
-    """All that the file says but for our entries, and for the empty containers that `init` fills or adds."""
+    """Returns all that the file says, apart from our entries and the empty containers that `init` fills or adds."""
     settings = _without_ours(target.parse(data, exact=True))
     if isinstance(hooks := settings.get("hooks"), dict):
         settings["hooks"] = {event: entries for event, entries in hooks.items() if entries}
@@ -229,11 +246,12 @@ def _others_part(target: Target, data: bytes | None) -> str:
 
 
 def _container(parent: Json, key: str, kind: type, target: Target) -> Any:
+    """Returns the object or list at `key`, which is made if it is missing."""
     if parent.get(key) is None:
         parent[key] = kind()
     if not isinstance(parent[key], kind):
         expected = "an object" if kind is dict else "a list"
-        raise LedgerError(f'{target.path}: "{key}" should be {expected}. It was left untouched; mend it and try again.')
+        raise left_untouched(f'{target.path}: "{key}" should be {expected}')
     return parent[key]
 
 
@@ -248,7 +266,7 @@ def _remove_handlers(hooks: Json, events: list[str]) -> None:
 
 
 def _handlers(entry: Any) -> list[Any]:
-    """Some hosts group handlers under a matcher, and some list them flat."""
+    """Returns an entry's handlers. Some hosts group them under a matcher, and others list each by itself."""
     nested = entry.get("hooks") if isinstance(entry, dict) else None
     return nested if isinstance(nested, list) else [entry]
 

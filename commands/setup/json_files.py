@@ -5,9 +5,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ...events.system.errors import LedgerError
 from ...events.system.text import Json, comments_blanked, decode_text
-from ..file_changes import editable_text, saved_like
+from ..file_changes import editable_text, left_untouched, saved_like
 
 _GONE = object()
 _SEPARATOR = re.compile(r"[\s,:]*")
@@ -25,27 +24,23 @@ class _Item(NamedTuple):
 
 
 def parse_settings(path: str, data: bytes | None, *, allows_comments: bool = False, exact: bool = False) -> Json:
-    """With `exact`, the result also holds what a parser drops: comments, hidden keys and the spelling of numbers."""
+    """Returns the settings. With `exact` they include comments, repeated keys and the spelling of numbers."""
     written = editable_text(path, data)
     text = comments_blanked(written) if allows_comments else written
     hooks: Json = {"object_pairs_hook": _with_hidden_keys, "parse_float": lambda digits: (digits,)} if exact else {}
     try:
         settings = json.loads(text, **hooks) if text.strip() else {}
     except json.JSONDecodeError as error:
-        raise LedgerError(
-            f"{path}, line {error.lineno}: {error.msg}. It was left untouched; mend it and try again."
-        ) from None
+        raise left_untouched(f"{path}, line {error.lineno}: {error.msg}") from None
     except (RecursionError, ValueError):
-        raise LedgerError(
-            f"{path} is nested too deeply, or holds an oversized number. It was left untouched."
-        ) from None
+        raise left_untouched(f"{path} is nested too deeply, or holds an oversized number") from None
     if not isinstance(settings, dict):
-        raise LedgerError(f"{path}, line 1: expected a JSON object. It was left untouched; mend it and try again.")
+        raise left_untouched(f"{path}, line 1: expected a JSON object")
     return {**settings, "\0comments": _comments_in(written)} if exact else settings
 
 
 def _with_hidden_keys(pairs: Sequence[tuple[str, Any]]) -> Json:
-    """Where a key is set twice the last value counts, but the earlier one is still the user's text."""
+    """Builds an object that also keeps the earlier value of a key that is set twice, since that is the user's text."""
     members: Json = {}
     for key, value in pairs:
         if key in members:
@@ -59,7 +54,7 @@ def _comments_in(text: str) -> list[str]:
 
 
 def render_settings(settings: Json, like: bytes | None) -> bytes:
-    """The file `like`, with only those edits that make it say `settings`."""
+    """Returns the file `like` with only those edits that make it say `settings`."""
     text = decode_text(like or b"")
     blanked = comments_blanked(text)
     indent = found[1] if (found := re.search(r'^([ \t]+)"', blanked, re.MULTILINE)) else "  "
@@ -70,13 +65,13 @@ def render_settings(settings: Json, like: bytes | None) -> bytes:
 
 
 def _written(value: Any, margin: str, indent: str | None) -> str:
-    """Without an indent it takes one line."""
+    """Returns the value as JSON for a line that starts with `margin`. Without an indent it takes one line."""
     text = json.dumps(value, indent=indent, ensure_ascii=False).replace("\n", f"\n{margin}")
     return text.encode(errors="backslashreplace").decode()
 
 
 def _edited(text: str, wanted: Any, margin: str, indent: str | None) -> str:
-    """`text` is one value, on a line that starts with `margin`."""
+    """Edits the text of one JSON value until it says `wanted`. The value's line starts with `margin`."""
     if text[0] != ("{" if isinstance(wanted, dict) else "[" if isinstance(wanted, list) else ""):
         return _written(wanted, margin, indent)
     items = list(_items(comments_blanked(text)))
@@ -97,7 +92,7 @@ def _edited(text: str, wanted: Any, margin: str, indent: str | None) -> str:
 
 
 def _items(container: str) -> Iterator[_Item]:
-    """The container must be valid JSON, with its comments blanked."""
+    """Yields the items of an object or array, whose text must be valid JSON with its comments blanked."""
     read, end = json.JSONDecoder().raw_decode, 1
 
     def after_separator(at: int) -> int:
@@ -110,14 +105,14 @@ def _items(container: str) -> Iterator[_Item]:
 
 
 def _paired_members(items: Sequence[_Item], wanted: Json) -> tuple[list[Any], list[tuple[str | None, Any]]]:
-    """What each member becomes, and the members to add. One that a later member hides stays as it is."""
+    """Returns each member's new value, and the members to add. A member that a later one hides stays as it is."""
     last = {item.key: item for item in items}
     values = [wanted.get(item.key or "", _GONE) if last[item.key] is item else item.value for item in items]
     return values, [(key, value) for key, value in wanted.items() if key not in last]
 
 
 def _paired_elements(items: Sequence[_Item], wanted: list[Any]) -> tuple[list[Any], list[tuple[str | None, Any]]]:
-    """What each element becomes, and the elements to add. While there are too many, one that differs is dropped."""
+    """Returns each element's new value, and the elements to add. Those that differ go while there are too many."""
     values, waiting = [], list(wanted)
     for index, item in enumerate(items):
         is_surplus = len(items) - index > len(waiting) and waiting[:1] != [item.value]
@@ -126,7 +121,7 @@ def _paired_elements(items: Sequence[_Item], wanted: list[Any]) -> tuple[list[An
 
 
 def _with_items(text: str, last_end: int | None, pieces: Sequence[str], margin: str, indent: str | None) -> str:
-    """They go at the end, below any comment there. The comma goes straight after the value that was last."""
+    """Adds items at the end of a container, below any comment there. The comma goes straight after the last value."""
     head = text[:-1].rstrip()
     closing = text[len(head) :]
     head = head if last_end is None else f"{head[:last_end]},{head[last_end:]}"
@@ -137,7 +132,7 @@ def _with_items(text: str, last_end: int | None, pieces: Sequence[str], margin: 
 
 
 def _without_item(text: str, item: _Item, margin: str) -> str:
-    """One comma goes with it. A comment inside it stays."""
+    """Removes an item and one comma from a container. A comment inside the item stays."""
     head, tail = text[: item.start], text[item.end :]
     before, after = comments_blanked(head).rstrip(), comments_blanked(tail).lstrip()
     if after.startswith(","):

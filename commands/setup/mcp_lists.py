@@ -1,15 +1,14 @@
-"""Hookledger's entry in each host's list of MCP servers."""
+"""Plans the edits that add Hookledger to a host's list of MCP servers, or remove it. A list may be JSON or TOML."""
 
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from ...events.system.errors import LedgerError
 from ...events.system.home import Home
 from ...events.system.text import Json, searchable_text
 from ...hooks.hosts.host import MCP_SERVER, McpList
-from ..file_changes import Change, checked, content_after, read_if_present
+from ..file_changes import Change, checked, content_after, left_untouched, read_if_present
 from .folder_lock import folder_lock
 from .host_settings import Target
 from .json_files import parse_settings, render_settings
@@ -31,14 +30,12 @@ def lists_locked(targets: Iterable[Target], *, add: bool) -> Iterator[None]:
 
 
 def plan_registration(target: Target, home: Home, planned: Sequence[Change], *, add: bool) -> list[Change]:
-    """Without `add`, only an entry that is there already is brought up to date. One of the user's own is kept."""
+    """Adds our entry, or without `add` only brings it up to date. The user's own entry of that name is kept."""
     if (listing := _listing(target)) is None:
         return []
     before = content_after(planned, listing.path)
-    if not add and not _may_hold_ours(before):
-        return []
-    present = _entry(target, listing, before)
-    if not _is_ours(present) and (present is not None or not add):
+    present = _our_entry(target, listing, before)
+    if not present and (not add or _entry(target, listing, before) is not None):
         return []
     # Some hosts pass on few variables, and -P keeps the project's own modules off the path.
     environment = {**(present or {}).get("env", {}), **listing.fields.get("env", {}), _LEDGER_VARIABLE: home.folder}
@@ -51,9 +48,10 @@ def plan_registration(target: Target, home: Home, planned: Sequence[Change], *, 
 
 
 def plan_removal(target: Target, planned: Sequence[Change]) -> list[Change]:
-    if (listing := _listing(target)) is None or not _may_hold_ours(before := content_after(planned, listing.path)):
+    if (listing := _listing(target)) is None:
         return []
-    if not (present := _entry(target, listing, before)) or not _is_ours(present):
+    before = content_after(planned, listing.path)
+    if not (present := _our_entry(target, listing, before)):
         return []
     after = _with_entry(target, listing, before, None)
     is_needless = after.strip() in (b"", b"{}") and not os.path.islink(listing.path)
@@ -65,11 +63,10 @@ def plan_removal(target: Target, planned: Sequence[Change]) -> list[Change]:
 
 
 def registered_command(target: Target) -> tuple[str, str] | None:
-    """The file that has our entry, and the program that it starts."""
-    if (listing := _listing(target)) is None or not _may_hold_ours(data := content_after([], listing.path)):
-        return None
-    entry = _entry(target, listing, data)
-    return (listing.path, str(entry.get("command"))) if entry and _is_ours(entry) else None
+    """Returns the path of the list and the program that our entry starts, or None if we are not in it."""
+    listing = _listing(target)
+    entry = listing and _our_entry(target, listing, read_if_present(listing.path))
+    return (listing.path, str(entry.get("command"))) if listing and entry else None
 
 
 def _listing(target: Target) -> McpList | None:
@@ -78,16 +75,19 @@ def _listing(target: Target) -> McpList | None:
 
 
 def _may_hold_ours(data: bytes | None) -> bool:
-    """So that a file which is no concern of ours is not parsed, and cannot be in the way."""
+    """True if the file mentions our module. One that does not is never parsed, so its faults cannot get in the way."""
     return _MODULE in searchable_text(data or b"")
 
 
-def _is_ours(entry: object) -> bool:
-    return isinstance(entry, dict) and isinstance(entry.get("args"), list) and _MODULE in entry["args"]
+def _our_entry(target: Target, listing: McpList, data: bytes | None) -> Json | None:
+    entry = _entry(target, listing, data) if _may_hold_ours(data) else None
+    return (
+        entry if isinstance(entry, dict) and isinstance(entry.get("args"), list) and _MODULE in entry["args"] else None
+    )
 
 
 def _entry(target: Target, listing: McpList, data: bytes | None) -> Json | None:
-    """The server that has our name, whether it is ours or the user's."""
+    """Returns the server that has our name, whether it is ours or the user's."""
     return _tables(_parse(target, listing.path, data), listing)[-1].get(MCP_SERVER)
 
 
@@ -98,12 +98,12 @@ def _with_entry(target: Target, listing: McpList, data: bytes | None, entry: Jso
 
 
 def _others_part(target: Target, listing: McpList, data: bytes | None) -> str:
-    """As text, in which `true` is not 1 and `nan` equals itself."""
+    """Returns all but our entry. It is text, so that `true` differs from 1 and `nan` equals itself."""
     return repr(_set_entry(_parse(target, listing.path, data, exact=True), listing, None))
 
 
 def _set_entry(document: Json, listing: McpList, entry: Json | None) -> Json:
-    """None removes it, along with the tables around it that then hold nothing."""
+    """Sets our entry. None removes it, along with the tables around it that then hold nothing."""
     tables = _tables(document, listing)
     tables[-1][MCP_SERVER] = entry
     for parent, key in reversed(list(zip(tables, (*listing.keys, MCP_SERVER), strict=True))):
@@ -113,13 +113,13 @@ def _set_entry(document: Json, listing: McpList, entry: Json | None) -> Json:
 
 
 def _tables(document: Json, listing: McpList) -> list[Json]:
-    """From the document down to its servers. Those that are missing are made."""
+    """Returns each table from the document down to its servers, and makes those that are missing."""
     tables = [document]
     for key in listing.keys:
         if tables[-1].get(key) is None:
             tables[-1][key] = {}
         if not isinstance(tables[-1][key], dict):
-            raise LedgerError(f'{listing.path}: "{key}" should hold named entries. It was left untouched.')
+            raise left_untouched(f'{listing.path}: "{key}" should hold named entries')
         tables.append(tables[-1][key])
     return tables
 

@@ -1,4 +1,4 @@
-"""What about a machine puts a SQLite log at risk."""
+"""Tells whether the ledger is on a network file system, where SQLite's locks cannot be trusted."""
 
 import os
 
@@ -11,11 +11,13 @@ _NETWORKED = (
 
 
 def network_file_system(folder: str) -> str | None:
-    """Its kind, if the folder is on one. A virtual machine's shared folder counts."""
+    """Returns the kind of network file system that holds the folder, if any. A virtual machine's share counts."""
     path = os.path.join(os.path.realpath(folder), "")
     if path.startswith("\\\\"):  # on Windows, a mapped drive resolves to its share
         return "smb"
-    holding = [one for one in psutil.disk_partitions(all=True) if path.startswith(os.path.join(one.mountpoint, ""))]
+    holding = [
+        mount for mount in psutil.disk_partitions(all=True) if path.startswith(os.path.join(mount.mountpoint, ""))
+    ]
     # Of two mounts in one place, the later hides the earlier.
-    kind = max(reversed(holding), key=lambda one: len(one.mountpoint)).fstype if holding else ""
+    kind = max(reversed(holding), key=lambda mount: len(mount.mountpoint)).fstype if holding else ""
     return kind if kind.lower().removeprefix("fuse.").startswith(_NETWORKED) else None

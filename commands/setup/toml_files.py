@@ -12,9 +12,8 @@ from typing import Any, NamedTuple
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ...events.system.errors import LedgerError
 from ...events.system.text import Json, decode_text
-from ..file_changes import editable_text, saved_like
+from ..file_changes import editable_text, left_untouched, saved_like
 
 _KEY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|'[^']*+'|[^=])*+""")
 
@@ -24,20 +23,20 @@ class _Statement(NamedTuple):
 
     text: str
     keys: tuple[str, ...] = ()
-    """From the top of the file down to what it defines."""
+    """The keys that lead from the top of the file to what the statement defines."""
     table_depth: int | None = None
-    """For a key with its value: how many of `keys` come from the heading above."""
+    """How many of `keys` come from the heading above. It is None unless the statement sets a value."""
 
 
 def parse_toml_settings(path: str, data: bytes | None) -> Json:
     try:
         return tomlkit.parse(editable_text(path, data)).unwrap()
     except (TOMLKitError, RecursionError) as error:
-        raise LedgerError(f"{path}: {error}. It was left untouched; mend it and try again.") from None
+        raise left_untouched(f"{path}: {error}") from None
 
 
 def with_table(data: bytes | None, keys: Sequence[str], table: Json | None) -> bytes:
-    """The file with this table at `keys`, or with none there. A new table goes at the end, where it captures no key."""
+    """Returns the file with this table at `keys`, or with none. A new table goes last, where it captures no key."""
     keys, is_inline = tuple(keys), False
     kept: list[str] = []
     for text, defined, table_depth in _statements(decode_text(data or b"")):
@@ -71,7 +70,7 @@ def _edited_inline(statement: str, keys: Sequence[str], table: Json | None) -> s
 
 
 def _statements(text: str) -> Iterator[_Statement]:
-    """The file must be valid. A statement ends at the first line with which it parses."""
+    """Splits valid TOML into statements. A statement ends at the first line with which it parses."""
     heading: tuple[str, ...] = ()
     statement = ""
     for line in re.findall(r".*\n|.+", text):
@@ -97,5 +96,5 @@ def _parsed(statement: str) -> Json | None:
 
 
 def _only_path(value: object) -> tuple[str, ...]:
-    """The keys down to the one thing that a parsed statement holds."""
+    """Returns the keys that lead to the one thing that a parsed statement holds."""
     return next(((key, *_only_path(inner)) for key, inner in value.items()), ()) if isinstance(value, dict) else ()

@@ -1,6 +1,7 @@
 """`init`, `doctor` and `uninstall` where hosts differ."""
 
 import json
+import shlex
 import sys
 
 import pytest
@@ -39,12 +40,25 @@ def test_a_new_command_is_short_and_outlives_the_removal_of_another_host(machine
     assert len(command.replace(str(machine.user), "")) < 160 and machine.complaints() == []
 
 
-def test_the_command_of_an_earlier_release_is_kept_so_that_no_hook_runs_twice(machine):
+def test_the_long_command_of_the_first_release_is_recognised_and_init_says_how_to_shorten_it(machine):
     (machine.project / ".claude").mkdir()
     old = {"hooks": {"Stop": [{"hooks": [{"type": "command", "command": hook_command(machine.home)}]}]}}
-    (machine.project / ".claude/settings.json").write_text(json.dumps(old))
-    machine.run("init", "--host", "claude")
-    assert commands_in(machine.user / ".claude/settings.json") == {hook_command(machine.home)}
+    (path := machine.project / ".claude/settings.json").write_text(json.dumps(old))
+    assert f"{path} spells the hook's command differently" in machine.run("init", "--host", "claude").stdout
+    assert "each hook runs twice" in machine.run("doctor", code=1).stdout
+    assert "twice" not in machine.run("init", "--host", "claude", "--scope", "project").stdout
+    assert commands_in(path) == commands_in(machine.user / ".claude/settings.json")
+    assert all(command.startswith("h=") for command in commands_in(path))
+
+
+def test_the_installed_command_keeps_the_spelling_by_which_codex_trusts_it(machine):
+    machine.use_the_default_ledger()
+    machine.run("init", "--host", "codex")
+    script = machine.user / ".config/hookledger/hook.sh"
+    assert commands_in(machine.user / ".codex/hooks.json") == {
+        f'hookledger_host=codex; h={shlex.quote(str(script))}; if [ -r "$h" ]; then . "$h"; '
+        """elif [ -n "$CURSOR_VERSION" ]; then echo '{"permission":"allow"}'; fi"""
+    }
 
 
 @pytest.mark.parametrize(
