@@ -1,1 +1,1 @@
-"""`blame`: git's account of each line, joined to the ledger's."""
+"""The `blame` command. Its logic is in `projections/files`."""

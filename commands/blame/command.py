@@ -1,4 +1,4 @@
-"""`blame`."""
+"""The `blame` command, which prints the session, call and prompt behind each line of a file or a commit."""
 
 import os
 import re
@@ -41,7 +41,7 @@ def blame(
     """Show which session, call and prompt wrote each line, and who allowed it."""
     if not path and not commit:
         raise UsageError("Name a file, or a commit with --commit. See `hookledger blame --help`.")
-    name, wanted = _split(path or "")
+    name, wanted = _file_and_lines(path or "")
     whole = os.path.realpath(os.path.expanduser(name))
     if not (place := read_git(whole)):
         raise LedgerError(f"{whole} is not in a git repository.")
@@ -51,9 +51,9 @@ def blame(
         raise LedgerError(f"{commit!r} names no commit in {root}.")
     with current_views(db) as views:
         selection = options.select(views, project, session, since, until)
-        is_open = all_projects or project or session
+        is_widened = all_projects or project or session
         scope = Scope(
-            root, None if is_open else clones_of(views, place["git_root"], place.get("remote", "")), selection
+            root, None if is_widened else clones_of(views, place["git_root"], place.get("remote", "")), selection
         )
         within = file if path and file != "." else ""
         rows = blame_commit(views, scope, revision, within) if commit else blame_file(views, scope, file)
@@ -66,10 +66,11 @@ def blame(
     elif as_json:
         print_json(rows)
     else:
-        _print(rows, may_widen=not is_open)
+        _print(rows, may_widen=not is_widened)
 
 
-def _split(argument: str) -> tuple[str, range | None]:
+def _file_and_lines(argument: str) -> tuple[str, range | None]:
+    """Splits an argument such as `a.py:10-20`, unless a file has that very name."""
     found = None if os.path.exists(argument) else re.fullmatch(r"(?s)(.+):([0-9]{1,9})(?:[-,]([0-9]{1,9}))?", argument)
     if not found:
         return argument, None
@@ -83,12 +84,12 @@ def _print(rows: Sequence[Json], *, may_widen: bool) -> None:
     for path, in_file in groupby(rows, lambda row: row["path"]):
         lines.append(Text(plain(path, one_line=True), "bold"))
         for row in in_file:
-            call = (
+            writer = (
                 (f"{short_id(row):<8} {row['position']:>7}", "cyan")
                 if row["session_id"]
                 else ("unknown".ljust(16), "dim")
             )
-            lines.append(Text.assemble(call, (f" {row['line']:>5}  ", "dim"), plain(row["text"]).expandtabs(4)))
+            lines.append(Text.assemble(writer, (f" {row['line']:>5}  ", "dim"), plain(row["text"]).expandtabs(4)))
     calls = sorted({row["position"]: row for row in rows if row["session_id"]}.values(), key=lambda row: row["at"])
     for _, together in groupby(calls, lambda row: (row["session_id"], row["prompt"])):
         first, *_ = alike = list(together)
@@ -100,7 +101,7 @@ def _print(rows: Sequence[Json], *, may_widen: bool) -> None:
         ]
         lines += [
             *Text(f"  {prompt}").wrap(console(), console().width),
-            *(Text(plain(_call(one)), "dim") for one in alike),
+            *(Text(plain(_call_line(call)), "dim") for call in alike),
         ]
     console().print(Text("\n").join(lines), no_wrap=True, overflow="ellipsis")
     named = sum(bool(row["session_id"]) for row in rows)
@@ -111,7 +112,7 @@ def _print(rows: Sequence[Json], *, may_widen: bool) -> None:
         say("--all-projects also looks at sessions recorded under other folders.", "dim")
 
 
-def _call(row: Json) -> str:
+def _call_line(row: Json) -> str:
     allowed = (
         "nothing shows who allowed it" if row["decided_by"] == "unknown" else f"allowed by the {row['decided_by']}"
     )

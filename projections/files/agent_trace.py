@@ -1,4 +1,4 @@
-"""Blame as an Agent Trace 0.1.0 record (github.com/cursor/agent-trace)."""
+"""Turns the rows of `blame` into an Agent Trace 0.1.0 record (github.com/cursor/agent-trace)."""
 
 import uuid
 from collections import defaultdict
@@ -13,7 +13,7 @@ from ..usage.prices import maker_of, plain_name
 
 
 def agent_trace(rows: Sequence[Json], revision: str) -> Json:
-    """`revision` is empty unless the lines' numbers are those of a commit."""
+    """Returns the record. `revision` is the commit that the line numbers refer to, or "" if there is none."""
     files = groupby(rows, lambda row: row["path"])
     return {
         "version": "0.1.0",
@@ -28,12 +28,12 @@ def agent_trace(rows: Sequence[Json], revision: str) -> Json:
 def _conversations(rows: Sequence[Json]) -> list[Json]:
     ranges: dict[tuple[str, str], list[Json]] = defaultdict(list)
     for row in rows:
-        own = ranges[row["session_id"], row["model"]]
-        if own and own[-1]["end_line"] == row["line"] - 1:
-            own[-1]["end_line"] += 1
+        runs = ranges[row["session_id"], row["model"]]
+        if runs and runs[-1]["end_line"] == row["line"] - 1:
+            runs[-1]["end_line"] += 1
         else:
-            own.append({"start_line": row["line"], "end_line": row["line"]})
-    return [{**_author(session_id, model), "ranges": own} for (session_id, model), own in ranges.items()]
+            runs.append({"start_line": row["line"], "end_line": row["line"]})
+    return [{**_author(session_id, model), "ranges": runs} for (session_id, model), runs in ranges.items()]
 
 
 def _author(session_id: str | None, model: str | None) -> Json:

@@ -1,4 +1,7 @@
-"""What git knows of a file's lines. Nothing here writes to the repository."""
+"""Runs git to learn which commit last changed each line of a file, and what each commit changed.
+
+Nothing here writes to the repository.
+"""
 
 import ast
 import os
@@ -8,12 +11,17 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from unidiff.patch import PatchSet
+
 from ...events.system.errors import LedgerError
 from ..steps.hunks import squeezed
 from .matching import Line, Patch
 
 UNCOMMITTED = ""
-_NEVER = 1 << 62
+"""Stands for the working tree wherever a commit's hash is expected."""
+NEVER = 1 << 62
+"""The time of a change that has not been committed, which is later than any edit."""
+
 # Whatever the user has configured, the output has one form, and no program of the repository's runs.
 _SETTINGS = (
     "core.fsmonitor=false",
@@ -22,18 +30,20 @@ _SETTINGS = (
     "log.follow=false",
     "log.showRoot=true",
 )
-_AS_A_PATCH = ("-p", "-w", "-M", "-U3", "--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--no-relative")
+# With git's usual prefixes, a/ and b/, unidiff cannot tell where the second name begins in "a/plan b/x b/plan b/x".
+_PREFIXES = ("--src-prefix=old://", "--dst-prefix=new://")
+_AS_A_PATCH = ("-p", "-w", "-M", "-U3", "--no-color", "--no-ext-diff", "--no-textconv", "--no-relative", *_PREFIXES)
 
 
-class Blamed(NamedTuple):
+class BlamedLine(NamedTuple):
     number: int
     text: str
     commit: str
-    number_then: int
+    number_in_commit: int
 
 
-def git(root: str, *arguments: str, may_fail: bool = False) -> str:
-    settings = [word for one in _SETTINGS for word in ("-c", one)]
+def _git(root: str, *arguments: str, may_fail: bool = False) -> str:
+    settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     command = ["git", "--no-optional-locks", "--literal-pathspecs", *settings, "-C", root, *arguments]
     try:
         done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True)
@@ -45,8 +55,9 @@ def git(root: str, *arguments: str, may_fail: bool = False) -> str:
 
 
 def commit_named(root: str, revision: str) -> str:
-    """Its whole hash, or nothing."""
-    return git(root, "rev-parse", "--verify", "-q", "--end-of-options", f"{revision}^{{commit}}", may_fail=True).strip()
+    """Returns the whole hash of a revision such as `HEAD~2`, or "" if it names no commit."""
+    name = f"{revision}^{{commit}}"
+    return _git(root, "rev-parse", "--verify", "-q", "--end-of-options", name, may_fail=True).strip()
 
 
 def has_file(root: str, commit: str, path: str) -> bool:
@@ -55,17 +66,17 @@ def has_file(root: str, commit: str, path: str) -> bool:
 
 @lru_cache(4)
 def _files_in(root: str, commit: str) -> frozenset[str]:
-    return frozenset(git(root, "ls-tree", "-r", "-z", "--name-only", commit).split("\0"))
+    return frozenset(_git(root, "ls-tree", "-r", "-z", "--name-only", commit).split("\0"))
 
 
-def blamed_lines(root: str, path: str, commit: str) -> tuple[list[Blamed], list[str]]:
-    """With every name that the file had. Nothing if git has no history of it."""
+def blamed_lines(root: str, path: str, commit: str) -> tuple[list[BlamedLine], list[str]]:
+    """Returns `git blame`'s lines, and every name that the file has had. An untracked file has no lines."""
     options = ("--porcelain", "-w", "--no-textconv", "--no-ignore-revs-file")
     lines, names, heading = [], [path], [""] * 3
-    for line in git(root, "blame", *options, *filter(None, [commit]), "--", path, may_fail=not commit).split("\n"):
+    for line in _git(root, "blame", *options, *filter(None, [commit]), "--", path, may_fail=not commit).split("\n"):
         if line.startswith("\t"):
             origin = heading[0] if heading[0].strip("0") else UNCOMMITTED
-            lines.append(Blamed(int(heading[2]), line[1:].removesuffix("\r"), origin, int(heading[1])))
+            lines.append(BlamedLine(int(heading[2]), line[1:].removesuffix("\r"), origin, int(heading[1])))
         elif re.match(r"[0-9a-f]{40,} ", line):
             heading = line.split()
         elif named := re.match(r"(?:filename|previous \w+) (.*)", line):
@@ -73,50 +84,42 @@ def blamed_lines(root: str, path: str, commit: str) -> tuple[list[Blamed], list[
     return lines, list(dict.fromkeys(names))
 
 
-def history(root: str, paths: Sequence[str], commit: str, since: int) -> list[Patch]:
-    """Oldest first."""
+def history(root: str, paths: Sequence[str], commit: str, since: int) -> Iterator[Patch]:
+    """Yields the changes of these files from the time `since` up to `commit`, oldest first."""
     options = ("--topo-order", "--reverse", "--diff-merges=first-parent", f"--max-age={max(0, since // 1_000_000 - 1)}")
-    return list(_patches(git(root, "log", "--format=%x00%H %at %ct", *options, *_AS_A_PATCH, commit, "--", *paths)))
+    log = _git(root, "log", "--format=%x00%H %at %ct", *options, *_AS_A_PATCH, commit, "--", *paths)
+    for entry in re.split("(?m)^\0", log)[1:]:
+        heading, _, diff = entry.partition("\n")
+        commit_hash, *seconds = heading.split()
+        # Git drops the fraction of a second, so its times are rounded up.
+        yield from _patches(diff, commit_hash, *((int(second) + 1) * 1_000_000 for second in seconds))
 
 
 def changes_in(root: str, commit: str) -> list[Patch]:
-    """Of a merge, against its first parent."""
-    return list(_patches(git(root, "log", "-1", "--format=", "--diff-merges=first-parent", *_AS_A_PATCH, commit, "--")))
+    """Returns the change of each file in one commit. A merge is compared with its first parent."""
+    return _patches(_git(root, "log", "-1", "--format=", "--diff-merges=first-parent", *_AS_A_PATCH, commit, "--"))
 
 
 def uncommitted(root: str, paths: Sequence[str]) -> list[Patch]:
-    return list(_patches(git(root, "diff-index", *_AS_A_PATCH, "HEAD", "--", *paths)))
+    return _patches(_git(root, "diff-index", *_AS_A_PATCH, "HEAD", "--", *paths))
 
 
-def untracked(path: str, lines: Sequence[Blamed]) -> Patch:
-    return Patch(
-        UNCOMMITTED, _NEVER, _NEVER, [path], [[Line(one.number, one.text, True) for one in lines]], frozenset()
-    )
-
-
-def _patches(output: str) -> Iterator[Patch]:
-    for part in f"\n{output}".split("\n\0"):
-        stamp = re.match(r"(\w{40,}) (\d+) (\d+)\n", part)
-        # Git drops the fraction of a second.
-        authored, committed = ((int(stamp[one]) + 1) * 1_000_000 if stamp else _NEVER for one in (2, 3))
-        for diff in part.split("\ndiff --git ")[1:]:
-            heading, *hunks = diff.split("\n@@ ")
-            names = [_unquoted(one) for one in re.findall(r"(?m)^(?:---|\+\+\+) (.*)", heading)[::-1]]
-            if hunks and names[0] != "/dev/null":
-                gone = frozenset(squeezed(one[1:]) for hunk in hunks for one in hunk.split("\n")[1:] if one[:1] == "-")
-                paths = [name for name in names if name != "/dev/null"]
-                yield Patch(
-                    stamp[1] if stamp else UNCOMMITTED, authored, committed, paths, list(map(_left_by, hunks)), gone
-                )
-
-
-def _left_by(hunk: str) -> list[Line]:
-    heading, *lines = hunk.split("\n")
-    first = int(heading.split()[1].partition(",")[0])
-    kept = (line for line in lines if line[:1] in ("", " ", "+"))
-    return [Line(number, line[1:], line[:1] == "+") for number, line in enumerate(kept, first)]
+def _patches(diff: str, commit: str = UNCOMMITTED, authored_at: int = NEVER, committed_at: int = NEVER) -> list[Patch]:
+    """Parses a diff, leaving out deleted files, submodules, and files with no changed line."""
+    patches = []
+    for file in PatchSet(diff):
+        if file and file.target_file != "/dev/null" and not file.is_submodule:
+            names = (_unquoted(name) for name in (file.target_file, file.source_file) if name != "/dev/null")
+            paths = [name.partition("://")[2] for name in names]
+            hunks = [
+                [Line(line.target_line_no, squeezed(line.value), line.is_added) for line in hunk if line.target_line_no]
+                for hunk in file
+            ]
+            removed = frozenset(squeezed(line.value) for hunk in file for line in hunk if line.is_removed)
+            patches.append(Patch(commit, authored_at, committed_at, paths, hunks, removed))
+    return patches
 
 
 def _unquoted(name: str) -> str:
-    name = name.removesuffix("\t")
+    """Undoes the C-style quoting that git gives a file name with unusual characters."""
     return os.fsdecode(ast.literal_eval(f"b{name}")) if name.startswith('"') else name

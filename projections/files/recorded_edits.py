@@ -1,6 +1,7 @@
-"""The recorded edits of a file, whatever clone they were made in, and what is known of the call behind each."""
+"""Finds the recorded edits of a file, in whatever clone they were made, and describes the call behind each."""
 
 from collections.abc import Callable, Iterable, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -18,35 +19,28 @@ from ..sessions import SESSIONS
 from ..steps.hunks import hunks_of, squeezed
 from ..steps.step import Step
 from ..usage.tables import MESSAGES
-from .matching import Edit
+from .matching import DISTINCTIVE, Edit
 
-_LATEST_EDITS, _TELLING = 500, 12
-_ABOUT_THE_CALL = (
-    "session_id",
-    "position",
-    "prompt",
-    "decided_by",
-    "via",
-    "evidence",
-    "tool",
-    "tool_use_id",
-    "agent_id",
+_LATEST_EDITS = 500
+UNKNOWN_CALL: Json = dict.fromkeys(
+    (
+        *("session_id", "position", "prompt", "decided_by", "via", "evidence", "tool", "tool_use_id", "agent_id"),
+        *("at", "project", "host", "user", "machine", "login", "model"),
+    )
 )
-UNKNOWN: Json = dict.fromkeys((*_ABOUT_THE_CALL, "at", "project", "host", "user", "machine", "login", "model"))
+"""The keys that describe a call, as they are for a line whose writer is not known."""
 
 
 class Scope(NamedTuple):
-    """Whose edits are looked at."""
+    """Which edits are looked at for the checkout at `root`. `projects` is None to look in every project."""
 
     root: str
-    """Of this checkout."""
     projects: Sequence[str] | None
-    """None for all."""
     selection: Selection
 
 
 def clones_of(views: Views, project: str, remote: str) -> list[str]:
-    """The project, and those recorded with the same remote."""
+    """Returns the project, and every other that was recorded with the same git remote."""
     name, query = project_of_remote(remote), sa.select(SESSIONS.c.project, SESSIONS.c.remote).distinct()
     known = views.connection.execute(query.where(SESSIONS.c.remote.is_not(None))) if name else ()
     return [project, *(folder for folder, url in known if folder and project_of_remote(url) == name)]
@@ -66,19 +60,22 @@ def first_edit_at(views: Views) -> int | None:
 
 
 def edits_of(views: Views, scope: Scope, files: Iterable[str], lines: Iterable[str]) -> list[Edit]:
-    """Oldest first. Only those that added or removed something like one of `lines`."""
+    """Returns the edits of these files that added or removed something like one of `lines`, oldest first."""
     everything, found = "".join(map(squeezed, lines)).replace(",", ""), []
     for file in files:
         query = _in_scope(scope, *EDITS.c).where(EDITS.c.name == file.rpartition("/")[2])
         for row in views.connection.execute(query).all():
-            may_matter = row.openings is None or any(one in everything for one in row.openings.split())
+            may_matter = row.openings is None or any(start in everything for start in row.openings.split())
             if may_matter and _is_the_file(row.path, row.file, file, scope.root):
                 found.append(_edit(views, row, file, scope.root))
-    return sorted(found, key=lambda edit: edit[2::-1])
+    return sorted(found, key=lambda edit: (edit.at, edit.step_index, edit.session_id))
 
 
 def _is_the_file(path: str, recorded_as: str, file: str, root: str) -> bool:
-    """A session may have begun below the root of a repository that is gone, or have worked outside its project."""
+    """True if an edit of the absolute `path`, which its session knew as `recorded_as`, was an edit of `file`.
+
+    The two names differ if the session began below the root of a repository that is gone, or worked outside it.
+    """
     if file in (recorded_as, path.removeprefix(f"{root}/")):
         return True
     is_outside = recorded_as == path and not path.startswith(f"{root}/")
@@ -87,15 +84,15 @@ def _is_the_file(path: str, recorded_as: str, file: str, root: str) -> bool:
 
 def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str, root: str) -> Edit:
     hunks = hunks_of(_step(views, row.session_id, row.step_key, whole=row.openings is None)).get(row.path, [])
-    seen = ""
-    if any(hunk.is_blind for hunk in hunks):
+    text_read = ""
+    if any(hunk.overwrites_unseen for hunk in hunks):
         reads = sa.select(AUDIT.c.step_key).filter_by(session_id=row.session_id, tool="Read", path=row.path)
         reads = reads.where(AUDIT.c.step_index < row.step_index).order_by(AUDIT.c.step_index.desc()).limit(3)
         outputs = (
             _step(views, row.session_id, key, whole=True).output for key in views.connection.scalars(reads).all()
         )
-        seen = "".join(map(squeezed, outputs))
-    return Edit(row.session_id, row.step_index, row.at, file, hunks, row.path == f"{root}/{file}", seen)
+        text_read = "".join(map(squeezed, outputs))
+    return Edit(row.session_id, row.step_index, row.at, file, hunks, row.path == f"{root}/{file}", text_read)
 
 
 def _step(views: Views, session_id: str, key: str, *, whole: bool) -> Step:
@@ -106,20 +103,21 @@ def _step(views: Views, session_id: str, key: str, *, whole: bool) -> Step:
 def former_names(
     views: Views, scope: Scope, lines: Sequence[str], until: int, exists: Callable[[str], bool]
 ) -> list[str]:
-    """Files that are gone, and most of whose written lines are among these. Git never saw such a rename."""
+    """Finds renames that git never saw: files that are gone, most of whose written lines are among `lines`."""
     query = _in_scope(scope, EDITS.c.file).where(EDITS.c.at < until, EDITS.c.file != EDITS.c.path)
     latest = dict.fromkeys(views.connection.scalars(query.order_by(EDITS.c.at.desc()).limit(_LATEST_EDITS)))
     present, names = set(map(squeezed, lines)), []
-    for file in (one for one in latest if not exists(one)):
+    for file in filterfalse(exists, latest):
         hunks = [hunk for edit in edits_of(views, scope, [file], lines) if edit.at < until for hunk in edit.hunks]
-        written = {line for hunk in hunks for line in hunk.after if len(line) >= _TELLING}
+        written = {line for hunk in hunks for line in hunk.after if len(line) >= DISTINCTIVE}
         if 2 * len(written & present) > len(written):
             names.append(file)
     return names
 
 
 def describe(views: Views, edit: Edit) -> Json:
+    """Returns the audit trail's account of the call, with the model of the response that is nearest in time."""
     call = audit_row(views, edit.session_id, edit.step_index)
     responses = sa.select(MESSAGES.c.model).filter_by(session_id=edit.session_id, agent_id=call["agent_id"] or "")
     model = views.connection.scalar(responses.order_by(sa.func.abs(MESSAGES.c.at - edit.at)).limit(1))
-    return {name: call.get(name) for name in UNKNOWN} | {"at": to_iso(edit.at), "model": model}
+    return {name: call.get(name) for name in UNKNOWN_CALL} | {"at": to_iso(edit.at), "model": model}

@@ -1,9 +1,9 @@
-"""What a call did to each file, line by line. Lines are compared without their whitespace."""
+"""Works out which lines a tool call took out of each file and put in, from the call's recorded input and result."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
@@ -23,22 +23,25 @@ _HERE_DOCUMENTS = [
 
 
 class Hunk(NamedTuple):
+    """A stretch of a file before and after a call, as squeezed lines."""
+
     before: list[str]
     after: list[str]
     is_partial: bool = False
-    """Its first and last lines may be only parts of the file's lines."""
-    is_blind: bool = False
-    """It replaces a whole file, and the record does not say what that held."""
-    repeats: bool = False
-    """It was applied wherever it fitted."""
+    """True if its first and last lines may be only parts of the file's lines."""
+    overwrites_unseen: bool = False
+    """True if it replaces a whole file, and the record does not say what the file held."""
+    replaces_all: bool = False
+    """True if it was applied to every place in the file where `before` occurred."""
 
 
 def squeezed(line: str) -> str:
+    """Returns the line without any whitespace, so that reformatting it does not count as a change."""
     return "".join(line.replace("\ufeff", "").split())
 
 
 def hunks_of(step: Step) -> dict[str, list[Hunk]]:
-    """By each file's whole path. Nothing for a call that failed or was refused."""
+    """Returns the call's hunks by each file's absolute path. A call that failed or was refused has none."""
     if step.outcome != "ok" or step.pruned:
         return {}
     if step.tool in COMMAND_TOOLS:
@@ -51,17 +54,19 @@ def hunks_of(step: Step) -> dict[str, list[Hunk]]:
         return found | _from_diff(diff, paths)
     if isinstance(content := step.input.get("content"), str):
         is_new = re.match(r"(?i)\W*(?:type\W+|file |successfully )?create", step.output)
-        return {paths[0]: [Hunk([], _lines(content), is_blind=not is_new)]}
+        return {paths[0]: [Hunk([], _lines(content), overwrites_unseen=not is_new)]}
     for edit in tables(step.input.get("edits")) or [step.input]:
         old, new = text(edit.get("old_string")), text(edit.get("new_string"))
         if "\n[... cut from " in old:
             continue  # the log no longer shows which of its lines were there before
-        found[paths[0]].append(Hunk(_lines(old), _lines(new), is_partial=True, repeats=edit.get("replace_all") is True))
+        found[paths[0]].append(
+            Hunk(_lines(old), _lines(new), is_partial=True, replaces_all=edit.get("replace_all") is True)
+        )
     return found
 
 
 def tagged(hunk: Hunk) -> Iterator[tuple[str, bool]]:
-    """Each line that it left, and whether it is new. One that was only moved or indented is not."""
+    """Yields each line of `hunk.after`, and whether it is new. A line that was only moved or indented is not."""
     matcher = SequenceMatcher(None, hunk.before, hunk.after, autojunk=len(hunk.after) > 2000)
     kept = {at for _, start, size in matcher.get_matching_blocks() for at in range(start, start + size)}
     gone = removed(hunk)
@@ -82,7 +87,11 @@ def _lines(source: str) -> list[str]:
 
 
 def _from_diff(diff: str, paths: list[str]) -> dict[str, list[Hunk]]:
-    """A unified diff, or a patch as OpenAI's models write it."""
+    """Reads a unified diff, or a patch in OpenAI's apply_patch format.
+
+    A diff library cannot do this. Recorded diffs lack file headings and may have lost their middle, so that the line
+    counts are wrong, and apply_patch has no counts at all.
+    """
     pieces: dict[str, list[list[str]]] = defaultdict(lambda: [[]])
     path = paths[0]
     for line in diff.split("\n"):
@@ -92,23 +101,25 @@ def _from_diff(diff: str, paths: list[str]) -> dict[str, list[Hunk]]:
             pieces[path].append([])
         elif line[:1] in " +-" and not _file_named(line.replace("---", "+++", 1), paths):
             pieces[path][-1].append(line)
-    return {path: [Hunk(_side(one, "+"), _side(one, "-")) for one in found if one] for path, found in pieces.items()}
+    return {path: [_hunk(lines) for lines in found if lines] for path, found in pieces.items()}
 
 
 def _file_named(line: str, paths: list[str]) -> str:
+    """Returns the one of `paths` that a file heading names, or "" if the line is not such a heading."""
     if not (heading := line.startswith(("***", "+++")) and re.match(_FILE_HEADING, line)):
         return ""
     ending = "/" + os.path.normpath(heading[1].strip()).replace("../", "").lstrip("/")
     return min((path for path in paths if f"/{path}".endswith(ending)), key=len, default="")
 
 
-def _side(lines: Iterable[str], other_side: str) -> list[str]:
-    return [squeezed(line[1:]) for line in lines if line[:1] != other_side]
+def _hunk(lines: list[str]) -> Hunk:
+    before = [squeezed(line[1:]) for line in lines if line[:1] != "+"]
+    return Hunk(before, [squeezed(line[1:]) for line in lines if line[:1] != "-"])
 
 
 def _here_documents(step: Step) -> Iterator[tuple[str, list[Hunk]]]:
-    """`cat > FILE <<EOF`, where the command shows which file that is."""
-    for found in (one for pattern in _HERE_DOCUMENTS for one in re.finditer(pattern, step.subject[:200_000])):
+    """Finds files written by `cat > FILE <<EOF`. A relative path after a `cd` is skipped, as its folder is unknown."""
+    for found in (match for pattern in _HERE_DOCUMENTS for match in re.finditer(pattern, step.subject[:200_000])):
         if found["path"].startswith("/") or not re.search(r"\b(?:cd|pushd) ", step.subject[: found.start()]):
             path = os.path.normpath(os.path.join(step.cwd, found["path"]))
-            yield path, [Hunk([], _lines(found["body"]), is_blind=not found["appends"])]
+            yield path, [Hunk([], _lines(found["body"]), overwrites_unseen=not found["appends"])]

@@ -179,6 +179,15 @@ def test_renames_rebases_and_squashes(repository, a, b, is_squashed):
     assert writers() == "aaabbb"
 
 
+@pytest.mark.parametrize("name", ["plan b/cart.py", 'a "quoted" näme.py', "b/cart.py"])
+def test_a_commit_with_odd_names_line_ends_a_binary_file_and_a_submodule_is_read(repository, a, name):
+    a.write(name, TOTAL.replace("\n", "\r\n") + "MARKS = '\r\f'\n++ count")
+    repository.write("logo.png", "\0")
+    Repository(repository.machine, repository.folder / "vendor").git("commit", "-qm", "Start", "--allow-empty")
+    repository.commit()
+    assert [(row["path"], row["session_id"]) for row in command_json("blame", "--commit", "HEAD")] == [(name, "a")] * 5
+
+
 def test_other_clones_count_by_remote_or_with_all_projects(repository, machine):
     clones = [Repository(machine, machine.user / name) for name in ("clone", "imported")]
     repository.git("remote", "add", "origin", "git@example.com:shop/app.git")
@@ -219,7 +228,7 @@ def test_agent_trace_gives_ranges_and_never_says_human(repository, a):
     repository.commit()
     record = json.loads(command("blame", "--commit", "HEAD", "--agent-trace"))
     assert (record["version"], record["vcs"]["revision"]) == ("0.1.0", repository.git("rev-parse", "HEAD").strip())
-    assert [(one["contributor"]["type"], one["ranges"]) for one in record["files"][0]["conversations"]] == [
+    assert [(part["contributor"]["type"], part["ranges"]) for part in record["files"][0]["conversations"]] == [
         ("ai", [{"start_line": 1, "end_line": 3}]),
         ("unknown", [{"start_line": 4, "end_line": 6}]),
     ]
