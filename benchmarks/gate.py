@@ -17,8 +17,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Call, Policy
+from hookledger.hooks.gate.policy.engine import decide
 
 ROOT = Path(__file__).parents[1]
 HOME = "/home/dev"

@@ -64,7 +64,7 @@ def test_hosts_and_their_events_are_named_only_in_their_own_modules():
         for name in naming
         if not name.startswith(("events/sources/", "hooks/hosts/", "commands/demo/", "commands/menu/"))
     } == {
-        "commands/exports/spans.py",  # the makers of models
+        "projections/queries/spans.py",  # the makers of models
         "projections/usage/prices.py",  # the names of models
         "commands/policy/command.py",  # where suggested rules go
         "hooks/advisers/brain/cortex.py",  # a file whose place the Brain format fixes

@@ -10,10 +10,10 @@ from ...events.system.errors import LedgerError, UsageError
 from ...events.system.keys import content_key
 from ...events.system.text import Json
 from ...projections.engine.views import Views
+from ...projections.queries.spans import Span, session_spans
 from ...projections.sessions import list_sessions
 from ..text_files import text_output
 from . import Request
-from .spans import Span, session_spans
 
 try:
     from google.protobuf.json_format import MessageToDict

@@ -11,13 +11,13 @@ from ...events.system.errors import UsageError
 from ...events.system.home import find_home
 from ...events.system.text import Json, clipped
 from ...hooks.gate.effects.tools import COMMAND_TOOLS, FILE_TOOLS, SEARCH_TOOLS
+from ...hooks.gate.policy.explanation import check_call, describe_policy
+from ...hooks.gate.policy.replay import Candidate, candidate_policy, past_calls, read_candidate, replay_policy
+from ...hooks.gate.policy.suggestions import suggest_rules
 from ...hooks.hosts.requests import capture_context
 from .. import options
 from ..options import TABLE_LIMIT, AsJson, Project, Session, Since, Until, current_views, this_project
 from ..output import Column, local_time, note, print_json, print_rows, project_name, say, short_id
-from .explanation import check_call, describe_policy
-from .history import Candidate, candidate_policy, past_calls, read_candidate, replay_policy
-from .suggestions import suggest_rules
 
 PolicyFile = Annotated[
     str | None, typer.Option("--policy", metavar="FILE", help="Try this file's [gate] table in place of your own.")

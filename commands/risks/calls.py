@@ -6,6 +6,7 @@ from itertools import islice
 
 from ...events.system.home import Home, find_home
 from ...events.system.text import Json
+from ...hooks.gate.calls import call_of_step
 from ...hooks.gate.effects.risks import OUTGOING_RISKS, RISKS, risks_in
 from ...hooks.gate.effects.tools import trace_call
 from ...projections.engine.selection import Selection
@@ -13,7 +14,6 @@ from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
 from ...projections.queries.audit import AuditFilter, audited_steps
 from ...projections.steps.step import Step
-from ..policy.history import call_of_step
 from .destinations import destinations, writes_elsewhere
 
 KINDS = (*RISKS, *OUTGOING_RISKS)

@@ -19,16 +19,14 @@ from ...events.store.own_events import placed
 from ...events.store.speakers import Speakers
 from ...events.system.home import Home
 from ...events.system.text import Json
-from ..brain import find_workspace
-from ..brain.reflexes import read_reflexes
-from ..hosts import HOSTS
 from ..hosts.host import Request
 from ..recorder import Judgement, Recorder
+from .calls import call_in_context
 from .effects.tidying import is_tidying
 from .effects.tools import trace_call
-from .engine import decide, decide_traced, reason_for
-from .model import Call, Decision, Policy, Reflexes, Session
-from .policy.loading import load_policy
+from .model import Call, Decision, Policy, Session
+from .policy.engine import decide, decide_traced, reason_for
+from .policy.loading import load_policy, reflexes_for
 from .policy.session_history import SessionHistory, uncommitted_before
 
 _DIGEST_LENGTH = 16
@@ -113,12 +111,6 @@ def _policy_key(request: Request, recorder: Recorder, digest: str) -> str:
     return key
 
 
-def call_in_context(tool: str, arguments: Json, cwd: str, context: Json, home: Home) -> Call:
-    project = recorded_project(context, cwd)
-    extras = {key: context.get(key, "") for key in ("worktree", "branch", "config_dir", "tmpdir", "start")}
-    return Call(tool, arguments, cwd or project, project, context.get("home", ""), home.folder, **extras)
-
-
 def _call_in(reading: Reading) -> CallRequested | PermissionAsked | None:
     for fact in reading.facts:
         if isinstance(fact, CallRequested | PermissionAsked):
@@ -138,19 +130,6 @@ def _as_deliverable(decision: Decision, asked: CallRequested | PermissionAsked, 
         return Decision("abstain")
     explanation = "This needs the user's approval, and the host cannot ask for it here. Ask the user to do it."
     return decision._replace(verdict="deny", reason=f"{decision.reason} {explanation}")
-
-
-def reflexes_for(home: Home, context: Json) -> tuple[Reflexes, str]:
-    """The reflexes in force for a hook's capture context, and what is wrong with their file, if anything."""
-    if not (workspace := find_workspace(context)):
-        return Reflexes(), ""
-    patterns, problem = read_reflexes(home, workspace, context.get("worktree", ""))
-    return Reflexes(workspace, *patterns), problem
-
-
-def folders_in_settings(context: Json) -> Sequence[str]:
-    """The added folders that are known without a running host."""
-    return [folder for host in HOSTS for folder in host.added_folders(context, {}, lambda type: ())]
 
 
 def _added_folders(request: Request, recorder: Recorder) -> Sequence[str]:

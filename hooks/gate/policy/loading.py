@@ -9,7 +9,10 @@ from typing import Any
 from ....events.config.file_cache import read_cached
 from ....events.config.shapes import build
 from ....events.system.home import Home
-from ..model import PROJECT_FILE, CustomRule, Policy
+from ....events.system.text import Json
+from ...brain import find_workspace
+from ...brain.reflexes import read_reflexes
+from ..model import PROJECT_FILE, CustomRule, Policy, Reflexes
 
 
 def load_policy(home: Home, project: str) -> Policy:
@@ -60,6 +63,14 @@ def merge_policy(*layers: Layer) -> Policy:
         tuple(settings["disable"]),
         tuple(build(CustomRule, rule) for rule in settings["rules"]),
     )
+
+
+def reflexes_for(home: Home, context: Json) -> tuple[Reflexes, str]:
+    """The reflexes in force for a hook's capture context, and what is wrong with their file, if anything."""
+    if not (workspace := find_workspace(context)):
+        return Reflexes(), ""
+    patterns, problem = read_reflexes(home, workspace, context.get("worktree", ""))
+    return Reflexes(workspace, *patterns), problem
 
 
 def _parse(text: str, *, is_projects: bool = False) -> dict[str, Any]:

@@ -3,8 +3,8 @@
 import json
 from pathlib import Path
 
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Call, Policy
+from hookledger.hooks.gate.policy.engine import decide
 
 DATA = Path(__file__).parents[2] / "data"
 HOME = "/home/dev"

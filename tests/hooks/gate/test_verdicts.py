@@ -3,8 +3,8 @@ import re
 import pytest
 
 from hookledger.hooks.gate.effects.risks import risks
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Policy
+from hookledger.hooks.gate.policy.engine import decide
 from hookledger.hooks.gate.policy.rules import RULES
 from tests.hooks.gate.calls import DEFAULT, bash, call, labelled_cases, rule_for
 

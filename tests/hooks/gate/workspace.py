@@ -4,8 +4,8 @@ import json
 import subprocess
 from pathlib import Path
 
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Call, Policy, Session
+from hookledger.hooks.gate.policy.engine import decide
 
 COMMITTED = ("src/app.py", "README.md", "package.json", ".env.example")
 IGNORED = (".env", ".env.local", "data/app.db", "terraform.tfstate", "uploads/a.png", "node_modules/a/cache.db")

@@ -8,8 +8,8 @@ import pytest
 
 from hookledger.hooks.gate.effects.programs.hazards.elsewhere import BEYOND_FILES
 from hookledger.hooks.gate.effects.programs.hazards.tables import matches
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Policy
+from hookledger.hooks.gate.policy.engine import decide
 from hookledger.hooks.gate.policy.rules import RULES
 from tests.hooks.gate.calls import DATA, DEFAULT, bash, rule_for
 from tests.hooks.gate.workspace import decide_in, make_project

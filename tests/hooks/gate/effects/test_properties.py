@@ -13,9 +13,9 @@ from hookledger.hooks.gate.effects.programs.catalogue import PROGRAMS
 from hookledger.hooks.gate.effects.risks import risks
 from hookledger.hooks.gate.effects.tools import follow_call
 from hookledger.hooks.gate.effects.trace import Trace
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.limits import Budget
 from hookledger.hooks.gate.model import Policy, Reflexes
+from hookledger.hooks.gate.policy.engine import decide
 from tests.hooks.gate.calls import DEFAULT, PROJECT, bash, call, labelled_cases
 
 DENIED = [
@@ -197,7 +197,7 @@ def test_long_lists_pipelines_and_heredocs_are_understood():
 def test_the_gate_loads_only_what_a_call_needs():
     script = """
 import sys
-from hookledger.hooks.gate.engine import Call, Policy, decide
+from hookledger.hooks.gate.policy.engine import Call, Policy, decide
 watched = {"dataclasses", "inspect", "pathlib", "pydantic", "shutil", "subprocess", "tempfile", "tree_sitter"}
 watched = (watched | {"hookledger.hooks.gate.effects.walk"}) - set(sys.argv[1:])
 for tool, tool_input in [("Read", {"file_path": "a"}), ("Bash", {"command": "a | b"}), ("Bash", {"command": "(a)"})]:

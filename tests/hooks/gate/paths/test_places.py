@@ -2,7 +2,7 @@
 
 import pytest
 
-from hookledger.hooks.gate.engine import decide
+from hookledger.hooks.gate.policy.engine import decide
 from tests.hooks.gate.calls import DEFAULT, call, rule_for
 
 

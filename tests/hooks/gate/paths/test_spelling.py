@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from hookledger.commands.setup.hook_command import quoted_for_windows
-from hookledger.hooks.gate.engine import decide
+from hookledger.hooks.gate.policy.engine import decide
 from tests.hooks.gate.calls import DEFAULT, call, rule_for
 
 WINDOWS = {"project": r"C:\Users\dev\app", "home": r"C:\Users\dev", "ledger": r"C:\Users\dev\AppData\Local\hookledger"}

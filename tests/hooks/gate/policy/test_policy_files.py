@@ -1,7 +1,7 @@
 import pytest
 
 from hookledger.events.system.home import Home
-from hookledger.hooks.gate.engine import decide
+from hookledger.hooks.gate.policy.engine import decide
 from hookledger.hooks.gate.policy.loading import load_policy
 from tests.hooks.gate.calls import bash, call, rule_for
 

@@ -1,7 +1,7 @@
 import pytest
 
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import Reflexes
+from hookledger.hooks.gate.policy.engine import decide
 from tests.hooks.gate.calls import DEFAULT, PROJECT, bash, call
 
 REFLEXES = Reflexes(

@@ -6,13 +6,13 @@ from typing import Any
 
 from ...events.system.clock import from_iso
 from ...events.system.text import Json, encode_json
-from ...projections.engine.stored_steps import session_steps
-from ...projections.engine.views import Views
-from ...projections.queries.whole_text import in_whole
-from ...projections.steps.call_text import MOST_REASON, excerpt, shortened
-from ...projections.steps.rulings import audit_outcome, ruling_of
-from ...projections.steps.step import Step
-from ...projections.usage.tables import MESSAGES
+from ..engine.stored_steps import session_steps
+from ..engine.views import Views
+from ..steps.call_text import MOST_REASON, excerpt, shortened
+from ..steps.rulings import audit_outcome, ruling_of
+from ..steps.step import Step
+from ..usage.tables import MESSAGES
+from .whole_text import in_whole
 
 MOST_CONTENT = 64_000
 """Characters kept of one prompt, answer, input or result, so that a span fits the Collector's longest line."""

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
-from .effects.tools import command_of, trace_call
-from .effects.trace import Trace
-from .effects.unreadable import give_up
-from .limits import Budget
-from .model import Call, CustomRule, Decision, Policy, Reflexes, Session
-from .paths.access import Access
-from .paths.comparing import shown
-from .paths.places import Places
-from .paths.secrets import reads_secret
-from .policy.rules import RULES
+from ..effects.tools import command_of, trace_call
+from ..effects.trace import Trace
+from ..effects.unreadable import give_up
+from ..limits import Budget
+from ..model import Call, CustomRule, Decision, Policy, Reflexes, Session
+from ..paths.access import Access
+from ..paths.comparing import shown
+from ..paths.places import Places
+from ..paths.secrets import reads_secret
+from .rules import RULES
 
 NO_REFLEXES = Reflexes()
 MAX_TARGET_IN_REASON = 200
@@ -56,7 +56,7 @@ def findings(trace: Trace, policy: Policy, reflexes: Reflexes = NO_REFLEXES) -> 
             broken[finding] = None
         custom.extend(_custom(trace, policy))
         if trace.lost and policy.applies("files.irreplaceable"):
-            from .effects.irreplaceable import note_losses
+            from ..effects.irreplaceable import note_losses
 
             note_losses(trace)
     except Exception:
@@ -89,7 +89,7 @@ def _built_in_reason(name: str, target: str) -> str:
 def _custom(trace: Trace, policy: Policy) -> Iterator[Decision]:
     for rule in policy.rules:
         if rule.verdict != "allow":
-            from .policy.custom import matched_targets
+            from .custom import matched_targets
 
             for target in matched_targets(rule, trace):
                 yield Decision(rule.verdict, rule.id, _custom_reason(rule, target), target)
@@ -128,7 +128,7 @@ def _why_not_ask(finding: Decision, trace: Trace, approved: Callable[[str, str],
 
 def _allow_or_abstain(trace: Trace, policy: Policy) -> Decision:
     if allowing := [rule for rule in policy.rules if rule.verdict == "allow"]:
-        from .policy.custom import allowing_rule
+        from .custom import allowing_rule
 
         with suppress(Exception):
             if rule := allowing_rule(allowing, trace):
@@ -138,7 +138,7 @@ def _allow_or_abstain(trace: Trace, policy: Policy) -> Decision:
 
 def _broken_rules(trace: Trace, policy: Policy, reflexes: Reflexes) -> Iterator[tuple[str, str]]:
     if policy.deny_tools:
-        from .policy.patterns import tool_matches
+        from .patterns import tool_matches
 
         if any(tool_matches(trace.call.tool, pattern) for pattern in policy.deny_tools):
             yield "tool.denied", trace.call.tool
@@ -146,13 +146,13 @@ def _broken_rules(trace: Trace, policy: Policy, reflexes: Reflexes) -> Iterator[
         if rule := _path_rule(access, trace.places):
             yield rule, shown(access.real)
     if policy.profile == "strict":
-        from .policy.path_rules import leaves_project
+        from .path_rules import leaves_project
 
         for access in trace.each_access():
             if leaves_project(access, trace.places):
                 yield "strict.outside", shown(access.real)
     if reflexes.sensory or reflexes.motor or reflexes.inhibition:
-        from .policy.reflexes import reflex_findings
+        from .reflexes import reflex_findings
 
         yield from reflex_findings(trace, reflexes)
 
@@ -162,7 +162,7 @@ def _path_rule(access: Access, places: Places) -> str:
         return "read.secret" if reads_secret(access, places) else ""
     if access.operation in ("list", "mention"):
         return ""
-    from .policy.path_rules import broken_rule  # most calls change no path
+    from .path_rules import broken_rule  # most calls change no path
 
     return broken_rule(access, places)
 

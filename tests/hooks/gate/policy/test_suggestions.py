@@ -1,9 +1,9 @@
 import pytest
 
-from hookledger.commands.policy.history import PastCall
-from hookledger.commands.policy.suggestions import OPEN_ENDED, suggest_rules
-from hookledger.hooks.gate.engine import decide
 from hookledger.hooks.gate.model import CustomRule, Decision, Policy, Reflexes
+from hookledger.hooks.gate.policy.engine import decide
+from hookledger.hooks.gate.policy.replay import PastCall
+from hookledger.hooks.gate.policy.suggestions import OPEN_ENDED, suggest_rules
 from tests.hooks.gate.calls import DEFAULT, bash, call
 
 

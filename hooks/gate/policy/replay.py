@@ -5,19 +5,18 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ...events.system.errors import FileError, LedgerError
-from ...events.system.files import read_bytes
-from ...events.system.home import Home
-from ...events.system.text import Json, decode_text
-from ...hooks.gate.engine import decide
-from ...hooks.gate.hook_calls import reflexes_for
-from ...hooks.gate.model import PROJECT_FILE, Call, Decision, Policy, Reflexes
-from ...hooks.gate.policy.loading import Layer, merge_policy, read_project_layer, read_user_layer
-from ...hooks.gate.policy.policy_file import parse_project_policy, parse_user_policy
-from ...projections.engine.selection import EVERYTHING, Selection
-from ...projections.engine.views import Views
-from ...projections.queries.audit import audited_steps
-from ...projections.steps.step import Step
+from ....events.system.errors import FileError, LedgerError
+from ....events.system.files import read_bytes
+from ....events.system.home import Home
+from ....events.system.text import Json, decode_text
+from ....projections.engine.selection import EVERYTHING, Selection
+from ....projections.engine.views import Views
+from ....projections.queries.audit import audited_steps
+from ..calls import call_of_step
+from ..model import PROJECT_FILE, Call, Decision, Policy, Reflexes
+from .engine import decide
+from .loading import Layer, merge_policy, read_project_layer, read_user_layer, reflexes_for
+from .policy_file import parse_project_policy, parse_user_policy
 
 
 class Candidate(NamedTuple):
@@ -98,12 +97,3 @@ def _change(row: Json, before: Decision, after: Decision) -> Json:
     kept = ("position", "at", "session_id", "tool_use_id", "project", "tool", "subject", "outcome")
     verdicts = {"before": before.verdict, "after": after.verdict, "rule": after.rule or before.rule}
     return {**{key: row[key] for key in kept}, **verdicts, "reason": after.reason}
-
-
-def call_of_step(step: Step, home: Home) -> Call:
-    """A recorded call, with the folders it had then."""
-    parts, folders = step.project.split("/"), step.folders
-    # Imported transcripts do not name the home folder, but it usually leads the project's path.
-    guessed = "/".join(parts[:3]) if parts[1:2] in (["home"], ["Users"]) else os.path.expanduser("~")
-    places = (step.cwd or step.project, step.project, folders.home or guessed, home.folder, folders.worktree)
-    return Call(step.tool, step.input, *places, step.branch, folders.config_dir, folders.tmpdir, folders.start)

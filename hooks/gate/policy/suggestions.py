@@ -4,15 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from urllib.parse import urlsplit
 
-from ...events.system.text import Json
-from ...hooks.gate.effects.programs.run import SCRIPT_RUNNERS
-from ...hooks.gate.effects.risks import risks
-from ...hooks.gate.effects.tools import FORBIDDEN_GRAPH_TOOLS, MCP_COMMAND_TOOLS, MCP_FILE_TOOLS, command_of, trace_call
-from ...hooks.gate.effects.trace import Trace
-from ...hooks.gate.engine import findings
-from ...hooks.gate.policy.patterns import command_contains, command_starts_with
-from ...hooks.hosts import host_named
-from .history import PastCall
+from ....events.system.text import Json
+from ...hosts import host_named
+from ..effects.programs.run import SCRIPT_RUNNERS
+from ..effects.risks import risks
+from ..effects.tools import FORBIDDEN_GRAPH_TOOLS, MCP_COMMAND_TOOLS, MCP_FILE_TOOLS, command_of, trace_call
+from ..effects.trace import Trace
+from .engine import findings
+from .patterns import command_contains, command_starts_with
+from .replay import PastCall
 
 OPEN_ENDED = (
     *(f"{runner} *" if runner.endswith(" run") else runner for runner in SCRIPT_RUNNERS),

@@ -1,17 +1,20 @@
 """What the gate would say about a call, and which rules it holds, for a person to read."""
 
+from collections.abc import Sequence
 from functools import partial
 
-from ...events.system.home import Home
-from ...events.system.text import Json
-from ...hooks.gate.effects.risks import risks
-from ...hooks.gate.effects.tools import trace_call
-from ...hooks.gate.engine import decide, findings
-from ...hooks.gate.hook_calls import call_in_context, folders_in_settings, reflexes_for
-from ...hooks.gate.model import Policy, Session
-from ...hooks.gate.paths.comparing import shown
-from ...hooks.gate.policy.rules import RULES
-from .history import Candidate, candidate_policy
+from ....events.system.home import Home
+from ....events.system.text import Json
+from ...hosts import HOSTS
+from ..calls import call_in_context
+from ..effects.risks import risks
+from ..effects.tools import trace_call
+from ..model import Policy, Session
+from ..paths.comparing import shown
+from .engine import decide, findings
+from .loading import reflexes_for
+from .replay import Candidate, candidate_policy
+from .rules import RULES
 
 
 def check_call(home: Home, context: Json, cwd: str, tool: str, tool_input: Json, candidate: Candidate) -> Json:
@@ -34,6 +37,11 @@ def check_call(home: Home, context: Json, cwd: str, tool: str, tool_input: Json,
         "policy": policy.digest,
         "problems": [*policy.problems, *filter(None, [problem])],
     }
+
+
+def folders_in_settings(context: Json) -> Sequence[str]:
+    """The added folders that are known without a running host."""
+    return [folder for host in HOSTS for folder in host.added_folders(context, {}, lambda type: ())]
 
 
 def describe_policy(policy: Policy) -> Json:

@@ -1,0 +1,24 @@
+"""Builds the `Call` that the gate judges, from a hook's context or from a recorded step."""
+
+import os
+
+from ...events.sources.places import recorded_project
+from ...events.system.home import Home
+from ...events.system.text import Json
+from ...projections.steps.step import Step
+from .model import Call
+
+
+def call_in_context(tool: str, arguments: Json, cwd: str, context: Json, home: Home) -> Call:
+    project = recorded_project(context, cwd)
+    extras = {key: context.get(key, "") for key in ("worktree", "branch", "config_dir", "tmpdir", "start")}
+    return Call(tool, arguments, cwd or project, project, context.get("home", ""), home.folder, **extras)
+
+
+def call_of_step(step: Step, home: Home) -> Call:
+    """A recorded call, with the folders it had then."""
+    parts, folders = step.project.split("/"), step.folders
+    # Imported transcripts do not name the home folder, but it usually leads the project's path.
+    guessed = "/".join(parts[:3]) if parts[1:2] in (["home"], ["Users"]) else os.path.expanduser("~")
+    places = (step.cwd or step.project, step.project, folders.home or guessed, home.folder, folders.worktree)
+    return Call(step.tool, step.input, *places, step.branch, folders.config_dir, folders.tmpdir, folders.start)
