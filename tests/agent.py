@@ -2,21 +2,16 @@
 
 import itertools
 import json
+import os
 from contextlib import contextmanager
 
-from typer.testing import CliRunner
-
-from hookledger.commands.app import build_app
 from hookledger.events.store.log import Log
-from hookledger.events.system.clock import now
-from hookledger.events.system.keys import new_key
 from hookledger.hooks import faults
 from hookledger.hooks.advisers.health.actions import Session, live_views
-from hookledger.hooks.handler import handle
-from hookledger.hooks.hosts.host import Delivery
 from hookledger.hooks.recorder import Recorder
 from hookledger.projections.local_views import open_views
 from hookledger.projections.memory.snapshot import snapshot_of
+from tests.in_process import deliver, parse_reply, run_command
 from tests.support import context
 
 FAILURE = "Exit code 1\nFAILED tests/test_cart.py::test_total - assert 3 == 4\n1 failed in 0.21s"
@@ -34,8 +29,7 @@ class Agent:
     def hook(self, event, **fields):
         payload = {"session_id": self.session, "cwd": str(self.folder), "hook_event_name": event}
         data = json.dumps(payload | self.fields | fields).encode()
-        reply = handle(Delivery(data, new_key(), now(), self.machine.env), self.recorder).reply
-        reply = json.loads(reply) if reply.startswith("{") else reply or None
+        reply = parse_reply(deliver(data, self.machine.env, self.recorder).reply)
         if isinstance(reply, dict) and context(reply):
             self.heard.append(context(reply))
         return reply
@@ -128,8 +122,8 @@ def switch_branch(machine, name):
 
 
 def command(*arguments):
-    """The command line in this process. Needs the `inside` fixture."""
-    return CliRunner().invoke(build_app(), list(arguments), catch_exceptions=False).stdout.strip()
+    """Returns what the command prints, and lets its errors be raised. It needs the `inside` fixture."""
+    return run_command(arguments, os.getcwd(), {**os.environ, "HOOKLEDGER_DEBUG": "1"}, "").stdout.strip()
 
 
 def command_json(*arguments):

@@ -1,12 +1,14 @@
+import gc
 import os
 import shutil
+from unittest import mock
 
 import pytest
 from freezegun import freeze_time
 from hypothesis import HealthCheck, settings
 
 from hookledger.events.system.home import Home
-from hookledger.migrations import open_log
+from hookledger.migrations import open_log, upgrade
 from tests.agent import Agent
 from tests.hosts import BrainFiles, Claude, Cursor
 from tests.support import Machine
@@ -16,6 +18,25 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 HOSTS = ("CLAUDE", "CURSOR", "CODEX", "GEMINI", "COPILOT")
+
+
+def pytest_collection_finish():
+    """Keeps the garbage collector from walking every loaded library again and again."""
+    gc.freeze()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_run_of_alembic(tmp_path_factory):
+    """Copies the empty tables of each new log from one file. Giving it an origin, and upgrading it, are as usual."""
+    upgrade_file, template = upgrade._upgrade_file, tmp_path_factory.mktemp("template") / "log.db"
+    template.touch()
+    upgrade_file(str(template))
+
+    def copy_or_upgrade(path):
+        return upgrade_file(path) if os.path.getsize(path) else shutil.copyfile(template, path)
+
+    with mock.patch.object(upgrade, "_upgrade_file", copy_or_upgrade):
+        yield
 
 
 @pytest.fixture(autouse=True)
@@ -33,13 +54,13 @@ def _scratch_environment(tmp_path_factory, monkeypatch):
 def new_machine(tmp_path, request):
     """Makes machines with no ledger yet, and ends their background processes afterwards.
 
-    Their commands and hooks run in this process, unless they have a worker or the test is marked `real_processes`.
+    Unless the test is marked `real_processes`, commands run in this process, and so do hooks if there is no worker.
     """
     made, strays = [], []
     is_real = bool(request.node.get_closest_marker("real_processes")) or "e2e" in request.path.parts
 
     def make(name="machine", worker=False):
-        made.append(Machine(tmp_path / name, worker, in_process=not (worker or is_real)))
+        made.append(Machine(tmp_path / name, worker, in_process=not is_real))
         return made[-1]
 
     yield make
@@ -57,9 +78,12 @@ def machine(new_machine):
 
 @pytest.fixture(params=["worker", "no worker"])
 def either_way(request, new_machine):
-    """A machine for behaviour that must be the same with the worker and without. The first has a `warming` session."""
+    """A machine whose hooks are real processes, once with the worker and once without.
+
+    The one with the worker has a `warming` session. Each case takes about a second.
+    """
     machine = new_machine(worker=request.param == "worker").create()
-    machine.in_process = False
+    machine.hooks_in_process = False
     if request.param == "worker":
         machine.warm()
     return machine

@@ -2,20 +2,17 @@
 
 import itertools
 import json
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from hookledger.commands.file_changes import apply_changes
 from hookledger.commands.setup.brain_files import plan_brain_files
-from hookledger.events.system.clock import now
-from hookledger.events.system.keys import new_key
-from hookledger.hooks.handler import handle
-from hookledger.hooks.hosts.host import Delivery
 from hookledger.hooks.recorder import Recorder
 from hookledger.migrations import open_log
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.audit import list_audit
 from hookledger.projections.queries.replay import replay
 from tests import support
+from tests.in_process import deliver, parse_reply
 
 _numbers = itertools.count(1)
 
@@ -29,11 +26,9 @@ class Host:
     def deliver(self, payload):
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
         if self.installed:
-            return self.machine.send(data, env=self.environment)
-        recorder = Recorder(self.machine.home, 0.05)
-        reply = handle(Delivery(data, new_key(), now(), self.environment), recorder).reply
-        recorder.close()
-        return json.loads(reply) if reply.startswith("{") else reply or None
+            return self.machine.send(data, env=self.environment, installed=True)
+        with closing(Recorder(self.machine.home, 0.05)) as recorder:
+            return parse_reply(deliver(data, self.environment, recorder).reply)
 
     def send(self, event, **fields):
         return self.deliver(self.payload(event, **fields))

@@ -1,15 +1,18 @@
 """Runs the `hookledger` command or a hook inside the test's own process, which saves starting Python each time."""
 
 import io
+import json
 import os
 import sys
 import tempfile
+import threading
 import time
 from contextlib import ExitStack, chdir, contextmanager
 from subprocess import CompletedProcess
 from unittest import mock
 
 from hookledger.commands import entry
+from hookledger.events.config import file_cache
 from hookledger.events.system.clock import now
 from hookledger.events.system.home import find_home
 from hookledger.events.system.keys import new_key
@@ -22,9 +25,12 @@ from hookledger.hooks.upkeep_triggers import wants_upkeep
 
 @contextmanager
 def surroundings(folder, environment):
-    """Gives this process the working folder, variables and time zone that a child would have had."""
+    """Gives this process the working folder, variables, time zone and empty cache of files that a child would have."""
+    assert threading.current_thread() is threading.main_thread(), "Only real processes can run at the same time."
+    assert not {"PYTHONPATH", "PYTHONIOENCODING"} & (environment.keys() - os.environ), "Only a new Python reads these."
+    forgetful = mock.patch.dict(file_cache._remembered, clear=True)
     try:
-        with mock.patch.dict(os.environ, environment, clear=True), chdir(folder):
+        with mock.patch.dict(os.environ, environment, clear=True), chdir(folder), forgetful:
             time.tzset()
             yield
     finally:
@@ -69,13 +75,26 @@ def run_command(arguments, folder, environment, typed):
     return CompletedProcess(arguments, code, *printed)
 
 
+def parse_reply(text):
+    """Returns what a hook printed as JSON, as plain text, or as None if it printed nothing."""
+    return json.loads(text) if text.startswith("{") else text or None
+
+
+def deliver(payload, environment, recorder):
+    """Hands the bytes of a payload to the handler, as the worker does, and starts no upkeep."""
+    return handle(Delivery(payload, new_key(), now(), environment), recorder)
+
+
 def run_hook(payload, folder, environment):
-    """Gives the bytes that the installed hook prints. The upkeep that it would leave running is done before then."""
+    """Gives the text that the installed hook prints. The upkeep that it would leave running is done before then.
+
+    That upkeep waits for the log's lock, so a test that holds the lock may need real processes.
+    """
     with surroundings(folder, environment):
         recorder = Recorder(find_home(), 1.5)
-        handled = handle(Delivery(payload, new_key(), now(), environment), recorder)
+        handled = deliver(payload, environment, recorder)
         is_upkeep_due = wants_upkeep(recorder, handled)
         recorder.close()
         if is_upkeep_due:
             catch_up(recorder.home)
-    return f"{handled.reply}\n".encode("utf-8", "replace") if handled.reply else b""
+    return handled.reply and f"{handled.reply}\n"

@@ -19,7 +19,7 @@ from hookledger.hooks.worker.control import stop_worker, worker_pid
 from hookledger.migrations import open_log
 from hookledger.projections.local_views import update_views
 from hookledger.projections.registry import PROJECTIONS
-from tests.in_process import run_command, run_hook
+from tests.in_process import parse_reply, run_command, run_hook
 
 DATA = Path(__file__).parent / "data"
 CAPTURES = DATA / "claude-code-2.1.358"
@@ -35,10 +35,13 @@ def wait_for(condition, seconds=90):
 
 
 class Machine:
-    """It runs the installed commands, or with `in_process` the same code inside this process."""
+    """It runs the installed commands, or with `in_process` the same code inside this process.
+
+    Only the installed hook command can reach a worker, so the hooks of a machine with one are always real processes.
+    """
 
     def __init__(self, root, worker=False, in_process=False):
-        self.in_process = in_process
+        self.commands_in_process, self.hooks_in_process = in_process, in_process and not worker
         self.root = Path(root)
         self.user = self.root / "home"
         self.project = self.user / "app"
@@ -67,7 +70,7 @@ class Machine:
     def run(self, *arguments, code=0, input=None, cwd=None, env=None):
         """The `hookledger` command, which must exit with `code` unless that is None."""
         arguments, folder, environment = list(map(str, arguments)), cwd or self.project, self.env | (env or {})
-        if self.in_process:
+        if self.commands_in_process:
             done = run_command(arguments, folder, environment, input or "")
         else:
             options = {"cwd": folder, "env": environment, "input": input or "", "timeout": 300}
@@ -87,16 +90,15 @@ class Machine:
         command = [*shell, "-c", self.hook_command()]
         return subprocess.Popen(command, cwd=self.project, env=self.env | (env or {}), **pipes)
 
-    def send(self, payload, env=None, shell=("sh",)):
-        """Hands one payload to the hook. Returns its reply: JSON, plain text, or None."""
+    def send(self, payload, env=None, shell=("sh",), installed=False):
+        """Hands one payload to the hook, and returns its reply. With `installed`, the hook is always a real process."""
         data = payload if isinstance(payload, bytes) else json.dumps(payload).encode()
-        if self.in_process:
-            out = run_hook(data, self.project, self.env | (env or {}))
-        else:
-            hook = self.start_hook(shell, env)
-            out, errors = hook.communicate(data, 60)
-            assert (hook.returncode, errors) == (0, b"")
-        return json.loads(out) if out.startswith(b"{") else out.decode() or None
+        if self.hooks_in_process and not installed:
+            return parse_reply(run_hook(data, self.project, self.env | (env or {})))
+        hook = self.start_hook(shell, env)
+        out, errors = hook.communicate(data, 60)
+        assert (hook.returncode, errors) == (0, b"")
+        return parse_reply(out.decode())
 
     def payload(self, event, **fields):
         return {"session_id": self.session, "cwd": str(self.project), "hook_event_name": event, **fields}
@@ -121,8 +123,8 @@ class Machine:
         return [one for one in checks if not one["ok"] and "did not answer within a second" not in one["detail"]]
 
     def warm(self):
-        """Starts the worker and returns its process id. From then on, hooks and commands are real processes."""
-        self.in_process = False
+        """Starts the worker and returns its process id. From then on, hooks are real processes."""
+        self.hooks_in_process = False
         self.env.pop("HOOKLEDGER_WORKER", None)
         self.send(self.payload("Notification", session_id="warming", message="hello"))
         return wait_for(lambda: worker_pid(self.home))

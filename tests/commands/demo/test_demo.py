@@ -21,6 +21,7 @@ def visitor(new_machine):
     assert str(machine.root) not in subprocess.run(["ps", "-Aww", "-o", "args="], capture_output=True, text=True).stdout
 
 
+@pytest.mark.real_processes
 def test_the_demo_records_a_whole_session_and_shows_it(visitor):
     replay, _, audit = visitor.run("demo").stdout.partition("$ hookledger audit")
     story = ("∥ Read ok", "Bash failed", "Edit ok", "Bash ok", "│ Grep ok", "compaction", "denied by gate")

@@ -4,6 +4,7 @@ from tests.agent import Agent
 
 
 @pytest.mark.parametrize("encoding", ["ascii:surrogateescape", "cp1252"])
+@pytest.mark.real_processes
 def test_a_file_of_the_text_is_read_the_same_in_any_locale(machine, encoding):
     Agent(machine).prompt("The door code is blå-hest-4711")
     expected = machine.json("forget", "--text", "blå-hest-4711", "--dry-run")["events"]

@@ -5,6 +5,8 @@ import shutil
 import signal
 from contextlib import suppress
 
+import pytest
+
 from hookledger.migrations import open_log
 from tests.hosts import Claude
 from tests.sinks import ask, await_lines, deliveries, write_program
@@ -39,6 +41,7 @@ def test_a_failing_webhook_gets_its_question_while_another_sink_hangs(either_way
     wait_for(lambda: not machine.processes() and not is_running(program), 90)
 
 
+@pytest.mark.real_processes
 def test_a_killed_runner_is_replaced_and_the_commands_show_what_happened(machine):
     slow, runs = slow_sink(machine)
     machine.configure(slow + "attempts = 2\n")

@@ -228,6 +228,7 @@ def test_it_exits_when_idle_or_outdated(machine, tmp_path, monkeypatch, cause):
         assert running.stopping
 
 
+@pytest.mark.real_processes
 def test_without_the_worker_upkeep_folds_and_exits(machine):
     machine.hook("UserPromptSubmit", prompt="hello")
     machine.hook("Stop")
