@@ -9,6 +9,7 @@ import typer
 from ..events.config.shapes import as_data, build
 from ..events.system.errors import UsageError
 from ..events.system.text import Json, clipped, encode_json
+from ..hooks.gate.effects.recorded_calls import KINDS, risky_calls
 from ..hooks.gate.model import Policy
 from ..hooks.gate.policy.loading import merge_policy
 from ..hooks.gate.policy.rules import RULES
@@ -18,7 +19,6 @@ from . import options
 from .gist import Gist
 from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_views
 from .output import Column, duration, local_time, owner, owner_column, print_json, print_rows, say, short_id, write_csv
-from .risks.calls import KINDS, risky_calls
 
 
 def whose(row: Json) -> str:

@@ -9,6 +9,8 @@ from rich.console import Console, ConsoleOptions
 from rich.measure import Measurement
 from rich.text import Text
 
+from ..events.shell.limits import StepBudget, TooComplex
+from ..events.shell.scanner import read_script
 from ..events.system.text import Json
 from ..hooks.gate.effects.risks import RISKS, risks
 from ..hooks.gate.model import Call
@@ -73,12 +75,23 @@ def _end(line: str, width: int) -> str:
 
 
 def _riskiest(command: str, project: str) -> str:
-    pieces = [
-        piece.strip() for piece in re.split(r"&&|\|\||[;\n]|\|(?= *(?:xargs|sudo|tee)\b)", command.replace("\\\n", " "))
-    ]
-    pieces = [piece for piece in pieces if piece][-_MOST_PIECES:]
+    """Returns the first of the command's parts that have the most severe risk, or "" if none has a risk."""
     found = (
-        (risks(Call("Bash", {"command": piece[:2000]}, project, project, "/home/user", "")), piece) for piece in pieces
+        (risks(Call("Bash", {"command": piece[:2000]}, project, project, "/home/user", "")), piece)
+        for piece in _pieces(command)[-_MOST_PIECES:]
     )
     ranked = [(min(map(_SEVERITY.index, kinds)), piece) for kinds, piece in found if kinds]
     return min(ranked, key=lambda pair: pair[0])[1] if ranked else ""
+
+
+def _pieces(text: str) -> list[str]:
+    """Returns the text of each pipeline. A stage that acts on its own, such as `xargs rm`, starts a new piece."""
+    try:
+        commands = read_script(text, StepBudget())[0].commands
+    except TooComplex:
+        return []
+    spans: list[tuple[int, int]] = []
+    for command in commands:
+        continues = command.piped and spans and not text.startswith(("xargs", "sudo", "tee"), command.start)
+        spans.append((spans.pop()[0] if continues else command.start, command.end))
+    return [text[start:end] for start, end in spans]

@@ -13,6 +13,7 @@ from ...events.store.log_reader import LogReader
 from ...events.system.clock import now, to_iso
 from ...events.system.home import find_home
 from ...events.system.text import Json
+from ...hooks.gate.effects.recorded_calls import with_risks
 from ...hooks.gate.policy.loading import merge_policy
 from ...projections.engine.selection import Selection, iso_or_none
 from ...projections.engine.views import Views
@@ -21,7 +22,6 @@ from ...projections.ledger.reports import gather_evidence, require_reportable, w
 from ...projections.queries.audit import ANY_CALL
 from ..audit import CSV_HEADER, whose
 from ..output import counted, note, plain, write_csv
-from ..risks.calls import with_risks
 
 _MOST_LISTED = 20
 _CLOSING = """

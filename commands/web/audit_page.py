@@ -11,6 +11,7 @@ from ...events.system import layout
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import find_home
 from ...events.system.text import Json
+from ...hooks.gate.effects.recorded_calls import KINDS, risky_calls
 from ...projections.engine.selection import Selection
 from ...projections.queries.audit import explain_call, list_audit, summarize_audit, values_of
 from ...projections.queries.coverage import coverage
@@ -19,7 +20,6 @@ from ..audit import CSV_HEADER
 from ..evidence.command import look_for_removed_hooks
 from ..evidence.report import signed_report
 from ..output import write_csv
-from ..risks.calls import KINDS, risky_calls
 from .visit import NotFound, Visit, paged
 
 _MENUS = ("outcome", "decided_by", "tool")

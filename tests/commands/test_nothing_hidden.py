@@ -76,6 +76,11 @@ def test_an_excerpt_keeps_failing_lines_and_counts_the_rest():
         ),
         (
             "Bash",
+            "cat > notes/cleaning.md <<'EOF'\nTo start again:\nrm -rf build\nEOF",
+            "cat > notes/cleaning.md <<'EOF' To start ag…",
+        ),
+        (
+            "Bash",
             "cd app && make lint && make test && rm -rf data; make docs",
             "cd app && make lint && make … rm -rf data …",
         ),

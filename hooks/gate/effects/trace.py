@@ -3,8 +3,10 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from hashlib import sha256
+from typing import Literal
 
 from ....events.shell.limits import TooComplex
+from ....events.system.records import Record
 from ..limits import MAX_PATHS, Budget
 from ..model import Call, Session
 from ..paths.access import Access, Operation
@@ -15,6 +17,16 @@ _RECORDED_AS: dict[Operation, Operation] = {"replace": "write", "link": "write",
 PATCH_OPERATIONS: dict[str, Operation] = {"add": "replace", "update": "write", "delete": "delete", "move": "move"}
 Search = tuple[str, list[str], list[str], bool]
 """A tree whose text is shown: its root, the globs that select and that skip names, and whether .gitignore counts."""
+
+
+AddressKind = Literal["web", "host", "git", "code"]
+
+
+class Addresses(Record):
+    """Where a command was told to connect: web addresses, `user@host:path`, a git remote, or code with URLs in it."""
+
+    kind: AddressKind
+    given: Sequence[str]
 
 
 class Trace:
@@ -39,6 +51,8 @@ class Trace:
         self.reads: list[str] = []
         self.commands: list[list[str]] = []
         """The words of everything that would run, wrappers and what they wrap alike."""
+        self.addresses: dict[tuple[str, ...], Addresses] = {}
+        """The addresses of each of those commands that connects to something."""
         self.searches: list[Search] = []
         self.risks: set[str] = set()
         self.understood = True

@@ -29,6 +29,7 @@ VALUED = {
     "restore": "s source",
     "clean": "e exclude",
     "push": "o push-option repo receive-pack",
+    **dict.fromkeys(("fetch", "pull"), "depth o"),
     "stash": "m message",
     "commit": "m message F file C c author date",
     "worktree": "b B reason",
@@ -95,6 +96,8 @@ def git(run: Run) -> str | None:
     options = Options(arguments, VALUED.get(action, ""))
     if options.has("help h"):
         return None
+    if action in ("push", "fetch", "pull", "clone", "ls-remote"):
+        run.connect("git", options.operands[:1] or ["origin"])
     discards = _checkout_discards(run, options) if action == "checkout" else DISCARDS.get(action, _never)(options)
     discards = discards or _resets_shared_branch(action, options)
     if discards:

@@ -114,6 +114,8 @@ def interpreter(run: Run) -> str | None:
     if name == "bun" and options.operands[:1] in (["add"], ["install"], ["i"]):
         run.trace.risks.add("install")
     code, files = "\n".join(options.values(code_options)), options.operands
+    if code:
+        run.connect("code", [code, *files])
     program = files[1:] if name == "bun" and files[:1] == ["x"] else files
     if not code and program and generic_name(base_name(program[0])) in HAZARDS and run.content(program[0]) is None:
         return run.execute(program)  # manage.py, artisan

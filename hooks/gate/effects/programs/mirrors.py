@@ -16,6 +16,7 @@ def _is_remote(path: str) -> bool:
 def synchronise(run: Run) -> str:
     valued = "i F o P J l c S" if run.name == "scp" else "e f T B rsh filter exclude include exclude-from files-from"
     options = Options(run.arguments, valued + " chmod chown port timeout bwlimit link-dest backup-dir rsync-path")
+    run.connect("host", [path for path in options.operands if _is_remote(path)])
     if len(options.operands) < 2 or options.has("n dry-run list-only"):
         return ""
     *sources, destination = options.operands

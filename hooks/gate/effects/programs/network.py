@@ -2,7 +2,8 @@
 
 from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, base_name
-from .run import Run
+from .hazards.elsewhere import SSH_VALUED
+from .run import Run, unknown_program
 
 CURL_VALUED = (
     "o output output-dir X request H header d data data-raw data-binary data-urlencode json F form T upload-file "
@@ -45,6 +46,7 @@ def curl(run: Run) -> str:
     options = Options(run.arguments, CURL_VALUED)
     bodies, files = options.values(CURL_BODIES), options.values("T upload-file")
     urls = options.operands + options.values("url")
+    run.connect("web", urls + options.values("x proxy"))
     run.touch("read", [url.removeprefix("file://") for url in urls if url.startswith("file://")])
     for body in options.values(CURL_BODIES.replace("data-raw ", "")):
         before, at, path = body.replace("=<", "=@").partition("@")
@@ -60,6 +62,7 @@ def curl(run: Run) -> str:
 def wget(run: Run) -> str:
     valued = "O output-document P directory-prefix o output-file header method t T U"
     options = Options(run.arguments, f"{valued} post-data post-file body-data body-file")
+    run.connect("web", options.operands)
     sent = options.values("post-data body-data"), options.values("post-file body-file")
     _send(run, options.value("method"), options.operands, *sent)
     if options.has("spider"):
@@ -73,6 +76,7 @@ def httpie(run: Run) -> str:
     words = options.operands
     method = words.pop(0) if words[1:] and words[0].isalpha() and words[0] != "localhost" else ""
     url, *items = words or [""]
+    run.connect("web", [url])
     fields = [item for item in items if "==" not in item and ("=" in item or "@" in item)]
     files = [item.partition("@")[2] for item in fields if "@" in item and "=" not in item.partition("@")[0][:-1]]
     files = [run.scope.variables["HOME"] + path[1:] if path.startswith("~/") else path for path in files]
@@ -82,13 +86,17 @@ def httpie(run: Run) -> str:
 
 
 def downloader(run: Run) -> str:
-    return _save(run, Options(run.arguments, "o output").values("o output"))
+    options = Options(run.arguments, "o output")
+    run.connect("web", options.operands)
+    return _save(run, options.values("o output"))
 
 
 def github(run: Run) -> str | None:
     valued = "X method f F field raw-field input H header q jq R repo b body body-file t title template"
     options = Options(run.arguments, valued)
     topic, action, *rest = [*options.operands, "", ""]
+    if topic not in ("version", "help", "completion", "config"):
+        run.connect("host", [Options(run.arguments, "hostname").value("hostname") or "github.com"])
     if action not in ("view", "list", "checks"):
         run.touch("read", options.values("input body-file"))
     if topic == "api":
@@ -125,8 +133,17 @@ def container_client(run: Run) -> None:
 
 
 def socket_client(run: Run) -> str:
+    options = Options(run.arguments, "p s w i q x X")
+    run.connect("host", [] if options.has("l listen") else options.operands[:1])
     return FETCHED
 
 
-def ssh_client(run: Run) -> None:
-    """It uses a key without showing it, and its commands and paths belong to another machine."""
+def plain_client(run: Run) -> None:
+    run.connect("host", Options(run.arguments).operands[:1])
+    unknown_program(run)
+
+
+def remote_shell(run: Run) -> None:
+    """ssh and its like use a key without showing it, and their commands and paths belong to another machine."""
+    valued = {"ssh": SSH_VALUED, "sftp": "i o P F"}.get(run.name, "")
+    run.connect("host", Options(run.arguments, valued, leading=True).operands[:1])

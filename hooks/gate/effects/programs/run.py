@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from ...paths.access import Operation
 from ...paths.comparing import PIPED
 from ..expansion import Scope, Shell
-from ..trace import join
+from ..trace import Addresses, AddressKind, join
 
 
 class Run:
@@ -25,6 +25,9 @@ class Run:
 
     def flag(self, rule: str, target: str = "") -> None:
         self.trace.flag(rule, target or self.line)
+
+    def connect(self, kind: AddressKind, addresses: list[str]) -> None:
+        self.trace.addresses[tuple(self.words)] = Addresses(kind=kind, given=addresses)
 
     def path(self, path: str) -> str:
         return join(self.scope.cwd, path)

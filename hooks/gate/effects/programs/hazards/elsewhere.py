@@ -28,7 +28,7 @@ CARRIERS: Table = {
     "ansible": ("-a|--args",),
 }
 TABLES = (CARRIERS,)
-_SSH_VALUED = "B b c D E e F I i J L l m O o p Q R S W w"
+SSH_VALUED = "B b c D E e F I i J L l m O o p Q R S W w"
 _CONTAINER_VALUED = (
     "e env env-file u user w workdir v volume mount p publish name network net entrypoint platform index label l "
     "add-host h hostname m memory cpus pull volumes-from n namespace c container context a app"
@@ -64,8 +64,8 @@ def _carried(run: Run) -> tuple[list[str], str, list[str] | None]:
     """The words that name the place, the command, and for a new container the only folders that outlive it."""
     name, arguments = generic_name(run.name), run.arguments
     if name == "ssh":
-        host, *rest = Options(arguments, _SSH_VALUED, leading=True).operands or [""]
-        return [host.rpartition("@")[2]], " ".join(Options(rest, _SSH_VALUED, leading=True).operands), None
+        host, *rest = Options(arguments, SSH_VALUED, leading=True).operands or [""]
+        return [host.rpartition("@")[2]], " ".join(Options(rest, SSH_VALUED, leading=True).operands), None
     if name in ("fly", "flyctl", "gcloud", "aws", "vagrant", "az", "ansible"):
         carriers = "a args" if name == "ansible" else "C c command scripts exec-command"
         options = Options(arguments, carriers)

@@ -1,32 +1,32 @@
-"""The rows of `audit --risk`."""
+"""Follows calls that are already in the ledger, to add their risks and destinations to the rows of `audit --risk`."""
 
 from collections.abc import Collection, Iterator
 from functools import cache
 from itertools import islice
 
-from ...events.system.home import Home, find_home
-from ...events.system.text import Json
-from ...hooks.gate.calls import call_of_step
-from ...hooks.gate.effects.risks import OUTGOING_RISKS, RISKS, risks_in
-from ...hooks.gate.effects.tools import trace_call
-from ...projections.engine.selection import Selection
-from ...projections.engine.stored_steps import session_steps
-from ...projections.engine.views import Views
-from ...projections.queries.audit import AuditFilter, audited_steps
-from ...projections.steps.step import Step
+from ....events.system.home import Home, find_home
+from ....events.system.text import Json
+from ....projections.engine.selection import Selection
+from ....projections.engine.stored_steps import session_steps
+from ....projections.engine.views import Views
+from ....projections.queries.audit import AuditFilter, audited_steps
+from ....projections.steps.step import Step
+from ..calls import call_of_step
 from .destinations import destinations, writes_elsewhere
+from .risks import OUTGOING_RISKS, RISKS, risks_in
+from .tools import trace_call
 
 KINDS = (*RISKS, *OUTGOING_RISKS)
 
 
 def risky_calls(views: Views, selection: Selection, only: AuditFilter, kinds: Collection[str] = ()) -> list[Json]:
-    """Oldest first. Those with any of these kinds, or else with any at all."""
+    """Returns the rows that have one of these kinds of risk, or any risk if none is named. The oldest comes first."""
     wanted = (row for row in with_risks(views, selection, only) if {*row["risks"]} & {*(kinds or row["risks"])})
     return list(islice(wanted, selection.offset, selection.offset + selection.limit if selection.limit else None))[::-1]
 
 
 def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterator[Json]:
-    """Every row, newest first."""
+    """Yields every selected row of the audit trail with its risks, newest first."""
     home = find_home()
 
     @cache
@@ -47,5 +47,5 @@ def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterato
 
 def _reads_a_secret(step: Step, home: Home) -> bool:
     trace = trace_call(call_of_step(step, home))
-    trace.accesses = {one: None for one in trace.accesses if one.operation == "read"}
+    trace.accesses = {access: None for access in trace.accesses if access.operation == "read"}
     return "secret-file" in risks_in(trace)

@@ -1,6 +1,6 @@
 import pytest
 
-from hookledger.commands.risks.destinations import destinations, writes_elsewhere
+from hookledger.hooks.gate.effects.destinations import destinations, writes_elsewhere
 from hookledger.hooks.gate.effects.tools import trace_call
 from tests.agent import Agent, command, command_json
 from tests.hooks.gate.calls import bash, call

@@ -1,1 +1,0 @@
-"""What `audit --risk` says of calls, beyond what the gate needs to know."""
