@@ -69,7 +69,7 @@ def test_hosts_and_their_events_are_named_only_in_their_own_modules():
         "commands/policy/command.py",  # where suggested rules go
         "hooks/advisers/brain/cortex.py",  # a file whose place the Brain format fixes
         "hooks/gate/effects/programs/hazards/infrastructure.py",  # a tool of AWS that is also called copilot
-        "hooks/gate/paths/secrets.py",  # credentials, among those of other programs
+        "hooks/gate/paths/names.py",  # credentials, among those of other programs
         "hooks/status/stored.py",  # a variable, read where the table would take too long to load
     }
 

@@ -1,5 +1,6 @@
-"""What the export formats share."""
+"""The `export` command, with a module for each format. This file has what the formats share."""
 
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from ...events.system.home import find_home
@@ -22,16 +23,17 @@ class Request(NamedTuple):
     output: str | None
 
 
-def rows_of(views: Views, view: View, selection: Selection) -> list[Json]:
+def rows_of(views: Views, view: View, selection: Selection) -> Iterator[Json]:
+    """Yields the rows of the view that `--view` names."""
     match view:
         case "audit":
-            return list_audit(views, selection)
+            yield from list_audit(views, selection)
         case "sessions":
-            return list_sessions(views, selection)
+            yield from list_sessions(views, selection)
         case "usage":
-            return list(usage(views, selection, prices=read_prices(find_home())[0])["rows"])
+            yield from usage(views, selection, prices=read_prices(find_home())[0])["rows"]
         case "events":
-            return list(map(event_row, select_events(views.log, selection)))
+            yield from map(event_row, select_events(views.log, selection))
         case "steps" | "replay":
-            ids = [row["session_id"] for row in reversed(list_sessions(views, selection))]
-            return [{"session_id": one, **step} for one in ids for step in replay(views, one, whole=True)]
+            for session_id in [row["session_id"] for row in reversed(list_sessions(views, selection))]:
+                yield from ({"session_id": session_id, **step} for step in replay(views, session_id, whole=True))

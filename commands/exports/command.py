@@ -1,4 +1,4 @@
-"""`export`. Each format is a module here with `write(views, request)`."""
+"""Reads the options of `export`, and calls `write(views, request)` in the module that is named after the format."""
 
 from importlib import import_module
 from typing import Annotated, Literal

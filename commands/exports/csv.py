@@ -1,4 +1,4 @@
-"""Any view as CSV."""
+"""Writes a view as CSV. By default it is the audit trail."""
 
 from ...projections.engine.views import Views
 from ..audit import CSV_HEADER
@@ -9,6 +9,6 @@ from . import Request, rows_of
 
 def write(views: Views, request: Request) -> None:
     view = request.view or "audit"
-    rows = rows_of(views, view, request.selection)
+    rows = list(rows_of(views, view, request.selection))
     with text_output(request.output) as file:
         write_csv(rows, file, CSV_HEADER if view == "audit" else ())

@@ -1,4 +1,4 @@
-"""A session's replay as one file that needs no server."""
+"""Writes a session's replay as one HTML file that needs no server."""
 
 from ...projections.engine.views import Views
 from ..text_files import text_output

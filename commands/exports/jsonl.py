@@ -1,4 +1,4 @@
-"""Events as JSON Lines, which `import` reads back and `verify FILE --key KEY` checks."""
+"""Writes events as JSON Lines, which `import` reads back and `verify FILE --key KEY` checks."""
 
 from ...events.proofs.sealed_exports import sealed_lines
 from ...events.proofs.signing import Signer
@@ -20,7 +20,7 @@ def write(views: Views, request: Request) -> None:
 
 
 def _signer(views: Views) -> Signer | None:
-    """A ledger that cannot sign, such as a read-only one, must still give its events up."""
+    """Returns the signer, or None with a warning. A ledger that cannot sign, such as a read-only one, still exports."""
     try:
         signer = Signer(find_home(), views.log)
         for origin in filter(signer.can_sign, views.log.people()):

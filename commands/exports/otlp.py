@@ -1,4 +1,4 @@
-"""Sessions as OpenTelemetry traces, in OTLP's JSON file format: one request on each line."""
+"""Writes sessions as OpenTelemetry traces, in OTLP's JSON file format, which has one request on each line."""
 
 import base64
 import json
@@ -28,12 +28,12 @@ except ImportError:
     raise LedgerError("OTLP needs an extra. In Hookledger's clone, run `pipx install --force '.[otlp]'`.") from None
 
 CONTENT_SWITCH = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
-_SPANS_ON_A_LINE = 1_000_000
-"""In bytes. The Collector reads lines of up to 1 MiB unless it is told otherwise."""
+_BYTES_ON_A_LINE = 1_000_000
+"""The OpenTelemetry Collector reads lines of up to 1 MiB unless it is told otherwise."""
 
 
 class _LastingIds(IdGenerator):
-    """The same in every export, so that a backend can tell a span that it has had before."""
+    """Makes ids that are the same in every export, so that a backend can recognise a span that it already has."""
 
     def __init__(self, session_id: str) -> None:
         self.session_id, self.key = session_id, ""
@@ -55,13 +55,15 @@ def write(views: Views, request: Request) -> None:
         for session in reversed(list_sessions(views, request.selection)):
             user, machine = people.get(session["origin"], (None, None))
             resource = {"service.name": session["host"] or "agent", "host.name": machine, "user.name": user}
-            spans = _record(session_spans(views, session, content=content), session["session_id"], resource, release)
+            spans = _as_sdk_spans(
+                session_spans(views, session, content=content), session["session_id"], resource, release
+            )
             file.writelines(_lines(spans))
 
 
-def _record(spans: Sequence[Span], session_id: str, resource: Json, release: str) -> list[ReadableSpan]:
+def _as_sdk_spans(spans: Sequence[Span], session_id: str, resource: Json, release: str) -> list[ReadableSpan]:
     ids = _LastingIds(session_id)
-    # What the environment sets for live tracing must not thin out a record.
+    # Limits and sampling that the environment sets for live tracing must not drop anything from an export.
     limits = SpanLimits(max_span_attributes=SpanLimits.UNSET, max_span_attribute_length=1 << 30)
     provider = TracerProvider(
         ALWAYS_ON, Resource(_present(resource)), shutdown_on_exit=False, id_generator=ids, span_limits=limits
@@ -101,7 +103,7 @@ def _lines(spans: Sequence[ReadableSpan]) -> Iterator[str]:
         # OTLP departs from protobuf's JSON here: ids are hex, not base64.
         span |= {name: base64.b64decode(value).hex() for name, value in span.items() if name.endswith("Id")}
         length = len(json.dumps(span))
-        if pages[-1] and size + length > _SPANS_ON_A_LINE:
+        if pages[-1] and size + length > _BYTES_ON_A_LINE:
             pages.append([])
             size = 0
         pages[-1].append(span)

@@ -1,4 +1,4 @@
-"""One view as a Parquet dataset, with a folder for each date."""
+"""Writes one view as a Parquet dataset, with a folder for each date."""
 
 import os
 import re
@@ -14,7 +14,6 @@ from typing import Any
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.text import Json, encode_json
 from ...projections.engine.views import Views
-from ...projections.queries.events import event_row, select_events
 from ..output import note
 from . import Request, View, rows_of
 
@@ -28,7 +27,7 @@ except ImportError:
 
 ROWS_AT_A_TIME = 20_000
 _MARKER = "_hookledger"
-"""Says that a folder is an export, and may be replaced. Readers pass over names that start with `_`."""
+"""This file marks a folder as an export, which may be replaced. Parquet readers skip names that start with `_`."""
 _OURS = re.compile(rf"date=\d{{4}}-\d\d-\d\d|{_MARKER}.*")
 _TYPES = {
     "text": pa.string(),
@@ -38,7 +37,7 @@ _TYPES = {
     "time": pa.timestamp("us", "UTC"),
     "day": pa.date32(),
 }
-# Declared, so that a column keeps its type when every value is null. The first gives the partition.
+# Types are declared so that a column keeps its own when every value is null. A view's first column gives the date.
 _COLUMNS = {
     "events": "at:time position:int host project session_id type body context erased:bool origin sequence:int "
     "recorded_at:time format chain_hash damaged:bool",
@@ -61,12 +60,8 @@ def write(views: Views, request: Request) -> None:
     if request.output in (None, "", "-"):
         raise UsageError("Parquet is written to a folder. Name one with --output.")
     view: View = "steps" if request.view == "replay" else request.view or "events"
-    if view == "events":
-        rows: Iterator[Json] = map(event_row, select_events(views.log, request.selection))
-    else:
-        rows = iter(rows_of(views, view, request.selection))
     with _replacing(str(request.output)) as folder:
-        written = _write_dataset(rows, view, folder)
+        written = _write_dataset(rows_of(views, view, request.selection), view, folder)
     note(f"Wrote {written:,} rows of {view} to {request.output}.")
 
 
@@ -89,7 +84,7 @@ def _write_dataset(rows: Iterator[Json], view: str, folder: str) -> int:
 
 
 def _kinds(view: str, rows: Sequence[Json]) -> dict[str, str]:
-    """A key that the view has besides the declared ones is typed by its values."""
+    """Returns the type of each column. A column that is not declared takes its type from its values."""
     declared = (column.partition(":") for column in _COLUMNS[view].split())
     kinds = {name: kind or "text" for name, _, kind in declared}
     for name in sorted({name for row in rows for name in row} - kinds.keys()):
@@ -118,7 +113,7 @@ def _cell(value: Any, kind: str) -> Any:
 
 @contextmanager
 def _replacing(path: str) -> Iterator[str]:
-    """A folder to fill, whose contents take the place of an earlier export's once they are whole."""
+    """Yields a folder to fill. Once that has succeeded, its contents replace any earlier export at `path`."""
     if os.path.exists(path) and not os.path.isdir(path):
         raise UsageError(f"{path} is a file, and Parquet is written to a folder. Name a new or empty one.")
     os.makedirs(path, 0o700, exist_ok=True)

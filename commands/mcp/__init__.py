@@ -1,1 +1,1 @@
-"""The MCP server through which an agent asks the ledger."""
+"""The `mcp` command, an MCP server through which an agent asks about its project's earlier sessions."""

@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""Registers the `mcp` command, which starts the MCP server."""
 
 import typer
 

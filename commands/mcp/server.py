@@ -1,4 +1,7 @@
-"""The tools. Each opens the ledger afresh, so that it never answers with what has been erased."""
+"""Serves the MCP tools that let an agent search and read the ledger. A tool's docstring is what the agent is told.
+
+Each call opens the ledger afresh, so that it never answers with what has been erased.
+"""
 
 import os
 import threading
@@ -92,7 +95,7 @@ def _here() -> Place:
 
 def _answer(ask: Callable[[Views, str | None], Iterable[Entry]], when_empty: str, hint: str = "") -> str:
     try:
-        # A settings file that is broken keeps its last good values, and without any, the narrow default.
+        # If the settings are broken their last good values apply, or else the default, which is this project only.
         project = None if read_recall_settings(find_home())[0].all_projects else _here().project
         with _ONE_AT_A_TIME, current_views() as views:
             return result(views.log, ask(views, project), when_empty, hint)

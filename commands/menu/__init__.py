@@ -1,1 +1,1 @@
-"""Answers an agent's question from outside its terminal."""
+"""The `menu` command, which answers an agent's question from outside its terminal, through tmux."""

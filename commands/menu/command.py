@@ -1,4 +1,4 @@
-"""`menu`."""
+"""Reads the arguments of `menu`, finds the agent's tmux pane, and has the driver carry out the action there."""
 
 import re
 from typing import Annotated
@@ -11,7 +11,7 @@ from ...events.system.files import FileLock
 from ...events.system.home import find_home
 from ..options import current_views
 from ..output import plain
-from . import driver as actions
+from . import driver
 from .pane import Pane, find_pane, panes_of_agents
 
 _WITH_TEXT = ("choose", "type", "clear_then")
@@ -51,14 +51,14 @@ def menu(
 def _perform(pane: Pane, action: str, text: str, force: bool) -> str:
     match action:
         case "choose":
-            return actions.choose(pane, list(dict.fromkeys(map(int, re.findall("[0-9]+", text)))))
+            return driver.choose(pane, list(dict.fromkeys(map(int, re.findall("[0-9]+", text)))))
         case "type":
-            return actions.type_answer(pane, text)
+            return driver.type_answer(pane, text)
         case "clear_then":
-            return actions.clear_then(pane, text)
+            return driver.clear_then(pane, text)
         case "enter":
-            return actions.enter(pane, force=force)
-    return {"esc": actions.escape, "submit": actions.submit, "snapshot": actions.snapshot}[action](pane)
+            return driver.enter(pane, force=force)
+    return {"esc": driver.escape, "submit": driver.submit, "snapshot": driver.snapshot}[action](pane)
 
 
 def register(app: typer.Typer) -> None:

@@ -1,4 +1,4 @@
-"""Answers Claude Code's question menu from outside.
+"""Answers Claude Code's question menu by sending keys to its tmux pane. Each action returns a line for the user.
 
 A key that misses the question lands in whatever comes next, often a permission dialog. So the screen is read
 before every key, and no key is sent until the last one has shown its effect.
@@ -78,11 +78,11 @@ def enter(pane: Pane, *, force: bool = False) -> str:
     screen = pane.screen()
     if not force and shows_dialog(screen) and not read_menu(screen):
         raise LedgerError("Enter would approve a dialog that is not a question. See `snapshot`, then add --force.")
-    return _press_freely(pane, "Enter")
+    return _press_without_menu(pane, "Enter")
 
 
 def escape(pane: Pane) -> str:
-    return _press_freely(pane, "Escape")
+    return _press_without_menu(pane, "Escape")
 
 
 def clear_then(pane: Pane, command: str) -> str:
@@ -118,6 +118,7 @@ def _await_menu(pane: Pane) -> Menu:
 
 
 def _same_menu(pane: Pane, menu: Menu) -> Menu:
+    """Reads the menu again, and raises if the screen no longer shows the same question."""
     shown = read_menu(pane.screen())
     if shown is None or shown.labels[:-1] != menu.labels[:-1]:
         raise LedgerError("The question left the screen, so no more keys were sent. See `snapshot`.")
@@ -137,7 +138,7 @@ def _act(pane: Pane, menu: Menu, action: Callable[[], None]) -> None:
 
 
 def _settle(pane: Pane) -> None:
-    """Let a screen that is half drawn be finished."""
+    """Waits until the menu stops changing, since the screen may be only half drawn."""
     for _ in range(5):
         before = read_menu(pane.screen())
         time.sleep(_SETTLE_SECONDS / 3)
@@ -154,7 +155,7 @@ def _move_to(pane: Pane, menu: Menu, row: int) -> None:
     raise LedgerError("The menu's cursor could not be placed. See `snapshot`.")
 
 
-def _press_freely(pane: Pane, key: str) -> str:
+def _press_without_menu(pane: Pane, key: str) -> str:
     before = pane.screen()
     pane.press(key)
     pane.wait_until(lambda screen: screen != before, _APPEAR_SECONDS)

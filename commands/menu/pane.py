@@ -29,7 +29,7 @@ class Pane(NamedTuple):
         tmux(self.socket, "copy-mode", "-q", "-t", self.id, ";", "send-keys", "-t", self.id, key)
 
     def paste(self, words: str) -> None:
-        """As a paste, so that neither tmux nor the client reads any of it as a key."""
+        """Sends text as a paste, so that neither tmux nor the client reads any of it as a key."""
         buffer = f"hookledger-{new_key()}"
         tmux(self.socket, "load-buffer", "-b", buffer, "-", stdin=words)
         tmux(self.socket, "copy-mode", "-q", "-t", self.id, ";", "paste-buffer", "-pdr", "-b", buffer, "-t", self.id)
@@ -44,7 +44,7 @@ class Pane(NamedTuple):
 
 
 def panes_of_agents(views: Views) -> Iterator[Pane]:
-    """Where this machine's live sessions run, those waiting for a person first."""
+    """Yields the panes of this machine's live sessions, beginning with those that wait for a person."""
     for session in live_sessions(views, now()):
         for context in newest_contexts(views.log, session["session_id"])[:1]:
             if context.get("tmux_socket") and context.get("tmux_pane"):
@@ -52,7 +52,7 @@ def panes_of_agents(views: Views) -> Iterator[Pane]:
 
 
 def find_pane(session: str, socket: str, agents: list[Pane]) -> Pane:
-    """The pane of that tmux session that shows a question; or else an agent's; or else the active one."""
+    """Returns the tmux session's pane that shows a question, or else one with an agent, or else the active one."""
     panes: list[Pane] = []
     # The caller may be far from the agent's terminal, but the hooks saw which server it runs under.
     for known in [] if socket else dict.fromkeys(pane.socket for pane in agents):
@@ -69,7 +69,7 @@ def find_pane(session: str, socket: str, agents: list[Pane]) -> Pane:
 
 
 def _panes(socket: str, session: str) -> list[Pane]:
-    """The active one first. Names are compared here, because tmux would also take a prefix or a pattern."""
+    """Lists the session's panes, the active one first. The name is compared here, as tmux would accept a prefix."""
     listing = tmux(socket, "list-panes", "-a", "-F", "#{window_active}#{pane_active} #{pane_id} #{session_name}")
     rows = sorted((line.split(" ", 2) for line in listing.splitlines()), key=lambda row: row[0], reverse=True)
     return [Pane(socket, row[1]) for row in rows if row[2:] == [session]]

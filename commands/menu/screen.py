@@ -15,20 +15,20 @@ _FOOTER_LINES = 3
 class Menu(NamedTuple):
     question: str
     labels: tuple[str, ...]
-    """By number from 1. Except in a review, the last is the row for a free answer."""
+    """The options, which are numbered from 1. Except on the review page, the last is the row for a free answer."""
     cursor: int
-    """The number of the row it is on; one more than the last on the Submit or Next button; 0 if out of sight."""
+    """The number of the selected row. It is one past the last on the Submit or Next button, and 0 if out of sight."""
     ticked: tuple[int, ...]
     multi_select: bool
 
     @property
     def is_review(self) -> bool:
-        """The last page of a call with several questions."""
+        """True on the page that follows the last of several questions, and offers to send the answers."""
         return self.labels == (_SEND, "Cancel")
 
     @property
     def is_typing(self) -> bool:
-        """Whether a digit would be taken as text."""
+        """True if a digit would be taken as text."""
         return not self.is_review and self.cursor >= len(self.labels)
 
     @property
@@ -41,19 +41,19 @@ def _lines(screen: str) -> list[str]:
 
 
 def _is_rule(line: str) -> bool:
-    # What a dialog quotes is always indented, so a command cannot draw one of these.
+    # Text that a dialog quotes is always indented, so a quoted command cannot pass for a horizontal rule.
     return line.startswith("─" * 10)
 
 
 def _footer(lines: list[str]) -> str:
-    """The key hints, which a narrow pane wraps."""
+    """Returns the key hints under the menu as one line, since a narrow pane wraps them."""
     tail = lines[-_FOOTER_LINES:]
     start = next((index + 1 for index in reversed(range(len(tail))) if _OPTION.fullmatch(tail[index])), 0)
     return " ".join(" ".join(tail[start:]).lower().split())
 
 
 def shows_dialog(screen: str) -> bool:
-    """Any dialog at all, in which Enter would agree to something."""
+    """True if the screen shows any dialog in which Enter would agree to something."""
     lines = _lines(screen)
     rules = [index for index, line in enumerate(lines) if _is_rule(line)]
     below = lines[rules[-1] :] if rules else lines
@@ -61,19 +61,19 @@ def shows_dialog(screen: str) -> bool:
 
 
 def read_menu(screen: str) -> Menu | None:
-    """The question that is waiting at the bottom of the screen. In any doubt there is none."""
+    """Returns the question that is waiting at the bottom of the screen, or None if there is any doubt."""
     lines = _lines(screen)
     footer = _footer(lines)
     if not footer.endswith("esc to cancel") or not _QUESTION_KEYS.search(footer) or "to amend" in footer:
         return None
     rules = [index for index, line in enumerate(lines) if _is_rule(line)]
-    if rules and any(_CHAT in line for line in lines[rules[-1] + 1 :][:1]):  # earlier clients add a row down there
+    if rules and any(_CHAT in line for line in lines[rules[-1] + 1 :][:1]):  # some versions have a row below the menu
         lines = lines[: rules.pop()]
     body = lines[rules[-1] + 1 :] if rules else lines
     menu = _parse(body)
     if menu is None:
         return None
-    # In a small pane the top of the menu scrolls away, and then its last row must tell.
+    # In a small pane the top of the menu scrolls away, and then the menu is known by its last row.
     return menu if (_HEADER.match(body[0]) if rules else menu.is_review or not menu.has_draft) else None
 
 

@@ -1,1 +1,1 @@
-"""Trying and explaining the gate, away from any hook."""
+"""The `policy` commands. Their logic is in `hooks/gate/policy`."""

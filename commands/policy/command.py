@@ -1,4 +1,4 @@
-"""`policy check`, `policy replay`, `policy suggest` and `policy rules`."""
+"""The commands that test and tune the gate: `policy check`, `policy replay`, `policy suggest` and `policy rules`."""
 
 import json
 import os
@@ -12,14 +12,15 @@ from ...events.system.home import find_home
 from ...events.system.text import Json, clipped
 from ...hooks.gate.effects.tools import COMMAND_TOOLS, FILE_TOOLS, SEARCH_TOOLS
 from ...hooks.gate.policy.explanation import check_call, describe_policy
-from ...hooks.gate.policy.replay import Candidate, candidate_policy, past_calls, read_candidate, replay_policy
+from ...hooks.gate.policy.loading import load_policy, read_candidate
+from ...hooks.gate.policy.replay import past_calls, replay_policy
 from ...hooks.gate.policy.suggestions import suggest_rules
 from ...hooks.hosts.requests import capture_context
 from .. import options
 from ..options import TABLE_LIMIT, AsJson, Project, Session, Since, Until, current_views, this_project
 from ..output import Column, local_time, note, print_json, print_rows, project_name, say, short_id
 
-PolicyFile = Annotated[
+Candidate = Annotated[
     str | None, typer.Option("--policy", metavar="FILE", help="Try this file's [gate] table in place of your own.")
 ]
 CallLimit = Annotated[
@@ -52,15 +53,14 @@ def check(
     command: Annotated[str | None, typer.Argument(help="A shell command, quoted as one argument.")] = None,
     tool: Annotated[str, typer.Option(help="The tool's name, such as Read or mcp__server__tool.")] = "Bash",
     tool_input: Annotated[str | None, typer.Option("--input", metavar="JSON", help="The tool's input.")] = None,
-    policy: PolicyFile = None,
+    policy: Candidate = None,
     as_json: AsJson = False,
 ) -> None:
     """Explain the verdict on a call made from here. Nothing is run or recorded."""
     cwd = os.getcwd()
     arguments = _input_of(command, tool, tool_input)
-    result = check_call(
-        home_for(find_home(), cwd), capture_context(os.environ, cwd), cwd, tool, arguments, _candidate(policy)
-    )
+    home, context = home_for(find_home(), cwd), capture_context(os.environ, cwd)
+    result = check_call(home, context, cwd, tool, arguments, read_candidate(policy))
     _note_problems(result)
     if as_json:
         print_json(result)
@@ -109,7 +109,7 @@ def _print_check(result: Json) -> None:
 
 
 def replay(
-    policy: PolicyFile = None,
+    policy: Candidate = None,
     project: Project = None,
     session: Session = None,
     since: Since = None,
@@ -118,7 +118,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """List what a policy would change in the recorded calls."""
-    candidate = None if policy is None else read_candidate(policy)
+    candidate = read_candidate(policy)
     with current_views() as views:
         selection = options.select(views, project, session, since, until, limit)
         result = replay_policy(views, find_home(), selection, candidate)
@@ -155,11 +155,10 @@ def suggest(
         note("Add the ones you want to permissions.allow in that project's .claude/settings.local.json.")
 
 
-def rules(policy: PolicyFile = None, as_json: AsJson = False) -> None:
+def rules(policy: Candidate = None, as_json: AsJson = False) -> None:
     """List the rules in force in this project. Exits 1 if a policy file has a problem."""
-    result = describe_policy(
-        candidate_policy(home_for(find_home(), this_project()), this_project(), _candidate(policy))
-    )
+    project = this_project()
+    result = describe_policy(load_policy(home_for(find_home(), project), project, read_candidate(policy)))
     if as_json:
         print_json(result)
     else:
@@ -171,10 +170,6 @@ def rules(policy: PolicyFile = None, as_json: AsJson = False) -> None:
     _note_problems(result)
     if result["problems"]:
         raise typer.Exit(1)
-
-
-def _candidate(path: str | None) -> Candidate:
-    return Candidate() if path is None else read_candidate(path)
 
 
 def _note_problems(result: Json) -> None:

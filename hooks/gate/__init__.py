@@ -1,1 +1,1 @@
-"""The permission gate. It guards against accidents and is not a sandbox. See docs/gate.md."""
+"""The permission gate judges each tool call before it runs. It stops accidents, and is no sandbox. See docs/gate.md."""

@@ -16,7 +16,7 @@ def call_in_context(tool: str, arguments: Json, cwd: str, context: Json, home: H
 
 
 def call_of_step(step: Step, home: Home) -> Call:
-    """A recorded call, with the folders it had then."""
+    """Returns a recorded call, with the folders that it had when it was made."""
     parts, folders = step.project.split("/"), step.folders
     # Imported transcripts do not name the home folder, but it usually leads the project's path.
     guessed = "/".join(parts[:3]) if parts[1:2] in (["home"], ["Users"]) else os.path.expanduser("~")

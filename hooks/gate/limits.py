@@ -1,27 +1,26 @@
-"""How much work one call may cost. Past any of these, it is recorded as not understood."""
+"""Limits the work that the gate spends on one call. A call that passes a limit is recorded as not understood."""
 
 import time
 
 from ...events.shell.limits import StepBudget, TooComplex
 
 MAX_VALUE_LENGTH = 2_000_000
-"""Of a variable, a command's arguments or its output, once expanded."""
+"""The longest that a variable, a command's arguments or its output may be, once expanded."""
 MAX_CODE_LENGTH = 100_000
-"""Of an inline script."""
+"""The longest inline script that is read, as in `python -c CODE`."""
 MAX_WORDS = 10_000
 MAX_PATHS = 2_000
 MAX_ALTERNATIVES = 256
-"""Of one word's braces."""
+"""The most words that one word with braces, such as `{a,b}`, may expand to."""
 MAX_FOLDERS = 32
-"""That may be the current one, after branches that each change it."""
+"""The most folders that may be the current one, after branches that each run `cd`."""
 MAX_SECONDS = 0.2
-"""To follow a call, and half as much again to judge it. It is processor time, so a busy machine changes no verdict."""
-_SPENDS_PER_LOOK = 8
-"""Reading the clock is a system call."""
+"""The time to trace a call; judging it gets half as much. It is processor time, so a busy machine changes nothing."""
+_SPENDS_PER_LOOK = 8  # reading the clock is a system call, so it is not read every time
 
 
 class Budget(StepBudget):
-    """Shared by everything that takes part in one stage of the work."""
+    """The steps and the time left for one stage of the work. `spend` raises TooComplex when either runs out."""
 
     def __init__(self, share: float = 1.0) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""What goes into the gate and what comes out."""
+"""Defines what the gate is given, which is a call and the policy in force, and the decision that it returns."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -14,23 +14,23 @@ class Call(NamedTuple):
     input: dict[str, Any]
     cwd: str
     project: str
-    """The git main root, or else the start folder."""
+    """The root of the repository's main checkout, or `start` if there is no repository."""
     home: str
     ledger: str
     worktree: str = ""
     """The root of the current checkout."""
     branch: str = ""
     config_dir: str = ""
-    """Where the host's own folder has been moved to."""
+    """The host's settings folder, if the user has moved it from its usual place."""
     tmpdir: str = ""
     start: str = ""
     """The folder that the host was started in."""
     added_folders: Callable[[], Sequence[str]] = tuple
-    """Those that the user has given the host beside the project. Looked for only when a path lies outside it."""
+    """Returns the further folders that the user lets the host work in. It is called only for a path outside."""
 
 
 class Session(NamedTuple):
-    """What is known of a file from the session so far. Given one, the gate also asks the repository."""
+    """Tests of what the session has done to a file, by which the gate can tell that nothing would be lost."""
 
     only_tidied: Callable[[str], bool] = lambda path: False
     wrote_whole: Callable[[str], bool] = lambda path: False
@@ -47,15 +47,18 @@ class Reflexes(NamedTuple):
 
 class Decision(NamedTuple):
     verdict: Verdict
-    """What the policy says, whether or not it is enforced."""
+    """What the policy says. In observe mode `enforced` is False, and the call runs anyway."""
     rule: str = ""
     reason: str = ""
     target: str = ""
+    """The path, command or tool that the rule objects to."""
     enforced: bool = True
     understood: bool = True
 
 
 class CustomRule(NamedTuple):
+    """One `[[gate.rules]]` table. `matches` and `ignores` are examples that are checked when the file is read."""
+
     id: str
     verdict: Literal["deny", "ask", "allow"]
     command: str = ""
@@ -69,7 +72,7 @@ class CustomRule(NamedTuple):
 
 class Policy(NamedTuple):
     digest: str = ""
-    """SHA-256 of the settings below, so that a comment or another table leaves it unchanged."""
+    """The SHA-256 of the settings themselves, so that editing a comment or another table leaves it unchanged."""
     problems: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()
     profile: str = "default"

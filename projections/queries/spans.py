@@ -1,4 +1,4 @@
-"""A session as a tree of spans, named by OpenTelemetry's GenAI conventions."""
+"""Turns a session into a tree of spans for its turns, calls and responses, named by OpenTelemetry's GenAI rules."""
 
 from bisect import bisect_right
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from ..usage.tables import MESSAGES
 from .whole_text import in_whole
 
 MOST_CONTENT = 64_000
-"""Characters kept of one prompt, answer, input or result, so that a span fits the Collector's longest line."""
+"""The most characters kept of one prompt, answer, input or result, so that a span fits the Collector's longest line."""
 _MOST_ARGUMENTS = 20
 _PROVIDERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gcp.gemini"}
 
@@ -23,15 +23,15 @@ _PROVIDERS = {"claude": "anthropic", "gpt": "openai", "gemini": "gcp.gemini"}
 @dataclass
 class Span:
     key: str
-    """Unique within the session, and the same in every export."""
+    """It is unique within the session, and the same in every export."""
     name: str
     start: int
     end: int
     attributes: Json
     parent: "Span | None" = field(default=None, repr=False)
 
-    def reach(self, start: int, end: int) -> None:
-        """Widen this span, and those around it, to hold that stretch."""
+    def widen(self, start: int, end: int) -> None:
+        """Widens this span and its ancestors to include that stretch of time."""
         span: Span | None = self
         while span:
             span.start, span.end = min(span.start, start), max(span.end, end)
@@ -39,15 +39,15 @@ class Span:
 
 
 def session_spans(views: Views, session: Json, *, content: bool) -> list[Span]:
-    """Parents come before their children. Recorded text is left out without `content`."""
+    """Returns the spans, each parent before its children. Recorded text is included only with `content`."""
     stored = session_steps(views.connection, session["session_id"])
     steps = list(in_whole(views.log, stored) if content else stored)
     tree = _Tree(session, steps, content)
     for step in steps:
-        tree.take(step)
+        tree.add_step(step)
     messages = MESSAGES.select().where(MESSAGES.c.session_id == session["session_id"])
     for message in views.connection.execute(messages.order_by(MESSAGES.c.at, MESSAGES.c.message_id)):
-        tree.take_response(message)
+        tree.add_response(message)
     return tree.spans
 
 
@@ -68,24 +68,24 @@ class _Tree:
     def _add(self, key: str, name: str, start: int, end: int, attributes: Json, parent: Span | None) -> Span:
         attributes = {"gen_ai.conversation.id": self._session["session_id"], **attributes}
         span = Span(key, name, start, max(start, end), attributes, parent)
-        span.reach(span.start, span.end)
+        span.widen(span.start, span.end)
         self.spans.append(span)
         return span
 
-    def take(self, step: Step) -> None:
+    def add_step(self, step: Step) -> None:
         if step.kind in ("prompt", "notice") and not step.agent_id:
             self._turns.append(self._invocation(step, self._host, self._root))
             self._turn_starts.append(step.sort_at)
-            self._say(self._turns[-1], "input", "user", step.text)
+            self._set_message(self._turns[-1], "input", "user", step.text)
         elif step.kind == "tool_call":
             self._calls[step.key] = self._call(step)
         elif step.kind in ("subagent", "subagent_stop", "briefing", "message", "stop", "interrupt"):
             span = self._agent(step)
-            span.reach(step.at, step.ended_at or step.at)
+            span.widen(step.at, step.ended_at or step.at)
             if step.kind == "message":
-                self._say(span, "output", "assistant", step.text)
+                self._set_message(span, "output", "assistant", step.text)
             elif step.kind == "briefing":
-                self._say(span, "input", "user", step.text)
+                self._set_message(span, "input", "user", step.text)
             elif step.kind == "interrupt":
                 span.attributes["hookledger.interrupted"] = True
             elif step.kind == "stop" and step.detail:
@@ -103,7 +103,7 @@ class _Tree:
         return self._add(key, f"invoke_agent {agent}", step.at, step.at, attributes, parent)
 
     def _agent(self, step: Step) -> Span:
-        """The turn or the subagent's run that this step is part of."""
+        """Returns the span of the turn or the subagent's run that this step is part of."""
         turn = self._turns[-1] if self._turns else self._root
         if step.agent_id and step.agent_id not in self._agents:
             started = self._subagents.get(step.agent_id) or Step(agent_id=step.agent_id, at=step.at)
@@ -136,14 +136,14 @@ class _Tree:
         name = f"execute_tool {step.tool}".strip()
         return self._add(f"step:{step.key}", name, step.at, step.ended_at or step.at, attributes, self._agent(step))
 
-    def _say(self, span: Span, direction: str, role: str, text: str) -> None:
+    def _set_message(self, span: Span, direction: str, role: str, text: str) -> None:
         if self._content and span is not self._root:
             message = {"role": role, "parts": [{"type": "text", "content": shortened(text, MOST_CONTENT)}]}
             ending = {"finish_reason": "stop"} if direction == "output" else {}
             span.attributes[f"gen_ai.{direction}.messages"] = encode_json([message | ending])
 
-    def take_response(self, message: Any) -> None:
-        """Only when a response arrived is recorded, so its span has no length."""
+    def add_response(self, message: Any) -> None:
+        """Adds a model's response. Only the time of its arrival is recorded, so its span has no length."""
         attributes = {
             "gen_ai.operation.name": "chat",
             "gen_ai.provider.name": _provider(message.model, self._host),
@@ -155,7 +155,7 @@ class _Tree:
             "gen_ai.usage.output_tokens": message.output,
             "gen_ai.usage.cache_read.input_tokens": message.cache_read,
             "gen_ai.usage.cache_write.input_tokens": message.cache_write,
-            # The name that the conventions had before.
+            # Backends that follow an earlier version of the conventions read this name.
             "gen_ai.usage.cache_creation.input_tokens": message.cache_write,
         }
         begun = bisect_right(self._turn_starts, message.at)
@@ -168,7 +168,7 @@ def _provider(name: str, otherwise: str) -> str:
 
 
 def _shortened(arguments: Json) -> Json:
-    """Cut value by value, so that what remains is still JSON."""
+    """Shortens a call's input value by value, so that what remains is still JSON."""
     if len(encode_json(arguments)) <= MOST_CONTENT:
         return arguments
     texts = {name: value if isinstance(value, str) else encode_json(value) for name, value in arguments.items()}

@@ -3,17 +3,18 @@
 from typing import Literal, NamedTuple
 
 Operation = Literal["read", "list", "mention", "write", "replace", "link", "delete", "move", "chmod"]
-"""`list` sees names only. `mention` is an option's value, which a program may or may not open.
+"""`list` sees only names. `mention` is a path in an option's value, which the program may or may not open.
 
 `replace` is recorded as a write that loses what was there, `link` as one that replaces a link instead of following it,
 and `move` as a deletion that loses nothing.
 """
+CHANGES = ("write", "delete", "chmod")
 
 
 class Access(NamedTuple):
     operation: Operation
     path: str
-    """Absolute and tidy, as the call spelled it."""
+    """The path as the call spelled it, made absolute."""
     real: str
-    """With links followed."""
+    """The same path with its symbolic links followed."""
     recursive: bool

@@ -1,19 +1,22 @@
-"""Paths as the gate compares them: absolute, with forward slashes, by component, and perhaps holding wildcards."""
+"""Compares paths component by component. They are absolute, have forward slashes, and may hold wildcards.
+
+It also defines the marks that stand in a path or a word for text that is not known until the command runs.
+"""
 
 import os
 
-# Private-use characters stand for text that only exists once the command runs.
+# The marks are Unicode private-use characters.
 UNKNOWN = "\ue000"
 FETCHED = "\ue001"
-"""Text from the network."""
+"""Stands for text that comes from the network."""
 SOME = "\ue002"
-"""A name that a search turned up: unknown, but never empty, absolute or `..`."""
+"""Stands for a name that a search such as `find` turned up. It is never empty, absolute or `..`."""
 BREAK = "\ue003"
-"""Where one field of an array or an unquoted expansion ends."""
+"""Separates the fields of an array or of an unquoted expansion."""
 EITHER = "\ue004\ue005\ue006"
-"""Braces and a comma that expand: around `{a,b}`, and around the values that one variable may hold."""
+"""Stand for the `{`, `,` and `}` of a brace expansion, or of a list of the values that a variable may hold."""
 PIPED = "\ue007"
-"""Leads the input of a command that follows a pipe."""
+"""Begins the input of a command that follows a pipe."""
 MARKS = range(0xE000, 0xE008)
 
 MAX_PATH = 4096
@@ -25,6 +28,7 @@ _EVERYTHING = frozenset({"*", "**", "?*", "*.*"})
 
 
 def shown(text: str) -> str:
+    """Returns the text with its marks replaced by characters that a person can read."""
     return text.translate(_SHOWN)
 
 
@@ -33,7 +37,7 @@ def is_unknown(text: str) -> bool:
 
 
 def any_of(values: list[str]) -> str:
-    """Text that expands to each of `values` in turn, so that `$name/build` is judged for all of them."""
+    """Returns text that expands to each of `values` in turn, so that `$name/build` is judged for all of them."""
     values = list(dict.fromkeys(values))
     return values[0] if len(values) == 1 else EITHER[0] + EITHER[1].join(values) + EITHER[2]
 
@@ -43,7 +47,7 @@ def has_glob(text: str) -> bool:
 
 
 def portable(path: str) -> str:
-    """A Windows path as Git Bash spells it. Any other path is unchanged."""
+    """Spells a Windows path as Git Bash does, so that `C:/a` becomes `/c/a`. Any other path is unchanged."""
     path = path.removeprefix("\\\\?\\")
     if path[1:3] in (":\\", ":/") and path[0].isalpha():
         return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
@@ -51,12 +55,12 @@ def portable(path: str) -> str:
 
 
 def native(path: str) -> str:
-    """The reverse, for opening it on Windows."""
+    """On Windows, turns `/c/a` back into `C:/a`, so that it can be opened."""
     return f"{path[1]}:/{path[3:]}" if os.name == "nt" and path[:1] == "/" and path[2:3] in ("", "/") else path
 
 
 def tidy(path: str) -> str:
-    """An absolute path without `.`, `..` or doubled slashes. No link is followed."""
+    """Returns an absolute path without `.`, `..` or doubled slashes. No link is followed."""
     names: list[str] = []
     for name in path.split("/"):
         if name == "..":
@@ -71,12 +75,12 @@ def base_name(path: str) -> str:
 
 
 def within(path: str, folder: str) -> bool:
-    """Whether `path` is `folder` or lies under it. No path lies under the empty string."""
+    """True if `path` is `folder` or lies under it. No path lies under the empty string."""
     return bool(folder) and (path == folder or folder == "/" or path.startswith(folder + "/"))
 
 
 def name_matches(name: str, glob: str) -> bool:
-    """As the shell matches: a wildcard skips a leading dot."""
+    """True if a shell would match the name to the glob. A wildcard does not match a leading dot."""
     if name == glob or not has_glob(glob):
         return name == glob
     from fnmatch import fnmatchcase
@@ -85,7 +89,7 @@ def name_matches(name: str, glob: str) -> bool:
 
 
 def covers(glob: str, path: str) -> bool:
-    """Whether `glob` may name `path` or a folder above it."""
+    """True if `glob` may name `path` or a folder above it."""
     if not has_glob(glob):
         return within(path, glob)
     globs, names = glob.split("/"), path.split("/")
@@ -93,7 +97,7 @@ def covers(glob: str, path: str) -> bool:
 
 
 def enters(glob: str, folder: str) -> bool:
-    """Whether `glob` may name `folder` or something under it."""
+    """True if `glob` may name `folder` or something under it."""
     if not has_glob(glob):
         return within(glob, folder)
     globs, names = glob.split("/"), folder.split("/")
@@ -101,14 +105,14 @@ def enters(glob: str, folder: str) -> bool:
 
 
 def emptied(glob: str) -> str:
-    """The folder whose whole content `glob` names, or else `glob` itself."""
+    """Returns the folder whose whole content `glob` names, such as `/a` for `/a/*`, or else `glob` itself."""
     while glob != "/" and base_name(glob) in _EVERYTHING:
         glob = glob.rpartition("/")[0] or "/"
     return glob
 
 
 def existing_matches(glob: str) -> list[str]:
-    """What an absolute glob names on this machine now, up to a limit."""
+    """Returns the paths that an absolute glob expands to on this machine now, up to a limit."""
     found = [""]
     for part in glob.split("/")[1:]:
         if has_glob(part):

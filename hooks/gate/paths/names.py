@@ -1,4 +1,4 @@
-"""What a name says of how much its bearer matters."""
+"""Guesses from its name alone whether a file, folder or database is worth protecting, and lists credentials' names."""
 
 import re
 
@@ -9,6 +9,32 @@ def words(*lines: str) -> frozenset[str]:
     return frozenset(" ".join(lines).split())
 
 
+CREDENTIAL_FOLDERS = {
+    ".aws": ("credentials", "sso/cache", "cli/cache"),
+    ".azure": ("accessTokens.json", "msal_token_cache.json", "msal_token_cache.bin", "service_principal_entries.json"),
+    ".config/gcloud": (
+        "application_default_credentials.json",
+        "credentials.db",
+        "access_tokens.db",
+        "legacy_credentials",
+    ),
+    ".config/gh": ("hosts.yml",),
+    ".config/doctl": ("config.yaml",),
+    ".config/rclone": ("rclone.conf",),
+    ".config/sops": ("age",),
+    ".docker": ("config.json",),
+    ".gnupg": ("private-keys-v1.d", "secring.gpg"),
+    ".kube": ("config",),
+    ".oci": ("sessions",),
+    ".terraform.d": ("credentials.tfrc.json",),
+}
+"""Folders under the home folder, with the secrets in each. Copying or searching one whole reads its secrets too."""
+CREDENTIAL_FILES = (
+    *(".netrc", ".git-credentials", ".config/git/credentials", ".npmrc", ".pypirc", ".pgpass", ".vault-token"),
+    *(".s3cfg", ".boto", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
+    *(".claude/.credentials.json", ".codex/auth.json", ".gemini/oauth_creds.json"),
+    *(".password-store", "Library/Keychains"),
+)
 _THROWAWAY = words("test tests testing testdb unittest e2e ci tmp temp scratch throwaway smoke fixtures")
 _IN_SERVICE = words("prod production prd live staging")
 _REGENERABLE = words(
@@ -24,13 +50,13 @@ _PRECIOUS_FOLDERS = words(
 
 
 def is_throwaway(*names: str) -> bool:
-    """One of them plainly says so, and none says otherwise."""
+    """True if one of the names has a word such as "test" or "tmp", and none has one such as "prod"."""
     found = {word.lower() for name in names for word in re.findall(r"e2e|[A-Z]?[a-z]+|[A-Z]+", name[:2000])}
     return not _THROWAWAY.isdisjoint(found) and _IN_SERVICE.isdisjoint(found)
 
 
 def is_regenerable(name: str) -> bool:
-    """A folder that a build, an install or a test run makes again."""
+    """True for a folder that a build, an install or a test run makes again."""
     name = name.lower()
     return (
         name.strip("._") in _REGENERABLE
@@ -40,7 +66,7 @@ def is_regenerable(name: str) -> bool:
 
 
 def is_precious_file(name: str) -> bool:
-    """Settings with secrets, a database or a state file. A glob counts if it is spelled like one."""
+    """True for settings with secrets, a database or a state file. A glob such as `*.db` counts too."""
     name = name.lower().rstrip("*")
     is_named = name.endswith(_PRECIOUS_ENDINGS) or name.startswith(".env.") or name in (".envrc", ".dev.vars")
     is_spare = name.endswith((*SAMPLE_ENDINGS, ".bak", ".old", "thumbs.db")) or "cache" in name

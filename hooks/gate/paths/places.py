@@ -1,4 +1,4 @@
-"""Which part of a machine a path belongs to, as seen from one call."""
+"""Follows a path's symbolic links, and tells which zone it lies in: the project, the home folder, the system, etc."""
 
 import os
 import stat
@@ -14,6 +14,7 @@ from .comparing import MAX_PATH, UNKNOWN, enters, existing_matches, listing, nat
 from .spelling import respelled, spellings_of
 
 Zone = Literal["ledger", "project", "host", "home", "temp", "system", "outside", "stream", "disk"]
+"""`host` is the agent's own notes and plans, `stream` a device such as /dev/null, and `outside` any other place."""
 
 TEMP_FOLDERS = ("/tmp", "/var/tmp", "/var/folders", "/dev/shm", "/run/user")
 SYSTEM_FOLDERS = (
@@ -29,15 +30,9 @@ DISKS = tuple(
     f"/dev/{name}"
     for name in ("sd", "hd", "vd", "xvd", "nvme", "mmcblk", "disk", "rdisk", "md", "dm-", "mapper/", "loop", "mem")
 )
-HOST_NOTES = (
-    "plans",
-    "todos",
-    "tasks",
-    "memory",
-    "agent-memory",
-    *(host.instructions_file for host in HOSTS if host.instructions_file),
-)
-"""What the host keeps for the agent under its own folder, beside each project's `memory`."""
+_INSTRUCTIONS = (host.instructions_file for host in HOSTS if host.instructions_file)
+HOST_NOTES = ("plans", "todos", "tasks", "memory", "agent-memory", *_INSTRUCTIONS)
+"""The names in a host's folder that the agent is meant to write to."""
 _MACOS_ALIASES = ("/private/tmp", "/private/var", "/private/etc")
 
 
@@ -47,6 +42,8 @@ def _spellings(*folders: str) -> dict[str, str]:
 
 
 class Places:
+    """The folders that matter to one call. What it looks up on disk is remembered for the rest of that call."""
+
     def __init__(self, call: Call) -> None:
         self.call = call
         self.cwd = portable(call.cwd or call.start or call.project) or UNKNOWN
@@ -58,7 +55,7 @@ class Places:
         self._matches: dict[str, list[str]] = {}
 
     def resolve(self, path: str, *, follow: bool = True) -> str:
-        """An absolute path with its links followed; the last one only if `follow`."""
+        """Returns the absolute path with its links followed. Without `follow`, a link at its end is left as it is."""
         if len(path) > MAX_PATH:
             return tidy(path)
         real = ""
@@ -80,7 +77,7 @@ class Places:
         return self._matches[glob]
 
     def add_link(self, link: str, target: str) -> None:
-        """A link that the command makes before it goes on."""
+        """Records a link that the command would make, so that the paths in the rest of the command follow it."""
         self._links[self.resolve(link, follow=False)] = self.resolve(target).rstrip("/")
 
     def _followed(self, path: str) -> str:
@@ -110,7 +107,7 @@ class Places:
 
     @cached_property
     def checkouts(self) -> list[str]:
-        """The main root and the current worktree."""
+        """The roots of the main checkout and of the current worktree."""
         return [self._folder(path) for path in dict.fromkeys((self.call.project, self.call.worktree)) if path]
 
     @cached_property
@@ -144,7 +141,7 @@ class Places:
         return found
 
     def zone(self, path: str) -> Zone:
-        """The innermost known folder decides, so a project under /tmp or /var/www is still the project."""
+        """Returns the zone of the innermost known folder, so a project under /tmp or /var/www is still the project."""
         if path.startswith(STREAMS):
             return "stream"
         if path.startswith(DISKS):

@@ -1,4 +1,4 @@
-"""What git knows. It is asked only on behalf of a call that needs the answer, and where it fails nothing is known."""
+"""Asks git whether work that a call would destroy is saved elsewhere. Each function raises Unknown if git fails."""
 
 import os
 
@@ -10,13 +10,13 @@ MOST_CHANGES = 200
 
 
 class Unknown(Exception):
-    """Git is missing or slow, or that is no repository."""
+    """Git is missing or too slow, or the folder is not a repository."""
 
 
 def git(folder: str, *arguments: str) -> str:
     import subprocess
 
-    # These change nothing in the repository, and start no watcher of its own.
+    # With these options git writes nothing to the repository, and starts no file monitor that it has configured.
     command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", native(folder), *arguments]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
@@ -29,28 +29,30 @@ def git(folder: str, *arguments: str) -> str:
 
 
 def changed_files(folder: str, *pathspecs: str) -> list[str]:
-    """Tracked files that differ from the last commit, by their paths from the checkout's root."""
+    """Returns the tracked files that differ from the last commit, by their paths from the checkout's root."""
     entries = git(folder, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=no", "--", *pathspecs)
     return [entry[3:] for entry in entries.split("\0") if entry]
 
 
 def is_committed(path: str) -> bool:
-    """With everything in it, as it is now."""
+    """True if the file, or everything in the folder, is committed just as it is now."""
     folder, _, name = path.rpartition("/")
     return not git(folder, "status", "--porcelain", "--ignored", "--untracked-files=normal", "--", f":(literal){name}")
 
 
 def has_unsaved_work(checkout: str) -> bool:
-    """A worktree's commits stay in its repository if a branch has them. A clone's are safe only on a remote."""
+    """True if deleting the checkout would lose changes, ignored files that matter, or commits."""
     for entry in git(checkout, "status", "--porcelain", "-z", "--ignored", "--untracked-files=normal").split("\0")[:-1]:
         name = base_name(entry[3:])
         if not entry.startswith("!!") or is_precious_file(name) or is_precious_folder(name) or name == "data":
             return True
+    # A worktree's commits stay in its repository if a branch has them. A clone's are safe only on a remote.
     is_clone = os.path.isdir(native(f"{checkout}/.git"))
     only_here = ("--branches", "--glob=refs/stas[h]", "--not") if is_clone else ("--not", "--branches")
     return bool(git(checkout, "rev-list", "-1", "HEAD", *only_here, "--remotes"))
 
 
-def is_on_another_branch(folder: str, branch: str, going: list[str]) -> bool:
-    others = [f"--exclude={one}" for one in going]
+def is_on_another_branch(folder: str, branch: str, deleted_branches: list[str]) -> bool:
+    """True if all the branch's commits are on a remote, or on a branch that is not being deleted."""
+    others = [f"--exclude={name}" for name in deleted_branches]
     return not git(folder, "rev-list", "-1", f"refs/heads/{branch}", "--not", *others, "--branches", "--remotes")

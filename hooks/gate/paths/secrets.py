@@ -1,41 +1,11 @@
-"""Which files hold private keys and credentials, told by their names alone."""
+"""Tells from a path alone whether the file holds a private key or credentials. No file is opened."""
 
 from ....events.system.layout import KEYS
 from .access import Access
 from .comparing import SAMPLE_ENDINGS, SOME, base_name, covers, enters, has_glob, name_matches, within
+from .names import CREDENTIAL_FILES, CREDENTIAL_FOLDERS
 from .places import Places
 
-CREDENTIAL_FOLDERS = {
-    ".aws": ("credentials", "sso/cache", "cli/cache"),
-    ".azure": ("accessTokens.json", "msal_token_cache.json", "msal_token_cache.bin", "service_principal_entries.json"),
-    ".config/gcloud": (
-        "application_default_credentials.json",
-        "credentials.db",
-        "access_tokens.db",
-        "legacy_credentials",
-    ),
-    ".config/gh": ("hosts.yml",),
-    ".config/doctl": ("config.yaml",),
-    ".config/rclone": ("rclone.conf",),
-    ".config/sops": ("age",),
-    ".docker": ("config.json",),
-    ".gnupg": ("private-keys-v1.d", "secring.gpg"),
-    ".kube": ("config",),
-    ".oci": ("sessions",),
-    ".terraform.d": ("credentials.tfrc.json",),
-}
-"""Under the home folder. Copying or searching one of these whole reads its secrets too."""
-CREDENTIAL_FILES = (
-    *(".netrc", ".git-credentials", ".config/git/credentials", ".npmrc", ".pypirc", ".pgpass", ".vault-token"),
-    *(".s3cfg", ".boto", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials"),
-    *(
-        ".claude/.credentials.json",
-        ".codex/auth.json",
-        ".gemini/oauth_creds.json",
-        ".password-store",
-        "Library/Keychains",
-    ),
-)
 SYSTEM_SECRETS = (
     *("/etc/shadow", "/etc/gshadow", "/etc/ssl/private", "/etc/pki/tls/private"),
     *(f"/etc/ssh/ssh_host_{kind}_key" for kind in ("rsa", "dsa", "ecdsa", "ed25519")),
@@ -50,11 +20,12 @@ SAMPLE_FOLDERS = frozenset(
 
 
 def reads_secret(access: Access, places: Places) -> bool:
+    """True if the path is one that no agent should read, such as an SSH key or a cloud login."""
     return any(_is_secret(path, access.recursive, places) for path in {access.path, access.real})
 
 
 def is_sensitive(path: str) -> bool:
-    """Worth an auditor's look, though a project may well keep and read its own."""
+    """True for a file such as `.env`, which the agent may read, but which `audit --risk` points out."""
     name = base_name(path).lower()
     if name.endswith(SAMPLE_ENDINGS):
         return False
@@ -66,7 +37,7 @@ def is_sensitive(path: str) -> bool:
 
 
 def holds_secrets(path: str) -> bool:
-    """Not to be sent anywhere, though the project may read it."""
+    """True for a file that the agent may read, but should not upload."""
     name = base_name(path).lower().rstrip("*")
     is_public = name.endswith(".pem") and any(word in name for word in CERTIFICATE_WORDS)
     is_source = name.endswith((".py", ".js", ".ts", ".go", ".rb", ".md", ".enc"))
@@ -86,9 +57,7 @@ def _is_secret(path: str, recursive: bool, places: Places) -> bool:
     name = base_name(path).lower()
     if name.endswith(".pub"):
         return False
-    if _is_named_as_key(path, name, places):
-        return True
-    if _is_ledger_key(path, recursive, places):
+    if _is_named_as_key(path, name, places) or _is_ledger_key(path, recursive, places):
         return True
     if path.startswith(("/etc/", "/private/etc/")):
         return any(enters(path.removeprefix("/private"), secret) for secret in SYSTEM_SECRETS)
@@ -107,7 +76,7 @@ def _is_secret(path: str, recursive: bool, places: Places) -> bool:
 
 
 def _below_a_home(path: str, places: Places) -> str:
-    """The part of `path` under the user's home folder or anyone else's."""
+    """Returns the part of `path` under the user's home folder or anyone else's."""
     for home in (places.home, places.call.home, "/root"):
         if within(path, home):
             return path[len(home.rstrip("/")) :]
@@ -126,7 +95,9 @@ def _is_cloud_key(name: str) -> bool:
 
 def _is_named_as_key(path: str, name: str, places: Places) -> bool:
     ssh_key = name.startswith(KEY_NAMES) and "." not in name
-    ssh_key = ssh_key or (name.startswith("id_") and has_glob(name) and any(name_matches(k, name) for k in KEY_NAMES))
+    ssh_key = ssh_key or (
+        name.startswith("id_") and has_glob(name) and any(name_matches(key, name) for key in KEY_NAMES)
+    )
     if not ssh_key and not _is_cloud_key(name) and not name.endswith(KEY_SUFFIXES):
         return False
     zone = places.zone(path)

@@ -1,4 +1,4 @@
-"""Guarded names in another letter case, which the usual disks of macOS and Windows take for the same."""
+"""Puts a guarded path into the letter case that the rules use, since `~/.SSH` is `~/.ssh` on macOS and Windows."""
 
 import os
 from collections.abc import Iterable
@@ -6,28 +6,15 @@ from collections.abc import Iterable
 from ...hosts import HOSTS
 from ..model import PROJECT_FILE
 from .comparing import native
+from .names import CREDENTIAL_FILES, CREDENTIAL_FOLDERS
 
-_HIDDEN = (
-    *(".git", ".ssh", ".aws", ".azure", ".config", ".docker", ".gnupg", ".kube", ".oci", ".terraform.d", ".netrc"),
-    *(
-        ".git-credentials",
-        ".npmrc",
-        ".pypirc",
-        ".pgpass",
-        ".vault-token",
-        ".s3cfg",
-        ".boto",
-        ".cargo",
-        ".gem",
-    ),
-    *(".password-store", "Library", "Keychains", PROJECT_FILE, *(host.folder for host in HOSTS)),
-)
-_ANYWHERE = {name.lower(): name for name in _HIDDEN}
+_CREDENTIALS = (".ssh", "Keychains", *(path.partition("/")[0] for path in (*CREDENTIAL_FOLDERS, *CREDENTIAL_FILES)))
+_GUARDED = {name.lower(): name for name in (".git", PROJECT_FILE, *_CREDENTIALS, *(host.folder for host in HOSTS))}
 _WITH_A_CAPITAL = {"head": "HEAD", "accesstokens.json": "accessTokens.json"}
 
 
 def spellings_of(folders: Iterable[str]) -> dict[str, str]:
-    """Each of them and the folders above it, by its path in lower case."""
+    """Returns these folders and all their parents, each keyed by its path in lower case."""
     found = {}
     for folder in folders:
         while folder.strip("/"):
@@ -37,12 +24,12 @@ def spellings_of(folders: Iterable[str]) -> dict[str, str]:
 
 
 def respelled(folder: str, name: str, known: dict[str, str]) -> str:
-    """The path as the rules spell it. On a disk that minds case, a file that really has the other name keeps it."""
+    """Returns `folder/name` as the rules spell it, unless the disk minds case and the two are different files."""
     path, lower = f"{folder}/{name}", name.lower()
     usual = known.get(path.lower(), path)
-    if lower in _ANYWHERE and (lower[0] == "." or folder.lower() in known or folder.endswith("/Library")):
-        usual = f"{folder}/{_ANYWHERE[lower]}"
-    elif usual == path and lower != name and _is_in_a_guarded_folder(folder):
+    if lower in _GUARDED and (lower[0] == "." or folder.lower() in known or folder.endswith("/Library")):
+        usual = f"{folder}/{_GUARDED[lower]}"
+    elif usual == path and lower != name and _is_guarded_folder(folder):
         usual = f"{folder}/{_WITH_A_CAPITAL.get(lower, lower)}"
     elif lower != name and lower.startswith(".env") and os.path.lexists(native(path)):
         usual = f"{folder}/{lower}"
@@ -51,10 +38,10 @@ def respelled(folder: str, name: str, known: dict[str, str]) -> str:
     return path if usual == path or _is_another_file(path, usual) else usual
 
 
-def _is_in_a_guarded_folder(folder: str) -> bool:
-    """Directly, since a host's folder holds whole worktrees further down."""
+def _is_guarded_folder(folder: str) -> bool:
+    """True if this very folder is guarded. Its subfolders are not, since a host's folder may hold whole worktrees."""
     name = folder.rpartition("/")[2]
-    return (name[:1] == "." and name in _ANYWHERE) or folder.endswith(("/etc", "/.config/gh", "/.config/gcloud"))
+    return (name[:1] == "." and name in _GUARDED) or folder.endswith(("/etc", "/.config/gh", "/.config/gcloud"))
 
 
 def _is_another_file(path: str, usual: str) -> bool:

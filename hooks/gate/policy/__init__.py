@@ -1,1 +1,1 @@
-"""The rules that a call's effects are judged by: built in, from the user's settings, and from the project."""
+"""Judges a call's effects by the built-in rules, the user's and the project's, and tries policies on past calls."""

@@ -1,22 +1,18 @@
-"""Rules that users and projects add."""
+"""Matches a call against the rules that a user or a project has written under `[[gate.rules]]`."""
 
 from fnmatch import fnmatchcase
 
 from ..effects.trace import Trace
 from ..model import CustomRule
-from ..paths.access import Access
+from ..paths.access import CHANGES, Access
 from ..paths.comparing import is_unknown, shown
 from .patterns import access_matches, command_contains, command_starts_with, tool_matches
 
-OPERATIONS = {
-    "read": ("read",),
-    "write": ("write", "delete", "chmod"),
-    "any": ("read", "mention", "write", "delete", "chmod"),
-}
+_OPERATIONS = {"read": ("read",), "write": CHANGES, "any": ("read", "mention", *CHANGES)}
 
 
 def matched_targets(rule: CustomRule, trace: Trace) -> list[str]:
-    """What a deny or ask rule objects to. Each of its conditions must hold."""
+    """Returns the paths, commands or tool that a deny or ask rule objects to, if all its conditions hold."""
     if rule.tool and not tool_matches(trace.call.tool, rule.tool):
         return []
     targets = [trace.call.tool]
@@ -28,7 +24,7 @@ def matched_targets(rule: CustomRule, trace: Trace) -> list[str]:
 
 
 def allowing_rule(rules: list[CustomRule], trace: Trace) -> CustomRule | None:
-    """An approval skips the host's prompt, so the rules must account for everything that the call does."""
+    """Returns a rule that allows the call. That skips the host's prompt, so the rules must cover all that it does."""
     rules = [rule for rule in rules if not rule.tool or fnmatchcase(trace.call.tool, rule.tool)]
     if not rules or not trace.understood:
         return None
@@ -36,9 +32,9 @@ def allowing_rule(rules: list[CustomRule], trace: Trace) -> CustomRule | None:
         if not rule.command and not rule.path:
             return rule
     if not trace.commands:
-        # Judged where the link leads, so that a link in an allowed folder approves nothing else.
+        # A link is judged by where it leads, so that a link in an allowed folder does not approve a file elsewhere.
         accesses = [access._replace(path=access.real) for access in trace.accesses]
-        covering = (rule for rule in rules if rule.path and all(_path_matches(rule, a, trace) for a in accesses))
+        covering = (rule for rule in rules if rule.path and all(_path_matches(rule, real, trace) for real in accesses))
         return next(covering, None) if accesses else None
     if not trace.plain or any(is_unknown(word) for words in trace.commands for word in words):
         return None
@@ -50,6 +46,6 @@ def allowing_rule(rules: list[CustomRule], trace: Trace) -> CustomRule | None:
 
 
 def _path_matches(rule: CustomRule, access: Access, trace: Trace) -> bool:
-    if access.operation not in OPERATIONS[rule.access]:
+    if access.operation not in _OPERATIONS[rule.access]:
         return False
     return access_matches(access, rule.path, trace.places.checkouts, trace.places, exact=rule.verdict == "allow")

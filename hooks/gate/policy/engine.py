@@ -1,4 +1,7 @@
-"""From a call to a verdict."""
+"""Decides whether a call is denied, asked about, allowed or left to the host, and words the reason.
+
+The call is first traced, to learn what it would do. Each rule that the trace breaks is a finding.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,43 +21,45 @@ from .rules import RULES
 NO_REFLEXES = Reflexes()
 MAX_TARGET_IN_REASON = 200
 MAX_FURTHER_ASKS = 3
-MAX_SPARED = 20
-
-
-def never(rule: str, target: str) -> bool:
-    return False
+MAX_ASKS_EXCUSED = 20
+Approved = Callable[[str, str], bool]
+"""Given a rule and a target, says whether the user has already approved that ask in this session."""
 
 
 def decide(
     call: Call,
     policy: Policy,
     reflexes: Reflexes = NO_REFLEXES,
-    approved: Callable[[str, str], bool] = never,
+    approved: Approved | None = None,
     session: Session | None = None,
 ) -> Decision:
-    """Never raises. `approved(rule, target)` says whether the user has already approved that ask.
+    """Returns the gate's decision on a call. It never raises.
 
-    Give a `session` only for a call that is about to run, since the repository is then asked how things stand.
+    Give a `session` only for a call that is about to run, since git is then asked whether anything would be lost.
     """
     return decide_traced(trace_call(call), policy, reflexes, approved, session)
 
 
 def decide_traced(
-    trace: Trace, policy: Policy, reflexes: Reflexes, approved: Callable[[str, str], bool], session: Session | None
+    trace: Trace, policy: Policy, reflexes: Reflexes, approved: Approved | None, session: Session | None
 ) -> Decision:
-    decision = _decide(trace, policy, reflexes, approved, session)
-    return Decision(*decision[:4], enforced=policy.mode == "enforce", understood=trace.understood)
+    found = findings(trace, policy, reflexes)
+    if not found:
+        decision = _allow_or_abstain(trace, policy)
+    else:
+        decision = found[0] if found[0].verdict == "deny" else _ask_or_abstain(found, trace, approved, session)
+    return decision._replace(enforced=policy.mode == "enforce", understood=trace.understood)
 
 
-def findings(trace: Trace, policy: Policy, reflexes: Reflexes = NO_REFLEXES) -> list[Decision]:
-    """Every objection to a call, denials first."""
+def findings(trace: Trace, policy: Policy, reflexes: Reflexes) -> list[Decision]:
+    """Returns every objection to a call, with the denials first."""
     trace.budget = Budget(share=0.5)
-    broken: dict[tuple[str, str], None] = {}
+    broken: list[tuple[str, str]] = []
     custom: list[Decision] = []
     try:
-        for finding in _broken_rules(trace, policy, reflexes):
-            broken[finding] = None
-        custom.extend(_custom(trace, policy))
+        # If a limit is reached, the lists keep what was found until then.
+        broken.extend(_broken_rules(trace, policy, reflexes))
+        custom.extend(_custom_findings(trace, policy))
         if trace.lost and policy.applies("files.irreplaceable"):
             from ..effects.irreplaceable import note_losses
 
@@ -62,31 +67,33 @@ def findings(trace: Trace, policy: Policy, reflexes: Reflexes = NO_REFLEXES) -> 
     except Exception:
         # A limit, or a fault of ours, must neither lock the user out nor wave a guarded command through.
         give_up(trace, command_of(trace.call))
-    found = _built_in(trace.findings | broken, policy) + custom
-    return sorted(found, key=lambda finding: finding.verdict != "deny")
+    in_order = sorted(dict.fromkeys([*trace.findings, *broken]), key=lambda finding: list(RULES).index(finding[0]))
+    built_in = [
+        Decision(RULES[rule].verdict, rule, reason_for(rule, target, policy), target)
+        for rule, target in in_order
+        if policy.applies(rule)
+    ]
+    return sorted(built_in + custom, key=lambda finding: finding.verdict != "deny")
 
 
-def signed(rule: str, reason: str) -> str:
+def _labelled(rule: str, reason: str) -> str:
     return f"Hookledger ({rule}): {reason}"
 
 
 def reason_for(rule_id: str, target: str, policy: Policy) -> str:
-    """What the agent and the user are told when a call meets that rule."""
+    """Returns what the agent and the user are told when a call breaks that rule."""
     if custom := next((rule for rule in policy.rules if rule.id == rule_id), None):
         return _custom_reason(custom, target)
-    return _built_in_reason(rule_id, target)
+    rule = RULES[rule_id]
+    way_out = f'The user can turn this rule off with disable = ["{rule_id}"] under [gate] in config.toml.'
+    return _labelled(rule_id, f"This call {rule.what}: {_brief(target)}. {rule.instead} {way_out}")
 
 
 def _custom_reason(rule: CustomRule, target: str) -> str:
-    return signed(rule.id, f"This call matches a rule under [gate]: {_brief(target)}. {rule.reason}".rstrip())
+    return _labelled(rule.id, f"This call matches a rule under [gate]: {_brief(target)}. {rule.reason}".rstrip())
 
 
-def _built_in_reason(name: str, target: str) -> str:
-    way_out = f'The user can turn this rule off with disable = ["{name}"] under [gate] in config.toml.'
-    return signed(name, f"This call {RULES[name].what}: {_brief(target)}. {RULES[name].instead} {way_out}")
-
-
-def _custom(trace: Trace, policy: Policy) -> Iterator[Decision]:
+def _custom_findings(trace: Trace, policy: Policy) -> Iterator[Decision]:
     for rule in policy.rules:
         if rule.verdict != "allow":
             from .custom import matched_targets
@@ -95,18 +102,13 @@ def _custom(trace: Trace, policy: Policy) -> Iterator[Decision]:
                 yield Decision(rule.verdict, rule.id, _custom_reason(rule, target), target)
 
 
-def _decide(
-    trace: Trace, policy: Policy, reflexes: Reflexes, approved: Callable[[str, str], bool], session: Session | None
+def _ask_or_abstain(
+    found: list[Decision], trace: Trace, approved: Approved | None, session: Session | None
 ) -> Decision:
-    found = findings(trace, policy, reflexes)
-    if not found:
-        return _allow_or_abstain(trace, policy)
-    if found[0].verdict == "deny":
-        return found[0]
-    spared = [_why_not_ask(finding, trace, approved, session) for finding in found[:MAX_SPARED]]
-    pending = [finding for finding, why in zip_longest(found, spared) if not why]
+    excuses = [_why_not_ask(finding, trace, approved, session) for finding in found[:MAX_ASKS_EXCUSED]]
+    pending = [finding for finding, excuse in zip_longest(found, excuses) if not excuse]
     if not pending:
-        return Decision("abstain", found[0].rule, spared[0], found[0].target)
+        return Decision("abstain", found[0].rule, excuses[0], found[0].target)
     # One answer runs the whole call, so the question names the rest as well.
     first, *others = pending
     also = [f"{other.rule} ({_brief(other.target)})" for other in others[:MAX_FURTHER_ASKS]]
@@ -115,10 +117,10 @@ def _decide(
     return first._replace(reason=f"{first.reason} Also: {', '.join(also)}.") if also else first
 
 
-def _why_not_ask(finding: Decision, trace: Trace, approved: Callable[[str, str], bool], session: Session | None) -> str:
-    """Where that cannot be found out, asking is safe."""
+def _why_not_ask(finding: Decision, trace: Trace, approved: Approved | None, session: Session | None) -> str:
+    """Returns why the user need not be asked, or "". A check that fails counts as no reason, since asking is safe."""
     with suppress(Exception):
-        if approved(finding.rule, finding.target):
+        if approved and approved(finding.rule, finding.target):
             return "The user already approved this in the session."
     with suppress(Exception):
         if session and (excuse := trace.excuses.get((finding.rule, finding.target))) and excuse(session):
@@ -132,11 +134,14 @@ def _allow_or_abstain(trace: Trace, policy: Policy) -> Decision:
 
         with suppress(Exception):
             if rule := allowing_rule(allowing, trace):
-                return Decision("allow", rule.id, signed(rule.id, rule.reason or "The user's rule allows this call."))
+                return Decision(
+                    "allow", rule.id, _labelled(rule.id, rule.reason or "The user's rule allows this call.")
+                )
     return Decision("abstain")
 
 
 def _broken_rules(trace: Trace, policy: Policy, reflexes: Reflexes) -> Iterator[tuple[str, str]]:
+    """Yields the id and the target of each built-in rule that the call's tool and paths break."""
     if policy.deny_tools:
         from .patterns import tool_matches
 
@@ -165,16 +170,6 @@ def _path_rule(access: Access, places: Places) -> str:
     from .path_rules import broken_rule  # most calls change no path
 
     return broken_rule(access, places)
-
-
-def _built_in(broken: dict[tuple[str, str], None], policy: Policy) -> list[Decision]:
-    if not broken:
-        return []
-    found = []
-    for name, target in sorted(broken, key=lambda finding: list(RULES).index(finding[0])):
-        if policy.applies(name):
-            found.append(Decision(RULES[name].verdict, name, _built_in_reason(name, target), target))
-    return found
 
 
 def _brief(target: str) -> str:

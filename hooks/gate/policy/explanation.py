@@ -1,7 +1,4 @@
-"""What the gate would say about a call, and which rules it holds, for a person to read."""
-
-from collections.abc import Sequence
-from functools import partial
+"""Gathers the data for `policy check`, which explains the verdict on a call, and for `policy rules`."""
 
 from ....events.system.home import Home
 from ....events.system.text import Json
@@ -12,17 +9,17 @@ from ..effects.tools import trace_call
 from ..model import Policy, Session
 from ..paths.comparing import shown
 from .engine import decide, findings
-from .loading import reflexes_for
-from .replay import Candidate, candidate_policy
+from .loading import PolicyFile, load_policy, reflexes_for
 from .rules import RULES
 
 
-def check_call(home: Home, context: Json, cwd: str, tool: str, tool_input: Json, candidate: Candidate) -> Json:
+def check_call(home: Home, context: Json, cwd: str, tool: str, tool_input: Json, candidate: PolicyFile | None) -> Json:
     """Judges a call as a hook with this context would. Nothing is run or recorded."""
     call = call_in_context(tool, tool_input, cwd, context, home)._replace(
-        added_folders=partial(folders_in_settings, context)
+        # No host is running, so the only added folders are those in the hosts' settings.
+        added_folders=lambda: [folder for host in HOSTS for folder in host.added_folders(context, {}, lambda _: ())]
     )
-    policy = candidate_policy(home, call.project, candidate)
+    policy = load_policy(home, call.project, candidate)
     reflexes, problem = reflexes_for(home, context)
     trace = trace_call(call)
     return {
@@ -37,11 +34,6 @@ def check_call(home: Home, context: Json, cwd: str, tool: str, tool_input: Json,
         "policy": policy.digest,
         "problems": [*policy.problems, *filter(None, [problem])],
     }
-
-
-def folders_in_settings(context: Json) -> Sequence[str]:
-    """The added folders that are known without a running host."""
-    return [folder for host in HOSTS for folder in host.added_folders(context, {}, lambda type: ())]
 
 
 def describe_policy(policy: Policy) -> Json:

@@ -1,79 +1,85 @@
-"""The policy in force: the user's settings, tightened by the project's."""
+"""Loads the policy in force, which is the user's `[gate]` settings tightened by the project's, and its reflexes."""
 
 import json
 import os
 from functools import partial
 from hashlib import sha256
-from typing import Any
+from typing import NamedTuple
 
 from ....events.config.file_cache import read_cached
 from ....events.config.shapes import build
+from ....events.system.errors import FileError, LedgerError
+from ....events.system.files import read_bytes
 from ....events.system.home import Home
-from ....events.system.text import Json
+from ....events.system.text import Json, decode_text
 from ...brain import find_workspace
 from ...brain.reflexes import read_reflexes
-from ..model import PROJECT_FILE, CustomRule, Policy, Reflexes
+from ..model import PROJECT_FILE, Policy, Reflexes
 
 
-def load_policy(home: Home, project: str) -> Policy:
-    """A broken file is reported in `problems`, and its last good content stays in force."""
-    return merge_policy(read_user_layer(home), read_project_layer(home, project))
+class PolicyFile(NamedTuple):
+    """A file's last good settings, and what is wrong with the file now."""
+
+    path: str
+    settings: Json | None
+    problem: str = ""
 
 
-Layer = tuple[str, dict[str, Any] | None, str]
-"""A file's path, its last good settings, and what is wrong with it now."""
+def load_policy(home: Home, project: str, candidate: PolicyFile | None = None) -> Policy:
+    """Returns the policy for a project. A broken file is named in `problems`, and its last good content applies.
+
+    A `candidate` takes the place of the user's settings or, if it is named like one, of the project's file.
+    """
+    files = [candidate if candidate and not _is_projects(candidate.path) else _read(home, home.config, "gate")]
+    if candidate and _is_projects(candidate.path):
+        files.append(candidate)
+    elif project:
+        files.append(_read(home, os.path.join(project, PROJECT_FILE), "project-gate"))
+    return merge_policy(*files)
 
 
-def read_user_layer(home: Home) -> Layer:
-    parsed = read_cached(home, home.config, "gate", _parse)
-    return home.config, parsed.value, parsed.problem
+def read_candidate(path: str | None) -> PolicyFile | None:
+    """Reads the file that `--policy` names, if any. Unlike a file that is in force, a broken one is an error."""
+    try:
+        return None if path is None else PolicyFile(path, _parse(path, decode_text(read_bytes(path))))
+    except (OSError, FileError) as error:
+        raise LedgerError(f"{path}: {getattr(error, 'strerror', error)}") from None
 
 
-def read_project_layer(home: Home, project: str) -> Layer:
-    if not project:
-        return "", None, ""
-    path = os.path.join(project, PROJECT_FILE)
-    parsed = read_cached(home, path, "project-gate", partial(_parse, is_projects=True))
-    return path, parsed.value, parsed.problem
-
-
-def merge_policy(*layers: Layer) -> Policy:
-    """Later layers add to earlier ones. Whatever would loosen was left out when a project's file was parsed."""
-    settings: dict[str, Any] = {"profile": "default", "mode": "enforce", "deny_tools": [], "disable": [], "rules": []}
+def merge_policy(*files: PolicyFile) -> Policy:
+    """Adds each file's settings to those before it. What would loosen them was dropped when a project's was parsed."""
+    settings: Json = {"profile": "default", "mode": "enforce", "deny_tools": [], "disable": [], "rules": []}
     problems: list[str] = []
-    sources: list[str] = []
-    for path, layer, problem in layers:
+    for path, stated, problem in files:
         if problem:
             problems.append(problem)
-        if not layer:
-            continue
-        sources.append(path)
-        for key, value in layer.items():
+        for key, value in (stated or {}).items():
             if key == "ignored":
                 problems.extend(f"{path}: {note}" for note in value)
             else:
                 settings[key] = settings[key] + value if isinstance(value, list) else value
-    return Policy(
-        sha256(json.dumps(settings).encode()).hexdigest(),
-        tuple(problems),
-        tuple(sources),
-        settings["profile"],
-        settings["mode"],
-        tuple(settings["deny_tools"]),
-        tuple(settings["disable"]),
-        tuple(build(CustomRule, rule) for rule in settings["rules"]),
-    )
+    digest, sources = sha256(json.dumps(settings).encode()).hexdigest(), [file.path for file in files if file.settings]
+    return build(Policy, {**settings, "digest": digest, "problems": problems, "sources": sources})
 
 
 def reflexes_for(home: Home, context: Json) -> tuple[Reflexes, str]:
-    """The reflexes in force for a hook's capture context, and what is wrong with their file, if anything."""
+    """Returns the reflexes of the Brain workspace that a hook ran in, and what is wrong with their file."""
     if not (workspace := find_workspace(context)):
         return Reflexes(), ""
     patterns, problem = read_reflexes(home, workspace, context.get("worktree", ""))
     return Reflexes(workspace, *patterns), problem
 
 
-def _parse(text: str, *, is_projects: bool = False) -> dict[str, Any]:
-    from .policy_file import parse_project_policy, parse_user_policy  # with tomllib and pydantic
+def _is_projects(path: str) -> bool:
+    return os.path.basename(path) == PROJECT_FILE
 
-    return parse_project_policy(text) if is_projects else parse_user_policy(text)
+
+def _read(home: Home, path: str, cache_name: str) -> PolicyFile:
+    parsed = read_cached(home, path, cache_name, partial(_parse, path))
+    return PolicyFile(path, parsed.value, parsed.problem)
+
+
+def _parse(path: str, text: str) -> Json:
+    from .policy_file import parse_project_policy, parse_user_policy  # slow to import, and seldom needed
+
+    return parse_project_policy(text) if _is_projects(path) else parse_user_policy(text)

@@ -1,4 +1,4 @@
-"""The built-in rule, if any, that one change to one path breaks."""
+"""Finds the built-in rule, if any, that a call would break by deleting or writing a path or changing its mode."""
 
 import os
 import posixpath
@@ -12,10 +12,11 @@ from ..paths.places import Places
 GIT_HISTORY = ("objects", "refs", "logs", "HEAD", "packed-refs", "index", "config", "modules")
 """The parts of `.git` whose loss breaks a repository, unlike a stale lock, a hook or one branch's ref."""
 HOST_SETTINGS = sorted({name for host in HOSTS if host.folder_variable for name in host.settings_files.values()})
-"""In a host's folder that may have been moved."""
+"""The settings files within a host's folder, for hosts that let the user move that folder."""
 HOOK_SETTINGS = sorted(
     {posixpath.normpath(f"{host.folder}/{name}") for host in HOSTS for name in host.settings_files.values()}
 )
+"""The same files for every host, relative to a project or the home folder."""
 SETTINGS_FILES = (*HOST_SETTINGS, *HOOK_SETTINGS, PROJECT_FILE)
 MOUNT_FOLDERS = ("/home", "/Users", "/mnt", "/media", "/Volumes")
 
@@ -31,10 +32,10 @@ def broken_rule(access: Access, places: Places) -> str:
 
 
 def leaves_project(access: Access, places: Places) -> bool:
-    """What the strict profile denies."""
+    """True if the path is outside the project, which the strict profile denies."""
     zone = places.zone(access.real)
     if zone == "outside" and access.operation == "mention":
-        # `--url /api/v1` starts in no folder that a machine has.
+        # In `--url /api/v1` the value is not a path, since the machine has no folder /api.
         top = "/" + access.real.split("/")[1]
         return top in MOUNT_FOLDERS or within(places.call.project, top) or os.path.lexists(top)
     return zone not in ("project", "stream", "host")
@@ -59,7 +60,7 @@ def _deleting(access: Access, places: Places) -> str:
         return "delete.project"
     if rule := _changing_settings(access, places):
         return rule
-    # Starting the host in the home folder does not make its every folder the project's.
+    # If the host was started in the home folder, a folder such as ~/Documents still does not count as the project.
     if access.recursive and whole.rpartition("/")[0] == places.home and places.home in places.checkouts:
         return "delete.outside"
     # Other programs keep their files in the temp folder too.
@@ -109,15 +110,17 @@ def _changing_permissions(access: Access, places: Places) -> str:
 
 
 def _changing_settings(access: Access, places: Places) -> str:
-    """Only files that a host really reads for this project: a fixture's or a scratch clone's are ordinary."""
-    sweeps = access.operation == "delete" and access.recursive
-    if not sweeps and not any(has_glob(path) or path.endswith(SETTINGS_FILES) for path in (access.path, access.real)):
+    """Returns the rule for changing hook or gate settings. Copies in a test fixture or another clone do not count."""
+    deletes_tree = access.operation == "delete" and access.recursive
+    if not deletes_tree and not any(
+        has_glob(path) or path.endswith(SETTINGS_FILES) for path in (access.path, access.real)
+    ):
         return ""
     roots = [root for root in (*places.checkouts, places.start) if root]
     hooks = [f"{root}/{name}" for root in (*roots, places.home) for name in HOOK_SETTINGS]
     hooks += [f"{folder}/{name}" for folder in places.host_folders for name in HOST_SETTINGS]
     for rule, files in (("settings.hooks", hooks), ("settings.policy", [f"{root}/{PROJECT_FILE}" for root in roots])):
         for path in {access.path, access.real}:
-            if any(covers(path, file) and (sweeps or path.count("/") == file.count("/")) for file in files):
+            if any(covers(path, file) and (deletes_tree or path.count("/") == file.count("/")) for file in files):
                 return rule
     return ""

@@ -1,6 +1,5 @@
-"""Patterns that people write: for paths, for commands and for tools. None can take exponential time."""
+"""Matches paths, commands and tools against the patterns in rules and reflexes. No match can take exponential time."""
 
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Literal
 from unicodedata import category, normalize
@@ -11,7 +10,7 @@ from ..paths.places import Places
 
 
 def as_seen(text: str, form: Literal["NFC", "NFKC"] = "NFC") -> str:
-    """One spelling for what looks the same: macOS stores accents apart, and web pages have spaces of their own."""
+    """Gives one spelling to texts that look alike. macOS stores accents apart, and pasted text may have odd spaces."""
     if text.isascii():
         return text
     kinds = {letter: category(letter) for letter in set(text)}
@@ -24,8 +23,8 @@ def tool_name(written: str) -> str:
 
 
 def tool_matches(tool: str, pattern: str) -> bool:
-    """Cursor may not say which server an MCP tool belongs to; its own name then decides."""
     tool, pattern = tool_name(tool), tool_name(pattern)
+    # Cursor may not say which server an MCP tool belongs to. The tool's own name then decides.
     if tool.startswith("mcp__unknown__") and pattern.startswith("mcp__"):
         own_name = pattern.rpartition("__")[2]
         if own_name.strip("*") and fnmatchcase(tool.removeprefix("mcp__unknown__"), own_name):
@@ -37,35 +36,31 @@ def tool_matches(tool: str, pattern: str) -> bool:
 
 
 def command_contains(words: list[str], pattern: str) -> bool:
-    """The same program, and each further word of the pattern somewhere among its arguments."""
+    """True if the command runs the pattern's program, with the pattern's other words among its arguments."""
     program, *wanted = as_seen(pattern).split() or [pattern]
     run = as_seen(words[0])
-    if not (fnmatchcase(base_name(run), program) or fnmatchcase(_plain(run), _plain(program))):
+    if not (fnmatchcase(base_name(run), program) or fnmatchcase(run.removeprefix("./"), program.removeprefix("./"))):
         return False
     arguments = [as_seen(word) for word in words[1:]]
-    return all(any(_word_matches(word, each) for word in arguments) for each in wanted)
+    return all(any(_word_matches(word, required) for word in arguments) for required in wanted)
 
 
 def command_starts_with(words: list[str], pattern: str) -> bool:
-    """Word for word from the first: what an allow rule needs, since a stray option can change everything."""
+    """True if the command begins with the pattern's words. Allow rules need this, as one option can change it all."""
     wanted = pattern.split()
     return len(words) >= len(wanted) and all(map(fnmatchcase, words, wanted))
-
-
-def _plain(program: str) -> str:
-    return program.removeprefix("./")
 
 
 def _word_matches(word: str, wanted: str) -> bool:
     if fnmatchcase(word, wanted) or (wanted.startswith("--") and word.startswith(wanted + "=")):
         return True
-    # -rf holds -f, and is -fr.
+    # Short options may be joined in any order, so -rf matches both -f and -fr.
     clusters = all(text[:1] == "-" and text[1:].isalpha() and len(text) <= 5 for text in (word, wanted))
     return clusters and set(wanted) <= set(word)
 
 
 def wildcard_matches(text: str, pattern: str) -> bool:
-    """The whole of `text`, where only `*` is special."""
+    """True if the whole text matches a pattern that has a `*`. No other character is special."""
     first, *middle, last = pattern.split("*")
     if not text.startswith(first):
         return False
@@ -79,9 +74,10 @@ def wildcard_matches(text: str, pattern: str) -> bool:
 
 
 def access_matches(access: Access, pattern: str, roots: list[str], places: Places, *, exact: bool = False) -> bool:
-    """`pattern` is relative to any of `roots`, or starts with `~/` or `/`. Without a slash it matches at any depth.
+    """True if the access touches a path that the pattern names.
 
-    An approval must be `exact`, since a name that only looks the same may be another file's.
+    The pattern is relative to any of `roots`, or starts with `~/` or `/`. Without a slash it matches at any depth.
+    An allow rule must be `exact`, since a name that only looks the same may be another file's.
     """
     pattern = pattern if exact else as_seen(pattern).strip()
     pattern = portable(pattern).replace("\\", "/").removeprefix("./")
@@ -93,28 +89,22 @@ def access_matches(access: Access, pattern: str, roots: list[str], places: Place
     globs = [glob if exact else glob.strip() or glob for glob in pattern.split("/") if glob]
     if not globs:
         return False
-    sweeps = access.recursive and access.operation == "delete"
-    for path in _spellings(access, places):
+    deletes_tree = access.recursive and access.operation == "delete"
+    for path in {access.path, access.real, *(places.matches(access.real) if has_glob(access.real) else ())}:
         for root in roots:
             if within(path, root):
                 below = path[len(root) :]
                 names = [name if exact else as_seen(name).strip() or name for name in below.split("/") if name]
-                if _path_matches(names, globs if anchored else ["**", *globs], sweeps and anchored):
+                if _path_matches(names, globs if anchored else ["**", *globs], deletes_tree and anchored):
                     return True
     return False
 
 
-def _spellings(access: Access, places: Places) -> Iterator[str]:
-    yield from {access.path, access.real}
-    if has_glob(access.real):
-        yield from places.matches(access.real)
-
-
-def _path_matches(names: list[str], globs: list[str], sweeps: bool) -> bool:
-    """Whether the pattern matches the path or a folder above it; if `sweeps`, or surely something under it."""
+def _path_matches(names: list[str], globs: list[str], deletes_tree: bool) -> bool:
+    """True if the globs match the path or a folder above it, or with `deletes_tree`, something that lies under it."""
     reached = {0}
     for index, glob in enumerate(globs):
-        if sweeps and len(names) in reached and "**" not in globs[:index] and index:
+        if deletes_tree and len(names) in reached and "**" not in globs[:index] and index:
             return True
         if glob == "**":
             reached = set(range(min(reached), len(names) + 1))
@@ -126,5 +116,5 @@ def _path_matches(names: list[str], globs: list[str], sweeps: bool) -> bool:
 
 
 def _overlap(name: str, glob: str) -> bool:
-    # The call's own name may be a glob too: `.env*` aims at `.env`, where a bare `*` aims at nothing in particular.
+    # The call's name may be a glob too. `.env*` counts as naming `.env`, but a bare `*` names nothing in particular.
     return name == glob or fnmatchcase(name, glob) or (not has_glob(name[0]) and name_matches(glob, name))

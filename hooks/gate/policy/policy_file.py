@@ -1,4 +1,7 @@
-"""Validation of a `[gate]` table. Loads pydantic, so it runs only when a file has changed."""
+"""Parses and checks the `[gate]` table of the user's settings or of a project's `.hookledger.toml`.
+
+This loads pydantic, so a hook imports it only when one of those files has changed.
+"""
 
 import difflib
 import re
@@ -12,7 +15,7 @@ from ....events.config.tables import Mistakes, Table
 from ....events.config.validation import line_of, parse_toml
 from ....events.shell.limits import TooComplex
 from ....events.system.errors import FileError
-from ..effects.tools import COMMAND_TOOLS, trace_call
+from ..effects.tools import trace_call
 from ..model import Call, CustomRule
 from .custom import allowing_rule, matched_targets
 from .patterns import tool_name
@@ -35,21 +38,21 @@ class GateSettings(NamedTuple):
 
 
 def parse_user_policy(text: str) -> dict[str, Any]:
-    """The settings that the file states, as JSON data."""
+    """Returns the settings that the file states, with warnings under the key "ignored". Raises FileError."""
     document = parse_toml(text)
     for key in document:
         if key in GateSettings._fields or (key != "gate" and key.lower() == "gate"):
             raise FileError(f"{key} is misplaced: the gate's settings go under [gate]", line_of(text, [key]))
     settings: dict[str, Any] = Table("gate", GateSettings, _mistakes).parse(text) or {}
-    if idle := list(islice(_without_effect(document, settings), MAX_NOTES)):
-        settings["ignored"] = [f"line {line_of(text, keys)}: {problem}" for keys, problem in idle]
-    if "rules" in settings:  # turned off here, so that a project's rule of the same name stays on
+    if ineffective := list(islice(_without_effect(document, settings), MAX_NOTES)):
+        settings["ignored"] = [f"line {line_of(text, keys)}: {problem}" for keys, problem in ineffective]
+    if "rules" in settings:  # disabled rules are dropped here, so that a project's rule with the same id stays on
         settings["rules"] = [rule for rule in settings["rules"] if rule["id"] not in settings.get("disable", ())]
     return settings
 
 
 def _without_effect(document: dict[str, Any], settings: dict[str, Any]) -> Iterator[tuple[list[str | int], str]]:
-    """What was meant as a rule and can never apply. It is reported, and the rest of the file stays in force."""
+    """Finds what was meant as a rule but can never apply, such as a table called [gates]."""
     for key, value in document.items():
         if key in FEATURE_TABLES or key in Settings._fields:
             continue
@@ -84,7 +87,7 @@ def _mistakes(settings: GateSettings) -> Mistakes:
 
 
 def parse_project_policy(text: str) -> dict[str, Any]:
-    """Whatever would loosen the gate is left out and reported; the rest of the file applies."""
+    """Parses a project's file. Whatever would loosen the gate is left out with a warning, and the rest applies."""
     settings = parse_user_policy(text)
     loosening: list[tuple[str, list[str | int]]] = []
     if settings.get("profile") == "default":
@@ -108,7 +111,7 @@ def parse_project_policy(text: str) -> dict[str, Any]:
 
 
 def _mistake_in(rule: CustomRule, earlier: list[str]) -> tuple[str, str] | None:
-    """The key at fault, and what is wrong with it."""
+    """Returns the key at fault and what is wrong with it, or None. `earlier` are the ids of the rules above."""
     if not rule.id.strip() or rule.id in RULES or rule.id in earlier:
         return "id", "each rule needs an id of its own"
     if not (rule.command or rule.tool or rule.path):
@@ -143,11 +146,11 @@ def _failed_example(rule: CustomRule, deadline: float) -> tuple[str, str] | None
 
 
 def _matches(rule: CustomRule, example: str) -> bool:
-    """An example is a command if the rule has one, or else a path if it has one, or else a tool's name."""
+    """Tries the rule on an example, which is a command, a path or a tool's name, whichever the rule has first."""
     tool_input: dict[str, Any] = {}
     tool = example
     if rule.command:
-        tool, tool_input = COMMAND_TOOLS[0], {"command": example}
+        tool, tool_input = "Bash", {"command": example}
     elif rule.path:
         tool, tool_input = "Read" if rule.access == "read" else "Write", {"file_path": example}
     if tool_input:

@@ -1,4 +1,8 @@
-"""Enforcement of a Brain workspace's reflexes."""
+"""Checks a call against the reflexes of a Brain workspace.
+
+Sensory reflexes name paths that may not be read, motor ones paths that may not be changed, and inhibitions name
+commands or MCP calls that may not run.
+"""
 
 import json
 from collections.abc import Iterator
@@ -7,6 +11,7 @@ from itertools import chain
 from ..effects.tools import command_of
 from ..effects.trace import Trace
 from ..model import Reflexes
+from ..paths.access import CHANGES
 from ..paths.comparing import portable, shown
 from .patterns import access_matches, as_seen, wildcard_matches
 from .searches import reached_by_searches
@@ -16,9 +21,9 @@ def reflex_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str
     if reflexes.sensory or reflexes.motor:
         yield from _path_findings(trace, reflexes)
     if reflexes.inhibition:
-        texts = [_squeezed(text) for text in _inhibitable_texts(trace)]
+        texts = [_normalized(text) for text in _inhibitable_texts(trace)]
         for pattern in reflexes.inhibition:
-            wanted = _squeezed(pattern)
+            wanted = _normalized(pattern)
             if wanted and any(wildcard_matches(text, wanted) if "*" in wanted else wanted in text for text in texts):
                 yield "reflex.inhibition", pattern
 
@@ -26,7 +31,7 @@ def reflex_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str
 def _path_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str]]:
     root = portable(reflexes.root or trace.call.project)
     roots = [root.rstrip("/") or "/", trace.places.resolve(root)]
-    # `ls secrets` shows names only, but a search tool pointed there is a search.
+    # The command `ls secrets` may list a protected folder, but a tool such as Glob may not.
     sensed = ("read", "mention") if trace.commands else ("read", "list")
     accesses = trace.each_access()
     if trace.searches and reflexes.sensory:
@@ -34,7 +39,7 @@ def _path_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str]
     for access in accesses:
         if access.operation in sensed:
             rule, patterns = "reflex.sensory", reflexes.sensory
-        elif access.operation in ("write", "delete", "chmod"):
+        elif access.operation in CHANGES:
             rule, patterns = "reflex.motor", reflexes.motor
         else:
             continue
@@ -62,5 +67,5 @@ def _strings_in(value: object) -> Iterator[str]:
             pending.extend(item.values() if isinstance(item, dict) else item)
 
 
-def _squeezed(text: str) -> str:
+def _normalized(text: str) -> str:
     return " ".join(as_seen(text).casefold().split())

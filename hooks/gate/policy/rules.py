@@ -1,4 +1,4 @@
-"""The built-in rules. Earlier ones are reported first when a call breaks several."""
+"""Lists the built-in rules, each with its verdict and its words. Of several that a call breaks, the first is named."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Which protected files a search through a whole tree would show."""
+"""Walks the folders that a search such as `grep -r` would read, to find files that a sensory reflex protects."""
 
 import os
 from collections.abc import Iterator
@@ -15,18 +15,18 @@ from ..paths.comparing import base_name, has_glob, tidy
 from .patterns import as_seen
 
 MAX_FOLDERS = 200
-"""Looked into for one call, nearest first."""
-NOT_THE_PROJECTS_OWN = (".git", "node_modules", ".venv", "venv", "__pycache__")
+"""The most folders that are listed for one call. The nearest come first."""
+_SKIPPED_FOLDERS = (".git", "node_modules", ".venv", "venv", "__pycache__")
 
 
 def reached_by_searches(trace: Trace, patterns: tuple[str, ...]) -> Iterator[Access]:
-    """Files that a search would open, and that have a name which one of `patterns` could be about."""
-    wanted = [base_name(as_seen(one).replace("\\", "/").rstrip("/").removesuffix("/**")) for one in patterns]
+    """Yields the files that the call's searches would open, and whose name or folder ends one of the patterns."""
+    wanted = [base_name(as_seen(glob).replace("\\", "/").rstrip("/").removesuffix("/**")) for glob in patterns]
     remaining = MAX_FOLDERS
-    for root, selected, skipped, ignores in trace.searches:
+    for root, selected, skipped, obeys_gitignore in trace.searches:
         if not root.startswith("/"):
             continue
-        skipped = [_name_glob(glob) for glob in (*skipped, *(_ignored(trace) if ignores else ()))]
+        skipped = [_name_glob(glob) for glob in (*skipped, *(_ignored(trace) if obeys_gitignore else ()))]
         selected = [_name_glob(glob) for glob in selected] or ["*"]
         roots = trace.places.matches(tidy(root)) if has_glob(root) else [tidy(root)]
         pending = [(folder, any(fnmatchcase(as_seen(base_name(folder)), glob) for glob in wanted)) for folder in roots]
@@ -55,19 +55,19 @@ def _matching_any(names: list[str], globs: list[str]) -> set[str]:
 
 
 def _entries(folder: str) -> tuple[list[str], list[str]]:
-    """Files and folders. Searches do not follow the links that they meet."""
+    """Returns the names of the folder's files and subfolders. Links are left out, since searches do not follow them."""
     files, folders = [], []
     with suppress(OSError, ValueError), os.scandir(folder) as entries:
         for entry in entries:
             if entry.is_file(follow_symlinks=False):
                 files.append(entry.name)
-            elif entry.is_dir(follow_symlinks=False) and entry.name not in NOT_THE_PROJECTS_OWN:
+            elif entry.is_dir(follow_symlinks=False) and entry.name not in _SKIPPED_FOLDERS:
                 folders.append(entry.name)
     return files, sorted(folders)
 
 
 def _ignored(trace: Trace) -> list[str]:
-    """The lines of the checkout's own .gitignore, each taken to apply at any depth."""
+    """Returns the patterns of the checkout's top .gitignore, which are taken to apply at any depth."""
     try:
         text = searchable_text(read_bytes(f"{trace.call.worktree or trace.call.project}/.gitignore"))
     except (OSError, FileError):

@@ -1,4 +1,4 @@
-"""Claude Code allow rules for what the user keeps approving."""
+"""Proposes Claude Code allow rules, such as `Bash(npm test)`, for calls that the user keeps approving by hand."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -10,6 +10,7 @@ from ..effects.programs.run import SCRIPT_RUNNERS
 from ..effects.risks import risks
 from ..effects.tools import FORBIDDEN_GRAPH_TOOLS, MCP_COMMAND_TOOLS, MCP_FILE_TOOLS, command_of, trace_call
 from ..effects.trace import Trace
+from ..paths.access import CHANGES
 from .engine import findings
 from .patterns import command_contains, command_starts_with
 from .replay import PastCall
@@ -25,7 +26,7 @@ MAX_EXAMPLES = 3
 
 
 def suggest_rules(history: Iterable[PastCall], at_least: int = 3) -> list[Json]:
-    """Most approved first. One refusal, by the user or by the gate, rules out every rule that would cover it."""
+    """Returns the rules, most approved first. None covers a call that the user refused or the gate objects to."""
     approvals: dict[tuple[str, str], list[str]] = defaultdict(list)
     ruled_out: set[str] = set()
     for past in history:
@@ -46,6 +47,7 @@ def suggest_rules(history: Iterable[PastCall], at_least: int = 3) -> list[Json]:
 
 
 def _covering_rules(trace: Trace) -> set[str]:
+    """Returns the allow rules that would let this call run: its exact command, and any safe wildcard."""
     call = trace.call
     if call.tool == "Bash":
         prefixes = (
@@ -65,12 +67,12 @@ def _covering_rules(trace: Trace) -> set[str]:
 
 
 def _is_plain(text: str) -> bool:
-    """With nothing that the host would read as a wildcard or a second command, and nothing redacted."""
+    """True if nothing in the text is redacted, or would be read by the host as a wildcard or a second command."""
     return bool(text) and all(character.isalnum() or character in " -_./:=@,+" for character in text)
 
 
 def _is_safe(rule: str, trace: Trace, past: PastCall) -> bool:
-    """Whether the calls that the rule would cover, beyond this one, are sure to pass the gate too."""
+    """True if the calls that the rule would cover, beyond this one, are sure to pass the gate too."""
     stopping = [custom for custom in past.policy.rules if custom.verdict != "allow"]
     command = command_of(past.call).strip()
     if past.call.tool != "Bash":
@@ -79,7 +81,7 @@ def _is_safe(rule: str, trace: Trace, past: PastCall) -> bool:
         return not judged_by_input and not (past.reflexes.inhibition and rule.startswith("mcp__"))
     if rule == f"Bash({command})":
         # What a relative path changes depends on the folder, which a host rule does not fix.
-        changes_files = any(access.operation in ("write", "delete", "chmod") for access in trace.accesses)
+        changes_files = any(access.operation in CHANGES for access in trace.accesses)
         return (
             _is_plain(command) and trace.understood and not changes_files and set(risks(past.call)) <= TOLERATED_RISKS
         )
@@ -94,7 +96,7 @@ def _is_safe(rule: str, trace: Trace, past: PastCall) -> bool:
 
 
 def _narrowest(approvals: dict[tuple[str, str], list[str]]) -> dict[tuple[str, str], list[str]]:
-    """An exact rule wins if it covers all that a wildcard does; otherwise the wildcard stands for it."""
+    """Drops a wildcard if one exact rule covers all its approvals, and otherwise drops the exact rules under it."""
     kept = dict(approvals)
     for (project, rule), subjects in approvals.items():
         if rule.endswith(" *)"):

@@ -63,7 +63,7 @@ def comparable(value):
 def test_duckdb_reads_back_every_value_of_a_view(views, tmp_path, view, monkeypatch):
     monkeypatch.setattr(parquet, "ROWS_AT_A_TIME", 7)
     parquet.write(views, Request(EVERYTHING, view, str(tmp_path / "out")))
-    wanted, found = rows_of(views, view, EVERYTHING), query(tmp_path / "out")
+    wanted, found = list(rows_of(views, view, EVERYTHING)), query(tmp_path / "out")
     names = {name for row in wanted for name in row}
     assert len(found) == len(wanted) > 0
     read = [{name: comparable(row[name]) for name in names} for row in found]
@@ -186,7 +186,7 @@ def test_recorded_text_goes_into_traces_only_when_asked(views, tmp_path, monkeyp
 
 def test_traces_are_the_same_whatever_the_line_length_or_the_tracing_environment(views, tmp_path, monkeypatch):
     first = traces(views, tmp_path)
-    monkeypatch.setattr(otlp, "_SPANS_ON_A_LINE", 3000)
+    monkeypatch.setattr(otlp, "_BYTES_ON_A_LINE", 3000)
     monkeypatch.setenv("OTEL_TRACES_SAMPLER", "always_off")
     monkeypatch.setenv("OTEL_ATTRIBUTE_COUNT_LIMIT", "2")
     monkeypatch.setenv("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", "2")
