@@ -36,8 +36,8 @@ MODULES = {
     "policy.command": "policy",
     "consciousness": "consciousness trigger-dream status",
     "identity": "session",
-    "vitals.command": "vitals",
-    "outbox.command": "outbox",
+    "vitals": "vitals",
+    "outbox": "outbox",
     "menu.command": "menu",
     "team": "push team",
 }

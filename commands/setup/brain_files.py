@@ -1,28 +1,11 @@
-"""The working `_brain_v1/` that `init --brain` scaffolds."""
-
-import os
+"""Plans the files of `init --brain`: those core files of `_brain_v1/` that are not there yet."""
 
 from ...hooks.brain import FOLDER
-from ...hooks.brain.formats import parse_scope
-from ...hooks.brain.workspace import CORE_FILES, VITALS, writable_path
+from ...hooks.brain.refreshing import missing_core_files
+from ...hooks.brain.workspace import writable_path
 from ..file_changes import Change
-from ..vitals.refresh import template, with_counts
-from ..vitals.scan import Counts, count_markdown
 
 
 def plan_brain_files(project: str) -> list[Change]:
-    """Only the core files that are not there yet."""
-    absent = [name for name in CORE_FILES if not os.path.lexists(os.path.join(project, FOLDER, name))]
-    contents = {name: template(name) for name in absent}
-    paths = {name: writable_path(project, f"{FOLDER}/{name}") for name in absent}
-    if VITALS in contents:
-        contents[VITALS] = _first_vitals(project, [contents[name] for name in absent if name.endswith(".md")])
-    return [Change(paths[name], None, contents[name], "brain") for name in absent]
-
-
-def _first_vitals(project: str, new_pages: list[bytes]) -> bytes:
-    text = template(VITALS).decode()
-    counts = count_markdown(project, parse_scope(text)[0]) if os.path.isdir(os.path.join(project, FOLDER)) else Counts()
-    for page in new_pages:
-        counts = counts.plus(page)
-    return with_counts(text, counts).encode()
+    files = missing_core_files(project).items()
+    return [Change(writable_path(project, f"{FOLDER}/{name}"), None, content, "brain") for name, content in files]

@@ -1,4 +1,7 @@
-"""Finds and reads a project's Brain workspace. The status line loads this file, so it imports next to nothing."""
+"""Finds and reads a project's Brain workspace, the folder `_brain_v1/` with its reflexes and vitals.
+
+The status line loads this file, so it imports next to nothing.
+"""
 
 import os
 
@@ -7,7 +10,7 @@ KINDS = ("sensory", "motor", "inhibition")
 
 
 def find_workspace(context: dict[str, str]) -> str:
-    """The folder that holds the brain, or an empty string: the start folder or the worktree, whichever is nearer."""
+    """Returns the start folder or the worktree, whichever holds a brain and is nearer, or else an empty string."""
     start, worktree = str(context.get("start", "")), str(context.get("worktree", ""))
     nearest_first = (start, worktree) if start.startswith(f"{worktree}{os.sep}") else (worktree, start)
     for folder in dict.fromkeys(nearest_first):
@@ -17,7 +20,7 @@ def find_workspace(context: dict[str, str]) -> str:
 
 
 def brain_places(folder: str) -> list[str]:
-    """Everywhere that a brain for this folder could be."""
+    """Returns every path at which a brain for this folder could be."""
     places = [os.path.join(folder, FOLDER)]
     while folder != (folder := os.path.dirname(folder)):
         places.append(os.path.join(folder, FOLDER))

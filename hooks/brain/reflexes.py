@@ -1,4 +1,4 @@
-"""Loads the reflexes for the gate. This is all of the brain that a blocking hook needs."""
+"""Loads a brain's reflexes, the patterns that the gate denies. This is all of the brain that a blocking hook needs."""
 
 import os
 
@@ -26,7 +26,7 @@ def _parse(text: str) -> Json:
 
 
 def read_reflexes(home: Home, workspace: str, worktree: str) -> tuple[tuple[Patterns, Patterns, Patterns], str]:
-    """Sensory, motor and inhibition patterns, and what is wrong with their file, if anything."""
+    """Returns the sensory, motor and inhibition patterns, and what is wrong with their file, if anything."""
     parsed = read_homeostasis(home, workspace)
     sensory, motor, inhibition = (tuple((parsed.value or {}).get(name, ())) for name in KINDS)
     if worktree and not f"{workspace}{os.sep}".startswith(f"{worktree}{os.sep}"):
@@ -37,5 +37,5 @@ def read_reflexes(home: Home, workspace: str, worktree: str) -> tuple[tuple[Patt
 
 def _also_under(folder: str, patterns: Patterns) -> Patterns:
     literal = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in folder)
-    inside = (one.removeprefix("./") if "/" in one.rstrip("/") else f"**/{one}" for one in patterns)
-    return (*patterns, *(f"{literal}/{one}" for one in inside))
+    inside = (pattern.removeprefix("./") if "/" in pattern.rstrip("/") else f"**/{pattern}" for pattern in patterns)
+    return (*patterns, *(f"{literal}/{pattern}" for pattern in inside))

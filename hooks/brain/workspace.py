@@ -1,4 +1,4 @@
-"""Reads a workspace's brain. The YAML parser loads only when a file has changed."""
+"""Reads a workspace's brain through the cache of validated files, so that the parser loads only after a change."""
 
 import os
 import sqlite3
@@ -37,7 +37,7 @@ class BrainSettings(NamedTuple):
 
 
 def read_core_files(home: Home) -> tuple[list[str], str]:
-    """Their paths from the workspace, and what is wrong with the `[brain]` table, if anything."""
+    """Returns the core files' paths from the workspace, and what is wrong with the `[brain]` table, if anything."""
     settings, problem = Table("brain", BrainSettings).read(home)
     names = (name.replace("\\", "/").removeprefix("./").removeprefix(f"{FOLDER}/") for name in settings.core_files)
     return [f"{FOLDER}/{name}" for name in dict.fromkeys(names)], problem
@@ -75,7 +75,7 @@ def files_behind_alerts(home: Home, folder: str) -> list[str]:
 
 
 def writable_path(workspace: str, name: str) -> str:
-    """Where to write a file of the workspace. A link may have come with a clone, so none is written through."""
+    """Returns where to write a file of the workspace. A link may have come with a clone, so a link is refused."""
     path = os.path.normpath(os.path.join(os.path.realpath(workspace), name))
     if os.path.realpath(path) != path:
         raise FileError(f"{path} was not written: it is, or lies behind, a symbolic link.")
@@ -87,13 +87,13 @@ def workspace_of(folder: str) -> str:
 
 
 def problems(home: Home, project: str) -> list[str]:
-    """What `doctor` reports."""
+    """Returns what is wrong with the brain's files and settings, for `doctor`."""
     workspace = workspace_of(project)
     return list(filter(None, (read_core_files(home)[1], *(read_brain(home, workspace).problems if workspace else ()))))
 
 
 def pending_alerts(home: Home, folder: str, views: LiveViews | None = None) -> list[str]:
-    """The alerts that are active now for an agent working in `folder`. Without `views`, only its files' own."""
+    """Returns the alerts that are active now in `folder`. Without `views`, cortisol is not measured."""
     place, strain, at = describe_place(folder, folder), Strain(), now()
     if not (workspace := find_workspace(place)):
         return []

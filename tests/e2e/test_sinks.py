@@ -14,11 +14,11 @@ from jeepney.io.blocking import open_dbus_connection
 
 from hookledger.commands.menu.driver import clear_then, snapshot
 from hookledger.commands.menu.pane import find_pane
-from hookledger.commands.outbox.trial import try_sink
 from hookledger.hooks.outbox.dispatch import queue_what_is_due
 from hookledger.hooks.outbox.sender import Sender
 from hookledger.hooks.outbox.sinks import read_sinks
 from hookledger.hooks.outbox.tmux import tmux
+from hookledger.hooks.outbox.trial import try_sink
 from hookledger.migrations import open_log
 from tests.hosts import Claude
 from tests.sinks import ask, attempt_once, await_lines, deliveries, send_all, write_program

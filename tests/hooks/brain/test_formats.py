@@ -84,7 +84,7 @@ def test_quoted_numbers_and_booleans_and_other_letter_case():
     [
         *("2026-02-10T08:15:30Z", "2026-02-10t08:15:30z", "2026-02-10 08:15:30", "2026-02-10T08:15:30,9999999Z"),
         *("2026-02-10T09:15:30+01:00", "2026-02-10T03:15:30-0500", "2026-02-10T10:15:30+02", "20260210T081530Z"),
-        *("2026-02-10 08:15:30 UTC", "2026-2-10 3:15:30.10 -5", "2026-W07-2T08:15:30Z", "2026-041T08:15:30Z"),
+        *("2026-W07-2T08:15:30Z", "2026-02-10T08:15:30.1234567+00:00"),
     ],
 )
 @pytest.mark.parametrize("quote", ["", '"'])
@@ -92,11 +92,18 @@ def test_every_spelling_of_a_time_is_the_same_time(spelling, quote):
     assert parse_vitals(f"generated_at: {quote}{spelling}{quote}").generated_at == GENERATED
 
 
-@pytest.mark.parametrize(
-    "spelling", ["2026-02-10", "2026-02-09T24:00:00Z", "2026-02-09T23:59:60Z", "2026-02-10T00:00Z"]
-)
+@pytest.mark.parametrize("spelling", ["2026-02-10", "2026-02-10T00:00Z"])
 def test_every_spelling_of_midnight(spelling):
     assert parse_vitals(f"generated_at: {spelling}").generated_at == 1_770_681_600_000_000
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["2026-02-10 08:15:30 UTC", "2026-2-10 3:15:30.10 -5", "2026-041T08:15:30Z", "2026-02-09T23:59:60Z"],
+)
+def test_a_rarer_spelling_of_a_time_is_refused_with_an_example(spelling):
+    with pytest.raises(FileError, match="line 1: generated_at should be an ISO time, such as 2026-02-10T08:15:30Z"):
+        parse_vitals(f"generated_at: {spelling}")
 
 
 BOMB = "a0: &a0 [x, x]\n" + "".join(f"a{n}: &a{n} [{f'*a{n - 1}, ' * 9}]\n" for n in range(1, 30))

@@ -6,7 +6,6 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from freezegun import freeze_time
 
-from hookledger.commands.outbox.trial import try_sink
 from hookledger.events.erasing.plans import plan_text
 from hookledger.events.sources import interpret
 from hookledger.events.store.exchange import export_lines
@@ -17,6 +16,7 @@ from hookledger.hooks.outbox.queue import Delivery, pending
 from hookledger.hooks.outbox.sender import Sender
 from hookledger.hooks.outbox.sinks import read_sinks
 from hookledger.hooks.outbox.transports import problems
+from hookledger.hooks.outbox.trial import try_sink
 from hookledger.hooks.outbox.urgency import is_urgent
 from hookledger.migrations import open_log
 from hookledger.projections.ledger.erasing import erase

@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from hookledger.commands.outbox.trial import try_sink
 from hookledger.hooks.outbox.dispatch import queue_what_is_due
 from hookledger.hooks.outbox.messages import questions_in
 from hookledger.hooks.outbox.openclaw import agent_for, wake_message
 from hookledger.hooks.outbox.transports import problems
+from hookledger.hooks.outbox.trial import try_sink
 from tests.sinks import ask, write_program
 
 AGENTS = [

@@ -1,27 +1,33 @@
-"""`vitals` and `vitals refresh`."""
+"""Defines `vitals`, which shows a project's vitals and alerts, and `vitals refresh`, which measures them again."""
 
 import os
+from functools import partial
 from typing import Annotated
 
 import typer
 
-from ...events.exclusion.projects import home_for
-from ...events.sources.places import project_at
-from ...events.system.clock import from_iso
-from ...events.system.errors import LedgerError, UsageError
-from ...events.system.home import find_home
-from ...events.system.text import Json
-from ...hooks.brain import FOLDER
-from ...hooks.brain.workspace import read_brain, workspace_of
-from ...projections.engine.selection import Selection
-from ...projections.engine.views import Views
-from ...projections.sessions import list_sessions
-from ...projections.vitals.brain_state import Brain, attention_notice, spelled
-from ...projections.vitals.view import project_vitals
-from .. import options
-from ..options import AsJson, Db, Limit, Session, Since, Until, current_log, current_views
-from ..output import Column, local_time, note, print_json, print_rows, say
-from .refresh import refresh_vitals
+from ..events.exclusion.projects import home_for, is_excluded
+from ..events.own import BrainRead
+from ..events.sources.places import project_at
+from ..events.store.log import Log
+from ..events.store.own_events import record
+from ..events.system.clock import from_iso
+from ..events.system.errors import FileError, LedgerError, UsageError
+from ..events.system.home import find_home
+from ..events.system.text import Json
+from ..hooks.advisers.brain.readings import record_reading
+from ..hooks.brain import FOLDER
+from ..hooks.brain.refreshing import refreshed_vitals, users_values
+from ..hooks.brain.workspace import VITALS, read_brain, workspace_of, writable_path
+from ..projections.engine.selection import Selection
+from ..projections.engine.views import Views
+from ..projections.sessions import list_sessions
+from ..projections.vitals.brain_state import Brain, attention_notice, spelled
+from ..projections.vitals.view import project_vitals
+from . import options
+from .file_changes import Change, apply_changes, checked, left_untouched, read_if_present, saved_like
+from .options import AsJson, Db, Limit, Session, Since, Until, current_log, current_views
+from .output import Column, local_time, note, print_json, print_rows, say
 
 Project = Annotated[str | None, typer.Option("--project", help="A folder in it, or its name. Default: this one.")]
 _HISTORY_COLUMNS = (
@@ -84,6 +90,20 @@ def refresh(project: Project = None, as_json: AsJson = False) -> None:
         _print_present(vitals)
 
 
+def refresh_vitals(log: Log, workspace: str, project: str) -> str:
+    """Rewrites the workspace's `vitals.yaml`, records the new values, and returns the file's path."""
+    path = writable_path(workspace, f"{FOLDER}/{VITALS}")
+    before = read_if_present(path)
+    try:
+        after = saved_like(before, refreshed_vitals(workspace, before))
+    except FileError as error:
+        raise left_untouched(f"{path}: {error}") from None
+    apply_changes([checked(Change(path, before, after, "vitals"), users_values)])
+    if not is_excluded(log.home, workspace):
+        record_reading(log, BrainRead(project=project), read_brain(log.home, workspace), partial(record, log))
+    return path
+
+
 def _during_session(views: Views, selection: Selection) -> Selection:
     (row,) = list_sessions(views, Selection(session_id=selection.session_id))
     first, last = from_iso(row["started_at"]) or 0, (from_iso(row["last_at"]) or 0) + 1
@@ -92,7 +112,7 @@ def _during_session(views: Views, selection: Selection) -> Selection:
 
 
 def _place(views: Views, name: str | None) -> tuple[str, str]:
-    """The folder that is meant, which may be a worktree, and its project."""
+    """Returns the folder that `name` means, which may be a worktree, and its project."""
     folder = os.path.abspath(os.path.expanduser(name or "."))
     if os.path.isdir(folder):
         return folder, project_at(folder)
@@ -103,7 +123,7 @@ def _place(views: Views, name: str | None) -> tuple[str, str]:
 
 
 def _brain_on_disk(folder: str, project: str) -> Brain | None:
-    """None leaves it to the log, for a project that is no longer on this machine."""
+    """Returns the brain as its files are now, or None if the project is gone and only the log can tell."""
     if workspace := workspace_of(folder):
         return read_brain(home_for(find_home(), workspace), workspace)
     return Brain() if os.path.isdir(project) else None
@@ -114,15 +134,11 @@ def _print_present(vitals: Json) -> None:
     typed = f"typed {spelled(vitals['cortisol_typed'])}, " if vitals["brain"] else ""
     lines = {"Cortisol": f"{spelled(vitals['cortisol'])} ({typed}measured {vitals['cortisol_measured']}: {measured})"}
     if vitals["brain"]:
-        size = (
-            ""
-            if vitals["md_lines"] is None
-            else f" ({vitals['md_lines']:,} lines in {spelled(vitals['md_files'])} files)"
-        )
+        size = f" ({vitals['md_lines'] or 0:,} lines in {spelled(vitals['md_files'])} files)"
         age = "" if vitals["age_days"] is None else f" ({vitals['age_days']} days ago)"
         wbc = ", ".join(vitals["require_wbc"]) or "none"
         lines |= {
-            "Inflammation": f"{spelled(vitals['inflammation'])}{size}",
+            "Inflammation": spelled(vitals["inflammation"]) + ("" if vitals["md_lines"] is None else size),
             "Mode": spelled(vitals["mode"]),
             "Gates": f"block_new_features {spelled(vitals['block_new_features'])}, require_wbc {wbc}",
             "Generated": f"{spelled(vitals['generated_at'])}{age}",

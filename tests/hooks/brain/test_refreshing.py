@@ -4,7 +4,7 @@ import pytest
 
 from hookledger.commands.file_changes import apply_changes
 from hookledger.commands.setup.brain_files import plan_brain_files
-from hookledger.commands.vitals.refresh import refresh_vitals
+from hookledger.commands.vitals import refresh_vitals
 from hookledger.events.system.errors import LedgerError
 from hookledger.hooks.brain.formats import parse_vitals
 from hookledger.hooks.brain.workspace import pending_alerts
@@ -87,6 +87,22 @@ def test_comments_survive_wherever_they_are(brain, refresh, text):
     assert brain.vitals.read_text() == written
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("brain_vitals: {md_lines: 9,  # why\n  mine: 1}\n", "md_lines: 0,  # why\n  mine: 1}\n"),
+        ("chemical_state:\n    cortisol: 1 # a\n\n# b\nmine: 1", "1 # a\n    inflammation: 0\n\n# b\nmine: 1\n"),
+        ("base: &base {md_lines: 9}\nbrain_vitals:\n  <<: *base\n", "base: &base {md_lines: 9}\n"),
+        ("generated_at: &at x\nbrain_vitals: {last_scan_at: *at}", "last_scan_at: *at}"),
+        ("mine:\xa0[1,2,   3]\t\nmine: again\n...\n", "mine:\xa0[1,2,   3]\t\nmine: again\n"),
+    ],
+)
+def test_the_text_around_the_measured_values_stays_as_it_was_typed(brain, refresh, before, after):
+    brain.vitals.write_text(before, "utf-8")
+    values = refresh()
+    assert (values.md_lines, values.inflammation) == (0, 0) and after in brain.vitals.read_text("utf-8")
+
+
 @pytest.mark.parametrize(("lines", "inflammation"), [(2500, 0), (2501, 1), (5000, 1), (5001, 2)])
 def test_inflammation_follows_the_lines(brain, refresh, lines, inflammation):
     (brain.folder / "a.md").write_bytes(b"line\r\n" * lines)
@@ -121,7 +137,7 @@ def test_only_what_is_in_scope_is_counted_and_no_link_is_followed(machine, brain
     [
         ("root: _brain_v1", "root: ..", "not a folder inside the workspace"),
         ("require_wbc: []", "require_wbc: [", "line 6"),
-        ("schema_version: 1", "# mine\nmine: 1\nmine: 2", "line 3: found duplicate key"),
+        ("schema_version: 1", "# mine\ngates: {}", "line 7: gates is set twice"),
         ("cortisol: 0", "cortisol: 7", "line 5: cortisol"),
     ],
 )

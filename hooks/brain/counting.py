@@ -1,4 +1,4 @@
-"""Counts the Markdown in a brain's scope."""
+"""Counts the files, lines and bytes of a brain's Markdown, from which its inflammation follows."""
 
 import os
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import read_bytes
-from ...hooks.brain.formats import Scope
+from .formats import Scope
 
 MAX_FILE_BYTES = 64 << 20
 _LINES_FOR_INFLAMMATION = (2500, 5000)
@@ -27,7 +27,7 @@ class Counts(NamedTuple):
 
 
 def count_markdown(workspace: str, scope: Scope) -> Counts:
-    """Links are not followed, and the scope must lie in the workspace: either may have come with a clone."""
+    """Counts the files in scope. A clone may bring links or a scope outside the workspace, so neither is followed."""
     workspace = os.path.realpath(workspace)
     root = os.path.realpath(os.path.join(workspace, scope.root.replace("\\", "/")))
     if not os.path.join(root, "").startswith(os.path.join(workspace, "")) or not os.path.isdir(root):
@@ -59,7 +59,7 @@ def _files_under(root: str) -> Iterator[str]:
 
 
 def _matches(names: list[str], pattern: str) -> bool:
-    """Whether the pattern matches the path or a folder above it. Without a slash it does so at any depth."""
+    """True if the pattern matches the path or a folder above it. Without a slash it does so at any depth."""
     pattern = pattern.replace("\\", "/").rstrip("/")
     depths = {0} if "/" in pattern else set(range(len(names)))
     for glob in pattern.removeprefix("./").lstrip("/").split("/"):

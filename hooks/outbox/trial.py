@@ -10,11 +10,11 @@ from ...events.system.clock import now
 from ...events.system.errors import LedgerError
 from ...events.system.keys import new_key
 from ...events.system.text import Json
-from ...hooks.outbox.messages import blank_message
-from ...hooks.outbox.queue import Delivery, key_of
-from ...hooks.outbox.sender import as_failure
-from ...hooks.outbox.sinks import TEST, read_sinks
-from ...hooks.outbox.transports import TRANSPORTS
+from .messages import blank_message
+from .queue import Delivery, key_of
+from .sender import as_failure
+from .sinks import TEST, read_sinks
+from .transports import TRANSPORTS
 
 
 def try_sink(log: Log, name: str, tmux_session: str = "") -> Json:

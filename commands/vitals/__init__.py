@@ -1,1 +1,0 @@
-"""Showing and refreshing a project's vitals."""
