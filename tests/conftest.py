@@ -1,17 +1,17 @@
 import gc
 import os
 import shutil
-from unittest import mock
 
 import pytest
 from freezegun import freeze_time
 from hypothesis import HealthCheck, settings
 
 from hookledger.events.system.home import Home
-from hookledger.migrations import open_log, upgrade
-from tests.agent import Agent
+from hookledger.migrations import open_log
+from tests.agent import Agent, fold
 from tests.hosts import BrainFiles, Claude, Cursor
 from tests.support import Machine
+from tests.templates import copying_empty_tables
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -26,16 +26,8 @@ def pytest_collection_finish():
 
 
 @pytest.fixture(scope="session", autouse=True)
-def _one_run_of_alembic(tmp_path_factory):
-    """Copies the empty tables of each new log from one file. Giving it an origin, and upgrading it, are as usual."""
-    upgrade_file, template = upgrade._upgrade_file, tmp_path_factory.mktemp("template") / "log.db"
-    template.touch()
-    upgrade_file(str(template))
-
-    def copy_or_upgrade(path):
-        return upgrade_file(path) if os.path.getsize(path) else shutil.copyfile(template, path)
-
-    with mock.patch.object(upgrade, "_upgrade_file", copy_or_upgrade):
+def _copied_empty_tables(tmp_path_factory):
+    with copying_empty_tables(tmp_path_factory.mktemp("templates")):
         yield
 
 
@@ -84,6 +76,7 @@ def either_way(request, new_machine):
     """
     machine = new_machine(worker=request.param == "worker").create()
     machine.hooks_in_process = False
+    fold(machine)  # or else the first hook would start upkeep only to create the views
     if request.param == "worker":
         machine.warm()
     return machine

@@ -26,15 +26,15 @@ def test_a_denial_is_explained_and_recorded_with_its_rule_and_policy(either_way)
     assert row["policy"] == either_way.json("policy", "rules")["digest"][:16]
 
 
-def test_the_gate_is_silent_on_an_ordinary_call(either_way):
-    assert request(either_way, "rm -rf node_modules | tail", tool_use_id="t1") is None
+def test_the_gate_is_silent_on_an_ordinary_call(machine):
+    assert request(machine, "rm -rf node_modules | tail", tool_use_id="t1") is None
 
 
-def test_a_permission_request_gets_the_same_denials_and_nothing_else(either_way):
-    either_way.configure(ALLOW_TESTS)
-    assert request(either_way, "sudo id", "PermissionRequest")["hookSpecificOutput"]["decision"]["behavior"] == "deny"
-    assert request(either_way, "git reset --hard", "PermissionRequest") is None
-    assert request(either_way, "ls", "PermissionRequest") is None
+def test_a_permission_request_gets_the_same_denials_and_nothing_else(machine):
+    machine.configure(ALLOW_TESTS)
+    assert request(machine, "sudo id", "PermissionRequest")["hookSpecificOutput"]["decision"]["behavior"] == "deny"
+    assert request(machine, "git reset --hard", "PermissionRequest") is None
+    assert request(machine, "ls", "PermissionRequest") is None
 
 
 def test_an_approved_ask_stays_quiet_for_that_target_and_session(either_way):
@@ -48,10 +48,10 @@ def test_an_ask_that_was_never_approved_is_asked_again(either_way):
     assert [verdict(request(either_way, "git stash drop", tool_use_id=name)) for name in "ab"] == ["ask", "ask"]
 
 
-def test_observe_mode_records_what_it_would_have_done(either_way):
-    either_way.configure('[gate]\nmode = "observe"\n')
-    assert request(either_way, "sudo id", tool_use_id="t1") is None
-    (row,) = either_way.json("audit")
+def test_observe_mode_records_what_it_would_have_done(machine):
+    machine.configure('[gate]\nmode = "observe"\n')
+    assert request(machine, "sudo id", tool_use_id="t1") is None
+    (row,) = machine.json("audit")
     assert (row["gate"], row["gate_rule"]) == ("would_deny", "privilege.sudo")
 
 
@@ -72,6 +72,6 @@ def test_only_the_users_own_allow_rule_approves(either_way):
     assert verdict(request(either_way, "npm test", tool_use_id="t2")) == "allow"
 
 
-def test_a_command_that_is_not_understood_is_recorded_as_such(either_way):
-    assert request(either_way, "echo 'unclosed", tool_use_id="t1") is None
-    assert either_way.json("audit")[0]["gate"] == "not_understood"
+def test_a_command_that_is_not_understood_is_recorded_as_such(machine):
+    assert request(machine, "echo 'unclosed", tool_use_id="t1") is None
+    assert machine.json("audit")[0]["gate"] == "not_understood"
