@@ -126,7 +126,8 @@ def test_a_hook_that_meets_an_unfolded_block_loads_no_library_and_reports_no_fau
         import_files(log, write_transcript(tmp_path / "s.jsonl", [record("user", "Mend it", session=machine.session)]))
     script = (
         "import sys; from hookledger.hooks import direct; direct.start_unless_running = lambda *_: None; "
-        "direct._see_to_flushing = lambda _: print([name for name in sys.modules if 'zstd' in name], file=sys.stderr); "
+        "direct._flush_in_background = lambda _: "
+        "print([name for name in sys.modules if 'zstd' in name], file=sys.stderr); "
         "direct.main()"
     )
     payload = json.dumps(machine.payload("SessionStart", source="resume"))
