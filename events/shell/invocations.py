@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from . import syntax
 from .limits import MAX_COMMAND_LENGTH, MAX_DEPTH, StepBudget, TooComplex
+from .powershell import as_bash, without_here_strings
 from .scanner import read_script
 from .syntax import Command, Redirect, Statement, Text, Variable, Word
 from .wrappers import unwrap
@@ -25,7 +26,7 @@ class Invocation(NamedTuple):
     """The same with its launcher, which is how a person would name the command: `uv run pytest -q`."""
     redirects: tuple[Redirect, ...] = ()
     decides_exit_code: bool = False
-    """True if only `&&` joins it to the rest of the command line, so that an exit code of 0 shows that it succeeded."""
+    """True if an exit code of 0 shows that it succeeded: so for `a` in `a && b | c`, but not for `b`."""
     in_background: bool = False
 
     @property
@@ -49,10 +50,11 @@ class Invocation(NamedTuple):
 
 
 @lru_cache(128)
-def invocations(text: str) -> tuple[Invocation, ...]:
+def invocations(text: str, is_powershell: bool = False) -> tuple[Invocation, ...]:
     """Returns them in the order written, and never raises. A text that is past a limit runs one program, named ""."""
     try:
         if len(text) <= MAX_COMMAND_LENGTH:
+            text = as_bash(without_here_strings(text)) if is_powershell else text
             budget = StepBudget()
             return tuple(_in_statement(read_script(text, budget)[0].body, _Context(budget)))
     except TooComplex:

@@ -4,7 +4,7 @@ MAX_COMMAND_LENGTH = 1_000_000
 MAX_DEPTH = 32
 """How deeply quotes, substitutions, wrappers, functions and compound statements may be nested."""
 MAX_STEPS = 50_000
-"""A step is an operator, a line, a piece of a word, or `CHARACTERS_PER_STEP` characters that are gone over."""
+"""A step is an operator, a line, a piece of a word, ten lines of a heredoc, or `CHARACTERS_PER_STEP` characters."""
 CHARACTERS_PER_STEP = 100
 
 

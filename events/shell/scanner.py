@@ -202,7 +202,7 @@ class _Scanner(WordReader):
     def _heredoc_body(self, delimiter: str, indent: str, nested: bool) -> str:
         lines = []
         while self.position < len(self.text):
-            self.budget.spend(0)
+            self.budget.spend(1 if len(lines) % 10 == 9 else 0)
             start = self.position
             self.skip_line()
             line = self.text[start : self.position].lstrip(indent)

@@ -153,7 +153,7 @@ def _runner(*subcommands: str, names_tools: bool = False) -> Unwrap:
             return None
         if names_tools:
             return Wrapped(words=rest[rest.index("--") + 1 :] if "--" in rest else rest[1:], is_launcher=True)
-        options = Options(rest, RUNNER_VALUED + " c call", leading=True)
+        options = Options(rest, RUNNER_VALUED + " c call prefix w workspace", leading=True)
         folder = options.value("directory") or leading.value("C dir directory")
         if text := options.value("c call"):
             return Wrapped(scripts=[text], folder=folder)

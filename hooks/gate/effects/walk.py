@@ -2,6 +2,7 @@
 
 from ....events.shell import syntax
 from ....events.shell.limits import MAX_COMMAND_LENGTH, MAX_DEPTH, TooComplex
+from ....events.shell.powershell import as_bash
 from ....events.shell.scanner import read_script
 from ....events.shell.syntax import Command, Redirect, Script, Statement, Word, is_assignment
 from ..limits import MAX_WORDS, Budget, capped, check_length
@@ -26,8 +27,6 @@ def follow_command(command: str, trace: Trace) -> None:
         raise TooComplex
     trace.budget = Budget()  # loading these modules is not the command's cost
     if trace.call.tool == "PowerShell":
-        from .programs.powershell import as_bash
-
         command, trace.plain = as_bash(command), False
     if not command.isascii():
         command = command.translate(dict.fromkeys(MARKS, "\ufffd"))

@@ -3,13 +3,13 @@
 from itertools import pairwise
 
 from .....events.shell.options import Options, generic_name
+from .....events.shell.powershell import as_bash
 from .....events.shell.wrappers import shell_options, unwrap
 from ...paths.comparing import FETCHED, UNKNOWN, base_name
 from ..expansion import Scope
 from .filters import substituted
 from .hazards.index import HAZARDS
 from .inline_code import follow_code
-from .powershell import as_bash
 from .run import Run, unknown_program
 
 INTERPRETERS = {

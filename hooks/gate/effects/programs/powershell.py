@@ -1,21 +1,10 @@
 """The part of PowerShell that reads like a shell: simple commands, pipes and the common file cmdlets."""
 
-import re
-
 from ...paths.access import Operation
 from ...paths.comparing import FETCHED
 from .run import Program, Run
 
 VALUED = ("-value", "-encoding", "-filter", "-include", "-exclude", "-erroraction", "-itemtype", "-totalcount", "-tail")
-
-
-def as_bash(command: str) -> str:
-    """Backslashes separate folders here, and the backtick escapes."""
-    command = command.replace("\\", "/").replace("`", "\\").replace("$null", "/dev/null")
-    command = re.sub(
-        r"(?i)\$(?:env:(\w+)|(home|pwd)\b)", lambda match: f"${{{(match[1] or match[2]).upper()}}}", command
-    )
-    return re.sub(r"(?i)\b(iex|invoke-expression) *\(", r"\1 $(", command)
 
 
 def _paths(run: Run) -> list[str]:
