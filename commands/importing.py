@@ -10,7 +10,6 @@ from ..events.importing.folders import default_inputs
 from ..events.importing.inputs import import_paths
 from ..events.importing.streaming import Report
 from ..events.proofs.checking import key_in
-from ..events.proofs.signing import KEY_NAME
 from ..events.system.home import find_home
 from ..hooks.worker.follower import Follower
 from ..projections.local_views import compact_views, update_views
@@ -37,7 +36,7 @@ def import_(
         note(f"There are no transcripts in {' or '.join(default_inputs())}. Name a file or folder to import.")
     if problem := read_settings(find_home())[1]:
         note(f"hookledger: {problem}")
-    report = _import_and_fold(paths, None if key is None else key_in(key).named(KEY_NAME))
+    report = _import_and_fold(paths, None if key is None else key_in(key).named())
     for export in report.exports:
         note(plain(f"{export['path']} {_about_seal(export)}", one_line=True))
     if as_json:

@@ -8,8 +8,7 @@ import typer
 
 from ..events.erasing.damage import damaged_events
 from ..events.own import LogCutShort
-from ..events.proofs.checking import check_file, key_in
-from ..events.proofs.notes import TreeHead, Untrue, head_in, notes_in, opened
+from ..events.proofs.checking import check_file, checkpoints_in
 from ..events.proofs.signing import held_against, last_signed
 from ..events.store.log import Log
 from ..events.store.log_reader import LogReader
@@ -17,10 +16,9 @@ from ..events.store.losses import accept_loss, describe_loss, held_against_mark,
 from ..events.store.maintenance import has_much_free_space, relabel
 from ..events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
 from ..events.store.verify import Reach, Verification, examine
-from ..events.system.errors import LedgerError, UsageError
-from ..events.system.files import read_bytes
+from ..events.system.errors import UsageError
 from ..events.system.home import find_home
-from ..events.system.text import Json, clipped, decode_text, encode_json
+from ..events.system.text import Json, clipped, encode_json
 from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
 from ..projections.ledger.mending import record_loss
@@ -96,7 +94,7 @@ def verify_log(
     with options.chosen_log(db) as log:
         if accept and isinstance(log, Log):
             accept_loss(log)
-        heads = _signed_heads(log, checkpoint, key)
+        heads = last_signed(find_home(), log) if checkpoint is None else checkpoints_in(checkpoint, key)
         result, reach = _verify(log, anchor)
         result = held_against_mark(held_against(result, log, heads), log)
         _report(result, reach, losses(log), as_json, signed=sum({head.origin: head.size for head in heads}.values()))
@@ -123,20 +121,6 @@ def _print_check(found: Json) -> None:
     if found["unproved"]:
         say(f"{found['unproved']:,} came from another ledger's excerpt, and are under no checkpoint.", "yellow")
     say("It does not show that nothing else happened, or that the key's holder recorded truly.", "dim")
-
-
-def _signed_heads(log: LogReader, path: str | None, key: str | None) -> list[TreeHead]:
-    """Those in the file, or else the last that this ledger signed."""
-    if path is None:
-        return last_signed(find_home(), log)
-    # No line of a checkpoint starts or ends in a space, but one that was pasted from a terminal or a mail may.
-    lines = decode_text(read_bytes(path), path).split("\n")
-    if not (notes := notes_in("".join(f"{line.strip()}\n" for line in lines))):
-        raise UsageError(f"{path} holds no checkpoint.")
-    try:
-        return [head_in(one) for one in notes if key is None or opened(one, key_in(key))]
-    except Untrue as error:
-        raise LedgerError(f"{path} does not verify: {error}.") from None
 
 
 def _verify(log: LogReader, anchor: str | None = None) -> tuple[Verification, Reach]:

@@ -10,7 +10,8 @@ import typer
 
 from ..events.sources.places import describe_place, project_at, project_of
 from ..events.store.connections import is_unwritable
-from ..events.store.log import DamagedLog, Log
+from ..events.store.log import Log
+from ..events.store.log_file import DamagedLog
 from ..events.store.log_reader import LogReader
 from ..events.store.spool import spooled
 from ..events.system.errors import LedgerError, UsageError

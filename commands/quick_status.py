@@ -4,7 +4,8 @@ import os
 import sqlite3
 import sys
 
-from ..events.store.log import Log, MigrationNeeded
+from ..events.store.log import Log
+from ..events.store.log_file import MigrationNeeded
 from ..events.system.errors import LedgerError
 from ..events.system.home import Home, find_home
 

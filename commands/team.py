@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from ..events.erasing.plans import plan_text
+from ..events.erasing.plans import plan_text, ranges_of
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
 from ..events.system.text import Json, decode_text
-from ..events.team.bodies import mend_labels
 from ..events.team.connection import open_server
-from ..events.team.erasing import chosen_requests, plan_one, plan_positions, require_eraser
+from ..events.team.erasing import chosen_requests, mend_labels, plan_one, plan_positions, require_eraser
 from ..events.team.settings import CONFIGURED
 from ..events.team.witness import get_cosigned, witness_key
 from ..projections.engine.views import Views
@@ -162,9 +161,7 @@ def _print_overlap(overlap: Json) -> None:
 def rebuild(url: Url = CONFIGURED) -> None:
     """Empty the team's views, and fold them again from its log. An eraser also mends the index columns."""
     with open_server(url) as team, progress_bar("Rebuilding") as progress:
-        with team.reading():
-            may_relabel = team.is_eraser()
-        if may_relabel and (mended := mend_labels(team)):
+        if mended := mend_labels(team):
             say(f"Mended the index columns of {mended:,} events.")
         folding.rebuild(team, progress)
     say("Rebuilt the team's views.")
@@ -207,7 +204,8 @@ def erase(
             else:
                 requests = chosen_requests(team, request or ())
                 erasure = plan_positions(team, sorted({at for one in requests for at in one.positions}))
-        extent = f"{counted(erasure.events, 'event')} of {counted(len(erasure.sequences), 'origin')} from {team.place}"
+        origins = counted(len(ranges_of(erasure.refs)), "origin")
+        extent = f"{counted(erasure.events, 'event')} of {origins} from {team.place}"
         if erasure.events and not dry_run:
             confirm(f"Erase {extent}? This cannot be undone.", yes)
             with progress_bar("Folding") as progress:

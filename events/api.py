@@ -4,7 +4,8 @@ import os
 from collections.abc import Iterator
 
 from . import facts
-from .store.log import Log, MigrationNeeded
+from .store.log import Log
+from .store.log_file import MigrationNeeded
 from .store.losses import held_against_mark
 from .store.reading import Recorded, read_event
 from .store.verify import Verification, verify

@@ -12,7 +12,8 @@ from ..events.sources import interpret
 from ..events.sources.reader import HOOK
 from ..events.store.connections import is_busy
 from ..events.store.envelope import Draft, Event
-from ..events.store.log import Log, MigrationNeeded
+from ..events.store.log import Log
+from ..events.store.log_file import MigrationNeeded
 from ..events.store.own_events import draft_of
 from ..events.store.reading import labels_of
 from ..events.store.spool import drain, spool

@@ -4,7 +4,8 @@ from contextlib import suppress
 
 from ..events.config.tables import read_settings
 from ..events.store.connections import is_unwritable
-from ..events.store.log import DamagedLog, Log, MigrationNeeded
+from ..events.store.log import Log
+from ..events.store.log_file import DamagedLog, MigrationNeeded
 from ..events.system import layout
 from ..events.system.driver import sqlite3
 from ..events.system.files import FileLock

@@ -8,8 +8,8 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from ..events.store.backup import copy_database
 from ..events.store.connections import connect
+from ..events.store.maintenance import copy_database
 from ..events.system import layout
 from ..events.system.clock import now
 from ..events.system.errors import LedgerError

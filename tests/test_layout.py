@@ -76,14 +76,14 @@ def test_hosts_and_their_events_are_named_only_in_their_own_modules():
 
 def test_sql_is_written_only_beside_the_tables_that_it_reads():
     assert files_with(r"\b(?:SELECT .* FROM|INSERT (?:OR \w+ )?INTO|UPDATE \w+ SET|DELETE FROM|PRAGMA )") == {
-        *(f"events/store/{name}.py" for name in ("log", "log_reader", "quick_reads", "maintenance", "backup")),
+        *(f"events/store/{name}.py" for name in ("log", "log_file", "log_reader", "quick_reads", "maintenance")),
         *("events/store/blocks.py", "events/store/packing.py", "migrations/versions/r0002_blocks.py"),
         *("events/store/scrubbing.py", "events/store/origins.py", "events/store/records.py"),
         *("events/store/connections.py", "events/store/high_water.py", "events/store/speakers.py"),
         *("events/erasing/damage.py", "migrations/versions/r0003_imports_and_pushers.py"),
         *("migrations/upgrade.py", "migrations/versions/r0001_log.py"),
         *("projections/fast_reads.py", "projections/engine/views.py", "projections/search/index.py"),
-        *(f"events/team/{name}.py" for name in ("log", "schema", "appending", "witness")),
+        *(f"events/team/{name}.py" for name in ("log", "schema", "sending", "witness")),
         "projections/ledger/team/setup.py",
     }
 

@@ -1,19 +1,14 @@
 """`backup` and `restore`."""
 
 import os
-import time
 from typing import Annotated
 
 import typer
 
-from ...events.erasing.damage import MENDING, damaged_events
-from ...events.store.backup import copy_database
-from ...events.store.verify import verify
-from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import find_home
 from ...hooks import faults
 from ...hooks.worker.control import stop_worker
-from ...projections.ledger import restoring
+from ...projections.ledger import backups
 from ..options import AsJson, Yes, confirm, current_log
 from ..output import counted, note, print_json, say
 
@@ -24,20 +19,11 @@ def backup(
     as_json: AsJson = False,
 ) -> None:
     """Write a consistent copy of the log, while hooks go on running."""
-    if os.path.isdir(path):
-        path = os.path.join(path, time.strftime("hookledger-%Y%m%d-%H%M%S.db"))
-    path, home = os.path.abspath(path), find_home()
-    if os.path.dirname(os.path.realpath(path)) == os.path.realpath(home.folder):
-        raise UsageError("That is the ledger's own folder. Put the backup somewhere else.")
-    if not os.path.isdir(os.path.dirname(path)):
-        raise LedgerError(f"The folder {os.path.dirname(path)} does not exist.")
+    path = backups.backup_path(find_home(), path)
     if os.path.exists(path):
         confirm(f"Replace {path}?", yes)
     with current_log() as log:
-        if problem := verify(log).problem:
-            remedy = f" {MENDING}" if damaged_events(log) else ""
-            raise LedgerError(f"{problem} No backup was written, since `restore` would refuse it.{remedy}")
-        events = copy_database(home.log, path)
+        events = backups.write_backup(log, path)
     if as_json:
         print_json({"path": path, "events": events})
     else:
@@ -51,7 +37,7 @@ def restore(
     home = find_home()
     if os.path.exists(home.log):
         confirm(f"Put {path} in the place of {home.log}?", yes)
-    result, aside, erasures_kept, unsearched = restoring.restore(home, os.path.abspath(path), lambda: stop_worker(home))
+    result, aside, erasures_kept, unsearched = backups.restore(home, os.path.abspath(path), lambda: stop_worker(home))
     faults.clear_faults(home)  # they were the old log's, and their breakers would keep hooks from the new one
     if as_json:
         outcome = {"replaced": aside, "erasures_kept": erasures_kept, "unsearched": unsearched}

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from ...events.config.shapes import as_data
 from ...events.proofs.keys import key_path
 from ...events.proofs.notes import head_in
-from ...events.proofs.signing import KEY_NAME, Signer
+from ...events.proofs.signing import Signer
 from ...events.store.log_reader import LogReader
 from ...events.system.clock import now, to_iso
 from ...events.system.home import find_home
@@ -55,7 +55,7 @@ def signed_report(views: Views, selection: Selection, path: str, witness_url: st
     summary = "".join(f"{line}\n" for line in _summary(selection, calls, gaps, figures, notes))
     write_report(views.log, evidence, {"summary.txt": summary, "audit.csv": csv.getvalue()}, notes, signer, path)
     names = [head_in(signed).name for signed in notes]
-    return {"path": path, **figures, "checkpoints": names, "key": signer.public.named(next(iter(names), KEY_NAME))}
+    return {"path": path, **figures, "checkpoints": names, "key": signer.public.named(*names[:1])}
 
 
 def _summary(

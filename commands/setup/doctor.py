@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from ...events.config.tables import read_settings
 from ...events.erasing.damage import MENDING, damaged_events
-from ...events.store.log import Log, MigrationNeeded
+from ...events.store.log import Log
+from ...events.store.log_file import MigrationNeeded
 from ...events.store.losses import REMEDY, describe_loss, open_loss
 from ...events.store.maintenance import check_file, has_its_guards
 from ...events.store.spool import spooled

@@ -3,10 +3,10 @@
 import zlib
 from collections.abc import Sequence
 
+from ..store.absences import Erasures
 from ..store.blocks import LINES, blank_lines
 from ..store.envelope import Event
 from ..store.log import Log
-from ..store.verify import Erasures
 
 MENDING = "Restore a backup, or run `hookledger rebuild` to record the loss and `hookledger import` to make it good."
 

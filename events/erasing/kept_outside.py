@@ -4,11 +4,11 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from ..store.absences import asked_for
 from ..store.envelope import Event
 from ..store.exchange import event_of_line, export_lines
 from ..store.log import Log
 from ..store.maintenance import replace_body
-from ..store.verify import asked_for
 from ..system import layout
 from ..system.files import write_atomically
 from ..system.home import Home
@@ -30,7 +30,7 @@ def erasures_kept_outside(home: Home) -> list[Event]:
 
 def erasures_to_heed(log: Log) -> list[Event]:
     """Those in force in the log, and those that it has lost."""
-    in_log = [event for event in log.erasures_in_force() if event.intact_data()]
+    in_log = log.erasures_in_force()
     keys = {event.key for event in in_log}
     return [*in_log, *(event for event in erasures_kept_outside(log.home) if event.key not in keys)]
 

@@ -3,20 +3,20 @@
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from ..own import Erased, PolicyLoaded
 from ..redaction.cleaning import WHOLE_CAP, Cleaner
 from ..sources.fields import table
 from ..sources.reader import OWN
+from ..store.absences import Spans, merge_ranges
 from ..store.bulk import decode_body
 from ..store.envelope import Event
 from ..store.log import Log
 from ..store.log_reader import LogReader, Match
 from ..store.own_events import cleaner_for, draft_of, is_permanent
 from ..store.speakers import Speakers
-from ..store.verify import merge_ranges
 from ..system.clock import now
 from ..system.text import Json, strings_in
 from .printed_forms import Wanted
@@ -26,32 +26,28 @@ _DAY = 24 * 60 * MINUTE
 
 
 class Erasure(NamedTuple):
+    """A plan: what an erasure will take."""
+
     by: str
-    """As in `Erased`."""
-    sequences: dict[str, list[int]]
-    """By origin."""
+    """`forget`, `prune`, `team` or `damage`, as in the `Erased` event."""
+    refs: set[str]
     sessions: set[str]
-    """Those that lose events."""
+    """The sessions that lose events."""
     barred: Names
     """What a later import must leave out."""
 
     @property
     def events(self) -> int:
-        return sum(map(len, self.sequences.values()))
-
-    def covers(self) -> set[str]:
-        return {f"{origin}:{sequence}" for origin, sequences in self.sequences.items() for sequence in sequences}
+        return len(self.refs)
 
 
-def joined(first: Erasure, *others: Erasure) -> Erasure:
-    sequences: dict[str, set[int]] = defaultdict(set)
-    barred: Names = {}
-    for erasure in (first, *others):
-        for origin, numbers in erasure.sequences.items():
-            sequences[origin].update(numbers)
-        barred |= {name: max(until, barred.get(name, 0)) for name, until in erasure.barred.items()}
-    sessions = first.sessions.union(*(erasure.sessions for erasure in others))
-    return Erasure(first.by, {origin: sorted(numbers) for origin, numbers in sequences.items()}, sessions, barred)
+def joined(*erasures: Erasure) -> Erasure:
+    whole = Erasure(erasures[0].by, set(), set(), {})
+    for erasure in erasures:
+        whole.refs.update(erasure.refs)
+        whole.sessions.update(erasure.sessions)
+        whole.barred.update({name: max(until, whole.barred.get(name, 0)) for name, until in erasure.barred.items()})
+    return whole
 
 
 def plan_sessions(log: LogReader, session_ids: Sequence[str], project: str | None = None) -> Erasure:
@@ -123,25 +119,22 @@ def plan(log: LogReader, by: str, events: Iterable[Event], barred: Names | None 
         cited = [table(body.get("context")).get("cause"), *(quotes if isinstance(quotes, list) else ())]
         if _is_erasable(event) and any(isinstance(ref, str) and ref in refs for ref in cited):
             refs.add(event.ref)
-    return Erasure(by, sequences_of(refs), sessions - {""}, barred or {})
+    return Erasure(by, refs, sessions - {""}, barred or {})
 
 
 def record_erasure(log: Log, erasure: Erasure) -> Event:
     """The event comes first, so that the log verifies at every moment. `blank_erased` does the rest."""
     tombstones = make_tombstones(erasure.barred) if erasure.barred else None
-    erased = Erased(by=erasure.by, events=ranges_of(erasure.sequences), tombstones=tombstones)
+    erased = Erased(by=erasure.by, events=ranges_of(erasure.refs), tombstones=tombstones)
     return log.append(draft_of(erased, cleaner_for(log.home)))[0]
 
 
-def sequences_of(refs: Iterable[str]) -> dict[str, list[int]]:
-    sequences = defaultdict(list)
+def ranges_of(refs: Iterable[str]) -> Spans:
+    """Returns the refs as an `Erased` event lists them: `a:1` and `a:2` give `{"a": [(1, 2)]}`."""
+    spans = defaultdict(list)
     for origin, _, sequence in (ref.rpartition(":") for ref in sorted(refs)):
-        sequences[origin].append(int(sequence))
-    return dict(sequences)
-
-
-def ranges_of(sequences: Mapping[str, Iterable[int]]) -> dict[str, list[tuple[int, int]]]:
-    return {origin: merge_ranges((number, number) for number in found) for origin, found in sequences.items()}
+        spans[origin].append((int(sequence), int(sequence)))
+    return {origin: merge_ranges(ranges) for origin, ranges in spans.items()}
 
 
 def _is_erasable(event: Event) -> bool:

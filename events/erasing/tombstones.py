@@ -76,7 +76,7 @@ class Tombstones:
     """Those of some `Erased` events."""
 
     def __init__(self, erasures: Iterable[Event] = ()) -> None:
-        payloads = (event.payload() for event in erasures if event.intact_data())
+        payloads = map(Event.payload, erasures)
         self._sets: list[Json] = [payload["tombstones"] for payload in payloads if "tombstones" in payload]
         self._looked_up: dict[tuple[Kind, str | None], int] = {}
 

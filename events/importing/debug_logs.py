@@ -3,7 +3,8 @@
 import os
 from itertools import islice
 
-from ..erasing.tombstones import TombstonesInForce
+from ..erasing.kept_outside import erasures_to_heed
+from ..erasing.tombstones import Tombstones
 from ..sources.claude_debug_files import records_in, transcripts_of
 from ..sources.claude_debug_log import DEBUG_LOG
 from ..store.envelope import Draft
@@ -30,7 +31,7 @@ def import_debug_log(log: Log, path: str, report: Report) -> None:
         report.skip(path, "its session is already recorded more fully")
         return
     report.files += 1
-    tombstones = TombstonesInForce(log).current()
+    tombstones = Tombstones(erasures_to_heed(log))
     clean, records = cleaner_for(log.home).clean, records_in(path, session_id)
     drafts = (Draft(DEBUG_LOG, key, now(), clean(payload), clean(context)) for key, payload, context in records)
     while batch := [seal(draft) for draft in islice(drafts, APPEND_BATCH)]:

@@ -15,7 +15,7 @@ from ..store.envelope import Event
 from ..store.log import Log
 from ..store.reading import read_event
 from ..system.text import Json
-from .transcripts import Prepared, Stretch, records_of
+from .transcripts import Incoming, Stretch, parse_stretch
 
 
 class Exclusion:
@@ -46,22 +46,17 @@ class Exclusion:
                 self._reached.add(stretch.path)
                 return
 
-    def allowed_part(self, stretch: Stretch, prepared: Prepared) -> Prepared:
-        """A record with no time of its own may repeat anything from its session, so it is left out too."""
+    def allowed_part(self, stretch: Stretch, records: list[Incoming]) -> list[Incoming]:
+        """Returns the records from before the session reached an excluded folder. One without a time may repeat any."""
         if not self._folders.real_paths:
-            return prepared
-        sessions = {stretch.context.get("session_id"), *(event.labels.session_id for event in prepared.events)}
+            return records
+        sessions = {stretch.context.get("session_id"), *(record.sealed.labels.session_id for record in records)}
         times = (reached_at(self._home, session_id, self._folders.real_paths) for session_id in sessions if session_id)
         cut = min((at for at in times if at is not None), default=0 if stretch.path in self._reached else None)
         if cut is None:
-            return prepared
-        dated = [index for index, is_dated in enumerate(prepared.dated) if is_dated]
-        kept = list(takewhile(lambda index: (prepared.events[index].labels.at or 0) < cut, dated))
-        return prepared._replace(
-            events=[prepared.events[index] for index in kept],
-            call_ids=[prepared.call_ids[index] for index in kept],
-            dated=[True] * len(kept),
-        )
+            return records
+        dated = (record for record in records if record.has_timestamp)
+        return list(takewhile(lambda record: (record.sealed.labels.at or 0) < cut, dated))
 
     def covers_session(self, session_id: str) -> bool:
         return reached_at(self._home, session_id, self._folders.real_paths) is not None
@@ -73,10 +68,10 @@ class Exclusion:
         with open(path, encoding="utf-8-sig", errors="replace") as file:
             return any(map(self._folders.mentioned_in, file))
 
-    def covers_any(self, events: Iterable[Event]) -> bool:
-        return bool(self._folders.real_paths) and any(map(self._covers, events))
-
-    def _covers(self, event: Event) -> bool:
+    def covers(self, event: Event) -> bool:
+        """True if an event of an export lies in an excluded folder, or touches one."""
+        if not self._folders.real_paths:
+            return False
         if self._folders.holding(event.labels.project or ""):
             return True
         try:
@@ -87,7 +82,7 @@ class Exclusion:
 
 
 def _readings(stretch: Stretch) -> Iterator[tuple[Json, Reading]]:
-    for record, own in kind_named(stretch.format).select(records_of(stretch), stretch.context):
+    for record, own in kind_named(stretch.format).select(parse_stretch(stretch)[0], stretch.context):
         try:
             yield record, interpret(stretch.format, record, stretch.context | own, 0)
         except Exception:  # such a record is still stored, so its paths must still be looked at

@@ -1,7 +1,7 @@
 """Decides whether an export may come in. Its chains must hold, and it needs an origin's word to extend that one."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from ..erasing.other_logs import set_aside_logs
@@ -9,11 +9,11 @@ from ..own import Erased, OwnEvent
 from ..proofs.notes import Untrue
 from ..schemas import validate_own
 from ..sources.reader import OWN
+from ..store.absences import Erasures
 from ..store.envelope import GENESIS, Event, link_of
 from ..store.exchange import event_of_line
 from ..store.log import Log
 from ..store.origins import Head, heads_left_behind, own_origins, signers_of_imports
-from ..store.verify import Erasures
 from ..system.errors import LedgerError
 from ..system.text import Json
 from .export_seals import Seal, own_key
@@ -35,14 +35,19 @@ class _Refused(Exception):
     pass
 
 
-def admit(log: Log, path: str, key: str | None) -> Admitted:
-    """`key` is one that the user trusts. Raises LedgerError."""
+def admit(log: Log, path: str, key: str | None, on_new: Callable[[Event, Json], None]) -> Admitted:
+    """Raises LedgerError unless the export may come in. `key` is a key that the user trusts.
+
+    `on_new` is shown each event that the log lacks, before the file as a whole is known to be sound.
+    """
     seal, chains = Seal(), _Chains(log)
     ours, pinned = own_key(log.home), signers_of_imports(log)
     try:
         for event, line in read_export(path):
             seal.see(line)
             chains.see(event, line)
+            if event.ref in chains.new:
+                on_new(event, line)
         signer = seal.signer(filter(None, (key, ours, *pinned.values())))
         if key and signer != key:
             raise _Refused("it was not sealed with that key")

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 
 from ..proofs.keys import key_path, private_key
-from ..proofs.notes import PublicKey, Untrue, opened, parse_key, public_of, text_of
-from ..proofs.signing import KEY_NAME, seal_text
+from ..proofs.notes import Untrue, opened, parse_key, public_of, text_of
+from ..proofs.signing import seal_text
 from ..store.exchange import as_line
 from ..system.errors import UsageError
 from ..system.home import Home
@@ -50,17 +50,12 @@ class Seal:
                 opened(self.note, parse_key(key))
             except (Untrue, UsageError):
                 continue
-            return spelled(parse_key(key))
+            return parse_key(key).named()
         if self._named_key:
             raise Untrue("the key that it names did not make it")
         return None
 
 
-def spelled(key: PublicKey) -> str:
-    """A key goes by many names. This is the one under which keys are compared and recorded."""
-    return key.named(KEY_NAME)
-
-
 def own_key(home: Home) -> str | None:
     exists = os.path.exists(key_path(home, "signing"))
-    return spelled(public_of(private_key(home, "signing"))) if exists else None
+    return public_of(private_key(home, "signing")).named() if exists else None

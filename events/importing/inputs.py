@@ -67,9 +67,8 @@ def _may_be_a_session(path: str) -> bool:
 
 def _originals_first(ages: dict[str, tuple[bool, str, float]]) -> list[str]:
     ordered = []
-    for (is_subagent, started), group in groupby(
-        sorted(ages, key=lambda path: ages[path]), lambda path: ages[path][:2]
-    ):
+    by_age = sorted(ages, key=lambda path: ages[path])
+    for (is_subagent, started), group in groupby(by_age, lambda path: ages[path][:2]):
         paths = list(group)
         if len(paths) > 1 and started and not is_subagent:
             with suppress(OSError):  # reported when the file is read

@@ -34,8 +34,7 @@ def read_so_far(log: Log, path: str, last_loss: int) -> ReadSoFar:
 
 def last_loss(log: Log) -> int:
     """The position of the latest event that records damage, or zero."""
-    losses = (event for event in log.erasures_in_force() if event.intact_data() and event.payload()["by"] == BY_DAMAGE)
-    return max((event.position for event in losses), default=0)
+    return max((event.position for event in log.erasures_in_force() if event.payload()["by"] == BY_DAMAGE), default=0)
 
 
 def mark_as_read(log: Log, path: str, mark: ReadSoFar) -> ReadSoFar:

@@ -6,25 +6,25 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
+from itertools import pairwise
 from multiprocessing import get_context, parent_process
 
 from ..config.tables import read_settings
 from ..erasing.tombstones import TombstonesInForce
-from ..store.blocks import BLOCK_BYTES
+from ..store.blocks import in_blocks
 from ..store.bulk import collection_paused
 from ..store.envelope import deflated
 from ..store.log import Log, Sealed
 from ..store.records import append_records
 from .excluded import Exclusion
 from .read_so_far import ReadSoFar, last_loss, mark_as_read, read_so_far
-from .transcripts import STRETCH_BYTES, Prepared, Stretch, describe, prepare
+from .transcripts import STRETCH_BYTES, Incoming, Prepared, Stretch, describe, prepare
 
 # Hooks wait for the write lock, so it is taken for a few milliseconds at a time.
 APPEND_BATCH = 200
 _MOST_IN_A_BLOCK = 600
 _MOST_LISTED = 1000
 _PARALLEL_FROM_BYTES = 8 << 20
-_Record = tuple[Sealed, list[str], bool]
 
 
 class Report:
@@ -74,10 +74,8 @@ def import_transcripts(
         report.files += 1
         if described:
             files, context = described
-            for start in range(mark.offset, size, STRETCH_BYTES):
-                stretches.append(
-                    Stretch(path, files.format, start, min(size, start + STRETCH_BYTES), context, patterns)
-                )
+            for start, end in pairwise([*range(mark.offset, size, STRETCH_BYTES), size]):
+                stretches.append(Stretch(path, files.format, start, end, context, patterns))
     exclusion = Exclusion(log)
     exclusion.look_through(stretches)
     held_back: set[str] = set()
@@ -88,51 +86,39 @@ def import_transcripts(
             report.skip(stretch.path, f"unreadable: {prepared.strerror}")
             marks.pop(stretch.path, None)
         elif stretch.path in marks:
-            allowed = exclusion.allowed_part(stretch, prepared)
-            if (left_out := len(prepared.events) - len(allowed.events)) or stretch.path in held_back:
+            allowed = exclusion.allowed_part(stretch, prepared.records)
+            if (left_out := len(prepared.records) - len(allowed)) or stretch.path in held_back:
                 report.excluded += left_out
                 held_back.add(stretch.path)
                 # The bookmark stays where it is, so that the rest is read once the exclusion is lifted.
-                offset = marks[stretch.path].offset if allowed.events else None
-                prepared = allowed._replace(offset=offset, lines=0, skipped=[])
-            if not pack:
-                prepared = prepared._replace(
-                    events=[one._replace(stored=deflated(one.stored)) for one in prepared.events]
-                )
-            marks[stretch.path] = _store(log, stretch.path, prepared, marks[stretch.path], tombstones, report)
+                offset = marks[stretch.path].offset if allowed else None
+                prepared = prepared._replace(records=allowed, offset=offset, lines=0, skipped=[])
+            marks[stretch.path] = _store(log, stretch.path, prepared, marks[stretch.path], tombstones, report, pack)
         if progress:
             progress(done, total)
     report.excluded_files += len(held_back)
 
 
 def _store(
-    log: Log, path: str, prepared: Prepared, mark: ReadSoFar, tombstones: TombstonesInForce, report: Report
+    log: Log, path: str, prepared: Prepared, mark: ReadSoFar, tombstones: TombstonesInForce, report: Report, pack: bool
 ) -> ReadSoFar:
     for line, reason in prepared.skipped:
         report.skip(path, reason, mark.lines + line)
     report.heartbeats += prepared.heartbeats
-    for batch in _by_block(zip(prepared.events, prepared.call_ids, prepared.dated, strict=True)):
+    for batch in in_blocks(prepared.records, lambda record: len(record.sealed.stored), _MOST_IN_A_BLOCK):
+        if not pack:
+            batch = [
+                Incoming(sealed._replace(stored=deflated(sealed.stored)), ids, dated) for sealed, ids, dated in batch
+            ]
         with log.transaction():
             bar = tombstones.current().bar
-            allowed = [record for record, call_ids, dated in batch if not bar(record, call_ids, dated)]
+            allowed = [record.sealed for record in batch if not bar(*record)]
             append_counting(log, allowed, report, len(batch))
         if allowed and not mark.path:
             mark = mark._replace(path=os.path.realpath(path), session_id=allowed[-1].labels.session_id or "")
     if prepared.offset is None:
         return mark
     return mark_as_read(log, path, mark._replace(offset=prepared.offset, lines=mark.lines + prepared.lines))
-
-
-def _by_block(records: Iterable[_Record]) -> Iterator[list[_Record]]:
-    batch, size = [], 0
-    for record in records:
-        batch.append(record)
-        size += len(record[0].stored)
-        if size >= BLOCK_BYTES or len(batch) >= _MOST_IN_A_BLOCK:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def append_counting(log: Log, allowed: Sequence[Sealed], report: Report, offered: int) -> None:

@@ -41,12 +41,16 @@ class Stretch(NamedTuple):
     patterns: Sequence[str]
 
 
+class Incoming(NamedTuple):
+    """A record that is ready to append, with what tombstones test of it. Its body is not yet compressed."""
+
+    sealed: Sealed
+    call_ids: list[str]
+    has_timestamp: bool
+
+
 class Prepared(NamedTuple):
-    events: list[Sealed]
-    """Their bodies are plain."""
-    call_ids: list[list[str]]
-    dated: list[bool]
-    """For each event, the calls that it tells of and whether it has a time of its own: what tombstones test."""
+    records: list[Incoming]
     heartbeats: int
     """How many records were left out, as repeating others."""
     skipped: list[tuple[int, str]]
@@ -90,12 +94,8 @@ def _plain_record(data: bytes) -> Json | None:
     return record if isinstance(record, dict) else None
 
 
-def records_of(stretch: Stretch) -> list[Json]:
-    return _parsed(stretch)[0]
-
-
 def prepare(stretch: Stretch) -> Prepared:
-    records, done = _parsed(stretch)
+    records, done = parse_stretch(stretch)
     files, cleaner = kind_named(stretch.format), BulkCleaner(stretch.patterns)
     kept = files.select(records, stretch.context)
     shared = cleaner.clean(stretch.context)
@@ -107,9 +107,8 @@ def prepare(stretch: Stretch) -> Prepared:
         key, recorded_at = files.delivery_key(keyed, context), now()
         body = encode_body_in_bulk(encoded, orjson.dumps(context) if own else encoded_shared)
         labels = label(files.format, record, context, recorded_at)
-        done.events.append(Sealed(files.format, key, recorded_at, hashlib.sha256(body).digest(), body, labels))
-        done.call_ids.append(files.call_ids(record))
-        done.dated.append("timestamp" in record)
+        sealed = Sealed(files.format, key, recorded_at, hashlib.sha256(body).digest(), body, labels)
+        done.records.append(Incoming(sealed, files.call_ids(record), "timestamp" in record))
     return done._replace(heartbeats=len(records) - len(kept))
 
 
@@ -179,10 +178,10 @@ def _document_records(path: str) -> list[Json] | None:
     return None
 
 
-def _parsed(stretch: Stretch) -> tuple[list[Json], Prepared]:
+def parse_stretch(stretch: Stretch) -> tuple[list[Json], Prepared]:
     """Its records, and how far it was read."""
     records: list[Json] = []
-    done = Prepared([], [], [], 0, [], 0, None)
+    done = Prepared([], 0, [], 0, None)
     lines, offset, size = 0, None, os.path.getsize(stretch.path)
     if (whole := _document_records(stretch.path)) is not None:
         return whole if size - stretch.start <= STRETCH_BYTES else [], done._replace(offset=stretch.end)

@@ -7,7 +7,7 @@ from itertools import chain, islice
 from typing import TextIO
 
 from ..system.clock import to_iso
-from ..system.errors import UsageError
+from ..system.errors import LedgerError, UsageError
 from ..system.files import read_bytes
 from ..system.text import Json, decode_text
 from .bundle import check_bundle
@@ -15,9 +15,12 @@ from .notes import (
     SIGNER,
     WITNESS,
     PublicKey,
+    TreeHead,
     Untrue,
     head_in,
     is_cosigned,
+    notes_in,
+    opened,
     parse_key,
     to_base64,
     witnessed_at,
@@ -93,3 +96,15 @@ def _described(note: str, witness: PublicKey | None) -> Json:
     head, seconds = head_in(note), witnessed_at(note, witness) if witness else None
     row = {"name": head.name, "origin": head.origin, "size": head.size, "root": to_base64(head.root)}
     return row | {"has_cosignature": is_cosigned(note), "witnessed_at": seconds and to_iso(seconds * 1_000_000)}
+
+
+def checkpoints_in(path: str, key: str | None) -> list[TreeHead]:
+    """Returns the checkpoints that a file holds. If a key is given, it must have signed them all."""
+    # No line of a checkpoint starts or ends in a space, but one that was pasted from a terminal or a mail may.
+    lines = decode_text(read_bytes(path), path).split("\n")
+    if not (notes := notes_in("".join(f"{line.strip()}\n" for line in lines))):
+        raise UsageError(f"{path} holds no checkpoint.")
+    try:
+        return [head_in(one) for one in notes if key is None or opened(one, key_in(key))]
+    except Untrue as error:
+        raise LedgerError(f"{path} does not verify: {error}.") from None

@@ -37,8 +37,8 @@ class PublicKey(NamedTuple):
     def id_under(self, name: str) -> bytes:
         return sha256(name.encode("utf-8", "replace") + b"\n" + self.kind + self.data).digest()[:4]
 
-    def named(self, name: str) -> str:
-        """As a verifier key."""
+    def named(self, name: str = "hookledger") -> str:
+        """Returns the key as text. Keys are compared and recorded under the default name."""
         return f"{name}+{self.id_under(name).hex()}+{to_base64(self.kind + self.data)}"
 
     def signed(self, message: str, signature: bytes) -> bool:

@@ -15,7 +15,7 @@ from ..store.log_reader import LogReader
 from ..system.errors import LedgerError
 from ..system.text import Json, encode_json
 from .notes import PublicKey, TreeHead, Untrue, from_base64, head_in, opened, to_base64
-from .signing import KEY_NAME, Signer, require_seal
+from .signing import Signer, require_seal
 from .tree import root_from_proof
 
 PROOF_HEADING = "c2sp.org/tlog-proof@v1"
@@ -33,10 +33,7 @@ class Checked(NamedTuple):
 
 def _continues(row: Json, following: Json | None) -> bool:
     """Then the chain leads from it to a later line's proof, and it needs none of its own."""
-    return following is not None and (following["origin"], following["sequence"]) == (
-        row["origin"],
-        row["sequence"] + 1,
-    )
+    return bool(following and following["origin"] == row["origin"] and following["sequence"] == row["sequence"] + 1)
 
 
 def sealed_lines(log: LogReader, events: Iterable[Event], signer: Signer) -> Iterator[str]:
@@ -45,7 +42,7 @@ def sealed_lines(log: LogReader, events: Iterable[Event], signer: Signer) -> Ite
     for number, (row, following) in enumerate(pairwise(chain(export_rows(log, events), [None]))):
         assert row is not None
         if number == 0:
-            row["signer"] = signer.public.named(KEY_NAME)
+            row["signer"] = signer.public.named()
         origin, sequence = row["origin"], row["sequence"]
         if not _continues(row, following):
             head = heads.get(origin)

@@ -5,9 +5,10 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from ..store.absences import excerpt_gaps
 from ..store.log_reader import LogReader
 from ..store.losses import REMEDY, describe_loss, open_loss
-from ..store.verify import Verification, excerpt_gaps
+from ..store.verify import Verification
 from ..system import layout
 from ..system.errors import FileError, LedgerError
 from ..system.files import FileLock, read_bytes, write_atomically
@@ -20,8 +21,6 @@ from .tree import Tree
 
 Notes = dict[str, dict[str, str]]
 """By origin, the `last` one signed and the last one `cosigned`."""
-KEY_NAME = "hookledger"
-"""The name that a key goes by where no checkpoint gives it one."""
 _SEAL = "hookledger/seal/v1"
 
 

@@ -5,8 +5,9 @@ A block is bodies on one line each. The row of `bodies` then holds a number, whi
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import TypeVar
 
 from .log_reader import LogReader
 
@@ -22,27 +23,27 @@ LINES = 1024
 _LEVEL = 6
 _SALVAGE_STEP = 256
 _DAMAGED = b"?"
+T = TypeVar("T")
 
 
 def write_blocks(log: LogReader, bodies: Mapping[int, bytes]) -> dict[int, int]:
     """Takes plain bodies by position, and returns where each went. One that suits no block is left out."""
     places: dict[int, int] = {}
-    for group in _grouped(bodies):
+    fitting = (position for position, body in bodies.items() if len(body) <= LARGEST_BODY and b"\n" not in body)
+    for group in in_blocks(fitting, lambda position: len(bodies[position]), LINES):
         # A position is packed only once, so it can name its block.
         log.run("INSERT INTO blocks VALUES (?, ?)", [group[0], _compressed(bodies[position] for position in group)])
         places |= {position: group[0] * LINES + line for line, position in enumerate(group)}
     return places
 
 
-def _grouped(bodies: Mapping[int, bytes]) -> Iterator[list[int]]:
-    group: list[int] = []
-    size = 0
-    for position, body in bodies.items():
-        if len(body) > LARGEST_BODY or b"\n" in body:
-            continue
-        group.append(position)
-        size += len(body)
-        if size >= BLOCK_BYTES or len(group) == LINES:
+def in_blocks(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
+    """Splits the items into groups that each fill a block, or have `most` items."""
+    group, size = [], 0
+    for item in items:
+        group.append(item)
+        size += size_of(item)
+        if size >= BLOCK_BYTES or len(group) == most:
             yield group
             group, size = [], 0
     if group:

@@ -20,6 +20,7 @@ class Bookmark(Protocol):
     def _replace(self) -> Callable[..., Self]: ...
 
 
+T = TypeVar("T")
 B = TypeVar("B", bound=Bookmark)
 
 
@@ -31,7 +32,7 @@ def read_bookmark(log: LogReader, path: str, shape: Callable[..., B]) -> B:
     return mark if is_here and mark.chain_hash in (_link(log, mark.position), "") else shape()
 
 
-def load_bookmark(path: str, shape: Callable[..., B]) -> B:
+def load_bookmark(path: str, shape: Callable[..., T]) -> T:
     """Whichever log it was made in. The default one if it is missing or broken."""
     try:
         return shape(*json.loads(read_bytes(path, 1 << 24)))

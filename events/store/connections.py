@@ -24,9 +24,8 @@ def connect(path: str, wait: float, mode: str = "rw") -> sqlite3.Connection:
 def connect_as_able(path: str, wait: float) -> tuple[sqlite3.Connection, bool]:
     """A connection, and whether it can only read, because the file is read-only or its disk is full."""
     read_only = is_read_only(path)
-    if not read_only or os.path.exists(f"{path}-wal"):
-        with suppress(_NoIndex):
-            return _tried(connect(path, wait)), read_only
+    if (not read_only or os.path.exists(f"{path}-wal")) and (connection := _if_readable(connect(path, wait))):
+        return connection, read_only
     return _connect_without_writing(path, wait), True
 
 
@@ -37,8 +36,8 @@ def _connect_without_writing(path: str, wait: float) -> sqlite3.Connection:
         for beside in (f"{path}-wal", f"{path}-shm"):
             with suppress(OSError):
                 os.close(os.open(beside, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-        with suppress(_NoIndex):
-            return _tried(connect(path, wait, "ro&readonly_shm=1"))
+        if connection := _if_readable(connect(path, wait, "ro&readonly_shm=1")):
+            return connection
     # Those files cannot be made, so nobody is writing.
     if not os.path.exists(f"{path}-wal") or not os.path.getsize(f"{path}-wal"):
         return connect(path, wait, "ro&immutable=1")
@@ -47,18 +46,14 @@ def _connect_without_writing(path: str, wait: float) -> sqlite3.Connection:
     return connection
 
 
-class _NoIndex(Exception):
-    """SQLite could not set up the files beside the database."""
-
-
-def _tried(connection: sqlite3.Connection) -> sqlite3.Connection:
-    """Any other trouble, such as damage, is left for the caller's first statement to meet."""
+def _if_readable(connection: sqlite3.Connection) -> sqlite3.Connection | None:
+    """None if SQLite cannot set up the files beside the database. Damage is left for the caller to meet."""
     try:
         connection.execute(_FIRST_READ).fetchall()
     except sqlite3.DatabaseError as error:
         if is_unwritable(error):
             connection.close()
-            raise _NoIndex from error
+            return None
         if is_busy(error):  # the caller must not wait a second time
             connection.close()
             raise

@@ -123,13 +123,4 @@ def chain_link(
 
 def link_of(event: Event, previous: bytes) -> bytes:
     """What `event.chain_hash` must be, if it follows `previous`."""
-    return chain_link(
-        previous,
-        event.origin,
-        event.sequence,
-        event.recorded_at,
-        event.format,
-        event.version,
-        event.key,
-        event.body_hash,
-    )
+    return chain_link(previous, *event[1:8])

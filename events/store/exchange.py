@@ -9,14 +9,15 @@ from ..sources import FORMATS
 from ..system.clock import to_iso
 from ..system.records import Record
 from ..system.text import Json, encode_json
+from .absences import excerpt_gaps
 from .bulk import encode_body_in_bulk
 from .envelope import GENESIS, Event, Labels, encode_body, link_of, seal_body
 from .log_reader import LogReader
 from .reading import label
-from .verify import excerpt_gaps
 
 EXPORT_MARK = "hookledger_export"
 EXPORT_VERSION = 1
+_FACTS = ("origin", "sequence", "recorded_at", "format", "version", "key")
 
 
 class ExportLine(Record):
@@ -73,19 +74,11 @@ def export_rows(log: LogReader, events: Iterable[Event]) -> Iterator[Json]:
             before = log.find(f"{event.origin}:{event.sequence - 1}")
         previous = before.chain_hash if before else gaps.get(event.origin, {}).get(event.sequence, GENESIS)
         last[event.origin], body = event, event.body() or {}
-        line |= {
-            "position": event.position,
-            **event.labels._asdict(),
-            "at": to_iso(event.labels.at or event.recorded_at),
-        }
-        line |= {
-            name: getattr(event, name) for name in ("origin", "sequence", "recorded_at", "format", "version", "key")
-        }
-        line |= {
-            "body_hash": event.body_hash.hex(),
-            "previous_hash": previous.hex(),
-            "chain_hash": event.chain_hash.hex(),
-        }
+        line |= {"position": event.position, **event.labels._asdict()}
+        line["at"] = to_iso(event.labels.at or event.recorded_at)
+        line |= {name: getattr(event, name) for name in _FACTS}
+        line |= {"body_hash": event.body_hash.hex(), "previous_hash": previous.hex()}
+        line["chain_hash"] = event.chain_hash.hex()
         line |= {"salt": body.get("salt"), "context": body.get("context"), "body": body.get("payload")}
         yield line
 
@@ -94,7 +87,7 @@ def event_of_line(line: Json) -> Event:
     """Checks it against its own hashes. Raises ValueError, KeyError or TypeError."""
     if line[EXPORT_MARK] != EXPORT_VERSION:
         raise ValueError(f"export version {line[EXPORT_MARK]} needs a newer Hookledger")
-    facts = [line[name] for name in ("origin", "sequence", "recorded_at", "format", "version", "key")]
+    facts = [line[name] for name in _FACTS]
     if list(map(type, facts)) != [str, int, int, str, int, str] or not all(0 < facts[n] < 1 << 62 for n in (1, 2, 4)):
         raise ValueError("its envelope is malformed")
     body_hash, stored, labels = bytes.fromhex(line["body_hash"]), None, Labels()

@@ -6,10 +6,11 @@ from ..own import Erased, OriginForked
 from ..redaction.cleaning import Cleaner
 from ..sources.reader import OWN
 from ..system.errors import LedgerError
+from ..system.machine import new_origin
 from ..system.text import Json
 from .envelope import Event, deflated, encode_body, seal_body
 from .log import Log, Sealed, seal
-from .maintenance import begin_new_origin, blank, move_digest
+from .maintenance import blank, move_digest
 from .own_events import draft_of, is_permanent
 
 _PAGE = 500
@@ -17,7 +18,7 @@ MOVED_BY = "import"
 """A server takes no erasure made so for a request about another origin, where these numbers are another machine's."""
 
 
-def fork(log: Log, after: int, origin: str, user: str, machine: str) -> OriginForked:
+def fork(log: Log, after: int) -> None:
     """The events past `after` are recorded again under the new origin, in one transaction.
 
     Their old envelopes stay, without bodies, so that anchors and checkpoints of the old origin still hold.
@@ -25,7 +26,7 @@ def fork(log: Log, after: int, origin: str, user: str, machine: str) -> OriginFo
     with log.transaction():
         old = log.recording_origin()
         last = log.head(old)[0]
-        begin_new_origin(log, origin, user, machine)
+        log.begin_new_origin(*new_origin())
         refs: dict[str, str] = {}
         emptied = []
         for event in _events_of(log, old, after):
@@ -39,7 +40,6 @@ def fork(log: Log, after: int, origin: str, user: str, machine: str) -> OriginFo
         log.chain([seal(draft_of(one, Cleaner())) for one in notes])
         for start in range(0, len(emptied), _PAGE):
             blank(log, emptied[start : start + _PAGE])
-    return forked
 
 
 def _events_of(log: Log, origin: str, after: int) -> Iterator[Event]:
@@ -53,11 +53,8 @@ def _again(event: Event, refs: dict[str, str], after: int) -> Sealed:
     if event.intact_data() is None:
         raise LedgerError(f"The body at position {event.position} is altered. Run `hookledger verify`.")
     body_hash, stored = event.body_hash, deflated(event.stored or b"")
-    if (
-        event.format == OWN
-        and (body := event.body())
-        and (renamed := _renamed(body, event.origin, refs, after)) != body
-    ):
+    body = event.body() if event.format == OWN else None
+    if body and (renamed := _renamed(body, event.origin, refs, after)) != body:
         body_hash, stored = seal_body(encode_body(renamed["payload"], renamed["context"]))
     return Sealed(event.format, event.key, event.recorded_at, body_hash, stored, event.labels)
 

@@ -15,7 +15,7 @@ from ..system.driver import sqlite3
 from ..system.flushing import flush_soon
 from ..system.home import Home
 from .connections import connect_as_able
-from .log_reader import LogReader
+from .log_file import LogFile
 
 UNKNOWN_ORIGIN = "unknown"
 _BINARY = getattr(os, "O_BINARY", 0)
@@ -57,30 +57,40 @@ def read_mark(home: Home) -> Mark | None:
     return None
 
 
-def raise_mark(home: Home, log: LogReader, mark: Mark | None) -> None:
-    """Moves it to the log's end. Call it outside a transaction, once `loss_since` has found nothing.
+def raise_mark(log: LogFile, mark: Mark | None) -> None:
+    """Moves it to the log's end. Call it once `loss_since` has found nothing.
 
     It takes no lock, which a frozen process could keep. Instead it looks at the log again after writing, so a slow
     writer that has put back an older mark corrects that itself.
     """
-    path = home.path(layout.HIGH_WATER)
-    while rows := log.run(_END_OF_LOG):
-        end = Mark(*rows[0])._replace(origins_used=mark.origins_used if mark else ())
-        if end.own_origin not in end.origins_used:
-            end = end._replace(origins_used=tuple(sorted({*end.origins_used, *log.people()})))
-        if end == mark:
+    path = log.home.path(layout.HIGH_WATER)
+    with suppress(OSError, sqlite3.OperationalError):  # a mark that lags raises no false alarm
+        if log.connection.in_transaction or not _is_the_folders_log(log):
             return
-        fields = json.dumps(end, default=repr).encode()
-        with open(os.open(path, os.O_WRONLY | os.O_CREAT | _BINARY, 0o600), "wb", 0) as file:
-            file.write(b"%08x %b\n" % (zlib.crc32(fields), fields))
-        flush_soon(path, *([] if mark else [home.folder]))
-        mark = end
+        while rows := log.run(_END_OF_LOG):
+            end = Mark(*rows[0])._replace(origins_used=mark.origins_used if mark else ())
+            if end.own_origin not in end.origins_used:
+                end = end._replace(origins_used=tuple(sorted({*end.origins_used, *log.people()})))
+            if end == mark:
+                return
+            fields = json.dumps(end, default=repr).encode()
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | _BINARY, 0o600), "wb", 0) as file:
+                file.write(b"%08x %b\n" % (zlib.crc32(fields), fields))
+            flush_soon(path, *([] if mark else [log.home.folder]))
+            mark = end
 
 
-def loss_since(home: Home, log: LogReader, mark: Mark | None) -> LogCutShort | None:
+def _is_the_folders_log(log: LogFile) -> bool:
+    """The mark in a folder speaks only of the file that is now that folder's log."""
+    return log.home.log == log.home.path(layout.LOG) and not log.was_replaced()
+
+
+def loss_since(log: LogFile, mark: Mark | None) -> LogCutShort | None:
     """What the log once held and now lacks, unless that is accounted for. Without a mark, the views are asked."""
-    mark = mark or _mark_from_views(home, log)
+    mark = mark or _mark_from_views(log)
     if mark is None or (log.checkpoint(mark.position).chain_hash or b"") == bytes.fromhex(mark.chain_hash):
+        return None
+    if not _is_the_folders_log(log):
         return None
     origin = log.recording_origin()
     if origin not in mark.origins_used and any(
@@ -96,11 +106,11 @@ def loss_since(home: Home, log: LogReader, mark: Mark | None) -> LogCutShort | N
     return LogCutShort(origin=origin, after=after, until=until, since=since, last_at=max(since, mark.recorded_at))
 
 
-def _mark_from_views(home: Home, log: LogReader) -> Mark | None:
+def _mark_from_views(log: LogFile) -> Mark | None:
     """The views know a position and its hash. The events up to there are taken to have been the ledger's own."""
     with suppress(OSError, sqlite3.Error):
-        folded_at = os.stat(home.views).st_mtime_ns // 1000
-        with closing(connect_as_able(home.views, 0.1)[0]) as views:
+        folded_at = os.stat(log.home.views).st_mtime_ns // 1000
+        with closing(connect_as_able(log.home.views, 0.1)[0]) as views:
             sql = "SELECT position, hex(chain_hash) FROM checkpoints WHERE position > 0 ORDER BY 1 DESC LIMIT 1"
             rows = views.execute(sql).fetchall()
         for position, chain_hash in rows:

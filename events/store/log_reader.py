@@ -235,7 +235,7 @@ class LogReader:
 
     def erasures_in_force(self) -> list[Event]:
         """Another ledger's erasures explain why its own bodies are missing, and do nothing more."""
-        return self._own(self.own_events("Erased"))
+        return [event for event in self._own(self.own_events("Erased")) if event.intact_data()]
 
     def excerpts_imported(self) -> list[Event]:
         """Only this ledger can excuse a gap in what it holds."""

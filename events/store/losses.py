@@ -1,6 +1,5 @@
 """Tells of the times that the log lost its end. It fails a verification until its owner has accepted that."""
 
-import json
 from contextlib import suppress
 
 from ..own import LogCutShort
@@ -8,6 +7,7 @@ from ..system import layout
 from ..system.clock import to_iso
 from ..system.errors import FileError
 from ..system.files import read_bytes, write_atomically
+from .high_water import loss_since, read_mark
 from .log import Log
 from .log_reader import LogReader
 from .origins import own_origins
@@ -22,14 +22,14 @@ def losses(log: LogReader) -> list[LogCutShort]:
     """All of this ledger's own, oldest first, with one that could not be recorded because the log is read-only."""
     if not isinstance(log, Log):
         return []
-    return [*_recorded(log, own_origins(log)), *filter(None, [log.unrecorded_loss()])]
+    return [*_recorded(log, own_origins(log)), *filter(None, [loss_since(log, read_mark(log.home))])]
 
 
 def open_loss(log: LogReader) -> LogCutShort | None:
     """The latest loss, unless it was accepted or a backup was restored since."""
     if not isinstance(log, Log):
         return None
-    if loss := log.unrecorded_loss():
+    if loss := loss_since(log, read_mark(log.home)):
         return loss
     origin = log.recording_origin()
     with suppress(OSError, FileError):
@@ -59,5 +59,5 @@ def describe_loss(loss: LogCutShort) -> str:
 
 
 def _recorded(log: Log, origins: set[str]) -> list[LogCutShort]:
-    bodies = (event.intact_data() for event in log.own_events(LogCutShort.type) if event.origin in origins)
-    return [LogCutShort.of(json.loads(body)["payload"]) for body in bodies if body]
+    events = log.own_events(LogCutShort.type)
+    return [LogCutShort.of(event.payload()) for event in events if event.origin in origins and event.intact_data()]

@@ -1,12 +1,16 @@
 """Every change to the local log that is not an append, and the checks of its file."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 
+from ..system.files import replacing
 from .blocks import blank_lines
+from .connections import connect, connect_as_able
 from .envelope import Event, Labels
 from .log import Log
+from .log_file import DamagedLog
 from .log_reader import listed
-from .verify import true_labels
+from .reading import corrected_labels
 
 _BATCH = 500
 _GUARDS = {"0001": 7, "0002": 10, "0003": 10}
@@ -22,10 +26,9 @@ def _set_labels(log: Log, position: int, labels: Labels) -> None:
 
 def relabel(log: Log) -> None:
     """Recomputes the index columns, so that a corrected reader corrects history."""
-    for event in log.read():
-        if (data := event.intact_data()) and (labels := true_labels(event, data)) != event.labels:
-            with log.maintenance():
-                _set_labels(log, event.position, labels)
+    for position, labels in corrected_labels(log.read()):
+        with log.maintenance():
+            _set_labels(log, position, labels)
 
 
 def positions_erased(log: Log, erasures: Iterable[Event]) -> list[int]:
@@ -39,7 +42,7 @@ def positions_erased(log: Log, erasures: Iterable[Event]) -> list[int]:
 
 def blank_erased(log: Log) -> None:
     """Removes every body that one of this ledger's erasures covers. `scrubbing.py` removes their traces."""
-    positions = positions_erased(log, filter(Event.intact_data, log.erasures_in_force()))
+    positions = positions_erased(log, log.erasures_in_force())
     for start in range(0, len(positions), _BATCH):
         blank(log, positions[start : start + _BATCH])
         log.write_back()
@@ -65,13 +68,6 @@ def move_digest(log: Log, position: int, to_position: int) -> None:
     log.run("UPDATE digests SET position = ? WHERE position = ?", [to_position, position])
 
 
-def begin_new_origin(log: Log, origin: str, user: str, machine: str) -> None:
-    with log.transaction():
-        log.run("UPDATE origins SET is_local = 0")
-        log.run("INSERT INTO origins VALUES (?, ?, ?, 1)", [origin, user, machine])
-    log.origin = origin
-
-
 def check_file(log: Log) -> None:
     """Reads every page. Raises DamagedLog."""
     if (verdict := log.run("PRAGMA quick_check(1)")[0][0]) != "ok":
@@ -86,3 +82,17 @@ def has_its_guards(log: Log) -> bool:
     """Whether the append-only triggers are there. Asked in a write, which shows that the log takes one."""
     with log.maintenance():
         return bool(log.run("SELECT count(*) FROM sqlite_master WHERE type = 'trigger'")[0][0] >= _GUARDS[log.revision])
+
+
+def copy_database(source: str, target: str) -> int:
+    """Writes a consistent copy of a log while others write to it, and returns how many events the copy holds."""
+    with (
+        replacing(target, sync=True) as partial,
+        closing(connect_as_able(source, 30)[0]) as original,
+        closing(connect(partial, 30)) as copy,
+    ):
+        original.backup(copy)
+        # A damaged log must not replace the last good backup.
+        if (verdict := copy.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+            raise DamagedLog(source, " ".join(verdict.split()))
+        return int(copy.execute("SELECT count(*) FROM events").fetchone()[0])

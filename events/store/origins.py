@@ -1,6 +1,5 @@
 """Which origins in a local log are the ledger's own. The others came by import, and speak only for themselves."""
 
-import json
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
@@ -60,4 +59,4 @@ def heads_left_behind(log: LocalLog) -> set[Head]:
 def _payloads(log: LocalLog, *types: str) -> list[tuple[str, Json]]:
     """The origin and payload of each intact event of these types, oldest first."""
     events = sorted((event for type in types for event in log.own_events(type)), key=lambda event: event.position)
-    return [(event.origin, json.loads(data)["payload"]) for event in events if (data := event.intact_data())]
+    return [(event.origin, event.payload()) for event in events if event.intact_data()]

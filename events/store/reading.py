@@ -1,5 +1,7 @@
 """What a stored event means."""
 
+import json
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ..facts import Noted, Reading
@@ -44,3 +46,23 @@ def labels_of(reading: Reading, recorded_at: int) -> Labels:
     project = recorded_project(reading.context, reading.cwd).replace("\0", "")[:2000]
     at = recorded_at if reading.at is None else reading.at
     return Labels(at, reading.host or None, project or None, reading.session_id or None, reading.type)
+
+
+def sound_labels(event: Event) -> Labels | None:
+    """Returns the labels that the event's body gives. None if the body is missing, altered or malformed."""
+    if (data := event.intact_data()) is None:
+        return None
+    if event.format not in FORMATS:
+        return event.labels
+    try:
+        body = json.loads(data)
+        return label(event.format, body["payload"], body["context"], event.recorded_at)
+    except (ValueError, KeyError, TypeError, RecursionError):
+        return None
+
+
+def corrected_labels(events: Iterable[Event]) -> Iterator[tuple[int, Labels]]:
+    """Yields the position and true labels of each event whose stored labels disagree with its body."""
+    for event in events:
+        if (labels := sound_labels(event)) and labels != event.labels:
+            yield event.position, labels

@@ -8,10 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 
 from ..system.keys import new_key
+from .absences import Erasures
 from .log import Log, Sealed
 from .log_reader import placeholders
 from .origins import own_origins
-from .verify import Erasures
 
 _DIGEST = re.compile("[0-9a-f]{32}")
 _AGAIN = "/again"

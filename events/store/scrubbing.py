@@ -17,17 +17,17 @@ _ONE_TRY_SECONDS = 0.05
 
 def room_missing(*paths: str) -> tuple[int, int] | None:
     """The bytes that are needed to vacuum each in turn, and those that are free. None if there are enough."""
-    for path in sorted(paths, key=_size_with_wal, reverse=True):
+    for path in sorted(paths, key=size_with_wal, reverse=True):
         # The copy is made in a file beside the database, and then passes through the write-ahead log.
-        needed, free = 2 * _size_with_wal(path) + _SPARE_BYTES, shutil.disk_usage(_folder_of(path)).free
+        needed, free = 2 * size_with_wal(path) + _SPARE_BYTES, shutil.disk_usage(_folder_of(path)).free
         if needed > free:
             return needed, free
     return None
 
 
-def _size_with_wal(path: str) -> int:
+def size_with_wal(*paths: str) -> int:
     size = 0
-    for file in (path, f"{os.path.realpath(path)}-wal"):
+    for file in (*paths, *(f"{os.path.realpath(path)}-wal" for path in paths)):
         with suppress(FileNotFoundError):
             size += os.path.getsize(file)
     return size

@@ -19,13 +19,8 @@ from .envelope import Draft
 from .log import Log
 
 
-def refuge(home: Home) -> Home:
-    """A private folder elsewhere, for when the ledger's own cannot be written."""
-    return _refuges_of(home.folder)[0]
-
-
 @lru_cache(16)
-def _refuges_of(folder: str) -> list[Home]:
+def refuges_of(folder: str) -> list[Home]:
     """The best first: many systems empty /tmp as they start, but it may have room when /var/tmp has none."""
     name = f"hookledger-{_user()}-{sha256(os.fsencode(folder)).hexdigest()[:12]}"
     # Not $TMPDIR: a hook and a later command must agree on the place.
@@ -34,7 +29,7 @@ def _refuges_of(folder: str) -> list[Home]:
 
 
 def _refuges_in_use(home: Home) -> list[Home]:
-    return [spare for spare in _refuges_of(home.folder) if _is_private(spare.folder)]
+    return [spare for spare in refuges_of(home.folder) if _is_private(spare.folder)]
 
 
 def safe_folders(home: Home, name: str) -> list[str]:
@@ -47,7 +42,7 @@ def write_somewhere(home: Home, folder: str, name: str, data: bytes, *, sync: bo
     try:
         write_atomically(os.path.join(home.make(folder), name), data, sync=sync)
     except OSError:
-        for spare in _refuges_of(home.folder):
+        for spare in refuges_of(home.folder):
             with suppress(OSError):
                 if _is_private(spare.make()):
                     write_atomically(os.path.join(spare.make(folder), name), data, sync=sync)

@@ -1,18 +1,13 @@
 """Checks that the log is what was recorded."""
 
-import json
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import NamedTuple
 
-from ..own import BY_DAMAGE, Erased
-from ..sources import FORMATS
-from ..system.text import Json
-from .envelope import GENESIS, Event, Labels, link_of
+from .absences import Erasures, excerpt_gaps, merge_ranges
+from .envelope import GENESIS, Event, link_of
 from .log_reader import LogReader
-from .reading import label
+from .reading import sound_labels
 
 _MISLABELLED = "has index columns that disagree with its body; `hookledger rebuild` (or `team rebuild`) mends them"
 
@@ -60,14 +55,9 @@ def examine(
     events = erased = lost = 0
     position, problem, last_origin = None, None, ""
     for event in log.read(0, until):
-        if event.position != events + 1:
-            position, problem = events + 1, "is missing"
-        else:
-            position, problem = (
-                event.position,
-                _check_link(log, event, heads, gaps) or _check_body(log, event, erasures),
-            )
-        if problem:
+        if (position := events + 1) != event.position:
+            problem = "is missing"
+        if problem := problem or _check_link(log, event, heads, gaps) or _check_body(event, erasures):
             break
         events, erased, last_origin = events + 1, erased + (event.stored is None), event.origin
         lost += event.stored is None and erasures.is_lost(event)
@@ -103,7 +93,7 @@ def faults_at(log: LogReader, positions: Iterable[int]) -> list[str]:
     erasures, gaps, faults = Erasures(log), excerpt_gaps(log), []
     for event in log.at_positions(sorted(set(positions))):
         links = {event.origin: gaps.get(event.origin, {})}
-        problem = _check_link(log, event, {}, links) or _check_body(log, event, erasures)
+        problem = _check_link(log, event, {}, links) or _check_body(event, erasures)
         following = log.find(f"{event.origin}:{event.sequence + 1}")
         if not problem and following and _check_link(log, following, {}, links):
             problem = "is not what the next event was chained to, so one of them was altered"
@@ -137,98 +127,11 @@ def _check_link(
     return None if intact else "was altered: its envelope does not match the chain"
 
 
-def _check_body(log: LogReader, event: Event, erasures: "Erasures") -> str | None:
+def _check_body(event: Event, erasures: Erasures) -> str | None:
     if event.stored is None:
-        # An erasure may have committed since this check began.
-        if erasures.covers(event) or erasures.reload(log).covers(event):
-            return None
-        return "has lost its body, and no erasure covers it"
-    if (data := event.intact_data()) is None:
+        return None if erasures.covers_by_now(event) else "has lost its body, and no erasure covers it"
+    if labels := sound_labels(event):
+        return None if labels == event.labels else _MISLABELLED
+    if event.intact_data() is None:
         return "was altered: its body does not match its hash"
-    try:
-        return None if true_labels(event, data) == event.labels else _MISLABELLED
-    except (ValueError, KeyError, TypeError, RecursionError):
-        return "has a body that cannot be read"
-
-
-def true_labels(event: Event, data: bytes) -> Labels:
-    if event.format not in FORMATS:
-        return event.labels
-    body = json.loads(data)
-    return label(event.format, body["payload"], body["context"], event.recorded_at)
-
-
-Spans = dict[str, list[tuple[int, int]]]
-"""By origin, ranges of sequence numbers that are in order and do not touch."""
-
-
-class Erasures:
-    """Which events the log's `Erased` events cover."""
-
-    def __init__(self, log: LogReader, *, only_asked_for: bool = False) -> None:
-        """With `only_asked_for`, just what this ledger was told to forget or prune."""
-        self._only_asked_for = only_asked_for
-        self.reload(log)
-
-    def reload(self, log: LogReader) -> "Erasures":
-        self._spans: Spans = {}
-        self._lost: Spans = {}
-        for event in asked_for(log) if self._only_asked_for else log.own_events(Erased.type):
-            for payload in _intact_payloads([event]):
-                spans = {
-                    origin: spans for origin, spans in payload["events"].items() if log.may_erase(event.origin, origin)
-                }
-                self.add(payload | {"events": spans})
-        return self
-
-    def add(self, payload: Json) -> None:
-        for known in (self._spans, self._lost) if payload.get("by") == BY_DAMAGE else (self._spans,):
-            for origin, ranges in payload["events"].items():
-                known[origin] = merge_ranges([*known.get(origin, []), *map(tuple, ranges)])
-
-    def covers(self, event: Event) -> bool:
-        return self.cover(event.origin, event.sequence)
-
-    def cover(self, origin: str, sequence: int) -> bool:
-        return _is_among(self._spans.get(origin, []), sequence)
-
-    def is_lost(self, event: Event) -> bool:
-        return _is_among(self._lost.get(event.origin, []), event.sequence)
-
-
-def asked_for(log: LogReader) -> list[Event]:
-    """The erasures that `forget` and `prune` made in this ledger."""
-    intact = (event for event in log.erasures_in_force() if event.intact_data())
-    return [event for event in intact if event.payload().get("by") in ("forget", "prune")]
-
-
-def _is_among(ranges: list[tuple[int, int]], sequence: int) -> bool:
-    index = bisect_right(ranges, sequence, key=lambda span: span[0])
-    return index > 0 and sequence <= ranges[index - 1][1]
-
-
-def merge_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
-    merged: list[tuple[int, int]] = []
-    for first, last in sorted(ranges):
-        if merged and first <= merged[-1][1] + 1:
-            merged[-1] = (merged[-1][0], max(last, merged[-1][1]))
-        else:
-            merged.append((first, last))
-    return merged
-
-
-def excerpt_gaps(log: LogReader) -> dict[str, dict[int, bytes]]:
-    """For origins of which only a part was imported: the link before each event that follows a gap."""
-    gaps: dict[str, dict[int, bytes]] = {}
-    for payload in _intact_payloads(log.excerpts_imported()):
-        for origin, sequence, previous in payload["gaps"]:
-            if origin != log.origin:
-                gaps.setdefault(origin, {})[sequence] = bytes.fromhex(previous)
-    return gaps
-
-
-def _intact_payloads(events: Iterable[Event]) -> Iterable[Json]:
-    for event in events:
-        with suppress(ValueError, KeyError, TypeError, RecursionError):  # reported when the walk reaches it
-            if (data := event.intact_data()) and true_labels(event, data) == event.labels:
-                yield json.loads(data)["payload"]
+    return "has a body that cannot be read"

@@ -32,18 +32,18 @@ def _row(name: str, owner: str, on_erasure: str = LEAVE) -> str:
 LOG = _row("log.db", "events.store.log", REWRITE)
 VIEWS = _row("views.db", "projections.local_views", REWRITE)
 CONFIG = _row("config.toml", "events.config.tables")
-DAMAGED = _row("damaged", "events.store.log")
+DAMAGED = _row("damaged", "events.store.log_file")
 HIGH_WATER = _row("high-water", "events.store.high_water")
 MISSED = _row("missed", "hooks.background.conditions")
 ERASING = _row("erasing", "projections.ledger.erasing")
 ERASURES = _row("erasures.jsonl", "events.erasing.kept_outside")
-STAGING = _row("staging-", "projections.ledger.restoring", DELETE)
+STAGING = _row("staging-", "projections.ledger.backups", DELETE)
 
 KEYS = _row("keys", "events.proofs.keys")
 TWIN_SALT = _row("twin-salt", "hooks.hosts.requests", DELETE)
 
 BACKUPS = _row("backups", "commands.setup.host_settings", DELETE_IF_NAMED)
-REPLACED_LOG = _row("backups/replaced-", "projections.ledger.restoring", ERASE_WITHIN)
+REPLACED_LOG = _row("backups/replaced-", "projections.ledger.backups", ERASE_WITHIN)
 ORPHANED_WAL = _row("backups/orphan-", "migrations.upgrade", ERASE_WITHIN)
 LOG_BEFORE_UPGRADE = _row("backups/before-upgrade-", "migrations.upgrade", DELETE)
 

@@ -7,12 +7,12 @@ from ..erasing.plans import Erasure, plan, ranges_of
 from ..own import BY_DAMAGE, Erased
 from ..redaction.cleaning import Cleaner
 from ..sources.fields import name
+from ..store.absences import Erasures
 from ..store.envelope import Labels
 from ..store.log import chained, seal
 from ..store.own_events import draft_of
-from ..store.verify import Erasures
+from ..store.reading import corrected_labels, sound_labels
 from ..system.errors import LedgerError
-from .bodies import sound_labels
 from .log import TeamLog
 
 
@@ -63,7 +63,7 @@ def plan_one(team: TeamLog, position: int) -> Erasure:
     if event.stored is None:
         erasures = Erasures(team)
         unsound = [one for one in team.bodiless(event.origin) if not erasures.covers(one)]
-    return Erasure("team", {event.origin: [one.sequence for one in unsound]}, set(), {})
+    return Erasure("team", {event.ref for event in unsound}, set(), {})
 
 
 def require_eraser(team: TeamLog) -> None:
@@ -73,8 +73,18 @@ def require_eraser(team: TeamLog) -> None:
 
 def erase_bodies(team: TeamLog, erasure: Erasure, requests: Sequence[Request]) -> None:
     """Records the erasure under the server's own origin, and deletes the bodies. The caller holds the log's lock."""
-    spans = ranges_of(erasure.sequences)
+    spans = ranges_of(erasure.refs)
     erased = Erased(by="team", role=team.login(), requests=[request.ref for request in requests], events=spans)
     team.insert(chained(team, team.server_origin, [seal(draft_of(erased, Cleaner()))]))
     positions = [position for origin in spans for position in team.in_spans(origin, spans[origin])]
     team.relabel(dict.fromkeys(positions, Labels()), erase=True)
+
+
+def mend_labels(team: TeamLog) -> int:
+    """Corrects the index columns that disagree with their bodies, if this login may. Returns how many it mended."""
+    with team.reading():
+        wrong = dict(corrected_labels(team.read())) if team.is_eraser() else {}
+    if wrong:
+        with team.writing("log"):
+            team.relabel(wrong)
+    return len(wrong)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from ..own import Erased, ExcerptImported
 from ..sources.reader import HOOK, OWN
+from ..store.absences import merge_ranges
 from ..store.envelope import Event, Labels, deflated
-from ..store.log_reader import COLUMNS, LogReader
-from ..store.verify import merge_ranges
+from ..store.log_reader import COLUMNS, LogReader, placeholders
 
 Lock = Literal["views", "log"]
 LOCKS = {"views": 0x686C_0001, "log": 0x686C_0002}
@@ -38,16 +38,6 @@ _ORIGINS = """
         SELECT sequence, recorded_at, chain_hash FROM events WHERE origin = origins.origin
         ORDER BY sequence DESC LIMIT 1
     ) AS head ORDER BY is_local, user_name, machine, origin"""
-
-
-class Standing(NamedTuple):
-    """What a server says of an origin that is about to be pushed."""
-
-    server: str
-    """The server's own origin, which names it whatever its address."""
-    other_owner: str | None
-    held: int
-    head: bytes
 
 
 class TeamLog(LogReader):
@@ -101,29 +91,16 @@ class TeamLog(LogReader):
             yield
 
     def insert(self, events: Sequence[Event]) -> None:
-        """Store events at the next positions. Call while writing under the log's lock."""
-        placed = list(enumerate(events, self.last_position() + 1))
-        with self.driver.cursor() as cursor:
-            with cursor.copy(f"COPY events ({COLUMNS}) FROM STDIN") as copy:
-                for position, event in placed:
-                    copy.write_row((position, *event[1:9], *event.labels))
-            with cursor.copy("COPY bodies (position, data) FROM STDIN (FORMAT BINARY)") as copy:
-                copy.set_types(["bigint", "bytea"])
-                for position, event in placed:
-                    if event.stored is not None:
-                        copy.write_row((position, deflated(event.stored)))
+        """Stores events at the next positions, as an eraser stores its record. The caller holds the log's lock."""
+        for position, event in enumerate(events, self.last_position() + 1):
+            row = [position, *event[1:9], *event.labels]
+            self.run(f"INSERT INTO events ({COLUMNS}) VALUES ({placeholders(row)})", row)
+            if event.stored is not None:
+                self.run("INSERT INTO bodies VALUES (?, ?)", [position, deflated(event.stored)])
 
-    def standing(self, origin: str) -> Standing:
-        owner = self.value("SELECT pushed_by FROM origins WHERE origin = ? AND pushed_by <> session_user", origin)
-        return Standing(self.server_origin, owner and f"the role {owner}", *self.head(origin))
-
-    def append(self, events: Sequence[Event], user: str | None, machine: str | None) -> None:
-        """Of one origin, which is claimed if it is new."""
-        sql = (
-            "INSERT INTO origins (origin, user_name, machine, is_local) VALUES (?, ?, ?, false) ON CONFLICT DO NOTHING"
-        )
-        self.run(sql, [events[0].origin, user, machine])
-        self.insert(events)
+    def may_read(self) -> bool:
+        """False for a pusher, which can only call the functions that `sending.py` uses."""
+        return bool(self.value("SELECT has_table_privilege('events', 'SELECT')"))
 
     def logins(self) -> dict[str, str]:
         return dict(self.run("SELECT origin, pushed_by FROM origins WHERE NOT is_local"))

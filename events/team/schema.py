@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..store.log import SCHEMA_REVISIONS, NewerLedger
+from ..store.log_file import SCHEMA_REVISIONS, NewerLedger
 from ..system.errors import LedgerError
 from .log import TeamLog
 

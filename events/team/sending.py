@@ -1,25 +1,37 @@
 """Ships a ledger's own events to the server. The server's head says where to resume."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ..own import OriginForked
-from ..store.envelope import Event, Labels
+from ..store.absences import Erasures, excerpt_gaps
+from ..store.bookmarks import load_bookmark
+from ..store.envelope import GENESIS, Event, Labels, deflated
 from ..store.forking import fork
 from ..store.log import Log
 from ..store.origins import own_origins
-from ..store.verify import Erasures, excerpt_gaps
+from ..store.reading import sound_labels
 from ..system import layout
-from ..system.errors import FileError, LedgerError
-from ..system.files import FileLock, read_bytes, write_atomically
+from ..system.errors import LedgerError
+from ..system.files import FileLock, write_atomically
 from ..system.keys import content_key
-from ..system.machine import new_origin, place_id
-from .bodies import sound_labels
-from .log import Standing, TeamLog
+from ..system.machine import place_id
+from .log import TeamLog
 
 BATCH_EVENTS = 500
 _START_AGAIN = "`hookledger push --new-origin` sends what differs under a new origin, and the server keeps both."
+_COLUMN_TYPES = "bigint bigint text integer text bytea bytea bigint text text text text bytea"
+
+
+class Standing(NamedTuple):
+    """What a server says of an origin that is about to be pushed."""
+
+    server: str
+    """The server's own origin, which names it whatever its address."""
+    other_owner: str | None
+    held: int
+    head: bytes
 
 
 class _Receipt(NamedTuple):
@@ -28,6 +40,22 @@ class _Receipt(NamedTuple):
     origin: str = ""
     held: int = 0
     place: str = ""
+
+
+def standing_of(team: TeamLog, origin: str) -> Standing:
+    is_anothers, held, head, server = team.run("SELECT * FROM own_head(?)", [origin])[0]
+    owner = "another login" if is_anothers else None
+    if owner and team.may_read():
+        owner = f"the role {team.logins().get(origin)}"
+    return Standing(server, owner, held or 0, head or GENESIS)
+
+
+def append_events(team: TeamLog, events: Sequence[Event], user: str | None, machine: str | None) -> None:
+    """Appends events of one origin, which this login claims if it is new. Each column is sent as one array."""
+    rows = [(*event[2:9], *event.labels, event.stored and deflated(event.stored)) for event in events]
+    arrays = ", ".join(f"?::{kind}[]" for kind in _COLUMN_TYPES.split())
+    columns = map(list, zip(*rows, strict=True))
+    team.run(f"SELECT append_events(?, ?, ?, {arrays})", [events[0].origin, user, machine, *columns])
 
 
 def send_new_events(log: Log, team: TeamLog, progress: Callable[[int, int], None] | None) -> int:
@@ -41,7 +69,7 @@ def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
     forked = {event.payload().get("origin") for event in log.own_events(OriginForked.type) if event.intact_data()}
     whole = own_origins(log) - {log.origin, *forked, *excerpt_gaps(log)}
     with team.reading():
-        standings = {origin: team.standing(origin) for origin in log.people() if origin in whole}
+        standings = {origin: standing_of(team, origin) for origin in log.people() if origin in whole}
     return [origin for origin, standing in standings.items() if _can_go_on(log, origin, standing)]
 
 
@@ -55,15 +83,16 @@ def _send(log: Log, team: TeamLog, origin: str, progress: Callable[[int, int], N
     total, sent, erasures = log.head(origin)[0], 0, Erasures(log)
     while True:
         with team.writing("log"):
-            server, _, held, _ = standing = team.standing(origin)
+            server, _, held, _ = standing = standing_of(team, origin)
             if not _can_go_on(log, origin, standing):
                 raise LedgerError(f"{team.place}: a copy of this ledger is pushing too. Push again.")
-            if batch := [_checked(log, event, erasures) for event in log.of_origin(origin, held, BATCH_EVENTS)]:
-                team.append(batch, *log.people()[origin])
+            if batch := [_checked(event, erasures) for event in log.of_origin(origin, held, BATCH_EVENTS)]:
+                append_events(team, batch, *log.people()[origin])
                 held = batch[-1].sequence
         sent += len(batch)
-        if origin == log.origin:
-            _keep_receipt(log, server, _Receipt(origin, held, place_id(log.home)))
+        path, receipt = _receipt_path(log, server), _Receipt(origin, held, place_id(log.home))
+        if origin == log.origin and receipt != load_bookmark(path, _Receipt):
+            write_atomically(path, json.dumps(receipt).encode())
         if progress and batch:
             progress(min(held, total), total)
         # Going on to the very end brings along any erasure that emptied an event already sent.
@@ -74,10 +103,10 @@ def _send(log: Log, team: TeamLog, origin: str, progress: Callable[[int, int], N
 def fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
     log.origin = old = log.recording_origin()
     with team.reading():
-        shared = _shared_with(log, team, standing := team.standing(old))
+        shared = _shared_with(log, team, standing := standing_of(team, old))
     if shared is None:
         return None
-    receipt = _receipt(log, standing.server)
+    receipt = load_bookmark(_receipt_path(log, standing.server), _Receipt)
     if receipt.origin == old and not anew:
         if receipt.held > shared:
             raise LedgerError(f"{team.place} refuses this ledger: {_difference(log, standing, shared)} {_START_AGAIN}")
@@ -86,7 +115,7 @@ def fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
                 f"{team.place}: this ledger's origin, {old}, belongs to {standing.other_owner}. Push as it."
             )
     with FileLock(log.home.path(layout.ERASE_LOCK)):
-        fork(log, shared, *new_origin())
+        fork(log, shared)
     return old
 
 
@@ -98,7 +127,8 @@ def _shared_with(log: Log, team: TeamLog, standing: Standing) -> int | None:
     while differing - agreed > 1:
         middle = (agreed + differing) // 2
         ours = log.find(f"{log.origin}:{middle}")
-        agreed, differing = (middle, differing) if ours and team.holds(ours) else (agreed, middle)
+        is_held = ours and team.value("SELECT chain_holds(?, ?, ?)", log.origin, middle, ours.chain_hash)
+        agreed, differing = (middle, differing) if is_held else (agreed, middle)
     return agreed
 
 
@@ -108,26 +138,14 @@ def _difference(log: Log, standing: Standing, shared: int) -> str:
     return f"its history diverges from the server's at event {log.origin}:{shared + 1}. It was rewritten or put back."
 
 
-def _receipt(log: Log, server: str) -> _Receipt:
-    try:
-        return _Receipt(*json.loads(read_bytes(_receipt_path(log, server))))
-    except (OSError, FileError, ValueError, TypeError):
-        return _Receipt()
-
-
-def _keep_receipt(log: Log, server: str, receipt: _Receipt) -> None:
-    if receipt != _receipt(log, server):
-        write_atomically(_receipt_path(log, server), json.dumps(receipt).encode())
-
-
 def _receipt_path(log: Log, server: str) -> str:
     return log.home.path(layout.RECEIPT + content_key(server)[:16])
 
 
-def _checked(log: Log, event: Event, erasures: Erasures) -> Event:
+def _checked(event: Event, erasures: Erasures) -> Event:
     """What the server has taken stays for good, so nothing unsound is sent."""
     if labels := sound_labels(event):
         return event._replace(labels=labels)
-    if event.stored is None and (erasures.covers(event) or erasures.reload(log).covers(event)):
+    if event.stored is None and erasures.covers_by_now(event):
         return event._replace(labels=Labels())
     raise LedgerError(f"The body at position {event.position} is lost or altered. Run `hookledger verify`.")

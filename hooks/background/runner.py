@@ -3,7 +3,8 @@
 import os
 from collections.abc import Callable
 
-from ...events.store.log import Log, MigrationNeeded
+from ...events.store.log import Log
+from ...events.store.log_file import MigrationNeeded
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from .. import faults

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 
 from ...events.facts import Reading
-from ...events.store.log import DamagedLog
+from ...events.store.log_file import DamagedLog
 from ...events.system import layout
 from ...events.system.files import FileLock, names_in, remove, write_atomically
 from ...events.system.flushing import flush_waiting

@@ -7,13 +7,13 @@ from contextlib import suppress
 from ...events.erasing.plans import plan, record_erasure
 from ...events.erasing.tombstones import Tombstones
 from ...events.own import Erased, LogRestored, PrunedSummary
+from ...events.store.absences import Erasures, asked_for
 from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
-from ...events.store.maintenance import begin_new_origin, blank_erased, positions_erased
+from ...events.store.maintenance import blank_erased, positions_erased
 from ...events.store.origins import Head, own_origins
 from ...events.store.own_events import is_permanent, record
-from ...events.store.verify import Erasures, asked_for
 from ...events.system.errors import LedgerError
 from ...events.system.machine import new_origin
 from ..engine.views import views_of
@@ -24,7 +24,7 @@ from ..registry import PROJECTIONS
 def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind: Iterable[Head] = ()) -> None:
     """The old origin goes on in another copy of the log, so reusing its numbers here would fork its chain."""
     origins = sorted({*own_origins(log), *also_own})
-    begin_new_origin(log, *new_origin())
+    log.begin_new_origin(*new_origin())
     record(log, LogRestored(origins=origins, left_behind=[[*head] for head in sorted(left_behind)]))
 
 

@@ -3,6 +3,7 @@
 import os
 import sqlite3
 import zlib
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
 import sqlalchemy as sa
@@ -41,10 +42,12 @@ class TracesRemain(LedgerError):
         )
 
 
-def erase(log: Log, erasure: Erasure, *, is_routine: bool = False) -> None:
-    """Raises TracesRemain, or before anything is erased any other LedgerError."""
-    with FileLock(log.home.path(layout.ERASE_LOCK)):
-        _blank_if_cut_short(log)
+def erase(log: Log, erasure: Erasure, files: Iterable[str] = (), *, is_routine: bool = False) -> None:
+    """Carries out the plan, and deletes those `files`. Raises TracesRemain, or before erasing any other LedgerError."""
+    for path in files:
+        remove(path)
+    with FileLock(log.home.path(layout.ERASE_LOCK)), set_aside_logs(log.home) as others:
+        _blank_if_cut_short(log, others)
         if erasure.events:
             require_room(log.home)
             with open_views(log) as views:
@@ -52,9 +55,9 @@ def erase(log: Log, erasure: Erasure, *, is_routine: bool = False) -> None:
             update_views(log)
             with views_lock(log.home):
                 work = _ROUTINE if is_routine else _ALL
-                _blank(log, keep_views=_record_and_unfold(log, erasure, work))
+                _blank(log, others, keep_views=_record_and_unfold(log, erasure, work))
         try:
-            _scrub(log.home, _PATIENCE_SECONDS)
+            _scrub(log.home, others, _PATIENCE_SECONDS)
         finally:
             if erasure.events:
                 update_views(log)
@@ -68,8 +71,9 @@ def finish_erasure(log: Log) -> None:
         return
     if lock.acquire(wait=left not in _ONLY_TRACES):
         try:
-            _blank_if_cut_short(log)
-            _scrub(home, 0)
+            with set_aside_logs(home) as others:
+                _blank_if_cut_short(log, others)
+                _scrub(home, others, 0)
         finally:
             lock.release()
 
@@ -139,13 +143,13 @@ def _record_and_unfold(log: Log, erasure: Erasure, work: str) -> bool:
     return False
 
 
-def _blank_if_cut_short(log: Log) -> None:
+def _blank_if_cut_short(log: Log, others: Sequence[Log]) -> None:
     if _work_left(log.home) not in (None, *_ONLY_TRACES):
         with views_lock(log.home):
-            _blank(log, keep_views=False)
+            _blank(log, others, keep_views=False)
 
 
-def _blank(log: Log, *, keep_views: bool) -> None:
+def _blank(log: Log, others: Sequence[Log], *, keep_views: bool) -> None:
     """Call it under the views lock, so that no fold reads a body that is about to go."""
     home = log.home
     if not keep_views:
@@ -156,36 +160,31 @@ def _blank(log: Log, *, keep_views: bool) -> None:
     disposable = (layout.DELETE, *(() if is_routine else [layout.DELETE_UNLESS_ROUTINE]))
     for path in {*files_of(home, *disposable), *copies_to_delete(home)}:
         remove(path)
-    with set_aside_logs(home) as others:
-        for other in others:
-            erase_within(other, log)
+    for other in others:
+        erase_within(other, log)
     _note(home, _VACUUM)
 
 
-def _scrub(home: Home, patience: float) -> None:
+def _scrub(home: Home, others: Sequence[Log], patience: float) -> None:
     if (left := _work_left(home)) is None:
         return
+    paths = [home.log, *(other.home.log for other in others)]
     if left != _CHECKPOINT:
         if cause := _lack_of_room(home):
             raise TracesRemain(cause)
         _scrub_views(home)
         try:
-            for path in (home.log, *_readable_set_aside(home)):
+            for path in paths:
                 vacuum(path)
         except sqlite3.OperationalError as error:
             _note(home, _VACUUM_LATER)
             raise TracesRemain(f"{os.path.basename(path)} could not be rewritten ({error})") from None
         _note(home, _CHECKPOINT)
-    for path in (home.log, *_readable_set_aside(home)):
+    for path in paths:
         if not empty_write_ahead_log(path, patience):
             name = os.path.basename(path)
             raise TracesRemain(f"another program keeps reading {name}, so its write-ahead log cannot be emptied")
     remove(home.erasing)
-
-
-def _readable_set_aside(home: Home) -> list[str]:
-    with set_aside_logs(home) as others:
-        return [other.home.log for other in others]
 
 
 def _scrub_views(home: Home) -> None:

@@ -1,8 +1,9 @@
 """Chooses what `forget` and `prune` take, from the log and from the logs that were set aside."""
 
 import json
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from ...events.config.tables import read_settings
@@ -17,44 +18,51 @@ from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.own_events import cleaner_for
-from ...events.store.speakers import Speakers
 from ...events.system import layout
+from ...events.system.errors import LedgerError
 from ...events.system.home import Home
 from ..engine.selection import Selection
 from ..engine.views import Views
 from ..local_views import open_views
 from ..recall.following import recalls_of, sessions_that_recalled
-from ..sessions import SESSIONS, list_sessions
+from ..sessions import SESSIONS, find_session, list_sessions
 from .shared_history import held_by_forks
 
 
-def plan_forgetting_text(log: Log, text: str, *, may_import: bool) -> Erasure:
-    """With `may_import`, the unread rest of transcripts is taken in first, so that it is searched too."""
+def plan_forgetting_text(log: Log, others: Sequence[Log], text: str, *, may_import: bool) -> Erasure:
+    """`others` are the set-aside logs. With `may_import`, the unread ends of transcripts are taken in and searched."""
     cleaner = cleaner_for(log.home)
     if may_import:
         read_transcripts(log, transcripts_read_before(log.home))
-    here = plan_text(log, text, cleaner, (lambda holding: _complete_sessions(log, holding)) if may_import else None)
-    with set_aside_logs(log.home) as others:
-        erasure = joined(here, *(plan_text(other, text, cleaner) for other in others))
-    return _following_recalls(log, erasure, may_import)
+    here = plan_text(log, text, cleaner, partial(_complete_sessions, log) if may_import else None)
+    return _following_recalls(log, joined(here, *(plan_text(other, text, cleaner) for other in others)), may_import)
 
 
-def plan_forgetting_sessions(log: Log, named: Collection[str], project: str | None, *, may_import: bool) -> Erasure:
-    """These sessions, and all of that project's."""
-    with open_views(log) as views, set_aside_logs(log.home) as others:
+def plan_forgetting_sessions(
+    log: Log, others: Sequence[Log], session: str | None, project: str | None, *, may_import: bool
+) -> Erasure:
+    """Plans for the session that the user named, or for all sessions of the project."""
+    with open_views(log) as views:
+        named = [] if session is None else [_find_session(views, others, session)]
         session_ids = set(named)
         if project:
             session_ids.update(row["session_id"] for row in list_sessions(views, Selection(project)))
             session_ids.update(*(held.sessions(Match(repository=project)) for held in (log, *others)))
         erasure = joined(*(plan_sessions(held, sorted(session_ids), project) for held in (log, *others)))
-        speakers = Speakers(log)
-        # `ID~ORIGIN` names only an imported account, so nothing of this ledger's own is barred.
-        accounts = (Match(session_id=name) for name in session_ids if speakers.split(name)[1])
-        if imported := [position for account in accounts for position in speakers.positions(account)]:
-            erasure = joined(erasure, plan(log, "forget", log.at_positions(imported)))
         if copies := held_by_forks(views, log.home, named):
             erasure = joined(erasure, plan_parts(log, copies))
     return _following_recalls(log, erasure, may_import)
+
+
+def _find_session(views: Views, others: Sequence[Log], name: str) -> str:
+    """Also finds a session that the views lack, because it is in a set-aside log or its bodies are damaged."""
+    try:
+        return find_session(views, name)
+    except LedgerError:
+        found = {match for log in (views.log, *others) for match in log.session_ids_around(name) if match}
+        if len(found) != 1:
+            raise
+        return found.pop()
 
 
 def plan_prune(log: Log, views: Views, before: int) -> Erasure:
@@ -87,6 +95,11 @@ def files_naming(home: Home, is_named_in: Callable[[str], bool]) -> list[str]:
             data = Path(path).read_bytes()  # An earlier release may have kept a backup of JSON in UTF-16.
             found += [path] if is_named_in(data.decode(json.detect_encoding(data), "replace")) else []
     return found
+
+
+def files_naming_sessions(home: Home, erasure: Erasure) -> list[str]:
+    names = [f'"{name}"' for kind, name in erasure.barred if kind == "session"]
+    return files_naming(home, lambda content: any(name in content for name in names))
 
 
 def _following_recalls(log: Log, erasure: Erasure, may_import: bool) -> Erasure:

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from ...events.erasing.damage import drop_unsound_lines
 from ...events.erasing.kept_outside import mend_erasures
-from ...events.erasing.plans import Erasure, sequences_of
+from ...events.erasing.plans import Erasure
 from ...events.own import BY_DAMAGE, Erased
+from ...events.store.absences import Erasures
 from ...events.store.envelope import Event
 from ...events.store.log import Log
-from ...events.store.verify import Erasures
 from .erasing import erase
 
 
@@ -22,4 +22,4 @@ def record_loss(log: Log, damaged: Sequence[Event]) -> None:
         erasures = Erasures(log)
         lost += [event for event in log.read() if event.stored is None and not erasures.covers(event)]
     sessions = {event.labels.session_id for event in lost if event.labels.session_id}
-    erase(log, Erasure(BY_DAMAGE, sequences_of({event.ref for event in lost}), sessions, {}))
+    erase(log, Erasure(BY_DAMAGE, {event.ref for event in lost}, sessions, {}))

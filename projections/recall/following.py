@@ -24,7 +24,7 @@ def sessions_that_recalled(views: Views) -> list[str]:
 
 def recalls_of(log: LogReader, erasure: Erasure, session_ids: list[str]) -> list[Event]:
     """The results that quote an erased event, and the agent's later messages that repeat words of theirs."""
-    erased = erasure.covers()
+    erased = set(erasure.refs)
     found: dict[str, Event] = {}
     # A message that repeats a result may itself have been recalled since.
     while more := [one for name in session_ids for one in _recalls_in(log, name, erased) if one.ref not in erased]:

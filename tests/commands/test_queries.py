@@ -15,7 +15,7 @@ from typer.main import get_command
 from hookledger.commands import output
 from hookledger.commands.app import MODULES, build_app
 from hookledger.commands.times import parse_time
-from hookledger.events.store.log import SCHEMA_REVISIONS
+from hookledger.events.store.log_file import SCHEMA_REVISIONS
 from hookledger.events.system.errors import UsageError
 from hookledger.migrations import open_log
 from tests.builders import append, bash, hook

@@ -13,7 +13,7 @@ import pytest
 from freezegun import freeze_time
 
 from hookledger.events.store.envelope import Draft
-from hookledger.events.store.spool import drain, refuge, spool, spooled
+from hookledger.events.store.spool import drain, refuges_of, spool, spooled
 from hookledger.hooks import faults
 from hookledger.hooks.hosts import host_named
 from hookledger.hooks.processes import command_for
@@ -254,11 +254,11 @@ def test_an_unwritable_ledger_folder_keeps_events_in_a_private_refuge(new_machin
     machine.ledger.write_text("a file in the folder's place stops even root")
     replies = [machine.hook("PreToolUse", **bash("ls", id)) for id in "ab"]
     assert "systemMessage" in replies[0] and replies[1] is None
-    assert os.stat(refuge(machine.home).folder).st_mode & 0o777 == 0o700
+    assert os.stat(refuges_of(machine.home.folder)[0].folder).st_mode & 0o777 == 0o700
     machine.ledger.unlink()
     assert len(machine.json("audit")) == 2
     machine.run("doctor", "--clear", code=None)
-    assert not os.path.exists(refuge(machine.home).folder)
+    assert not os.path.exists(refuges_of(machine.home.folder)[0].folder)
 
 
 @pytest.mark.parametrize(("on_error", "expected"), [("allow", None), ("block", "deny")])

@@ -5,10 +5,9 @@ from typing import NamedTuple
 from ....events.store.log import Log
 from ....events.system import layout
 from ....events.system.files import FileLock
-from ....events.team.appending import AppendOnlyLog, for_appending
 from ....events.team.connection import connect_to_server
 from ....events.team.schema import require_ledger
-from ....events.team.sending import fork_if_a_copy, send_new_events
+from ....events.team.sending import fork_if_a_copy, send_new_events, standing_of
 from ...engine.folding import Progress
 from ...team.folding import fold, mismatches
 from .setup import create_if_empty
@@ -35,12 +34,11 @@ def push(log: Log, url: str, progress: Progress | None = None, *, anew: bool = F
     with FileLock(log.home.path(layout.SENDING_LOCK)), connect_to_server(url) as team:
         create_if_empty(team)
         require_ledger(team)
-        team = for_appending(team)
         forked_from = fork_if_a_copy(log, team, anew)
         sent = send_new_events(log, team, progress)
-        may_fold = not isinstance(team, AppendOnlyLog)
         with team.reading():
-            _, _, held, head = team.standing(log.origin)
+            may_fold = team.may_read()
+            _, _, held, head = standing_of(team, log.origin)
             unfolded = list(map(str, mismatches(team))) if may_fold else []
         if may_fold:
             fold(team, progress)

@@ -5,8 +5,8 @@ import pytest
 from freezegun import freeze_time
 
 from hookledger.events.erasing.plans import plan_sessions, plan_text
-from hookledger.events.store.backup import copy_database
 from hookledger.events.store.exchange import export_lines
+from hookledger.events.store.maintenance import copy_database
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.errors import UsageError

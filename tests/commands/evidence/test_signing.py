@@ -8,7 +8,7 @@ from contextlib import closing
 
 import pytest
 
-from hookledger.events.store.backup import copy_database
+from hookledger.events.store.maintenance import copy_database
 from hookledger.hooks.gate.effects.risks import risks
 from hookledger.hooks.gate.model import Call
 from tests.agent import Agent, command, command_json

@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from hookledger.commands.demo.stage import scratch_home
 from hookledger.commands.demo.week import play_week
 from hookledger.events.importing.inputs import import_paths
-from hookledger.events.store.backup import copy_database
+from hookledger.events.store.maintenance import copy_database
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.home import Home, find_home

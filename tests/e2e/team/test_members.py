@@ -14,9 +14,9 @@ from hookledger.events.store.envelope import Draft
 from hookledger.events.store.log import Log
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
-from hookledger.events.team.appending import AppendOnlyLog
 from hookledger.events.team.connection import connect_to_server, open_server
 from hookledger.events.team.erasing import pending_requests
+from hookledger.events.team.sending import append_events
 from hookledger.events.team.witness import submit_checkpoint
 from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.ledger.team.pushing import push
@@ -59,7 +59,7 @@ def test_a_pusher_can_read_nothing_and_change_nothing(database, ann, bob):
         assert connection.execute("SELECT * FROM own_head(%s)", [ann.log.origin]).fetchone()[:3] == (True, None, None)
     for origin in (ann.log.origin, server):
         with pytest.raises(LedgerError, match="does not belong"), connect_to_server(his) as team, team.writing():
-            AppendOnlyLog(team.connection, "").append([ann.hook("Stop")._replace(origin=origin)], "ann", "")
+            append_events(team, [ann.hook("Stop")._replace(origin=origin)], "ann", "")
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             database.sql(f"SELECT submit_checkpoint('{origin}', 'x')", his)
     with pytest.raises(psycopg.errors.InsufficientPrivilege):

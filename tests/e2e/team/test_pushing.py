@@ -16,8 +16,8 @@ from hookledger.commands.exports import Request
 from hookledger.commands.web.routes import build_routes
 from hookledger.commands.web.site import Site
 from hookledger.events.importing.inputs import import_paths
-from hookledger.events.store.backup import copy_database
 from hookledger.events.store.log import Log
+from hookledger.events.store.maintenance import copy_database
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.files import FileLock

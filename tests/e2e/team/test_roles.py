@@ -7,7 +7,6 @@ from hookledger.events.erasing.plans import plan_sessions
 from hookledger.events.importing.inputs import import_paths
 from hookledger.events.store.envelope import GENESIS, Labels, link_of
 from hookledger.events.store.exchange import export_lines
-from hookledger.events.store.maintenance import begin_new_origin
 from hookledger.events.store.verify import verify
 from hookledger.events.system.clock import now
 from hookledger.events.system.errors import LedgerError
@@ -147,7 +146,7 @@ def test_what_is_forgotten_after_a_restore_reaches_the_eraser_unless_another_rol
     hers, his = database.login("ann", "writer"), database.login("bob", "writer")
     held = push(ann.log, hers).held
     push(bob.log, his)
-    begin_new_origin(ann.log, "restored", "ann", "new-laptop")
+    ann.log.begin_new_origin("restored", "ann", "new-laptop")
     (tmp_path / "bob.jsonl").write_text("\n".join(export_lines(bob.log, bob.log.read())))
     import_paths(ann.log, [str(tmp_path / "bob.jsonl")])
     erase(ann.log, plan_sessions(ann.log, [ann.session, bob.session]))
@@ -160,7 +159,7 @@ def test_what_is_forgotten_after_a_restore_reaches_the_eraser_unless_another_rol
 def test_what_was_not_pushed_before_a_restore_is_pushed_after_it(database, ann):
     push(ann.log, hers := database.login("ann", "writer"))
     ann.work("not pushed yet").hook("UserPromptSubmit", prompt="forgotten", session_id="other")
-    begin_new_origin(ann.log, "restored", "ann", "ann-laptop")
+    ann.log.begin_new_origin("restored", "ann", "ann-laptop")
     erase(ann.log, plan_sessions(ann.log, ["other"]))
     assert push(ann.log, hers).foreign == 0
     assert comparable(ask(hers, list_audit)) == own_audit(ann) and on_log(hers, verify).ok

@@ -8,18 +8,17 @@ from hookledger.events.erasing.plans import plan_sessions, plan_text
 from hookledger.events.importing.inputs import import_paths
 from hookledger.events.own import Erased, ExcerptImported
 from hookledger.events.proofs.sealed_exports import sealed_lines
-from hookledger.events.proofs.signing import KEY_NAME, Signer
-from hookledger.events.store.backup import copy_database
+from hookledger.events.proofs.signing import Signer
 from hookledger.events.store.exchange import export_lines
-from hookledger.events.store.maintenance import blank
+from hookledger.events.store.maintenance import blank, copy_database
 from hookledger.events.store.origins import own_origins
 from hookledger.events.store.own_events import record as record_own
 from hookledger.events.store.verify import verify
 from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.home import Home
 from hookledger.migrations import open_log
+from hookledger.projections.ledger.backups import restore
 from hookledger.projections.ledger.erasing import erase
-from hookledger.projections.ledger.restoring import restore
 from tests.builders import append, audit_of, bash, hook, import_files, record, steps_of, write_transcript
 from tests.traces import PHRASE, files_holding
 
@@ -52,7 +51,7 @@ def export(log, after=0, sealed=True, change=list):
 
 
 def key_of(log):
-    return Signer(log.home, log).public.named(KEY_NAME)
+    return Signer(log.home, log).public.named()
 
 
 def prompts(log, *texts, session="s"):

@@ -14,4 +14,4 @@ def test_a_long_record_without_an_id_is_stored_whole_and_known_by_the_key_that_o
     assert list(log.read())[-1].payload() == prompt(whole)
     files, context = describe(str(path))
     prepared = prepare(Stretch(str(path), files.format, 0, path.stat().st_size, context, ()))
-    assert prepared.events[-1].key == content_key("s", prompt(as_once_stored))
+    assert prepared.records[-1].sealed.key == content_key("s", prompt(as_once_stored))

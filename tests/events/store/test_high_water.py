@@ -13,10 +13,9 @@ from typer.testing import CliRunner
 from hookledger.commands.app import build_app
 from hookledger.commands.setup.doctor import examine
 from hookledger.events.own import LogRestored
-from hookledger.events.store.backup import copy_database
 from hookledger.events.store.forking import fork
 from hookledger.events.store.log import Log
-from hookledger.events.store.maintenance import begin_new_origin
+from hookledger.events.store.maintenance import copy_database
 from hookledger.events.store.own_events import record
 from hookledger.events.system import layout
 from hookledger.events.system.home import Home
@@ -118,7 +117,7 @@ def test_a_restored_log_is_no_loss_but_an_old_copy_of_one_is(machine, tmp_path):
     first = add(machine.home, 2)
     copy_database(machine.home.log, (staged := Home(Home(tmp_path / "staged").make())).log)
     with open_log(staged) as log:
-        begin_new_origin(log, *new_origin())
+        log.begin_new_origin(*new_origin())
         record(log, LogRestored(origins=[first]))
     add(machine.home, 2)
     put_back(machine.home, staged.log)
@@ -132,7 +131,7 @@ def test_a_fork_a_rollback_and_a_mark_that_lags_or_is_torn_raise_no_alarm(machin
     add(machine.home, 2)
     lagging = (mark := Path(machine.home.path(layout.HIGH_WATER))).read_bytes()
     with open_log(machine.home) as log:
-        fork(log, 1, *new_origin())
+        fork(log, 1)
         with pytest.raises(KeyError), log.transaction():
             append(log, hook("Notification"))
             raise KeyError

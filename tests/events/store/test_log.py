@@ -10,8 +10,8 @@ from alembic.script import ScriptDirectory
 
 from hookledger import migrations
 from hookledger.events.sources.places import describe_place, read_git
-from hookledger.events.store import log as log_module
-from hookledger.events.store.log import SCHEMA_REVISIONS, DamagedLog, NewerLedger
+from hookledger.events.store import log_file
+from hookledger.events.store.log_file import SCHEMA_REVISIONS, DamagedLog, NewerLedger
 from hookledger.events.store.maintenance import relabel
 from hookledger.events.store.spool import drain, spool, spooled
 from hookledger.events.store.verify import verify
@@ -154,7 +154,7 @@ def test_an_upgrade_is_made_after_a_backup(five, tmp_path, monkeypatch):
         "def upgrade(): op.execute('CREATE TABLE added (x)')\n"
     )
     monkeypatch.setattr(upgrade, "__file__", str(scripts / "upgrade.py"))
-    monkeypatch.setattr(log_module, "SCHEMA_REVISIONS", (*SCHEMA_REVISIONS, "next"))
+    monkeypatch.setattr(log_file, "SCHEMA_REVISIONS", (*SCHEMA_REVISIONS, "next"))
     with open_log(five.home) as upgraded:
         assert (upgraded.run("SELECT * FROM added"), verify(upgraded)[:2]) == ([], (True, 5))
     (backup,) = os.listdir(five.home.path("backups"))

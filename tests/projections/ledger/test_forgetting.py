@@ -39,11 +39,11 @@ HOUR = 3600 * SECOND
 
 
 def forget_text(log, text=PHRASE):
-    erase(log, plan_forgetting_text(log, text, may_import=True))
+    erase(log, plan_forgetting_text(log, (), text, may_import=True))
 
 
-def forget_sessions(log, *names, project=None):
-    erase(log, plan_forgetting_sessions(log, names, project, may_import=True))
+def forget_session(log, name=None, project=None):
+    erase(log, plan_forgetting_sessions(log, (), name, project, may_import=True))
 
 
 def calls(count, at=NOON):
@@ -83,7 +83,7 @@ def test_a_project_stays_forgotten_when_the_clock_was_set_back(log, tmp_path):
         append(log, hook("UserPromptSubmit", prompt="recorded"))
         unread = write_transcript(tmp_path / "t.jsonl", [record("user", PHRASE, now() - SECOND, session="t")])
         clock.tick(-3600)
-        forget_sessions(log, project="/home/dev/app")
+        forget_session(log, project="/home/dev/app")
     assert import_files(log, unread).erased == 1
 
 
@@ -158,7 +158,7 @@ def test_a_forgotten_parent_leaves_no_copy_in_a_fork_that_was_read_first(log, tm
     parent, fork = family(tmp_path)
     import_files(log, fork), import_files(log, parent)
     parent.unlink()
-    forget_sessions(log, "parent")
+    forget_session(log, "parent")
     assert files_holding(log.home.folder) == [] and [step["text"] for step in steps_of(log, "fork")] == ["in fork"]
 
 
@@ -166,7 +166,7 @@ def test_nor_does_one_that_only_hooks_had_recorded(log, tmp_path):
     parent, fork = family(tmp_path, parent_goes_on=False)
     append(log, hook("UserPromptSubmit", NOON, "parent", prompt=PHRASE, transcript_path=str(parent)))
     import_files(log, fork)
-    forget_sessions(log, "parent")
+    forget_session(log, "parent")
     assert files_holding(log.home.folder) == [] and verify(log).ok
 
 
@@ -174,7 +174,7 @@ def test_nor_does_one_that_only_hooks_had_recorded(log, tmp_path):
 def test_a_forgotten_fork_leaves_its_parent_whole(log, tmp_path, parent_goes_on):
     import_files(log, *family(tmp_path, parent_goes_on))
     before = [step["text"] for step in steps_of(log, "parent")]
-    forget_sessions(log, "fork")
+    forget_session(log, "fork")
     assert [step["text"] for step in steps_of(log, "parent")] == before and PHRASE in before
 
 

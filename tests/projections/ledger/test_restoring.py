@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from hookledger.events.erasing.other_logs import set_aside_logs
-from hookledger.events.store.backup import copy_database
 from hookledger.events.store.exchange import export_lines
-from hookledger.events.store.log import Log, MigrationNeeded
+from hookledger.events.store.log import Log
+from hookledger.events.store.log_file import MigrationNeeded
+from hookledger.events.store.maintenance import copy_database
 from hookledger.events.store.verify import verify
 from hookledger.events.system import layout
 from hookledger.events.system.files import FileLock
@@ -17,9 +18,9 @@ from hookledger.events.system.home import Home
 from hookledger.hooks.background.retention import enforce_retention
 from hookledger.migrations import open_log
 from hookledger.projections.engine.selection import Selection
+from hookledger.projections.ledger.backups import restore
 from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.ledger.forgetting import plan_forgetting_sessions, plan_forgetting_text, plan_prune
-from hookledger.projections.ledger.restoring import restore
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.coverage import coverage
 from tests.builders import NOON, append, audit_of, bash, hook, import_files, record, steps_of, write_transcript
@@ -48,14 +49,15 @@ class Ledger:
 
     def forget(self, how):
         log = self.log
-        if how == "text":
-            erase(log, plan_forgetting_text(log, PHRASE, may_import=True))
-        elif how == "prune":
-            with open_views(log) as views:
-                erasure = plan_prune(log, views, LONG_AGO + 10)
+        with set_aside_logs(log.home) as others:
+            if how == "text":
+                erasure = plan_forgetting_text(log, others, PHRASE, may_import=True)
+            elif how == "prune":
+                with open_views(log) as views:
+                    erasure = plan_prune(log, views, LONG_AGO + 10)
+            else:
+                erasure = plan_forgetting_sessions(log, others, "secret", None, may_import=True)
             erase(log, erasure)
-        else:
-            erase(log, plan_forgetting_sessions(log, ["secret"], None, may_import=True))
 
     def is_clean(self):
         return files_holding(self.log.home.folder) == [] and verify(self.log).ok

@@ -3,24 +3,27 @@
 import os
 import sqlite3
 import tempfile
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import NamedTuple
 
-from ...events.erasing.damage import damaged_events
+from ...events.erasing.damage import MENDING, damaged_events
 from ...events.erasing.kept_outside import erasures_kept_outside
 from ...events.erasing.other_logs import set_aside_logs
-from ...events.store.backup import copy_database
+from ...events.store.absences import asked_for
 from ...events.store.connections import connect
 from ...events.store.envelope import Event
 from ...events.store.high_water import read_mark
-from ...events.store.log import DamagedLog, Log
+from ...events.store.log import Log
+from ...events.store.log_file import DamagedLog
+from ...events.store.maintenance import copy_database
 from ...events.store.origins import Head, heads_left_behind, note_import, own_origins, signers_of_imports
 from ...events.store.scrubbing import vacuum
-from ...events.store.verify import Verification, asked_for, verify
+from ...events.store.verify import Verification, verify
 from ...events.system import layout
 from ...events.system.clock import now
-from ...events.system.errors import LedgerError
+from ...events.system.errors import LedgerError, UsageError
 from ...events.system.files import FileLock, flush, remove
 from ...events.system.home import Home
 from ...migrations import open_log
@@ -39,6 +42,25 @@ class Restored(NamedTuple):
     """False if nothing could tell what was forgotten since the backup."""
     unsearched: int
     """How many of the backup's events the ledger did not hold when a text was forgotten."""
+
+
+def backup_path(home: Home, given: str) -> str:
+    """Returns the file to write. If a folder was given, that is a dated file in it."""
+    name = time.strftime("hookledger-%Y%m%d-%H%M%S.db")
+    path = os.path.abspath(os.path.join(given, name) if os.path.isdir(given) else given)
+    if os.path.dirname(os.path.realpath(path)) == os.path.realpath(home.folder):
+        raise UsageError("That is the ledger's own folder. Put the backup somewhere else.")
+    if not os.path.isdir(os.path.dirname(path)):
+        raise LedgerError(f"The folder {os.path.dirname(path)} does not exist.")
+    return path
+
+
+def write_backup(log: Log, path: str) -> int:
+    """Returns how many events it holds. `verify` checks the events, and `copy_database` the file's pages."""
+    if problem := verify(log).problem:
+        remedy = f" {MENDING}" if damaged_events(log) else ""
+        raise LedgerError(f"{problem} No backup was written, since `restore` would refuse it.{remedy}")
+    return copy_database(log.home.log, path)
 
 
 def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Restored:
