@@ -1,4 +1,4 @@
-"""`import`."""
+"""`import`, which brings transcripts, debug logs and other ledgers' exports into the log, and folds them."""
 
 import os
 from typing import Annotated
@@ -66,7 +66,7 @@ def _about_seal(export: dict[str, object]) -> str:
 
 
 def _import_and_fold(paths: list[str], key: str | None) -> Report:
-    """One core appends and another folds. Any more parse and redact."""
+    """Appends in this process while another folds. With more than two cores, others parse and redact."""
     follower, cores = Follower(find_home()), os.cpu_count() or 1
     can_follow = cores > 1 and os.name == "posix"
     try:

@@ -1,4 +1,4 @@
-"""`events`, `verify` and `rebuild`."""
+"""`events`, `verify` and `rebuild`, which list the log's events, check its chain, and fold the views again."""
 
 import re
 from collections.abc import Iterator
@@ -109,15 +109,15 @@ def _print_check(found: Json) -> None:
     if event := found["event"]:
         say(f"Event {event['origin']}:{event['sequence']}, {local_time(event['at'])}, {event['type'] or 'erased'}")
         say(clipped(encode_json(event["body"]), 600), "dim")
-    for one in found["checkpoints"]:
+    for signed in found["checkpoints"]:
         seen = "it bears no cosignature"
-        if one["has_cosignature"]:
+        if signed["has_cosignature"]:
             seen = (
-                f"witnessed at {local_time(one['witnessed_at'])}"
-                if one["witnessed_at"]
+                f"witnessed at {local_time(signed['witnessed_at'])}"
+                if signed["witnessed_at"]
                 else "--witness checks its cosignature"
             )
-        say(f"Checkpoint of {counted(one['size'], 'event')} of {one['origin']}; {seen}.")
+        say(f"Checkpoint of {counted(signed['size'], 'event')} of {signed['origin']}; {seen}.")
     if found["unproved"]:
         say(f"{found['unproved']:,} came from another ledger's excerpt, and are under no checkpoint.", "yellow")
     say("It does not show that nothing else happened, or that the key's holder recorded truly.", "dim")
@@ -150,7 +150,7 @@ def _report(result: Verification, reach: Reach, lost: list[LogCutShort], as_json
 
 
 def _in_words(result: Reach, signed: object) -> Iterator[str]:
-    """What the check does and does not cover."""
+    """Yields sentences on what the check does and does not cover."""
     if result.gaps:
         yield f"Imported excerpts leave {counted(result.gaps, 'gap')}, across which nothing is checked."
     if signed:
@@ -190,7 +190,7 @@ def rebuild(as_json: AsJson = False) -> None:
 
 
 def _compact(log: Log) -> None:
-    """Upkeep packs bodies too, but only here are the freed pages given back, since hooks must spool meanwhile."""
+    """Packs bodies and gives the freed pages back. Upkeep never does the second, since hooks must spool meanwhile."""
     pack_settled_bodies(log, at_once=True)
     if has_much_free_space(log) and not room_missing(log.home.log):
         vacuum(log.home.log)

@@ -1,4 +1,4 @@
-"""`push` and `team`."""
+"""`push` and the `team` commands, which send events to a team's PostgreSQL server and look after it."""
 
 import json
 import sys
@@ -122,11 +122,11 @@ def status(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
         say(f"The views set {found['set_aside']:,} events aside. The table set_aside says why.", "yellow")
     if found["origins"]:
         console().print(make_table(found["origins"], _ORIGIN_COLUMNS))
-    for one in found["origins"]:
-        if one["forked_from"]:
-            say(f"{one['origin']} began as a copy of {one['forked_from']}.")
-        if one["refusal"]:
-            say(f"The last checkpoint of {one['origin']} was refused. {one['refusal']}", "bold red")
+    for origin in found["origins"]:
+        if origin["forked_from"]:
+            say(f"{origin['origin']} began as a copy of {origin['forked_from']}.")
+        if origin["refusal"]:
+            say(f"The last checkpoint of {origin['origin']} was refused. {origin['refusal']}", "bold red")
     if found["erasure_requests"]:
         say("\nErased on their own machines, and held here until `hookledger team erase`:")
         console().print(make_table(found["erasure_requests"], _REQUEST_COLUMNS))
@@ -142,8 +142,8 @@ def check(url: Url = CONFIGURED, as_json: AsJson = False) -> None:
         unfolded = f" The {result.lag:,} after them are not folded yet." if result.lag else ""
         say(f"The views are what the log's {result.events:,} events give.{unfolded}", "green")
     else:
-        for one in result.differences:
-            say("{table}: {missing:,} rows missing, {unexpected:,} unexpected.".format(**one), "bold red")
+        for difference in result.differences:
+            say("{table}: {missing:,} rows missing, {unexpected:,} unexpected.".format(**difference), "bold red")
         say("The views differ from the log. `hookledger team rebuild` folds them again.")
     for overlap in () if as_json else result.overlaps:
         _print_overlap(overlap)
@@ -181,7 +181,7 @@ def erase(
     as_json: AsJson = False,
 ) -> None:
     """Carry out on the server what writers have erased on their machines. It takes the eraser role."""
-    if sum(one is not None for one in (request or None, session, project, text, position)) > 1:
+    if sum(choice is not None for choice in (request or None, session, project, text, position)) > 1:
         raise UsageError("Give only one of --request, --session, --project, --text and --position.")
     if "" in (session, project):
         raise UsageError("--session and --project cannot be empty.")
@@ -203,7 +203,7 @@ def erase(
                 erasure = plan_one(team, position)
             else:
                 requests = chosen_requests(team, request or ())
-                erasure = plan_positions(team, sorted({at for one in requests for at in one.positions}))
+                erasure = plan_positions(team, sorted({at for asked in requests for at in asked.positions}))
         origins = counted(len(ranges_of(erasure.refs)), "origin")
         extent = f"{counted(erasure.events, 'event')} of {origins} from {team.place}"
         if erasure.events and not dry_run:
@@ -211,7 +211,7 @@ def erase(
             with progress_bar("Folding") as progress:
                 erase_on_server(team, erasure, requests, progress)
     if as_json:
-        print_json({"dry_run": dry_run, "events": erasure.events, "requests": [one.ref for one in requests]})
+        print_json({"dry_run": dry_run, "events": erasure.events, "requests": [asked.ref for asked in requests]})
     else:
         say(f"{'Would erase' if dry_run else 'Erased'} {extent}." if erasure.events else "There is nothing to erase.")
     if erasure.events and not dry_run:

@@ -37,7 +37,7 @@ class OwnEvent(Record):
 
     @classmethod
     def of(cls, values: Json) -> Self:
-        """A stored payload as its own class, in the present version. One of an unknown type stays as it is."""
+        """Returns a stored payload as its own class, in the present version. An unknown type stays as it is."""
         kind, version = TYPES.get(values.get("type", "")), values.get("version", 1)
         if kind and version > kind.version:
             raise LedgerError(f"{kind.type} version {version} needs a newer Hookledger")
@@ -46,8 +46,8 @@ class OwnEvent(Record):
         return cast(Self, super(OwnEvent, kind or cls).of(dict(values)))
 
     def payload(self) -> Json:
-        """Version 1 goes without saying."""
-        given = {name: vars(one) if isinstance(one, Record) else one for name, one in vars(self).items()}
+        """Returns the event as it is stored. Fields that are None are left out, and so is a version of 1."""
+        given = {name: vars(value) if isinstance(value, Record) else value for name, value in vars(self).items()}
         heading = {"type": self.type, "version": self.version if self.version > 1 else None}
         return {name: value for name, value in (heading | given).items() if value is not None}
 

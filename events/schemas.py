@@ -1,4 +1,4 @@
-"""Our own formats as pydantic models, to validate what is read and to publish JSON Schemas. No hook loads this."""
+"""Builds pydantic models of our own formats, to validate what is read and publish JSON Schemas. No hook loads this."""
 
 from functools import cache
 from typing import Any, ClassVar, Literal, get_origin, get_type_hints

@@ -13,7 +13,7 @@ from ..events.system.home import Home
 
 
 def open_log(home: Home) -> Log:
-    """The log, created or upgraded first if need be. If it has lost its end, that is put on record."""
+    """Opens the log, and first creates or upgrades it if need be. If it has lost its end, that is recorded."""
     log = _open_current(home, read_settings(home)[0].full_fsync)
     if not log.read_only:
         with suppress(OSError, sqlite3.OperationalError, DamagedLog):  # it can still be read

@@ -1,4 +1,4 @@
-"""Runs Alembic."""
+"""Creates the log's file or upgrades its schema, by running Alembic."""
 
 import os
 import sqlite3
@@ -18,11 +18,11 @@ from ..events.system.home import Home
 from ..events.system.machine import new_origin
 
 
-def upgrade(connection: sa.Connection, revision: str = "head") -> None:
-    """Bring any database to a schema, inside the caller's transaction."""
+def upgrade(connection: sa.Connection) -> None:
+    """Brings a SQLite or PostgreSQL database to the newest schema, inside the caller's transaction."""
     config = Config(attributes={"connection": connection})
     config.set_main_option("script_location", os.path.dirname(__file__).replace("%", "%%"))
-    command.upgrade(config, revision)
+    command.upgrade(config, "head")
 
 
 def create_or_upgrade(home: Home, *, back_up: bool) -> None:

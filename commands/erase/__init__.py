@@ -1,1 +1,1 @@
-"""Erasing, backing up and restoring."""
+"""The commands that erase recorded text, and those that back up and restore the log."""

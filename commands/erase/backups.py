@@ -1,4 +1,4 @@
-"""`backup` and `restore`."""
+"""`backup` and `restore`, which copy the log to a file and put such a copy back in its place."""
 
 import os
 from typing import Annotated

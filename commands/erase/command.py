@@ -1,4 +1,4 @@
-"""`prune` and `forget`."""
+"""`prune` and `forget`, which erase recorded text by its age, or by session, project or content."""
 
 import os
 import sys
@@ -78,7 +78,7 @@ def forget(
 
 
 def _record_damage(log: Log, *, dry_run: bool, yes: bool) -> None:
-    """A damaged body cannot be searched, and yet its bytes and the views may hold what is to be forgotten."""
+    """Erases damaged bodies first. They cannot be searched, yet may hold what is to be forgotten."""
     if damaged := damaged_events(log):
         note(f"Damage has made {counted(len(damaged), 'event')} unreadable.")
         if not dry_run:

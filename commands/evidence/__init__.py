@@ -1,1 +1,1 @@
-"""What an auditor is handed, and how they check it. See docs/audit.md."""
+"""The commands that make signed evidence for an auditor. See docs/audit.md."""

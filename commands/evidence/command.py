@@ -1,4 +1,4 @@
-"""`checkpoint`, `prove`, `report` and `coverage`."""
+"""`checkpoint`, `prove` and `report`, which sign evidence for an auditor, and `coverage`, which lists its gaps."""
 
 from typing import Annotated
 
@@ -23,7 +23,7 @@ Output = Annotated[str | None, typer.Option("--output", "-o", metavar="PATH", he
 
 
 def _push_first(db: str | None) -> str:
-    """The server that may cosign, if the ledger pushes to one by itself. A push may begin a new origin."""
+    """Pushes if the ledger does so by itself, which may begin a new origin. Returns the server's URL, or ""."""
     team = read_team(find_home())[0]
     if db or not team.url or not team.continuous:
         return ""

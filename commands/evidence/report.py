@@ -1,4 +1,4 @@
-"""What goes into a report."""
+"""Writes the parts of a report that people read, the summary and the audit as CSV, and has the whole signed."""
 
 import io
 import os

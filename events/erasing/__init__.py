@@ -1,1 +1,1 @@
-"""Choosing what an erasure takes, and keeping it from coming back."""
+"""Chooses which events an erasure takes, and keeps an import or a restore from bringing them back."""

@@ -12,7 +12,7 @@ MENDING = "Restore a backup, or run `hookledger rebuild` to record the loss and 
 
 
 def damaged_events(log: Log) -> list[Event]:
-    """It reads every body. One that was replaced or removed by a statement is not damage, and `verify` reports it."""
+    """Reads every body to find the damaged ones. One that was replaced or deleted with SQL is left to `verify`."""
     erasures = Erasures(log)
     unsound = [event for event in log.read() if not event.intact_data() and not erasures.covers(event)]
     # Unlike a body that is stored by itself, a block has no checksum, so damage to it may only show in the hashes.

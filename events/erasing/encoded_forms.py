@@ -4,7 +4,7 @@ import re
 from base64 import b64encode
 
 _SHORTEST_HEX = 8
-"""In bytes. The digits of a shorter text would turn up by chance in hashes and ids."""
+"""The hex digits of a text with fewer bytes would turn up by chance in hashes and ids."""
 _ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 _FOR_URLS = {"+": "+-", "/": "/_"}
 
@@ -24,7 +24,7 @@ class EncodedForms:
 
 
 def _base64_pattern(data: bytes, offset: int) -> tuple[str, re.Pattern[str]]:
-    """What the data becomes after `offset` other bytes: a part that is quick to look for, and the exact pattern.
+    """Returns the Base64 of the data after `offset` other bytes: a part that is quick to find, and a pattern.
 
     The first and the last character may share their bits with the bytes around the data, so each has several values.
     """

@@ -1,4 +1,4 @@
-"""A copy of the ledger's erasures outside the log, so that they still hold when the log is lost or put back."""
+"""Keeps a copy of the ledger's erasures in a file, so that they still hold when the log is lost or put back."""
 
 import json
 from contextlib import suppress
@@ -15,7 +15,7 @@ from ..system.home import Home
 
 
 def keep_erasures_outside(log: Log) -> None:
-    """Adds those that the file lacks, as lines of an export. The caller holds the erase lock."""
+    """Adds the erasures that the file lacks, as lines of an export. The caller holds the erase lock."""
     kept = _lines_kept(log.home)
     keys = {event.key for event in kept.values()}
     if new := [event for event in asked_for(log) if event.key not in keys]:
@@ -24,12 +24,12 @@ def keep_erasures_outside(log: Log) -> None:
 
 
 def erasures_kept_outside(home: Home) -> list[Event]:
-    """Oldest first."""
+    """Returns the `Erased` events in the file, oldest first."""
     return list(_lines_kept(home).values())
 
 
 def erasures_to_heed(log: Log) -> list[Event]:
-    """Those in force in the log, and those that it has lost."""
+    """Returns the erasures that are in force in the log, and those that only the file still has."""
     in_log = log.erasures_in_force()
     keys = {event.key for event in in_log}
     return [*in_log, *(event for event in erasures_kept_outside(log.home) if event.key not in keys)]
@@ -47,7 +47,7 @@ def mend_erasures(log: Log) -> set[str]:
 
 
 def _lines_kept(home: Home) -> dict[bytes, Event]:
-    """A line that fails its hashes is left out, and is written anew if the log still has its event."""
+    """Returns the event of each sound line. A damaged line is left out, to be written anew from the log."""
     lines = {}
     with suppress(FileNotFoundError):
         for line in Path(home.path(layout.ERASURES)).read_bytes().splitlines():

@@ -1,4 +1,4 @@
-"""Finds a ledger's files by their rows in `layout.py`."""
+"""Finds the files in a ledger's folder that an erasure must treat in some way, by their rows in `layout.py`."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from ..system.home import Home
 
 
 def files_of(home: Home, *treatments: str) -> list[str]:
-    """The files that an erasure treats in one of these ways, in the ledger's folder and in its refuge."""
+    """Returns the files with one of these treatments, such as `layout.DELETE`, in the ledger and its refuges."""
     found = []
     for folder in safe_folders(home, ""):
         for parent, _, names in os.walk(folder):

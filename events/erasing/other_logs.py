@@ -1,4 +1,4 @@
-"""The logs that `restore` has set aside in `backups/`. They may hold the only copy of the events after a backup."""
+"""Opens the logs that `restore` has set aside in `backups/`. They may hold the only copy of some events."""
 
 import sqlite3
 import tempfile
@@ -14,14 +14,14 @@ from .ledger_files import files_of
 
 
 def set_aside_paths(home: Home) -> list[str]:
-    """Each log by its main file, and each write-ahead log that has lost its database."""
+    """Returns the main file of each such log, and each write-ahead log that has lost its database."""
     paths = files_of(home, layout.ERASE_WITHIN)
     return [path for path in paths if not path.endswith("-shm") and path.removesuffix("-wal") not in {*paths} - {path}]
 
 
 @contextmanager
 def set_aside_logs(home: Home) -> Iterator[list[Log]]:
-    """Those that can be read, oldest first."""
+    """Opens those that can be read, oldest first. That reads every page of each, so pass the list on."""
     with ExitStack() as stack:
         logs = []
         for path in set_aside_paths(home):

@@ -51,7 +51,7 @@ def joined(*erasures: Erasure) -> Erasure:
 
 
 def plan_sessions(log: LogReader, session_ids: Sequence[str], project: str | None = None) -> Erasure:
-    """Everything of these sessions, for good; with `project`, also its events outside any session."""
+    """Plans to erase these sessions for good. With `project`, its events outside any session go too."""
     speakers = Speakers(log)
     positions = [position for name in session_ids for position in speakers.positions(Match(session_id=name))]
     events = list(log.at_positions(positions))
@@ -64,13 +64,13 @@ def plan_sessions(log: LogReader, session_ids: Sequence[str], project: str | Non
 
 
 def _latest_time(log: LogReader) -> int:
-    """Now, or later if the log shows that the clock was set back. A time over a day ahead is a fault of its own."""
+    """Returns now, or the time of a later event if the clock was set back by up to a day."""
     recent = log.matching(Match(recorded_since=now(), recorded_before=now() + _DAY))
     return max([now(), *(event.recorded_at for event in recent)])
 
 
 def _policies_of(log: LogReader, project: str) -> Iterator[Event]:
-    """Those that were read from a file of the project's, and so hold its path and its rules."""
+    """Yields the `PolicyLoaded` events that hold the path and rules of a file of the project's."""
     for event in log.own_events(PolicyLoaded.type):
         content = table(table(_body(event).get("payload")).get("content"))
         if any(os.path.dirname(path) == project for path in strings_in(content.get("sources"))):
@@ -84,7 +84,7 @@ def wanted_text(text: str, cleaner: Cleaner | None = None) -> Wanted:
 def plan_text(
     log: LogReader, text: str, cleaner: Cleaner | None = None, complete: Callable[[list[Event]], None] | None = None
 ) -> Erasure:
-    """In any form that `printed_forms.py` knows. `complete` gets the matches, and what it appends is searched too."""
+    """Plans to erase each event that holds the text. `complete` gets the matches, and may append more to search."""
     wanted, searched = wanted_text(text, cleaner), log.last_position()
     holding = _holding(wanted, log.read(0, searched))
     if complete:
@@ -100,12 +100,12 @@ def _holding(wanted: Wanted, events: Iterable[Event]) -> list[Event]:
 
 
 def plan_parts(log: LogReader, events: Sequence[Event]) -> Erasure:
-    """Forgets these events and their twins in transcripts, and leaves the rest of their sessions."""
+    """Plans to forget these events and their twins in transcripts, and to leave the rest of their sessions."""
     return plan(log, "forget", events, names_of_calls(events) | names_of_parts(events))
 
 
 def plan(log: LogReader, by: str, events: Iterable[Event], barred: Names | None = None) -> Erasure:
-    """These events, and every own event that they caused or that quotes them."""
+    """Plans to erase these events, and every own event that they caused or that quotes them."""
     refs: set[str] = set()
     sessions: set[str] = set()
     for event in filter(_is_erasable, events):
@@ -123,7 +123,7 @@ def plan(log: LogReader, by: str, events: Iterable[Event], barred: Names | None 
 
 
 def record_erasure(log: Log, erasure: Erasure) -> Event:
-    """The event comes first, so that the log verifies at every moment. `blank_erased` does the rest."""
+    """Appends the `Erased` event. It comes before `blank_erased`, so that the log verifies at every moment."""
     tombstones = make_tombstones(erasure.barred) if erasure.barred else None
     erased = Erased(by=erasure.by, events=ranges_of(erasure.refs), tombstones=tombstones)
     return log.append(draft_of(erased, cleaner_for(log.home)))[0]

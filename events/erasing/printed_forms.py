@@ -1,4 +1,4 @@
-"""Whether an event holds a text, in any of the forms in which tools print it."""
+"""Finds a text in an event in any form in which tools print it: escaped, encoded, coloured, wrapped or in a diff."""
 
 import html
 import re
@@ -41,7 +41,7 @@ class Wanted:
             self._forms.add(_comparable(redacted))
         self._whole, self._words = _comparable(text), [_comparable(word) for word in text.split()]
         listed = {text, redacted} if is_telling else {text}
-        self._listings = [[line for line in map(_comparable, one.splitlines()) if line] for one in listed]
+        self._listings = [[line for line in map(_comparable, version.splitlines()) if line] for version in listed]
         self._encoded = EncodedForms(text.strip())
 
     def is_in(self, strings: Sequence[str]) -> bool:
@@ -61,7 +61,7 @@ class Wanted:
         return False
 
     def _has_its_rest(self, found: str) -> bool:
-        """All but a part of one word, which was redacted because of what stood around it."""
+        """True if the text is there but for a part of one word, which was redacted because of its surroundings."""
         whole = self._whole
         for mark in _places(found, _MARK):
             before, after = found[max(0, mark - len(whole)) : mark], found[mark + len(_MARK) :][: len(whole)]
@@ -83,7 +83,7 @@ class Wanted:
 
 
 def _has_lines(found: str, lines: Sequence[str]) -> bool:
-    """In order, with little between them: the gutter of a listing, or the other side of a diff."""
+    """True if the lines appear in order with little between them, such as line numbers or a diff's other side."""
     if len(lines) < 2 or sum(map(len, lines)) < _TELLING or not all(line in found for line in lines):
         return False
     for start in _places(found, lines[0]):
@@ -98,14 +98,14 @@ def _has_lines(found: str, lines: Sequence[str]) -> bool:
 
 
 def _comparable(text: str) -> str:
-    """Without colours, letter case or spacing, and in one normal form."""
+    """Returns the text without colours, letter case or spacing, and in one Unicode normal form."""
     if "\x1b" in text or not text.isascii():
         text = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", _UNSEEN.sub("", text)).casefold())
     return "".join(text.lower().split())
 
 
 def _decodings(text: str) -> Iterator[str]:
-    """The text, and then with one more layer of escapes undone each time."""
+    """Yields the text, and then the text with one more layer of escapes undone each time."""
     yield text
     for _ in range(_MOST_ENCODINGS):
         encoded = text
@@ -142,5 +142,5 @@ def _places(text: str, part: str) -> Iterator[int]:
 
 
 def _overlap(before: str, text: str) -> int:
-    """The length of the longest start of `text` with which `before` ends."""
+    """Returns the length of the longest start of `text` with which `before` ends."""
     return next((len(before) - at for at in _places(before, text[0]) if text.startswith(before[at:])), 0)

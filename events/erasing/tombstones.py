@@ -39,7 +39,7 @@ def make_tombstones(names: Names) -> Json:
 
 
 def names_of_calls(events: Iterable[Event]) -> Names:
-    """A fork copies calls into another session, where only their ids tell them."""
+    """Bars the events' calls by their ids, which is all that identifies them once a fork has copied them."""
     return {
         ("call", name): FOR_EVER
         for event in events
@@ -73,7 +73,7 @@ def names_of_parts(events: Sequence[Event]) -> Names:
 
 
 class Tombstones:
-    """Those of some `Erased` events."""
+    """The tombstones that some intact `Erased` events hold."""
 
     def __init__(self, erasures: Iterable[Event] = ()) -> None:
         payloads = map(Event.payload, erasures)
@@ -81,7 +81,7 @@ class Tombstones:
         self._looked_up: dict[tuple[Kind, str | None], int] = {}
 
     def bar(self, record: Sealed | Event, call_ids: Sequence[str] = (), dated: bool = True) -> bool:
-        """Whether it belongs to something erased. A record with no time may repeat anything from its session."""
+        """True if the record belongs to something erased. One with no time may repeat anything from its session."""
         if not self._sets:
             return False
         labels, at = record.labels, record.labels.at or 0
@@ -94,7 +94,7 @@ class Tombstones:
         return bool(self.until("part", labels.session_id)) and self._bar_as_a_twin(record, dated)
 
     def bar_event(self, event: Event) -> bool:
-        """Likewise for an event that another log has stored."""
+        """True if an event that another log has stored belongs to something erased."""
         if not self._sets or event.stored is None:
             return False
         payload, reading = _opened(event)
@@ -111,7 +111,7 @@ class Tombstones:
         )
 
     def until(self, kind: Kind, name: str | None) -> int:
-        """The time up to which that name is barred. Zero if nothing of it was erased."""
+        """Returns the time up to which that name is barred, or zero if nothing of it was erased."""
         if (kind, name) not in self._looked_up:
             times = (held["until"].get(_hashed(held["salt"], kind, name), 0) for held in self._sets)
             self._looked_up[kind, name] = max(times, default=0)
@@ -119,7 +119,7 @@ class Tombstones:
 
 
 class TombstonesInForce:
-    """Those of a log's own erasures, for work that may run while another process erases."""
+    """A log's tombstones, which are read again whenever another process has erased something."""
 
     def __init__(self, log: Log) -> None:
         self._log, self._count, self._tombstones = log, -1, Tombstones()
@@ -135,7 +135,7 @@ def _hashed(salt: str, kind: str, name: str | None) -> str:
 
 
 def _opened(record: Sealed | Event) -> tuple[Json, Reading | None]:
-    """Its payload, and what that means. One that cannot be read has no names."""
+    """Returns the record's payload and what it means, or `{}` and None if it cannot be read."""
     try:
         stored = record.stored or b""
         body = orjson.loads(stored if is_plain(stored) else zlib.decompress(stored))

@@ -1,1 +1,1 @@
-"""Finding files and streaming them into the log, once only."""
+"""Imports transcripts, debug logs and other ledgers' exports into the log, storing each record only once."""

@@ -1,4 +1,4 @@
-"""Imports the tool calls from old debug logs."""
+"""Imports the tool calls from Claude Code's old debug logs, for sessions that have no fuller record."""
 
 import os
 from itertools import islice

@@ -19,7 +19,7 @@ from .transcripts import Incoming, Stretch, parse_stretch
 
 
 class Exclusion:
-    """That of one import. A session is left out from the moment at which it first reaches an excluded folder."""
+    """The excluded folders, as one import sees them. A session is left out from when it first reaches one."""
 
     def __init__(self, log: Log) -> None:
         listed = read_settings(log.home)[0].recording.exclude
@@ -30,7 +30,7 @@ class Exclusion:
             record_exclusion(log, len(listed))
 
     def look_through(self, stretches: Iterable[Stretch]) -> None:
-        """Call it before anything is stored, since a subagent's file may show what its parent goes on to quote."""
+        """Finds the sessions that reach an excluded folder. Call it first, since a parent may quote a subagent."""
         for stretch in stretches if self._folders.real_paths else ():
             if stretch.path not in self._reached:
                 with suppress(OSError):  # reported when the file is read
@@ -62,7 +62,7 @@ class Exclusion:
         return reached_at(self._home, session_id, self._folders.real_paths) is not None
 
     def is_mentioned_in(self, path: str) -> bool:
-        """A debug log does not say where its session worked, but it names the project's settings and files."""
+        """True if a debug log names an excluded folder. Such a log does not say where its session worked."""
         if not self._folders.real_paths:
             return False
         with open(path, encoding="utf-8-sig", errors="replace") as file:

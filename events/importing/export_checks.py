@@ -1,4 +1,4 @@
-"""Decides whether an export may come in. Its chains must hold, and it needs an origin's word to extend that one."""
+"""Decides whether an export may be imported. Its chains must hold, and only an origin's owner may extend it."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -24,7 +24,7 @@ class Admitted(NamedTuple):
     new: dict[str, bytes]
     """The chain hash of each event that the log lacks, by its ref."""
     gaps: list[tuple[str, int, str]]
-    """Those that it leaves in the chains, as `ExcerptImported` lists them."""
+    """The gaps that the export leaves in its chains, as `ExcerptImported` lists them."""
     is_sealed: bool
     signer: str | None
     from_set_aside: set[str]
@@ -81,7 +81,7 @@ def read_export(path: str) -> Iterator[tuple[Event, Json]]:
 
 
 class _Chains:
-    """Is shown each line of an export in turn, and checks it against the line before and against the log."""
+    """Checks each line of an export in turn against the line before it, and against the log."""
 
     def __init__(self, log: Log) -> None:
         self._log, self._erasures = log, Erasures(log)
@@ -122,7 +122,7 @@ class _Chains:
                 raise _Refused(f"event {event.ref} has no body, and no erasure covers it")
 
     def unvouched(self) -> list[Event]:
-        """The last event of each new run that leads to no event of the log."""
+        """Returns the last event of each new run of events that the log's own events do not continue."""
         found = []
         for end in [*self._ends, *(head for head in self._heads.values() if head.ref in self.new)]:
             following = self._log.find(f"{end.origin}:{end.sequence + 1}")
@@ -134,7 +134,7 @@ class _Chains:
 
 
 def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str]) -> None:
-    """Anyone can compute the next link of a chain, so a link alone does not show who recorded an event."""
+    """Refuses events that extend an origin without its owner's seal, since anyone can compute a chain hash."""
     own = own_origins(log)
     for end in ends:
         if end.origin in own:
@@ -150,7 +150,7 @@ def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str])
 
 
 def _never_set_aside(log: Log, events: list[Event]) -> list[Event]:
-    """Those that no log held which `restore` has replaced."""
+    """Returns those of the events that were in no log that `restore` has replaced."""
     heads = heads_left_behind(log)
     events = [event for event in events if Head(event.origin, event.sequence, event.chain_hash.hex()) not in heads]
     with set_aside_logs(log.home) as others:

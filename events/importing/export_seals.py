@@ -16,7 +16,7 @@ _MARKS_OF_SIGNING = ("signer", "checkpoint", "proof", "seal")
 
 
 class Seal:
-    """Is shown each line of an export in turn."""
+    """Is shown each line of an export in turn, and then tells who sealed it."""
 
     def __init__(self) -> None:
         self._digest = sha256()
@@ -35,7 +35,7 @@ class Seal:
         self._digest.update(f"{as_line(sealed)}\n".encode("utf-8", "replace"))
 
     def signer(self, known_keys: Iterable[str]) -> str | None:
-        """The key that made the seal. None without a seal, or if the export does not name a key that is new here.
+        """Returns the key that made the seal. None if there is no seal, or its key is neither named nor known.
 
         Raises Untrue if the seal is broken.
         """

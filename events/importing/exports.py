@@ -61,7 +61,7 @@ def import_export(log: Log, path: str, report: Report, key: str | None = None) -
 
 
 def _key_of(event: Event, line: Json) -> str:
-    """A record's id or digest. Any other event is known by its key."""
+    """Returns the id or digest of a transcript's record, or the delivery key of any other event."""
     make_key = _RECORD_KEYS.get(event.format)
     return make_key(keyed_form(table(line["body"])), table(line["context"])) if make_key else event.key
 
@@ -77,7 +77,7 @@ def _new_lines(path: str, admitted: Admitted, report: Report) -> Iterator[tuple[
 
 
 def _insert(log: Log, event: Event, line: Json, emptied: set[str], own: set[str]) -> bool:
-    """False if another import has stored it meanwhile."""
+    """Stores the event. Returns False if another import has stored it meanwhile."""
     if held := log.find(event.ref):
         if held.chain_hash != event.chain_hash:
             raise LedgerError(f"Event {event.ref} was recorded anew during the import, so the rest was left out.")

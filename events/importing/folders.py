@@ -1,4 +1,4 @@
-"""Where the hosts keep their session files."""
+"""Finds the folders in which the hosts keep their session files, and the files in them."""
 
 import os
 from collections.abc import Iterator
@@ -8,7 +8,6 @@ from ..sources.files import SESSION_FILES
 
 
 def default_inputs() -> list[str]:
-    """The folders in which the hosts keep past sessions."""
     return [*(folder for files in reversed(SESSION_FILES) for folder in files.folders()), claude_debug_files.folder()]
 
 

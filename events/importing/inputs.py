@@ -33,7 +33,7 @@ def import_paths(
     processes: int = 0,
     key: str | None = None,
 ) -> Report:
-    """Import files, and every transcript, export and debug log under folders. Exports must bear the seal of `key`."""
+    """Imports these files, and all that it knows under these folders. Exports must bear the seal of `key`."""
     for path in paths:
         if not os.path.isfile(path) and not os.path.isdir(path):
             raise LedgerError(f"{path} is not a file or folder.")
@@ -66,6 +66,7 @@ def _may_be_a_session(path: str) -> bool:
 
 
 def _originals_first(ages: dict[str, tuple[bool, str, float]]) -> list[str]:
+    """Orders transcripts so that a session is read before its forks, which repeat its records."""
     ordered = []
     by_age = sorted(ages, key=lambda path: ages[path])
     for (is_subagent, started), group in groupby(by_age, lambda path: ages[path][:2]):
@@ -78,7 +79,7 @@ def _originals_first(ages: dict[str, tuple[bool, str, float]]) -> list[str]:
 
 
 def _kind(path: str) -> str:
-    """`transcript`, `export`, `debug log`, or else why the file is none of them."""
+    """Returns `transcript`, `export` or `debug log`, or else why the file is none of them."""
     if claude_files.is_set_aside(path):
         return "set aside by the host"
     with open(path, "rb") as file:
@@ -96,7 +97,7 @@ def _kind(path: str) -> str:
     if first is None and is_debug_log(path):
         return "debug log"
     is_record = first is not None and (
-        kind_of(first) is not SESSION_FILES[-1] or any("type" in one for one in (first, *records))
+        kind_of(first) is not SESSION_FILES[-1] or any("type" in record for record in (first, *records))
     )
     if is_record or path.endswith(".jsonl"):
         return "transcript"

@@ -1,4 +1,4 @@
-"""The form of a record from which its delivery key is made, if it has no id of its own.
+"""Shortens the long texts of a transcript's record that has no id, before its delivery key is made from it.
 
 Stored ledgers hold these keys, so this form must not change, or a file that is read again would be counted twice.
 """
@@ -11,7 +11,7 @@ _SPOKEN = frozenset({"command", "prompt", "plan", "last_assistant_message", "com
 
 
 def keyed_form(value: Any, is_spoken: bool = False) -> Any:
-    """A long text counts by its ends and its length. A command, a prompt or a message may be far longer first."""
+    """Cuts each long text to its ends and its length. A command, a prompt or a message may be far longer."""
     if type(value) is list:
         return [keyed_form(item, is_spoken) for item in value]
     if type(value) is dict:

@@ -1,4 +1,4 @@
-"""How far each transcript has been read."""
+"""Remembers how far each transcript has been read, so that the next import starts there."""
 
 import hashlib
 import os
@@ -17,7 +17,7 @@ class ReadSoFar(NamedTuple):
     offset: int = 0
     lines: int = 0
     fingerprint: str = ""
-    """Of the bytes before `offset`: tells a file that grew from one that was rewritten."""
+    """A hash of some bytes before `offset`, which tells a file that grew from one that was rewritten."""
     position: int = 0
     chain_hash: str = ""
     path: str = ""
@@ -26,19 +26,19 @@ class ReadSoFar(NamedTuple):
 
 
 def read_so_far(log: Log, path: str, last_loss: int) -> ReadSoFar:
-    """From the start, if the file was rewritten, or if the log has lost bodies since, at the position `last_loss`."""
+    """Returns where to go on. That is the start if the file was rewritten, or was read before `last_loss`."""
     mark = read_bookmark(log, _bookmark_path(log.home, path), ReadSoFar)
     holds = mark.offset and mark.position >= last_loss and _fingerprint(path, mark.offset) == mark.fingerprint
     return mark if holds else ReadSoFar()
 
 
 def last_loss(log: Log) -> int:
-    """The position of the latest event that records damage, or zero."""
+    """Returns the position of the latest event that records damage, or zero."""
     return max((event.position for event in log.erasures_in_force() if event.payload()["by"] == BY_DAMAGE), default=0)
 
 
 def mark_as_read(log: Log, path: str, mark: ReadSoFar) -> ReadSoFar:
-    """Up to the mark's offset."""
+    """Stores that the file was read up to the mark's offset."""
     log.home.make(layout.BOOKMARKS)
     mark = mark._replace(fingerprint=_fingerprint(path, mark.offset), position=log.last_position())
     return write_bookmark(log, _bookmark_path(log.home, path), mark)
@@ -49,7 +49,7 @@ def was_read(home: Home, path: str) -> bool:
 
 
 def paths_read(home: Home) -> list[str]:
-    """The transcripts that were read and are still there."""
+    """Returns the transcripts that were read and are still there."""
     names = names_in(home.path(layout.BOOKMARKS))
     paths = (load_bookmark(home.path(layout.BOOKMARKS, name), ReadSoFar).path for name in names)
     return list(filter(os.path.isfile, paths))

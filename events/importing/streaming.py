@@ -1,4 +1,4 @@
-"""Brings transcripts into the log: streaming, once only, and from where the last read stopped."""
+"""Imports transcripts a few megabytes at a time, each from where its last read stopped, and counts what happened."""
 
 import os
 import signal
@@ -55,7 +55,7 @@ def import_transcripts(
     *,
     pack: bool = False,
 ) -> None:
-    """`progress` gets bytes done and bytes in all. `processes` are helpers to parse and redact in.
+    """`progress` is told the bytes done and the bytes in all. `processes` is how many others parse and redact.
 
     With `pack` the bodies go into blocks, where a hook cannot read them until they are folded.
     """

@@ -1,4 +1,4 @@
-"""Completes live sessions: after a turn ends, reads what its transcript has gained."""
+"""Reads what a live session's transcript has gained after each turn, since hooks do not report everything."""
 
 import os
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ def read_finished_turns(log: Log) -> None:
 
 
 def transcripts_named_by(events: Iterable[Event]) -> dict[str, int]:
-    """Each existing transcript, with the time of the last hook that named it."""
+    """Returns each transcript that these hook events name, with the time of the last that named it."""
     named = {}
     for event in events:
         try:
@@ -64,13 +64,13 @@ def transcripts_named_by(events: Iterable[Event]) -> dict[str, int]:
 
 
 def transcripts_read_before(home: Home) -> list[str]:
-    """Those that are still there. A bookmark may lack its path, so the hosts' folders are looked through too."""
+    """Returns the read transcripts that still exist. A bookmark may lack its path, so it also looks in folders."""
     usual = (path for folder in default_inputs() for path in files_under(folder, (".jsonl", ".json")))
     return sorted({*paths_read(home), *(os.path.realpath(path) for path in usual if was_read(home, path))})
 
 
 def read_transcripts(log: Log, paths: Iterable[str]) -> None:
-    """With the files of their subagents."""
+    """Imports these transcripts, with those of their subagents."""
     found = []
     for path in filter(os.path.isfile, paths):
         with suppress(OSError):

@@ -31,7 +31,7 @@ _MOST_LOOKED_UP = 200
 
 
 class Stretch(NamedTuple):
-    """The lines that start in `start:end`."""
+    """A part of a file: the lines that start between the byte offsets `start` and `end`."""
 
     path: str
     format: str
@@ -54,14 +54,14 @@ class Prepared(NamedTuple):
     heartbeats: int
     """How many records were left out, as repeating others."""
     skipped: list[tuple[int, str]]
-    """Lines, counted from the stretch's first, and why."""
+    """The number of each line that was skipped, counted from the stretch's start, with the reason."""
     lines: int
     offset: int | None
     """Where the next unread line starts, if any line started here."""
 
 
 def lines_of(file: BinaryIO) -> Iterator[bytes | None]:
-    """None stands for a line past the limit."""
+    """Yields each line, or None in place of one that is longer than the limit."""
     while line := file.readline(MAX_LINE_BYTES + 1):
         if len(line) <= MAX_LINE_BYTES:
             yield line
@@ -72,7 +72,7 @@ def lines_of(file: BinaryIO) -> Iterator[bytes | None]:
 
 
 def parse_line(line: bytes) -> Iterator[Json]:
-    """Its one record, or more where a line break is missing. Raises ValueError, after those, if any of it is broken."""
+    """Yields the line's record, or several if a line break is missing. Then raises ValueError if any was broken."""
     if (record := _plain_record(line)) is not None:
         yield record
         return
@@ -113,7 +113,7 @@ def prepare(stretch: Stretch) -> Prepared:
 
 
 def _commands_answered(stretch: Stretch, files: SessionFiles, kept: Sequence[Kept]) -> list[str]:
-    """For each record, the command whose output it holds, if any. The call may lie before the stretch."""
+    """Returns for each record the command whose output it holds, if any. The call may lie before the stretch."""
     known: dict[str, str] = {}
     answered: list[dict[str, str | None]] = []
     for record, _ in kept:
@@ -128,7 +128,7 @@ def _commands_answered(stretch: Stretch, files: SessionFiles, kept: Sequence[Kep
 
 
 def _commands_before(stretch: Stretch, files: SessionFiles, call_ids: set[str]) -> dict[str, str]:
-    """Reads backwards, since a call is seldom more than a few lines before its result."""
+    """Finds these calls' commands by reading backwards, since a call is seldom far before its result."""
     found: dict[str, str] = {}
     wanted = {call_id: call_id.encode("utf-8", "replace") for call_id in islice(sorted(call_ids), _MOST_LOOKED_UP)}
     with open(stretch.path, "rb") as file:
@@ -143,7 +143,7 @@ def _commands_before(stretch: Stretch, files: SessionFiles, call_ids: set[str]) 
 
 
 def _lines_backwards(file: BinaryIO, end: int) -> Iterator[bytes]:
-    """The lines that start before `end`, the last first, as far back as `_LOOK_BACK_BYTES`."""
+    """Yields the lines that start before `end`, the last first, as far back as `_LOOK_BACK_BYTES`."""
     file.seek(end := end - 1)
     rest, floor, size = file.readline(_LARGE_LINE), max(0, end - _LOOK_BACK_BYTES), 1 << 16
     while end > floor:
@@ -156,7 +156,7 @@ def _lines_backwards(file: BinaryIO, end: int) -> Iterator[bytes]:
 
 
 def describe(path: str) -> tuple[SessionFiles, Json]:
-    """Whose file it is, and the context of its records."""
+    """Returns which host's kind of file it is, and the context that all its records share."""
     records = first_records(path)
     first = list(islice(records, 1))
     files = kind_of(first[0] if first else {})
@@ -168,7 +168,7 @@ def is_document(path: str) -> bool:
 
 
 def _document_records(path: str) -> list[Json] | None:
-    """None unless it is a session in one JSON document."""
+    """Returns the records of a session that is saved as one JSON document, and None for any other file."""
     if not is_document(path):
         return None
     with suppress(ValueError, FileError):
@@ -179,7 +179,7 @@ def _document_records(path: str) -> list[Json] | None:
 
 
 def parse_stretch(stretch: Stretch) -> tuple[list[Json], Prepared]:
-    """Its records, and how far it was read."""
+    """Returns the stretch's records, and a `Prepared` that so far says only how far it was read."""
     records: list[Json] = []
     done = Prepared([], 0, [], 0, None)
     lines, offset, size = 0, None, os.path.getsize(stretch.path)

@@ -1,1 +1,1 @@
-"""Signed checkpoints, and proofs that need no ledger to check. See docs/audit.md."""
+"""Signs checkpoints, exports and reports, and checks them without a ledger. See docs/audit.md."""

@@ -1,4 +1,4 @@
-"""A report's zip file: its parts, a list of their digests, and a seal on that list."""
+"""Writes and checks a report's zip file, which holds its parts, a list of their digests, and a seal on that list."""
 
 import struct
 import zipfile
@@ -18,7 +18,7 @@ _MOST_SMALL_BYTES, _MOST_BYTES = 1 << 20, 64 << 30
 
 
 def write_bundle(path: str, parts: Mapping[str, Iterable[str]], signer: Signer) -> None:
-    """Each part is streamed, in order."""
+    """Streams each part into the file, in order."""
     digests = ""
     with replacing(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as bundle:
         for name, pieces in parts.items():
@@ -33,7 +33,7 @@ def write_bundle(path: str, parts: Mapping[str, Iterable[str]], signer: Signer) 
 
 
 def check_bundle(path: str, key: PublicKey) -> Checked:
-    """Raises Untrue."""
+    """Raises Untrue unless the file is exactly what that key sealed."""
     try:
         with zipfile.ZipFile(path) as bundle:
             _check_parts(bundle, key)

@@ -1,4 +1,4 @@
-"""`verify FILE`: a report, an export or a proof, with no ledger at hand."""
+"""Checks a report, an export, a proof or a file of checkpoints against a public key, with no ledger at hand."""
 
 import os
 from collections.abc import Iterator
@@ -33,7 +33,7 @@ _OF_THE_EVENT = ("origin", "sequence", "position", "at", "type", "session_id", "
 
 
 def key_in(given: str, kind: bytes = SIGNER) -> PublicKey:
-    """The key itself, or a file that holds it."""
+    """Parses a key that is given either as text, or as the path of a file that holds it."""
     return parse_key(decode_text(read_bytes(given), given) if os.path.isfile(given) else given, kind)
 
 
@@ -81,7 +81,7 @@ def _check_text(lines: Iterator[str], key: PublicKey) -> tuple[str, Checked]:
 
 
 def _lines(file: TextIO) -> Iterator[str]:
-    """Only what saving it in an editor or a shell may add is left out: a byte-order mark, and a few last newlines."""
+    """Yields the lines without what an editor or a shell may add: a byte-order mark, and a few last newlines."""
     blank = 0
     for number, line in enumerate(iter(partial(file.readline, _LONGEST_LINE), "")):
         line = line.removesuffix("\n") if number else line.removesuffix("\n").removeprefix("\ufeff")
@@ -105,6 +105,6 @@ def checkpoints_in(path: str, key: str | None) -> list[TreeHead]:
     if not (notes := notes_in("".join(f"{line.strip()}\n" for line in lines))):
         raise UsageError(f"{path} holds no checkpoint.")
     try:
-        return [head_in(one) for one in notes if key is None or opened(one, key_in(key))]
+        return [head_in(note) for note in notes if key is None or opened(note, key_in(key))]
     except Untrue as error:
         raise LedgerError(f"{path} does not verify: {error}.") from None

@@ -1,4 +1,4 @@
-"""Private keys. Each is a file that only its owner can read, and is made when it is first needed."""
+"""Loads the ledger's private keys. Each is a file that only its owner can read, and is made when first needed."""
 
 import os
 

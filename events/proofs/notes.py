@@ -1,4 +1,4 @@
-"""Signed notes, checkpoints and cosignatures, as c2sp.org defines them."""
+"""Writes and checks signed notes, checkpoints and cosignatures, in the formats that c2sp.org defines."""
 
 import re
 from base64 import b64decode, b64encode
@@ -24,7 +24,7 @@ def to_base64(data: bytes) -> str:
 
 
 def from_base64(text: str) -> bytes:
-    """Only the one spelling of each value. Raises ValueError."""
+    """Decodes Base64, and raises ValueError unless the text is the one standard spelling of its value."""
     if to_base64(data := b64decode(text, validate=True)) != text:
         raise ValueError("it is not plain base64")
     return data
@@ -63,7 +63,7 @@ def parse_key(text: str, kind: bytes = SIGNER) -> PublicKey:
 
 
 def sign(text: str, key: Ed25519PrivateKey) -> str:
-    """The key goes by the text's first line, so that its name is signed too."""
+    """Returns the text as a signed note. The key is named after the first line, so that its name is signed too."""
     name = text.partition("\n")[0]
     return f"{text}\n{_DASH} {name} {to_base64(public_of(key).id_under(name) + key.sign(text.encode()))}\n"
 
@@ -73,7 +73,7 @@ def text_of(note: str) -> str:
 
 
 def notes_in(text: str) -> list[str]:
-    """Of several, one after the other."""
+    """Splits a text that holds several checkpoints, one after the other."""
     return re.findall(rf"(?m)^(?:[^\n{_DASH}][^\n]*\n){{3}}\n(?:{_DASH} [^\n]*\n)+", text)
 
 
@@ -81,7 +81,7 @@ def _signatures(note: str) -> list[tuple[str, bytes]]:
     *lines, last = note.rpartition("\n\n")[2].split("\n")
     try:
         fields = [line.split(" ") for line in lines]
-        if last or len({*lines}) < len(lines) or len(lines) > _MOST_SIGNATURES or {one[0] for one in fields} != {_DASH}:
+        if last or len({*lines}) < len(lines) or len(lines) > _MOST_SIGNATURES or {row[0] for row in fields} != {_DASH}:
             raise ValueError
         return [(name, from_base64(signature)) for _, name, signature in fields]
     except ValueError:
@@ -89,25 +89,25 @@ def _signatures(note: str) -> list[tuple[str, bytes]]:
 
 
 def opened(note: str, key: PublicKey) -> str:
-    """Its text, if that key signed it. Other signatures are passed over."""
+    """Returns the note's text, or raises Untrue unless that key signed it. Other signatures are passed over."""
     text = text_of(note)
     name = text.partition("\n")[0]
-    ours = [one[4:] for by, one in _signatures(note) if by == name and one[:4] == key.id_under(name)]
+    ours = [signature[4:] for by, signature in _signatures(note) if by == name and signature[:4] == key.id_under(name)]
     if not ours:
         raise Untrue("it was not signed with that key")
-    if not all(key.signed(text, one) for one in ours):
+    if not all(key.signed(text, signature) for signature in ours):
         raise Untrue("its signed text was altered")
     return text
 
 
 def cosignature(note: str, name: str, key: Ed25519PrivateKey, seconds: int) -> str:
-    """A line to add to the note."""
+    """Returns the line that a witness adds to the note."""
     signature = key.sign(_as_witnessed(note, seconds).encode())
     return f"{_DASH} {name} {to_base64(public_of(key, WITNESS).id_under(name) + seconds.to_bytes(8) + signature)}\n"
 
 
 def witnessed_at(note: str, witness: PublicKey) -> int:
-    """In seconds."""
+    """Returns the Unix time at which that witness cosigned the note, or raises Untrue."""
     for name, data in _signatures(note):
         seconds = int.from_bytes(data[4:12])
         if data[:4] == witness.id_under(name) and witness.signed(_as_witnessed(note, seconds), data[12:]):
@@ -126,11 +126,11 @@ def _as_witnessed(note: str, seconds: int) -> str:
 
 
 class TreeHead(NamedTuple):
-    """What a checkpoint says."""
+    """What a checkpoint says: that the first `size` events of the origin have this Merkle root."""
 
     origin: str
     signer: str
-    """Differs between copies of a ledger, so that no two sign under one name."""
+    """This differs between copies of a ledger, so that no two sign under one name."""
     size: int
     root: bytes
 
@@ -148,7 +148,7 @@ def is_nameable(origin: str) -> bool:
 
 
 def head_in(note: str) -> TreeHead:
-    """Without looking at the signatures."""
+    """Returns what a checkpoint says, without checking its signatures."""
     found = re.fullmatch(r"hookledger/([\w.-]+)/(\w+)\n([1-9][0-9]{0,17})\n([A-Za-z0-9+/]{43}=)\n", text_of(note))
     if not found:
         raise Untrue("its checkpoint is malformed")

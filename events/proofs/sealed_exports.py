@@ -1,4 +1,4 @@
-"""Exports and single events that carry their own proof.
+"""Writes and checks exports and single events that carry their own proof.
 
 A proof shows that an event is in a signed tree. The last line's seal shows that no line came or went.
 """
@@ -25,14 +25,14 @@ class Checked(NamedTuple):
     events: int
     erased: int
     unproved: int
-    """Of origins that the signer held only in part. Only the seal vouches for these."""
+    """How many events are of origins that the signer held only in part. Only the seal vouches for these."""
     checkpoints: list[str]
     last: Json
-    """The last line."""
+    """The export's last line, which in a proof is its only one."""
 
 
 def _continues(row: Json, following: Json | None) -> bool:
-    """Then the chain leads from it to a later line's proof, and it needs none of its own."""
+    """True if the following line is the next event of the same origin, whose proof then covers this one too."""
     return bool(following and following["origin"] == row["origin"] and following["sequence"] == row["sequence"] + 1)
 
 
@@ -57,7 +57,7 @@ def sealed_lines(log: LogReader, events: Iterable[Event], signer: Signer) -> Ite
 
 
 def check_export(lines: Iterable[str], key: PublicKey) -> Checked:
-    """Raises Untrue."""
+    """Raises Untrue unless that key sealed these very lines, and their proofs hold."""
     digest, notes, run = sha256(), [], 0
     row: Json = {}
     heads: dict[str, TreeHead] = {}
@@ -83,7 +83,7 @@ def check_export(lines: Iterable[str], key: PublicKey) -> Checked:
 
 
 def _with_next(lines: Iterable[tuple[str, Json, Event]]) -> Iterator[tuple[tuple[str, Json, Event], Json | None]]:
-    return ((one, following and following[1]) for one, following in pairwise(chain(lines, [None])) if one)
+    return ((line, following and following[1]) for line, following in pairwise(chain(lines, [None])) if line)
 
 
 def _read(numbered: tuple[int, str]) -> tuple[str, Json, Event]:
@@ -98,7 +98,7 @@ def _is_proved(event: Event, row: Json, head: TreeHead | None) -> bool:
     if head is None and "proof" not in row:
         return False
     try:
-        path = [from_base64(one) for one in row["proof"][:64]]
+        path = [from_base64(sibling) for sibling in row["proof"][:64]]
     except (ValueError, KeyError, TypeError):
         raise Untrue(f"the proof of event {event.ref} is missing or malformed") from None
     if head is None or root_from_proof(event.chain_hash, event.sequence - 1, head.size, path) != head.root:
@@ -107,7 +107,7 @@ def _is_proved(event: Event, row: Json, head: TreeHead | None) -> bool:
 
 
 def proof_of(log: LogReader, event: Event, signer: Signer) -> str:
-    """In the form of c2sp.org/tlog-proof. Its `extra` is the event as a sealed export of one line."""
+    """Returns the event's proof in the form of c2sp.org/tlog-proof. Its `extra` is a sealed export of one line."""
     if not signer.can_sign(event.origin):
         raise LedgerError(
             f"This ledger holds only an excerpt of {event.origin}. The ledger that recorded it can prove it."

@@ -1,4 +1,4 @@
-"""Signs checkpoints, and never two that disagree. The last ones are kept beside the key."""
+"""Signs checkpoints of a log, and never two that disagree. For that, the last ones are kept beside the key."""
 
 import json
 import os
@@ -20,7 +20,7 @@ from .notes import PublicKey, TreeHead, Untrue, head_in, is_cosigned, is_nameabl
 from .tree import Tree
 
 Notes = dict[str, dict[str, str]]
-"""By origin, the `last` one signed and the last one `cosigned`."""
+"""For each origin, the `last` checkpoint that was signed, and the last that was `cosigned`."""
 _SEAL = "hookledger/seal/v1"
 
 
@@ -68,7 +68,7 @@ def keep_cosigned(home: Home, log: LogReader, note: str) -> None:
 
 
 def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> str | None:
-    """How the log fails to hold what that checkpoint signed."""
+    """Says how the log differs from what that checkpoint signed, or returns None if it extends it."""
     if (size := log.head(head.origin)[0]) < head.size:
         return f"The log was cut short: a checkpoint signed {head.size:,} events of {head.origin}, and it has {size:,}."
     if (tree or Tree(log, head.origin)).root(head.size) != head.root:
@@ -79,7 +79,7 @@ def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> 
 
 
 def held_against(result: Verification, log: LogReader, heads: Iterable[TreeHead]) -> Verification:
-    """An intact chain still fails if it departs from one of these checkpoints."""
+    """Turns a passed verification into a failed one if the log departs from one of these checkpoints."""
     problem = next(filter(None, (departure_from(log, head) for head in heads if result.ok)), None)
     return result._replace(ok=False, problem=problem) if problem else result
 
@@ -100,12 +100,12 @@ class Signer:
         return self._trees[origin]
 
     def can_sign(self, origin: str) -> bool:
-        """Not one of which only an excerpt is here."""
-        lacking = (one for one in self._gaps.get(origin, ()) if not self._log.links(origin, one - 2, one - 1))
+        """True if the log holds the origin's whole chain, and not only an excerpt."""
+        lacking = (start for start in self._gaps.get(origin, ()) if not self._log.links(origin, start - 2, start - 1))
         return is_nameable(origin) and self._log.head(origin)[0] > 0 and next(lacking, None) is None
 
     def checkpoint(self, origin: str) -> str:
-        """Of all that the origin has now."""
+        """Signs all the events that the origin has now."""
         if loss := open_loss(self._log):
             raise LedgerError(f"{describe_loss(loss)} Nothing was signed. {REMEDY}")
         with _changing_notes(self._home, self._log) as notes:
@@ -119,7 +119,7 @@ class Signer:
             return kept["cosigned"] if kept.get("cosigned", "").startswith(note) else note
 
     def covering(self, origin: str, sequence: int) -> str:
-        """The last cosigned checkpoint if it reaches that far, since it proves more. Otherwise a new one."""
+        """Returns the last cosigned checkpoint if it reaches that event, since it proves more, or else a new one."""
         note = signed_notes(self._home, self._log).get(origin, {}).get("cosigned", "")
         head = head_in(note) if note else None
         is_ours = head and note.startswith(sign(head.text, self._key))

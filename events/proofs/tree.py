@@ -1,4 +1,4 @@
-"""The RFC 6962 Merkle tree over one origin's chain hashes."""
+"""Computes roots and inclusion proofs in the RFC 6962 Merkle tree over one origin's chain hashes."""
 
 import os
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def _root_of(level: Sequence[bytes]) -> bytes:
 
 
 def root_from_proof(entry: bytes, index: int, size: int, proof: Sequence[bytes]) -> bytes | None:
-    """None if the proof has not the shape that this place in such a tree needs."""
+    """Returns the root that the proof leads to, or None if it has the wrong length for that index and size."""
     if size == 1 or not proof or not 0 <= index < size:
         return leaf(entry) if (index, size, len(proof)) == (0, 1, 0) else None
     if index < (left := _left_size(size)):
@@ -45,7 +45,7 @@ def root_from_proof(entry: bytes, index: int, size: int, proof: Sequence[bytes])
 
 
 class Tree:
-    """`cache` is a file that may be lost or damaged at any time."""
+    """One origin's tree. `cache` is a file of its tiles' roots, which may be lost or damaged at any time."""
 
     def __init__(self, log: LogReader, origin: str, cache: str | None = None) -> None:
         self._log, self._origin, self._cache = log, origin, cache
@@ -64,7 +64,7 @@ class Tree:
         return self._subtree(0, size)
 
     def proof(self, index: int, size: int) -> list[bytes]:
-        """From the leaf up."""
+        """Returns the hashes that lead from the leaf at `index` up to the root."""
         start, end, siblings = 0, size, []
         while end - start > 1:
             middle = start + _left_size(end - start)

@@ -23,7 +23,7 @@ _CHUNK = 1 << 16
 
 
 def check_layout(bundle: zipfile.ZipFile, path: str) -> None:
-    """Raises Untrue."""
+    """Raises Untrue if the file holds any byte that its directory does not account for."""
     with open(path, "rb") as file:
         for part in sorted(bundle.infolist(), key=lambda part: part.header_offset):
             if file.tell() != part.header_offset or not _passes_part(file, part):
@@ -62,7 +62,7 @@ def _passes_part(file: BinaryIO, part: zipfile.ZipInfo) -> bool:
 
 
 def _passes_data(file: BinaryIO, part: zipfile.ZipInfo) -> bool:
-    """Unzipping stops at the part's stated size, or at the end of its stream, and would not notice more."""
+    """Reads past a part's data. False if it goes on beyond the point at which unzipping would stop."""
     if part.compress_type != zipfile.ZIP_DEFLATED:
         file.seek(part.compress_size, 1)
         return part.compress_type == zipfile.ZIP_STORED and part.compress_size == part.file_size
@@ -89,7 +89,7 @@ def _passes_directory_entry(file: BinaryIO, part: zipfile.ZipInfo) -> bool:
 
 
 def _fields(extra: bytes) -> dict[int, bytes] | None:
-    """None if there is any other field, such as one that gives the part a second name."""
+    """Parses a part's extra fields. None if one is unknown, such as one that gives the part a second name."""
     fields: dict[int, bytes] = {}
     while extra:
         kind, size = struct.unpack("<HH", extra[:4])
@@ -100,7 +100,7 @@ def _fields(extra: bytes) -> dict[int, bytes] | None:
 
 
 def _endings(count: int, start: int, end: int) -> set[bytes]:
-    """Each way to write the records that follow a directory of that many entries, between those offsets."""
+    """Returns each way to write the records that follow a directory of that many entries, between those offsets."""
     size = end - start
     wide = [
         struct.pack("<4sQHHLLQQQQ", b"PK\6\6", 44, made_by, 45, 0, 0, count, count, size, start)

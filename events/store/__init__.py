@@ -1,1 +1,1 @@
-"""The log itself: envelopes, the chain, appending, reading, verifying and erasing. See docs/log.md."""
+"""The local log: what an event is, and how events are appended, read, verified and blanked. See docs/log.md."""

@@ -53,7 +53,7 @@ class Erasures:
 
 
 def asked_for(log: LogReader) -> list[Event]:
-    """The erasures that `forget` and `prune` made in this ledger."""
+    """Returns the erasures that `forget` and `prune` made in this ledger."""
     return [event for event in log.erasures_in_force() if event.payload().get("by") in ("forget", "prune")]
 
 
@@ -73,7 +73,7 @@ def merge_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 
 
 def excerpt_gaps(log: LogReader) -> dict[str, dict[int, bytes]]:
-    """For origins of which only a part was imported: the link before each event that follows a gap."""
+    """Returns, for each origin that was imported in part, the chain hash before each event that follows a gap."""
     gaps: dict[str, dict[int, bytes]] = {}
     for event in filter(_is_sound, log.excerpts_imported()):
         for origin, sequence, previous in event.payload()["gaps"]:

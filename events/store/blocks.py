@@ -1,6 +1,6 @@
-"""Bodies that are compressed together, since a transcript's records repeat one another. See docs/log.md.
+"""Compresses many bodies together in one block, since a transcript's records repeat one another. See docs/log.md.
 
-A block is bodies on one line each. The row of `bodies` then holds a number, which names the block and the line.
+A block has one body on each line. The row of `bodies` then holds a "place": a number that names the block and line.
 """
 
 import sys
@@ -17,7 +17,7 @@ else:
     from backports import zstd
 
 BLOCK_BYTES = 1 << 20
-"""Reading one body costs its whole block."""
+"""Larger blocks would compress better, but reading one body means decompressing its whole block."""
 LARGEST_BODY = BLOCK_BYTES // 4
 LINES = 1024
 _LEVEL = 6
@@ -27,7 +27,7 @@ T = TypeVar("T")
 
 
 def write_blocks(log: LogReader, bodies: Mapping[int, bytes]) -> dict[int, int]:
-    """Takes plain bodies by position, and returns where each went. One that suits no block is left out."""
+    """Stores uncompressed bodies, and returns the place of each by position. One that fits no block is left out."""
     places: dict[int, int] = {}
     fitting = (position for position, body in bodies.items() if len(body) <= LARGEST_BODY and b"\n" not in body)
     for group in in_blocks(fitting, lambda position: len(bodies[position]), LINES):
@@ -51,7 +51,7 @@ def in_blocks(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Ite
 
 
 def read_blocks(log: LogReader, places: Iterable[int]) -> dict[int, bytes | None]:
-    """The body at each place. None for one that has been erased since its place was looked up."""
+    """Returns the body at each place, or None if it has been erased since its place was looked up."""
     found: dict[int, bytes | None] = {}
     for block, numbers in _by_block(places).items():
         lines = _lines(log, block)
@@ -60,7 +60,7 @@ def read_blocks(log: LogReader, places: Iterable[int]) -> dict[int, bytes | None
 
 
 def blank_lines(log: LogReader, places: Iterable[int]) -> None:
-    """Call inside `log.maintenance()`. The other lines keep their numbers."""
+    """Removes the bodies at these places, and keeps the places of the others. Call it inside `log.maintenance()`."""
     for block, numbers in _by_block(places).items():
         lines = [b"" if number in numbers else line for number, line in enumerate(_lines(log, block)[:LINES])]
         if any(lines):

@@ -1,4 +1,4 @@
-"""A checkpoint kept in a file, for work that is not a view. Losing one costs time and nothing else."""
+"""Keeps in a file how far some work has come through the log. If such a bookmark is lost, the work is done again."""
 
 import json
 from collections.abc import Callable
@@ -25,15 +25,15 @@ B = TypeVar("B", bound=Bookmark)
 
 
 def read_bookmark(log: LogReader, path: str, shape: Callable[..., B]) -> B:
-    """The default one, unless it was made in this very log."""
+    """Returns the stored bookmark if it was made in this very log, and otherwise the default one."""
     mark = load_bookmark(path, shape)
-    # Some that the first release wrote have no hash.
+    # Some bookmarks that the first release stored have no hash.
     is_here = type(mark.position) is int and mark.position <= log.last_position()
     return mark if is_here and mark.chain_hash in (_link(log, mark.position), "") else shape()
 
 
 def load_bookmark(path: str, shape: Callable[..., T]) -> T:
-    """Whichever log it was made in. The default one if it is missing or broken."""
+    """Returns the stored bookmark, whichever log it was made in. A missing or broken file gives the default."""
     try:
         return shape(*json.loads(read_bytes(path, 1 << 24)))
     except (OSError, FileError, ValueError, TypeError):
@@ -41,7 +41,7 @@ def load_bookmark(path: str, shape: Callable[..., T]) -> T:
 
 
 def write_bookmark(log: LogReader, path: str, mark: B) -> B:
-    """Fills in the hash at its position."""
+    """Stores the bookmark with the chain hash at its position, and returns it so."""
     mark = mark._replace(chain_hash=_link(log, mark.position))
     write_atomically(path, json.dumps(mark).encode())
     return mark

@@ -1,4 +1,4 @@
-"""Faster equivalents of the envelope's encoding, for work in bulk. Hooks do not load these libraries."""
+"""Encodes and decodes bodies with orjson, for imports and folds. Hooks use `envelope.py`, which loads no library."""
 
 import gc
 import os
@@ -12,7 +12,7 @@ from .envelope import Event
 
 
 def encode_body_in_bulk(payload: bytes, context: bytes, salt: str | None = None) -> bytes:
-    """From parts that orjson encoded. It differs from `encode_body` only in how it spells some floats."""
+    """Builds a body from parts that orjson encoded. Only the spelling of some floats differs from `encode_body`."""
     return b'{"salt":"%b","context":%b,"payload":%b}' % ((salt or os.urandom(16).hex()).encode(), context, payload)
 
 
@@ -23,7 +23,7 @@ def decode_body(event: Event) -> Json:
 
 @contextmanager
 def collection_paused() -> Iterator[None]:
-    """A batch builds many containers and no cycles, so looking for cycles meanwhile is wasted."""
+    """Turns off the garbage collector, which only wastes time on a batch of many containers without cycles."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -1,4 +1,4 @@
-"""Opens SQLite files, even on a full disk, and checkpoints them in a way that is safe in every version of SQLite."""
+"""Opens SQLite files, even on a full disk, and writes back their write-ahead logs safely in any SQLite version."""
 
 import os
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ def connect(path: str, wait: float, mode: str = "rw") -> sqlite3.Connection:
 
 
 def connect_as_able(path: str, wait: float) -> tuple[sqlite3.Connection, bool]:
-    """A connection, and whether it can only read, because the file is read-only or its disk is full."""
+    """Returns a connection, and whether it can only read, because the file is read-only or its disk is full."""
     read_only = is_read_only(path)
     if (not read_only or os.path.exists(f"{path}-wal")) and (connection := _if_readable(connect(path, wait))):
         return connection, read_only

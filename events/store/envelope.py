@@ -1,4 +1,4 @@
-"""What an event is, and how its body and its link in the chain are encoded. See docs/log.md."""
+"""Defines an event, and how its body and its link in the hash chain are encoded. See docs/log.md."""
 
 import json
 import os
@@ -28,7 +28,7 @@ class Draft(NamedTuple):
 
 
 class Labels(NamedTuple):
-    """Interpretations of a body, kept beside it for look-up. The chain does not cover them."""
+    """The index columns: what a body says of itself, kept beside it for look-up. The chain does not cover them."""
 
     at: int | None = None
     host: str | None = None
@@ -57,12 +57,12 @@ class Event(NamedTuple):
         return f"{self.origin}:{self.sequence}"
 
     def data(self) -> bytes:
-        """The bytes that `body_hash` covers. Raises zlib.error or TypeError if they are erased or damaged."""
+        """Returns the bytes that `body_hash` covers. Raises zlib.error or TypeError if they are erased or damaged."""
         stored = self.stored or b""
         return stored if is_plain(stored) else zlib.decompress(stored)
 
     def intact_data(self) -> bytes | None:
-        """None unless they still match their hash."""
+        """Returns the body's bytes if they still match their hash, and otherwise None."""
         try:
             data = self.data()
         except (zlib.error, TypeError):
@@ -70,7 +70,7 @@ class Event(NamedTuple):
         return data if sha256(data).digest() == self.body_hash else None
 
     def body(self) -> Json | None:
-        """`salt`, `context` and `payload`, or None once erased."""
+        """Returns an object with `salt`, `context` and `payload`, or None if the body was erased."""
         if self.stored is None:
             return None
         body: Json = json.loads(self.data().decode())
@@ -94,17 +94,17 @@ def encode_body(payload: Json, context: Json, salt: str | None = None) -> bytes:
 
 
 def seal_body(body: bytes) -> tuple[bytes, bytes]:
-    """A body's hash, and its stored form."""
+    """Returns a body's hash, and its compressed form."""
     return sha256(body).digest(), deflated(body)
 
 
 def is_plain(stored: bytes) -> bool:
-    """No zlib stream starts with a brace."""
+    """True if the body is not compressed. JSON starts with a brace, and no zlib stream does."""
     return stored[:1] == b"{"
 
 
 def deflated(stored: bytes) -> bytes:
-    """The form in which a body is kept by itself."""
+    """Compresses a body that is stored outside a block. One that is compressed already is returned as it is."""
     if not is_plain(stored):
         return stored
     # Most bodies are small, and zlib spends longer clearing a full-size table than compressing them.
@@ -116,11 +116,11 @@ def deflated(stored: bytes) -> bytes:
 def chain_link(
     previous: bytes, origin: str, sequence: int, recorded_at: int, format: str, version: int, key: str, body_hash: bytes
 ) -> bytes:
-    """The hash of the facts as one compact JSON array."""
+    """Returns an event's chain hash: that of the previous hash and these fields, as one compact JSON array."""
     facts = f"{_quote(origin)},{sequence!r},{recorded_at!r},{_quote(format)},{version!r},{_quote(key)}"
     return sha256(f'[{CHAIN_VERSION},"{previous.hex()}",{facts},"{body_hash.hex()}"]'.encode()).digest()
 
 
 def link_of(event: Event, previous: bytes) -> bytes:
-    """What `event.chain_hash` must be, if it follows `previous`."""
+    """Returns the chain hash that the event must have if it follows `previous`."""
     return chain_link(previous, *event[1:8])

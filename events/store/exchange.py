@@ -1,4 +1,4 @@
-"""Events as JSON Lines, with all that another ledger needs to verify them. See docs/exports.md."""
+"""Writes events as lines of JSON and reads them back, with all that is needed to verify them. See docs/exports.md."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -56,7 +56,7 @@ def export_lines(log: LogReader, events: Iterable[Event]) -> Iterator[str]:
 
 
 def as_line(row: Json) -> str:
-    # Some readers take these for line breaks.
+    # Some programs take these three characters for line breaks.
     return encode_json(row).replace("\u2028", "\\u2028").replace("\u2029", "\\u2029").replace("\x85", "\\u0085")
 
 
@@ -84,7 +84,7 @@ def export_rows(log: LogReader, events: Iterable[Event]) -> Iterator[Json]:
 
 
 def event_of_line(line: Json) -> Event:
-    """Checks it against its own hashes. Raises ValueError, KeyError or TypeError."""
+    """Returns the line's event, once its hashes are checked. Raises ValueError, KeyError or TypeError."""
     if line[EXPORT_MARK] != EXPORT_VERSION:
         raise ValueError(f"export version {line[EXPORT_MARK]} needs a newer Hookledger")
     facts = [line[name] for name in _FACTS]

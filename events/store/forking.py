@@ -1,4 +1,4 @@
-"""Gives a ledger that turned out to be a copy an origin of its own. Nothing that it recorded is lost."""
+"""Gives a ledger an origin of its own when a push shows it to be a copy of another. No recorded event is lost."""
 
 from collections.abc import Iterator
 
@@ -15,11 +15,11 @@ from .own_events import draft_of, is_permanent
 
 _PAGE = 500
 MOVED_BY = "import"
-"""A server takes no erasure made so for a request about another origin, where these numbers are another machine's."""
+"""The `by` of the erasure that empties the old envelopes. A server never applies it to the other machine's events."""
 
 
 def fork(log: Log, after: int) -> None:
-    """The events past `after` are recorded again under the new origin, in one transaction.
+    """Records the events past the sequence number `after` again under a new origin, in one transaction.
 
     Their old envelopes stay, without bodies, so that anchors and checkpoints of the old origin still hold.
     """
@@ -37,19 +37,20 @@ def fork(log: Log, after: int) -> None:
                 emptied.append(event.position)
         forked = OriginForked(origin=old, after=after, moved=len(refs))
         notes = [forked, *([Erased(by=MOVED_BY, events={old: [(after + 1, last)]})] if emptied else ())]
-        log.chain([seal(draft_of(one, Cleaner())) for one in notes])
+        log.chain([seal(draft_of(note, Cleaner())) for note in notes])
         for start in range(0, len(emptied), _PAGE):
             blank(log, emptied[start : start + _PAGE])
 
 
 def _events_of(log: Log, origin: str, after: int) -> Iterator[Event]:
-    """Those that still have a body."""
+    """Yields the origin's events past that sequence number, except those without a body."""
     while page := log.of_origin(origin, after, _PAGE):
         yield from (event for event in page if event.stored is not None)
         after = page[-1].sequence
 
 
 def _again(event: Event, refs: dict[str, str], after: int) -> Sealed:
+    """Returns the event as it is to be recorded anew. `refs` maps the refs of moved events to their new ones."""
     if event.intact_data() is None:
         raise LedgerError(f"The body at position {event.position} is altered. Run `hookledger verify`.")
     body_hash, stored = event.body_hash, deflated(event.stored or b"")
@@ -60,9 +61,9 @@ def _again(event: Event, refs: dict[str, str], after: int) -> Sealed:
 
 
 def _renamed(body: Json, old: str, refs: dict[str, str], after: int) -> Json:
-    """So that an erasure still follows what an own event cites, and asks for nothing of the other machine's."""
+    """Makes an own event cite the moved events by their new refs, and erase nothing past the fork."""
     payload, context = dict(body["payload"]), dict(body["context"])
-    for part in (one for one in (payload, context) if isinstance(one.get("cause"), str)):
+    for part in (fields for fields in (payload, context) if isinstance(fields.get("cause"), str)):
         part["cause"] = refs.get(part["cause"], part["cause"])
     if payload.get("quotes"):
         payload["quotes"] = [refs.get(ref, ref) for ref in payload["quotes"]]

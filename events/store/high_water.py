@@ -1,4 +1,4 @@
-"""The high-water mark: how far the log has ever reached, kept outside it, so that a lost end is noticed.
+"""Notices when the log has lost its end, by a high-water mark: a file that says how far the log has ever reached.
 
 The mark is written after each commit and never before, so a crash can leave it behind the log but not ahead of it.
 """
@@ -44,7 +44,7 @@ class Mark(NamedTuple):
 
 
 def read_mark(home: Home) -> Mark | None:
-    """None if there is no readable one."""
+    """Returns None if the file is missing or unreadable."""
     for _ in range(3):  # it is overwritten in place, so a read may catch half of a write
         try:
             with open(home.path(layout.HIGH_WATER), "rb", 0) as file:
@@ -58,7 +58,7 @@ def read_mark(home: Home) -> Mark | None:
 
 
 def raise_mark(log: LogFile, mark: Mark | None) -> None:
-    """Moves it to the log's end. Call it once `loss_since` has found nothing.
+    """Moves the mark to the log's end. Call it once `loss_since` has found no loss.
 
     It takes no lock, which a frozen process could keep. Instead it looks at the log again after writing, so a slow
     writer that has put back an older mark corrects that itself.
@@ -86,7 +86,7 @@ def _is_the_folders_log(log: LogFile) -> bool:
 
 
 def loss_since(log: LogFile, mark: Mark | None) -> LogCutShort | None:
-    """What the log once held and now lacks, unless that is accounted for. Without a mark, the views are asked."""
+    """Returns what the log has lost since the mark, unless that is on record. The views stand in for no mark."""
     mark = mark or _mark_from_views(log)
     if mark is None or (log.checkpoint(mark.position).chain_hash or b"") == bytes.fromhex(mark.chain_hash):
         return None

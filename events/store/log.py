@@ -1,4 +1,4 @@
-"""The local log: opening it safely and appending to it, with the standard library alone."""
+"""Appends events to the local log, each delivery once. Hooks load this, so it needs only the standard library."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -88,18 +88,20 @@ class Log(LogFile):
         self.origin = origin
 
     def append(self, first: Draft, *effects: Draft, labels: Labels | None = None) -> tuple[Event, bool]:
-        """Store a delivery once, with the events it caused. Returns it as stored, and whether it was new."""
+        """Stores a delivery once, with the events that it caused. Returns it as stored, and whether it was new."""
         sealed = seal(first, labels)
         with self.transaction():
             if earlier := self.with_key(first.key, *first.twins):
                 return earlier, False
             (event,) = self.chain([sealed])
             if effects:
-                self.append_new([seal(one._replace(context={**one.context, "cause": event.ref})) for one in effects])
+                self.append_new(
+                    [seal(effect._replace(context={**effect.context, "cause": event.ref})) for effect in effects]
+                )
         return event, True
 
     def append_new(self, batch: Sequence[Sealed]) -> list[Event]:
-        """Store, in one transaction, those whose keys are new."""
+        """Stores the events whose keys are new, in one transaction."""
         with self.transaction():
             known = self.known_keys([sealed.key for sealed in batch])
             fresh: dict[str, Sealed] = {}
@@ -109,14 +111,14 @@ class Log(LogFile):
             return self.chain(fresh.values())
 
     def chain(self, batch: Iterable[Sealed]) -> list[Event]:
-        """Store them whatever their keys. Call inside a transaction."""
+        """Stores the events at the end of this ledger's chain, whatever their keys. Call it inside a transaction."""
         self.origin = self.recording_origin()
         events = chained(self, self.origin, batch)
         self.insert(events)
         return events
 
     def insert(self, events: Sequence[Event]) -> None:
-        """Store events that already have their position and link. Call inside a transaction."""
+        """Stores events that already have their position and chain hash. Call it inside a transaction."""
         self.connection.executemany(
             f"INSERT INTO events ({COLUMNS}) VALUES ({placeholders(range(14))})",
             [(*event[:9], *event.labels) for event in events],
@@ -124,7 +126,7 @@ class Log(LogFile):
         self.insert_bodies({event.position: event.stored for event in events if event.stored is not None})
 
     def insert_bodies(self, bodies: Mapping[int, bytes]) -> None:
-        """By position. Those that come plain go into blocks."""
+        """Stores bodies by position. Those that are not yet compressed go into blocks."""
         places = {}
         if plain := {position: body for position, body in bodies.items() if is_plain(body) and self.is_current}:
             from .blocks import write_blocks  # no hook writes a block
@@ -138,17 +140,17 @@ class Log(LogFile):
     def _unpack(self, places: list[int]) -> Mapping[int, bytes | None]:
         if not places:
             return {}
-        from .blocks import read_blocks  # nor does one read a block
+        from .blocks import read_blocks  # no hook reads a block
 
         return read_blocks(self, places)
 
     def places_in_blocks(self, positions: Sequence[int]) -> dict[int, int]:
-        """Of those bodies that are packed, by position."""
+        """Returns the place of each of these bodies that is in a block, by position."""
         sql = f"SELECT position, data FROM bodies WHERE position IN ({listed(positions)}) AND typeof(data) = 'integer'"
         return dict(self.run(sql))
 
     def add_origin(self, origin: str, user: str | None, machine: str | None) -> None:
-        """Another ledger, whose events are imported."""
+        """Adds the origin of another ledger, whose events are being imported."""
         self.run("INSERT OR IGNORE INTO origins VALUES (?, ?, ?, 0)", [origin, user, machine])
 
     @contextmanager

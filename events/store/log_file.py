@@ -71,7 +71,7 @@ class LogFile(LogReader):
             raise
 
     def check_header(self) -> None:
-        """SQLite would go on from its cache and write-ahead log, and write over a file that is no longer a database."""
+        """Raises DamagedLog if the file is no longer a database. SQLite would go on from its cache, and write to it."""
         if not self._has_header():
             raise DamagedLog(self.home.log, "it is not a database")
 
@@ -79,7 +79,7 @@ class LogFile(LogReader):
         if not hasattr(os, "pread"):
             return True
         if self.identity not in _probes:
-            for identity in [one for one, descriptor in _probes.items() if not os.fstat(descriptor).st_nlink]:
+            for identity in [known for known, descriptor in _probes.items() if not os.fstat(descriptor).st_nlink]:
                 os.close(_probes.pop(identity))
             _probes[self.identity] = os.open(self.home.log, os.O_RDONLY)
         return os.pread(_probes[self.identity], 16, 0) == b"SQLite format 3\0"
@@ -151,7 +151,7 @@ class LogFile(LogReader):
         flush(self._wal)
 
     def set_wait(self, seconds: float) -> None:
-        """For the write lock."""
+        """Sets how long a transaction waits for the write lock."""
         self.run(f"PRAGMA busy_timeout = {seconds * 1000:.0f}")
 
     def write_back(self) -> None:

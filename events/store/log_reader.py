@@ -1,4 +1,4 @@
-"""Every query on the log's tables, wherever they are kept."""
+"""The queries on the log's tables. They serve both the local log in SQLite and a team's log in PostgreSQL."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal
@@ -18,14 +18,14 @@ _PAGE = 500
 
 
 class Match(Record):
-    """Which events are meant. What is left out, or None, does not narrow them."""
+    """A filter on events. A field that is None does not narrow them."""
 
     after: int | None = None
     until: int | None = None
-    """Positions. `until` is included."""
+    """These two bound the position. `until` is included."""
     since: int | None = None
     before: int | None = None
-    """When it happened."""
+    """These two bound the time at which the event happened, and the next two the time at which it was recorded."""
     recorded_since: int | None = None
     recorded_before: int | None = None
     origin: str | None = None
@@ -66,14 +66,14 @@ class LogReader:
     """The SQL test for an event of one project."""
 
     def may_erase(self, by: str, origin: str) -> bool:
-        """Whether an `Erased` event of the origin `by` accounts for missing bodies of `origin`."""
+        """True if an `Erased` event of the origin `by` can account for missing bodies of `origin`."""
         if by in (origin, self.origin):
             return True
         own = own_origins(self)
         return by in own or origin not in own
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        """All rows of one statement, written with `?` placeholders."""
+        """Runs one statement that is written with `?` placeholders, and returns all its rows."""
         raise NotImplementedError
 
     def _where(self, match: Match) -> tuple[str, list[Any]]:
@@ -96,7 +96,7 @@ class LogReader:
         return [folder for (folder,) in self.run(sql, [len(project), project]) if repository_of(folder) == project]
 
     def positions(self, match: Match, *, newest: int = 0, skip: int = 0) -> list[int]:
-        """In order. With `newest`, only that many, after leaving out the `skip` newer still."""
+        """Returns the matching positions in order. `newest` keeps only the last so many, after dropping `skip`."""
         condition, values = self._where(match)
         sql = f"SELECT position FROM events WHERE {condition} ORDER BY 1 DESC LIMIT {newest or 1 << 62} OFFSET {skip}"
         return [position for (position,) in reversed(self.run(sql, values))]
@@ -105,18 +105,18 @@ class LogReader:
         return self.at_positions(self.positions(match, newest=newest, skip=skip))
 
     def sessions(self, match: Match) -> dict[str, tuple[int, int]]:
-        """By session, how many of its events match and when the last of them happened. The latest first."""
+        """Returns for each session how many events match and when the last happened, the latest session first."""
         condition, values = self._where(match)
         sql = f"SELECT session_id || '', count(*), max(at) FROM events WHERE {condition} GROUP BY 1 ORDER BY 3 DESC"
         return {session_id: (count, at) for session_id, count, at in self.run(sql, values) if session_id}
 
     def sessions_at(self, positions: Collection[int]) -> set[str]:
-        """Those of the events at these positions, with an empty string for any that has none."""
+        """Returns the sessions of the events at these positions, with "" for an event that has none."""
         sql = f"SELECT DISTINCT coalesce(session_id, '') FROM events WHERE position IN ({listed(positions)})"
         return {session_id for (session_id,) in self.run(sql)} if positions else set()
 
     def session_ids_around(self, prefix: str) -> tuple[str | None, str | None]:
-        """The first and last of those that start with `prefix`."""
+        """Returns the first and the last session id that start with `prefix`. They are equal if it is unique."""
         sql = "SELECT min(session_id), max(session_id) FROM events WHERE session_id >= ? AND session_id < ?"
         return tuple(self.run(sql, [prefix, f"{prefix}\U0010ffff"])[0])
 
@@ -133,22 +133,22 @@ class LogReader:
         return self.run("SELECT max(position) FROM events")[0][0] or 0
 
     def checkpoint(self, position: int | None = None) -> Checkpoint:
-        """At that position, or else at the end."""
+        """Returns the checkpoint at that position, or by default at the log's end."""
         position = self.last_position() if position is None else position
         rows = self.run("SELECT chain_hash FROM events WHERE position = ?", [position])
         return Checkpoint(position, rows[0][0] if rows else None)
 
     def continues(self, checkpoint: Checkpoint) -> bool:
-        """Whether what was made from the log up to there is still true: the same log, and nothing erased since."""
+        """True if the checkpoint was made in this very log, and nothing was erased since."""
         position = checkpoint.position
         return not position or (self.checkpoint(position) == checkpoint and not self.erased_since(position))
 
     def people(self) -> dict[str, tuple[str | None, str | None]]:
-        """The user and machine of each origin."""
+        """Returns the user and machine of each origin."""
         return {row[0]: row[1:] for row in self.run("SELECT origin, user_name, machine FROM origins")}
 
     def foreign_events(self) -> int:
-        """How many came from other ledgers."""
+        """Returns how many events came from other ledgers."""
         own = list(own_origins(self))
         return int(self.run(f"SELECT count(*) FROM events WHERE origin NOT IN ({placeholders(own)})", own)[0][0])
 
@@ -157,25 +157,25 @@ class LogReader:
         return self.run(sql)[0][0] or None
 
     def head(self, origin: str) -> tuple[int, bytes]:
-        """The last sequence number and chain hash of one origin."""
+        """Returns the last sequence number and chain hash of one origin."""
         sql = "SELECT sequence, chain_hash FROM events WHERE origin = ? ORDER BY sequence DESC LIMIT 1"
         return next(((sequence, link) for sequence, link in self.run(sql, [origin])), (0, GENESIS))
 
     def links(self, origin: str, after: int, until: int) -> list[bytes]:
-        """The chain hashes of one origin, by sequence number. `until` is included."""
+        """Returns the chain hashes of one origin between two sequence numbers. `until` is included."""
         sql = "SELECT chain_hash FROM events WHERE origin = ? AND sequence > ? AND sequence <= ? ORDER BY sequence"
         return [link for (link,) in self.run(sql, [origin, after, until])]
 
     def holds(self, event: Event) -> bool:
-        """Whether this very event is in the chain here, with or without its body."""
+        """True if this very event is in the chain here, with or without its body."""
         return self.links(event.origin, event.sequence - 1, event.sequence) == [event.chain_hash]
 
     def recording_origin(self) -> str:
-        """As it is now: a process that stays open may see it change."""
+        """Reads the origin that the ledger records under now. `origin` may be stale in a long-lived process."""
         return str(self.run("SELECT origin FROM origins WHERE is_local")[0][0])
 
     def logins(self) -> dict[str, str]:
-        """Of each origin, the login that a server saw push it."""
+        """Returns for each origin the login that pushed it. Only a server knows any."""
         return {}
 
     def _select(self, condition: str, values: Sequence[Any] = (), order: str = "position") -> list[Event]:
@@ -187,11 +187,11 @@ class LogReader:
         ]
 
     def _unpack(self, places: list[int]) -> Mapping[int, bytes | None]:
-        """Only a local log has blocks."""
+        """Returns the bodies at these places in blocks. Only a local log has blocks."""
         return {}
 
     def read(self, after: int = 0, until: int | None = None, *, session_id: str | None = None) -> Iterator[Event]:
-        """Events in order, a page at a time, so that no transaction stays open."""
+        """Yields events in order. It reads a page at a time, so that no transaction stays open."""
         until = self.last_position() if until is None else until
         if session_id is not None:
             yield from self.matching(Match(session_id=session_id, after=after, until=until))
@@ -210,7 +210,7 @@ class LogReader:
         return next(iter(self._select("origin = ? AND sequence = ?", [origin, int(sequence)])), None)
 
     def of_origin(self, origin: str, after: int, most: int) -> list[Event]:
-        """In the order of its chain, past the sequence number `after`."""
+        """Returns the origin's next events past the sequence number `after`."""
         return self._select("origin = ? AND sequence > ?", [origin, after], f"sequence LIMIT {most}")
 
     def refs_at(self, positions: Collection[int]) -> list[str]:
@@ -218,11 +218,11 @@ class LogReader:
         return [f"{origin}:{sequence}" for origin, sequence in self.run(sql)] if positions else []
 
     def with_key(self, *keys: str) -> Event | None:
-        """Of this ledger's own events. An imported one with the same key does not stand in for it."""
+        """Returns this ledger's event with one of these delivery keys. An imported event does not count."""
         return next(iter(self._own(self._select(f"delivery_key IN ({placeholders(keys)})", keys))), None)
 
     def known_keys(self, keys: Sequence[str]) -> set[str]:
-        """Those that this ledger's own events have."""
+        """Returns those of the delivery keys that this ledger's own events have."""
         events = self._select(f"delivery_key IN ({placeholders(keys)})", keys) if keys else []
         return {event.key for event in self._own(events)}
 
@@ -234,11 +234,11 @@ class LogReader:
         return int(self.run(f"SELECT count(*) FROM events WHERE format = '{OWN}' AND type = 'Erased'")[0][0])
 
     def erasures_in_force(self) -> list[Event]:
-        """Another ledger's erasures explain why its own bodies are missing, and do nothing more."""
+        """Returns this ledger's intact `Erased` events. Another ledger's only explain its own missing bodies."""
         return [event for event in self._own(self.own_events("Erased")) if event.intact_data()]
 
     def excerpts_imported(self) -> list[Event]:
-        """Only this ledger can excuse a gap in what it holds."""
+        """Returns this ledger's `ExcerptImported` events. No other ledger can excuse a gap in this log."""
         return self._own(self.own_events("ExcerptImported"))
 
     def erased_since(self, position: int) -> bool:
@@ -249,7 +249,7 @@ class LogReader:
     def own_events(
         self, type: str, *, session_id: str | None = None, project: str | None = None, last: int = 0
     ) -> list[Event]:
-        """Hookledger's own events of one type, oldest first; with `last`, only that many of the newest."""
+        """Returns Hookledger's own events of one type, oldest first. `last` keeps only so many of the newest."""
         condition, values = f"format = '{OWN}' AND type = ?", [type]
         for test, value in (("session_id = ?", session_id), (self.in_project, project)):
             if value is not None:
@@ -258,7 +258,7 @@ class LogReader:
         return self._select(condition, values, f"position DESC LIMIT {last or 1 << 40}")[::-1]
 
     def unfinished(self, type: str, after: int) -> list[Event]:
-        """This ledger's own events of one type for which no event has the same key with `/done` after it."""
+        """Returns this ledger's events of one type whose key no event repeats with `/done` added."""
         # From the start the index of own events is quicker, and from further on the positions.
         own = f"format || '' = '{OWN}'" if after else f"format = '{OWN}'"
         condition = (
@@ -273,5 +273,5 @@ def placeholders(values: Collection[Any]) -> str:
 
 
 def listed(numbers: Collection[int]) -> str:
-    """As SQL, since there may be more than a statement takes parameters."""
+    """Writes the numbers into the SQL itself, since there may be more than a statement takes parameters."""
     return ",".join(map(str, map(int, numbers)))

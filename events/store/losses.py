@@ -1,4 +1,4 @@
-"""Tells of the times that the log lost its end. It fails a verification until its owner has accepted that."""
+"""Lists the times that the log lost its end. Such a loss fails `verify` until the ledger's owner accepts it."""
 
 from contextlib import suppress
 
@@ -19,14 +19,14 @@ _ACCEPTED = f"{layout.HIGH_WATER}-accepted"
 
 
 def losses(log: LogReader) -> list[LogCutShort]:
-    """All of this ledger's own, oldest first, with one that could not be recorded because the log is read-only."""
+    """Returns this ledger's losses, oldest first, including one that a read-only log could not record."""
     if not isinstance(log, Log):
         return []
     return [*_recorded(log, own_origins(log)), *filter(None, [loss_since(log, read_mark(log.home))])]
 
 
 def open_loss(log: LogReader) -> LogCutShort | None:
-    """The latest loss, unless it was accepted or a backup was restored since."""
+    """Returns the latest loss, unless it was accepted or a backup was restored since."""
     if not isinstance(log, Log):
         return None
     if loss := loss_since(log, read_mark(log.home)):
@@ -39,13 +39,13 @@ def open_loss(log: LogReader) -> LogCutShort | None:
 
 
 def accept_loss(log: Log) -> None:
-    """The loss stays on record, and is still told."""
+    """Lets `verify` pass again. The loss stays on record, and is still reported."""
     log.check_end()
     write_atomically(log.home.path(_ACCEPTED), log.recording_origin().encode(), sync=True)
 
 
 def held_against_mark(result: Verification, log: LogReader) -> Verification:
-    """An intact chain still fails if it has lost its end."""
+    """Turns a passed verification into a failed one if the log has a loss that was not accepted."""
     loss = open_loss(log) if result.ok else None
     return result._replace(ok=False, problem=f"{describe_loss(loss)} {REMEDY}") if loss else result
 

@@ -1,4 +1,4 @@
-"""Every change to the local log that is not an append, and the checks of its file."""
+"""Works on the local log other than by appending: it relabels events, removes bodies, and checks or copies the file."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -13,11 +13,11 @@ from .log_reader import listed
 from .reading import corrected_labels
 
 _BATCH = 500
-_GUARDS = {"0001": 7, "0002": 10, "0003": 10}
+_TRIGGERS_BY_REVISION = {"0001": 7, "0002": 10, "0003": 10}
 
 
 def _set_labels(log: Log, position: int, labels: Labels) -> None:
-    """Call inside `log.maintenance()`."""
+    """Call it inside `log.maintenance()`."""
     log.run(
         f"UPDATE events SET {', '.join(f'{name} = ?' for name in Labels._fields)} WHERE position = ?",
         [*labels, position],
@@ -32,10 +32,10 @@ def relabel(log: Log) -> None:
 
 
 def positions_erased(log: Log, erasures: Iterable[Event]) -> list[int]:
-    """Of the bodies that these `Erased` events cover, and that are still there."""
+    """Returns the positions of the bodies that these `Erased` events cover, and that are still there."""
     sql = "SELECT position FROM events JOIN bodies USING (position) WHERE origin = ? AND sequence BETWEEN ? AND ?"
     spans = (
-        (origin, span) for one in erasures for origin, ranges in one.payload()["events"].items() for span in ranges
+        (origin, span) for event in erasures for origin, ranges in event.payload()["events"].items() for span in ranges
     )
     return sorted({position for origin, span in spans for (position,) in log.run(sql, [origin, *span])})
 
@@ -69,7 +69,7 @@ def move_digest(log: Log, position: int, to_position: int) -> None:
 
 
 def check_file(log: Log) -> None:
-    """Reads every page. Raises DamagedLog."""
+    """Reads every page of the file, and raises DamagedLog if one is broken."""
     if (verdict := log.run("PRAGMA quick_check(1)")[0][0]) != "ok":
         raise log.condemn(" ".join(verdict.split()))
 
@@ -79,9 +79,9 @@ def has_much_free_space(log: Log) -> bool:
 
 
 def has_its_guards(log: Log) -> bool:
-    """Whether the append-only triggers are there. Asked in a write, which shows that the log takes one."""
+    """True if the append-only triggers are there. It asks inside a write, to show that the log takes writes."""
     with log.maintenance():
-        return bool(log.run("SELECT count(*) FROM sqlite_master WHERE type = 'trigger'")[0][0] >= _GUARDS[log.revision])
+        return len(log.run("SELECT 1 FROM sqlite_master WHERE type = 'trigger'")) >= _TRIGGERS_BY_REVISION[log.revision]
 
 
 def copy_database(source: str, target: str) -> int:

@@ -1,4 +1,4 @@
-"""Which origins in a local log are the ledger's own. The others came by import, and speak only for themselves."""
+"""Tells which origins in a local log are the ledger's own, and which came by import and under whose key."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -15,7 +15,7 @@ class Head(NamedTuple):
 
 
 class LocalLog(Protocol):
-    """What is needed here of a `LogReader`, which itself asks which origins are its own."""
+    """The methods of `LogReader` that are used here. That class cannot be imported, since it uses this module."""
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
     def recording_origin(self) -> str: ...
@@ -23,7 +23,7 @@ class LocalLog(Protocol):
 
 
 def own_origins(log: LocalLog) -> set[str]:
-    """The origin that the ledger records under, and those that it had before a restore or a fork."""
+    """Returns the origin that the ledger records under, and those that it had before a restore or a fork."""
     people = {row[0]: row[1:] for row in log.run("SELECT origin, user_name, machine FROM origins ORDER BY rowid")}
     own = {next(iter(people)), log.recording_origin()}
     if len(people) == 1:
@@ -38,25 +38,25 @@ def own_origins(log: LocalLog) -> set[str]:
 
 
 def signers_of_imports(log: LocalLog) -> dict[str, str | None]:
-    """For each imported origin, the key of its first sealed export. None if no export of it had a seal."""
+    """Returns for each imported origin the key of its first sealed export, or None if none had a seal."""
     has_table = log.run("SELECT 1 FROM sqlite_master WHERE name = 'imports'")
     return dict(log.run("SELECT origin, signer FROM imports")) if has_table else {}
 
 
 def note_import(log: LocalLog, origin: str, signer: str | None) -> None:
-    """Call it before the origin is added, which may claim this ledger's user and machine."""
+    """Marks an origin as imported. Call it before adding the origin, which may claim this ledger's user name."""
     log.run("INSERT OR IGNORE INTO imports VALUES (?, NULL)", [origin])
     log.run("UPDATE imports SET signer = ? WHERE origin = ? AND signer IS NULL", [signer, origin])
 
 
 def heads_left_behind(log: LocalLog) -> set[Head]:
-    """How far each origin had come in the logs that this ledger's restores replaced."""
+    """Returns how far each origin had come in the logs that this ledger's restores replaced."""
     own = own_origins(log)
     restores = (payload for author, payload in _payloads(log, LogRestored.type) if author in own)
     return {Head(*head) for payload in restores for head in payload.get("left_behind", ())}
 
 
 def _payloads(log: LocalLog, *types: str) -> list[tuple[str, Json]]:
-    """The origin and payload of each intact event of these types, oldest first."""
+    """Returns the origin and payload of each intact event of these types, oldest first."""
     events = sorted((event for type in types for event in log.own_events(type)), key=lambda event: event.position)
     return [(event.origin, event.payload()) for event in events if event.intact_data()]

@@ -1,4 +1,4 @@
-"""The one way that Hookledger writes an event of its own."""
+"""Turns an event of Hookledger's own, such as `GateDecided`, into a redacted draft, and appends it to the log."""
 
 from ..config.tables import read_settings
 from ..facts import Reading
@@ -16,7 +16,7 @@ _PERMANENT = {kind.type for kind in (Erased, ExcerptImported, LogRestored, LogCu
 
 
 def is_permanent(event: Event) -> bool:
-    """True if it says what the log itself has been through. It then holds no recorded text, and is never erased."""
+    """True for an event about the log itself, such as `Erased`. It holds no recorded text, and is never erased."""
     return event.format == OWN and event.labels.type in _PERMANENT
 
 
@@ -31,12 +31,12 @@ def draft_of(event: OwnEvent, cleaner: Cleaner, key: str | None = None, **contex
 
 
 def record(log: Log, event: OwnEvent, key: str | None = None, **context: str) -> Event | None:
-    """Appends its draft. None if an event with that key exists."""
+    """Appends the event and returns it as stored, or returns None if an event with that key exists."""
     stored, is_new = log.append(draft_of(event, cleaner_for(log.home), key, **context))
     return stored if is_new else None
 
 
 def placed(event: OwnEvent, reading: Reading) -> OwnEvent:
-    """In the session and project of the hook that caused it."""
+    """Returns the event with the session, agent, host and project of the hook that caused it."""
     project = project_of(reading.context, reading.cwd)
     return event.fill(session_id=reading.session_id, agent_id=reading.agent_id, host=reading.host, project=project)

@@ -11,8 +11,8 @@ from .log import Log
 
 _WINDOW = 1000
 _MOST_BYTES = 2 << 20
-"""Of one transaction, for which hooks wait."""
-# Hooks read their own events and Hookledger's, with the standard library alone.
+"""One transaction packs no more than this, since hooks wait for it."""
+# Hook events and own events stay loose, because hooks read them and cannot load the library for blocks.
 _LOOSE = f"""
     SELECT position FROM events JOIN bodies USING (position) WHERE position > ? AND position <= ?
     AND format NOT IN ('{HOOK}', '{OWN}') AND typeof(data) = 'blob' ORDER BY 1 LIMIT ?"""
@@ -24,7 +24,7 @@ class Packed(NamedTuple):
 
 
 def pack_loose_bodies(log: Log, until: int, seconds: float) -> bool:
-    """Up to that position. Returns whether it got there in the time."""
+    """Packs the bodies up to the position `until`. Returns False if the time ran out first."""
     path, deadline = log.home.path(layout.PACKED_SO_FAR), time.monotonic() + seconds
     done = read_bookmark(log, path, Packed).position
     while done < until:

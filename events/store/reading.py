@@ -1,4 +1,4 @@
-"""What a stored event means."""
+"""Interprets a stored event with the reader of its format, and works out its index columns, the labels."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -26,7 +26,7 @@ class Recorded(NamedTuple):
 
 
 def read_event(event: Event, body: Json | None = None) -> Reading | None:
-    """None once it is erased."""
+    """Returns what the event means, or None if its body was erased."""
     body = body or event.body()
     if body is None:
         return None

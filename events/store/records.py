@@ -1,4 +1,4 @@
-"""Stores each record of a transcript once.
+"""Stores each record of a transcript once, however often the file is read.
 
 A record without an id is known by a digest of its content. That would confirm a guess at erased text if it stood in the
 chain, so such an event gets a random key, and its digest is kept beside its body and goes with it.
@@ -19,7 +19,7 @@ _AGAIN = "/again"
 
 
 def append_records(log: Log, batch: Sequence[Sealed]) -> int:
-    """Stores those that the log neither holds nor has erased, in one transaction, and returns how many."""
+    """Stores the records that the log neither holds nor has erased, in one transaction, and returns how many."""
     with log.transaction():
         keys = _keys_for(log, [record.key for record in batch])
         fresh: dict[str, Sealed] = {}
@@ -32,18 +32,18 @@ def append_records(log: Log, batch: Sequence[Sealed]) -> int:
 
 
 def is_settled(log: Log, key: str) -> bool:
-    """Whether this ledger holds the delivery that is known by that key, or was told to erase it."""
+    """True if this ledger holds the delivery with that key or digest, or was told to erase it."""
     return not _keys_for(log, [key])
 
 
 def keep_digests(log: Log, keys: Mapping[int, str]) -> None:
-    """Takes what each record is known by, by its position, and keeps those keys that are digests."""
+    """Stores the digests among these keys, which are given by the position of their records."""
     rows = [(position, bytes.fromhex(key)) for position, key in keys.items() if _DIGEST.fullmatch(key)]
     log.connection.executemany("INSERT INTO digests VALUES (?, ?)", rows)
 
 
 def _keys_for(log: Log, wanted: Sequence[str]) -> dict[str, str]:
-    """For each record that is to be stored, the key that it gets in the chain."""
+    """Returns, for each of these keys whose record is to be stored, the key that it gets in the chain."""
     digests = [bytes.fromhex(key) for key in wanted if _DIGEST.fullmatch(key)]
     sql = f"SELECT digest FROM digests WHERE digest IN ({placeholders(digests)})"
     held = {digest.hex() for (digest,) in log.run(sql, digests)}
@@ -57,7 +57,7 @@ def _keys_for(log: Log, wanted: Sequence[str]) -> dict[str, str]:
 
 
 def _uses_of(log: Log, keys: Sequence[str]) -> tuple[set[str], set[str]]:
-    """The keys that are taken, and among them those whose records this ledger has stored, or was told to erase.
+    """Returns the keys that are taken, and those of them whose records this ledger holds or was told to erase.
 
     Another ledger's copy of a record does not stand in for this one's.
     """

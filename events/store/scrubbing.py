@@ -12,11 +12,11 @@ from .connections import checkpoint, connect
 _SPARE_BYTES = 1 << 20
 _LOCK_WAIT_SECONDS = 30
 _ONE_TRY_SECONDS = 0.05
-"""A checkpoint keeps writers out while it waits for readers."""
+"""Each try is short, because a checkpoint keeps writers out while it waits for readers."""
 
 
 def room_missing(*paths: str) -> tuple[int, int] | None:
-    """The bytes that are needed to vacuum each in turn, and those that are free. None if there are enough."""
+    """Returns the bytes needed to vacuum these databases and the bytes free, or None if there are enough."""
     for path in sorted(paths, key=size_with_wal, reverse=True):
         # The copy is made in a file beside the database, and then passes through the write-ahead log.
         needed, free = 2 * size_with_wal(path) + _SPARE_BYTES, shutil.disk_usage(_folder_of(path)).free
@@ -38,7 +38,7 @@ def _folder_of(path: str) -> str:
 
 
 def vacuum(path: str) -> None:
-    """Even with `secure_delete`, a page keeps copies of the rows that were moved out of it. So all is written anew."""
+    """Writes the whole file anew. Even with `secure_delete`, a page keeps copies of rows that moved out of it."""
     folder = _folder_of(path).replace("'", "''")
     with closing(connect(path, _LOCK_WAIT_SECONDS)) as connection:
         # The copy may be too large for memory. It has no name in that folder, so a crash leaves nothing behind.
@@ -57,7 +57,7 @@ def vacuum(path: str) -> None:
 
 
 def empty_write_ahead_log(path: str, patience: float) -> bool:
-    """False if others were reading or writing all the while."""
+    """Returns False if others were reading or writing for all of the `patience` seconds."""
     deadline = time.monotonic() + patience
     while True:
         with suppress(sqlite3.OperationalError):

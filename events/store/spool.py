@@ -1,4 +1,4 @@
-"""Redacted events that wait in files until the log can take them."""
+"""Keeps redacted events in files while the log is busy or unwritable, and later moves them into the log."""
 
 import json
 import os
@@ -21,7 +21,7 @@ from .log import Log
 
 @lru_cache(16)
 def refuges_of(folder: str) -> list[Home]:
-    """The best first: many systems empty /tmp as they start, but it may have room when /var/tmp has none."""
+    """Returns private folders for when the ledger's cannot be written. /tmp is last, since restarts empty it."""
     name = f"hookledger-{_user()}-{sha256(os.fsencode(folder)).hexdigest()[:12]}"
     # Not $TMPDIR: a hook and a later command must agree on the place.
     places = ("/var/tmp", "/tmp") if os.name == "posix" else (os.environ.get("TEMP", "."),)
@@ -33,12 +33,12 @@ def _refuges_in_use(home: Home) -> list[Home]:
 
 
 def safe_folders(home: Home, name: str) -> list[str]:
-    """The subfolder `name` in the ledger, and in any refuge that it has."""
+    """Returns the subfolder `name` of the ledger, and of each refuge that is in use."""
     return [place.path(name) for place in (home, *_refuges_in_use(home))]
 
 
 def write_somewhere(home: Home, folder: str, name: str, data: bytes, *, sync: bool = False) -> Home:
-    """In the ledger, or failing that in a refuge. Returns where."""
+    """Writes the file in the ledger, or failing that in a refuge, and returns which."""
     try:
         write_atomically(os.path.join(home.make(folder), name), data, sync=sync)
     except OSError:
@@ -52,7 +52,7 @@ def write_somewhere(home: Home, folder: str, name: str, data: bytes, *, sync: bo
 
 
 def spool(home: Home, drafts: Sequence[Draft], *, sync: bool = False) -> None:
-    """Keep one delivery and the events it caused."""
+    """Keeps one delivery, with the events that it caused, in a file."""
     late = [draft._replace(context={**draft.context, "spooled": True}) for draft in drafts]
     name = f"{drafts[0].recorded_at:020d}-{new_key()}.json"
     place = write_somewhere(home, layout.SPOOL, name, encode_json(late).encode(), sync=sync)
@@ -71,7 +71,7 @@ def spooled(home: Home, suffix: str = ".json") -> list[str]:
 
 
 def drain(log: Log, most: int | None = None, seconds: float = float("inf")) -> int:
-    """Move spooled events into the log, oldest first. Safe beside another drain: keys land once."""
+    """Moves spooled events into the log, oldest first. Two may run at once, since each key is stored once."""
     paths = spooled(log.home)[:most]
     if not paths:
         return 0
@@ -107,7 +107,7 @@ def _store(log: Log, path: str) -> bool:
 
 
 def tidy_refuge(home: Home) -> None:
-    """Remove it once it is empty."""
+    """Removes each refuge that has become empty."""
     for spare in _refuges_in_use(home):
         for folder in (*map(spare.path, names_in(spare.folder)), spare.folder):
             with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Checks that the log is what was recorded."""
+"""Checks that the log is what was recorded: that no event was altered, removed or reordered."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -30,7 +30,7 @@ class Verification(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """What a verification does not speak for."""
+    """The limits of what a verification shows."""
 
     gaps: int
     """Places where an imported excerpt lacks the events before. The chain says nothing across one."""
@@ -45,7 +45,7 @@ def verify(log: LogReader, anchor: str | None = None) -> Verification:
 def examine(
     log: LogReader, anchor: str | None = None, progress: Callable[[int], None] | None = None
 ) -> tuple[Verification, Reach]:
-    """Stops at the first altered, missing or reordered event."""
+    """Verifies the whole log, and stops at the first altered, missing or reordered event."""
     until = log.last_position()
     erasures = Erasures(log)
     gaps = excerpt_gaps(log)
@@ -71,7 +71,7 @@ def examine(
     if not problem and (position := log.first_orphan_body()):
         problem = "is missing, though its body remains"
     runs = {origin: [(1, sequence)] for origin, (sequence, _) in heads.items()}
-    runs |= {origin: merge_ranges((one, one) for one in sequences) for origin, sequences in held.items()}
+    runs |= {origin: merge_ranges((number, number) for number in sequences) for origin, sequences in held.items()}
     reach = _reach_of(anchored, runs[anchored.origin], events) if anchored else None
     if problem:
         problem = f"Position {position} {problem}."
@@ -102,7 +102,7 @@ def faults_at(log: LogReader, positions: Iterable[int]) -> list[str]:
 
 
 def _reach_of(anchor: Event, runs: list[tuple[int, int]], events: int) -> dict[str, int]:
-    """A hash vouches for the unbroken run that ends in it, and for nothing else."""
+    """Counts the events that the anchor vouches for, which are the unbroken run that ends in it, and the rest."""
     covers = next(anchor.sequence - first + 1 for first, last in runs if first <= anchor.sequence <= last)
     before = sum(last - first + 1 for first, last in runs if last < anchor.sequence)
     own = sum(last - first + 1 for first, last in runs)

@@ -1,4 +1,4 @@
-"""A server's URL, checked before the driver sees it, because the driver's complaints quote the password."""
+"""Checks a server's URL before the driver sees it, because the driver's complaints would quote the password."""
 
 import re
 
@@ -34,6 +34,6 @@ def driver_url(url: str) -> str:
 
 
 def shown(url: str) -> str:
-    """Without the password, and without the parameters, which may hold one too."""
+    """Returns the URL without its password, and without its parameters, which may hold one too."""
     found = _parse(url)
     return f"postgresql://{found['user'] + '@' if found['user'] else ''}{found['place']}"

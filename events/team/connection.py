@@ -1,4 +1,4 @@
-"""Connects to the team's server. Only this module needs the driver."""
+"""Connects to the team's server, and turns its failures into one-line messages. Only this module needs psycopg."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,7 +26,7 @@ _DEFAULTS = {
 
 @contextmanager
 def connect_to_server(url: str) -> Iterator[TeamLog]:
-    """Any failure of the server's, here or in the caller's block, becomes one line without the password."""
+    """Connects whatever the database holds. A failure in the caller's block also becomes a LedgerError."""
     try:
         import psycopg
     except ImportError:

@@ -1,4 +1,4 @@
-"""Erasure on the server. A pushed `Erased` event is only a request, until an eraser carries it out."""
+"""Erases events from the team's log. A pushed `Erased` event is only a request, until an eraser carries it out."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -33,15 +33,15 @@ def pending_requests(team: TeamLog) -> list[Request]:
             continue
         # A restored ledger goes on under a new origin, and still holds the events of the old one.
         origins = [event.origin] if payload.get("by") == "import" else team.origins_pushed_with(event.origin)
-        held = [one for origin in origins for one in team.still_held(origin, payload["events"].get(origin, ()))]
-        # It can speak only of what came before it.
+        held = [at for origin in origins for at in team.still_held(origin, payload["events"].get(origin, ()))]
+        # A request can name only the events that came before it.
         if held := sorted(position for position in held if position < event.position):
             requests.append(Request(event.ref, event.recorded_at, name(payload.get("by")), held))
     return requests
 
 
 def chosen_requests(team: TeamLog, refs: Sequence[str] = ()) -> list[Request]:
-    """Those named, or else all that are waiting."""
+    """Returns the waiting requests with these refs, or all of them if no ref is given."""
     waiting = pending_requests(team)
     if unknown := sorted(set(refs) - {request.ref for request in waiting}):
         raise LedgerError(f"No request named {unknown[0]} is waiting. `hookledger team status` lists them.")
@@ -53,7 +53,7 @@ def plan_positions(team: TeamLog, positions: Sequence[int]) -> Erasure:
 
 
 def plan_one(team: TeamLog, position: int) -> Erasure:
-    """Also the way out when `verify` stops at a body that is false, or at an origin's first of many withheld."""
+    """Plans to erase one event. If its body was withheld, all that its origin has withheld are written off."""
     event = next(team.at_positions([position]), None)
     if event is None:
         raise LedgerError(f"{team.place} holds no event at position {position}.")
@@ -62,7 +62,7 @@ def plan_one(team: TeamLog, position: int) -> Erasure:
     unsound = [event]
     if event.stored is None:
         erasures = Erasures(team)
-        unsound = [one for one in team.bodiless(event.origin) if not erasures.covers(one)]
+        unsound = [other for other in team.bodiless(event.origin) if not erasures.covers(other)]
     return Erasure("team", {event.ref for event in unsound}, set(), {})
 
 

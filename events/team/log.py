@@ -1,4 +1,4 @@
-"""The log that the team's server holds, with every statement run on it after its setup."""
+"""The team's log on PostgreSQL: its transactions and locks, and the queries that differ from a local log's."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -41,14 +41,14 @@ _ORIGINS = """
 
 
 class TeamLog(LogReader):
-    """Use it inside `reading` or `writing`."""
+    """A connection to the team's log. Use it inside `reading` or `writing`."""
 
     in_project = (
         "(origin, project) IN (SELECT folders.* FROM (SELECT ?::text) AS given (name), LATERAL ("
         "SELECT origin, folder FROM steps_places WHERE project = name UNION SELECT origin, name FROM origins"
         ") AS folders)"
     )
-    """Labels name each machine's own folder, and the views know which remote it had."""
+    """An event is labelled with a folder on its own machine, so this asks the views which folders are that project."""
 
     def __init__(self, connection: sa.Connection, place: str) -> None:
         self.connection = connection
@@ -76,14 +76,14 @@ class TeamLog(LogReader):
 
     @contextmanager
     def reading(self) -> Iterator[None]:
-        """One snapshot, which can write nothing."""
+        """Runs the block in one read-only snapshot."""
         with self.connection.begin():
             self.driver.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
             yield
 
     @contextmanager
     def writing(self, *locks: Lock) -> Iterator[None]:
-        """A transaction under advisory locks, which end with it even if the client dies."""
+        """Runs the block in a transaction under advisory locks, which end with it even if the client dies."""
         with self.connection.begin():
             self.driver.execute(_WHILE_WRITING)
             for key in sorted(LOCKS[lock] for lock in locks):
@@ -106,7 +106,7 @@ class TeamLog(LogReader):
         return dict(self.run("SELECT origin, pushed_by FROM origins WHERE NOT is_local"))
 
     def origins_pushed_with(self, origin: str) -> list[str]:
-        """That one, and the other ledgers that the same role pushed."""
+        """Returns that origin, and the others that the same login pushed."""
         sql = (
             "SELECT others.origin FROM origins JOIN origins AS others USING (pushed_by, is_local) "
             "WHERE origins.origin = ? ORDER BY 1"
@@ -123,22 +123,22 @@ class TeamLog(LogReader):
         return bool(self.value("SELECT has_table_privilege('maintenance', 'INSERT')"))
 
     def copies_among(self, positions: list[int]) -> set[int]:
-        """Those that the same login pushed earlier, with the same key, under another origin."""
+        """Returns the positions of those events that the same login pushed earlier under another origin."""
         return {position for (position,) in self.run(_COPIES, [positions])} if positions else set()
 
     def in_spans(self, origin: str, spans: Sequence[tuple[int, int]], *, still_held: bool = False) -> list[int]:
-        """The positions of an origin's ranges of sequence numbers."""
+        """Returns the positions of an origin's events in these ranges of sequence numbers."""
         values = [[first for first, _ in spans], [last for _, last in spans], origin]
         return sorted(position for (position,) in self.run(_IN_SPANS + _STILL_HELD * still_held, values))
 
     def still_held(self, origin: str, ranges: Sequence[Sequence[int]]) -> list[int]:
-        """The positions of those events of an erasure's ranges that have a body here."""
+        """Returns the positions of those events in an erasure's ranges that still have a body here."""
         newest = self.head(origin)[0]
         spans = [(max(first, 1), min(last, newest)) for first, last in ranges]
         return self.in_spans(origin, merge_ranges(span for span in spans if span[0] <= span[1]), still_held=True)
 
     def erasures_in_force(self) -> list[Event]:
-        """A pushed erasure is only a request while the server holds anything that it covers."""
+        """Leaves out a pushed erasure while the server holds anything that it covers. It is then only a request."""
         return [
             event
             for event in self.own_events(Erased.type)
@@ -149,7 +149,7 @@ class TeamLog(LogReader):
         return self._select("origin = ? AND data IS NULL", [origin])
 
     def relabel(self, labels: Mapping[int, Labels], *, erase: bool = False) -> None:
-        """For an eraser, while writing. With `erase` the bodies go; without, events erased meanwhile are left alone."""
+        """Sets index columns, as an eraser. With `erase` the bodies go too. Without it, erased events are skipped."""
         self.run("INSERT INTO maintenance VALUES (1)")
         if erase:
             self.run("DELETE FROM bodies WHERE position = ANY(?::bigint[])", [list(labels)])
@@ -157,7 +157,7 @@ class TeamLog(LogReader):
             held = self.run("SELECT position FROM bodies WHERE position = ANY(?::bigint[])", [list(labels)])
             labels = {position: labels[position] for (position,) in held}
         sql = f"UPDATE events SET ({', '.join(Labels._fields)}) = (%s, %s, %s, %s, %s) WHERE position = %s"
-        self.driver.cursor().executemany(sql, [(*one, position) for position, one in labels.items()])
+        self.driver.cursor().executemany(sql, [(*row, position) for position, row in labels.items()])
         self.run("DELETE FROM maintenance")
 
     @cached_property

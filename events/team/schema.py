@@ -1,4 +1,4 @@
-"""Sets the server up: the log by the same migrations as a ledger's, the views' tables, and four roles."""
+"""Checks which schema the team's server has, and creates the four roles with their rights."""
 
 from collections.abc import Iterable
 
@@ -33,6 +33,7 @@ def require_ledger(team: TeamLog, *, may_be_older: bool = False) -> None:
 
 
 def require_room_for(team: TeamLog, view_tables: Iterable[str]) -> None:
+    """Raises LedgerError unless an empty database can take the log's tables and these."""
     if (encoding := team.value("SELECT current_setting('server_encoding')")) not in ("UTF8", "SQL_ASCII"):
         raise LedgerError(f"{team.place} has the encoding {encoding}. Create the database with UTF8.")
     # A view's table is dropped before it is made, so one that is somebody else's must stop this.
@@ -42,7 +43,7 @@ def require_room_for(team: TeamLog, view_tables: Iterable[str]) -> None:
 
 
 def grant_roles(team: TeamLog, view_tables: Iterable[str]) -> dict[str, str]:
-    """Roles span the cluster, so they carry the database's name. None of them may create or alter a table."""
+    """Returns the roles' names by job. Roles span the cluster, so they carry the database's name."""
     database, schema = team.run("SELECT current_database()::text, current_schema()::text")[0]
     stem = (database if schema == "public" else f"{database}_{schema}").encode()[:56].decode(errors="ignore")
     roles = {job: f"{stem}_{job}" for job in ("reader", "writer", "eraser", "pusher")}

@@ -1,4 +1,4 @@
-"""Ships a ledger's own events to the server. The server's head says where to resume."""
+"""Sends a ledger's own events to the server from where its head says, and notices if the ledger is a clone."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -64,7 +64,7 @@ def send_new_events(log: Log, team: TeamLog, progress: Callable[[int, int], None
 
 
 def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
-    """Those from before a restore or a lost end, of which this ledger can give the server more."""
+    """Returns the origins from before a restore or a lost end, which the server can take more events of."""
     # After a fork, the old origin goes on in the other copy.
     forked = {event.payload().get("origin") for event in log.own_events(OriginForked.type) if event.intact_data()}
     whole = own_origins(log) - {log.origin, *forked, *excerpt_gaps(log)}
@@ -74,6 +74,7 @@ def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
 
 
 def _can_go_on(log: Log, origin: str, standing: Standing) -> bool:
+    """True if the origin is this login's, and the server's head is in this ledger's chain."""
     agrees = not standing.held or log.links(origin, standing.held - 1, standing.held) == [standing.head]
     return agrees and not standing.other_owner
 
@@ -101,6 +102,7 @@ def _send(log: Log, team: TeamLog, origin: str, progress: Callable[[int, int], N
 
 
 def fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
+    """Begins a new origin if another copy of this ledger has pushed under its own. Returns the old one if so."""
     log.origin = old = log.recording_origin()
     with team.reading():
         shared = _shared_with(log, team, standing := standing_of(team, old))
@@ -120,7 +122,7 @@ def fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
 
 
 def _shared_with(log: Log, team: TeamLog, standing: Standing) -> int | None:
-    """How many first events both have, if this ledger cannot simply go on from the server's head."""
+    """Returns how many first events the ledger and the server share, or None if the push can simply go on."""
     if _can_go_on(log, log.origin, standing):
         return None
     agreed, differing = 0, log.head(log.origin)[0] + 1
@@ -143,7 +145,7 @@ def _receipt_path(log: Log, server: str) -> str:
 
 
 def _checked(event: Event, erasures: Erasures) -> Event:
-    """What the server has taken stays for good, so nothing unsound is sent."""
+    """Returns the event with its true labels. The server keeps it for good, so an unsound one raises LedgerError."""
     if labels := sound_labels(event):
         return event._replace(labels=labels)
     if event.stored is None and erasures.covers_by_now(event):

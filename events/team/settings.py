@@ -1,4 +1,4 @@
-"""The `[team]` table of `config.toml`."""
+"""Reads the `[team]` table of `config.toml`, which names the server and says how often to push to it."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from ..system.home import Home
 from .address import driver_url
 
 CONFIGURED = "team"
-"""Stands for the configured URL wherever one is asked for."""
+"""This word stands for the configured URL wherever a URL is asked for."""
 _LONGEST_INTERVAL = 3600
 
 

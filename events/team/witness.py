@@ -1,4 +1,4 @@
-"""The server as a witness: it cosigns a checkpoint that agrees with its own copy, and with the last one it saw."""
+"""Cosigns a member's checkpoint if it agrees with the server's copy of the log, and with the last one cosigned."""
 
 import json
 import time
@@ -25,7 +25,7 @@ def witness_key(home: Home) -> str:
 
 
 def cosign_waiting(team: TeamLog, home: Home) -> dict[str, str | None]:
-    """By origin, why its checkpoint was refused, or None."""
+    """Answers each submitted checkpoint. Returns for each origin why it was refused, or None if it was cosigned."""
     with team.reading():
         waiting = [(origin, note) for origin, note, line, refusal in submitted(team) if not line and not refusal]
     refusals = {}
@@ -39,7 +39,7 @@ def cosign_waiting(team: TeamLog, home: Home) -> dict[str, str | None]:
 
 
 def _witness(team: TeamLog, home: Home, origin: str, note: str) -> str | None:
-    """What it has seen is kept outside the database, whose owner could rewrite that too."""
+    """Returns why the checkpoint is refused, or None. The last is kept in a file, which the database cannot alter."""
     name = content_key(origin)[:16]
     path, tree = f"{home.make(layout.KEYS)}/witnessed-{name}.json", Tree(team, origin, home.path(layout.TREE + name))
     with FileLock(home.path(layout.KEYS, "witnessed.lock")):
@@ -63,7 +63,7 @@ def _witness(team: TeamLog, home: Home, origin: str, note: str) -> str | None:
 
 
 def get_cosigned(log: Log, url: str) -> str | None:
-    """This ledger's last checkpoint with the server's cosignature. None if there is no witness yet. Push first."""
+    """Returns this ledger's last checkpoint with the server's cosignature, or None without one. Push first."""
     kept = signed_notes(log.home, log).get(log.origin, {})
     if not (note := kept.get("last")) or kept.get("cosigned", "").startswith(note):
         return kept.get("cosigned")
@@ -81,7 +81,7 @@ def get_cosigned(log: Log, url: str) -> str | None:
 
 
 def submit_checkpoint(team: TeamLog, origin: str, note: str) -> tuple[bool, str | None, str | None]:
-    """Whether it is new to the server, and the witness's cosignature or refusal so far."""
+    """Returns whether the checkpoint is new to the server, and the witness's cosignature or refusal so far."""
     with team.writing():
         return tuple(team.run("SELECT * FROM submit_checkpoint(?, ?)", [origin, note])[0])
 

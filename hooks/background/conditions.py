@@ -20,7 +20,7 @@ from .. import faults
 
 _RECORDING_PARTS = ("log", "spool", "gate", "handler")
 _TELLING = ("on_error", "read_transcripts", "retention.days", "gate.mode", "gate.profile", "team.continuous")
-"""Other settings may hold a password."""
+"""Only the values of these settings are recorded, since others may hold a password."""
 FIRST_MISSED = f"{layout.MISSED}-first"
 """A hook that cannot start Python creates this file unless it exists, and adds one byte to `layout.MISSED`."""
 
@@ -41,16 +41,16 @@ def record_missed_hooks(log: Log) -> None:
 
 
 def record_faults(log: Log) -> None:
-    """Once every ten minutes while a fault lasts, and once when it is over."""
-    for fault in (one for one in faults.list_faults(log.home) if one.part in _RECORDING_PARTS):
-        since, until = (round(one * 1e6) for one in (fault.first_at or fault.last_at, fault.last_at))
+    """Records each fault of recording as an event: every ten minutes while it lasts, and once when it is over."""
+    for fault in (fault for fault in faults.list_faults(log.home) if fault.part in _RECORDING_PARTS):
+        since, until = (round(at * 1e6) for at in (fault.first_at or fault.last_at, fault.last_at))
         stage = int(fault.last_at // faults.SPELL_SECONDS) if fault.in_a_row else "over"
         if not log.with_key(key := f"fault:{fault.part}:{since}:{stage}"):
             record(log, RecordingDegraded(part=fault.part, message=fault.message, since=since, until=until), key)
 
 
 def record_settings(log: Log) -> None:
-    """The first look only notes how they stand. A broken file changes nothing that is in force."""
+    """Records which settings changed since the last look. A broken file changes none, so it is passed over."""
     record_exclusion(log, len(read_settings(log.home)[0].recording.exclude))
     try:
         settings = tomllib.loads(decode_text(read_bytes(log.home.config)))

@@ -1,4 +1,4 @@
-"""Brings into the log what has happened and is not there yet."""
+"""Brings into the log what is still waiting: spooled events, abandoned requests, transcripts' ends, and faults."""
 
 from ...events.importing.transcript_tails import read_finished_turns
 from ...events.store.log import Log
@@ -13,7 +13,7 @@ from .conditions import record_faults, record_missed_hooks, record_settings
 
 
 def take_in_late_events(log: Log) -> None:
-    """An upkeep job, which queries run too."""
+    """This is a job of upkeep, and every query runs it first too."""
     if drain(log):
         faults.record_success(log.home, "log")
     sweep_abandoned(log.home)
@@ -24,6 +24,7 @@ def take_in_late_events(log: Log) -> None:
 
 
 def sweep_abandoned(home: Home, age: float = ABANDONED_SECONDS) -> None:
+    """Records the requests that a dead worker left unanswered, and removes half-written files."""
     recorder = Recorder(home, 5)
     for delivery in abandoned_requests(home, age):
         handle(delivery, recorder)

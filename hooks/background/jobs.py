@@ -29,11 +29,11 @@ JOBS: dict[str, Callable[[Log], None]] = {
     "retention": enforce_retention,
     "packing": pack_settled_bodies,
 }
-"""In the order that they run, by the name that `doctor` gives their faults."""
+"""The jobs run in this order. `doctor` shows their faults under these names."""
 
 
 def run_jobs(log: Log) -> None:
-    """One that fails does not stop the others."""
+    """Runs each job in turn. One that fails is recorded as a fault, and does not stop the others."""
     for part, job in JOBS.items():
         if log.was_replaced() or faults.is_open(log.home, part):
             continue

@@ -1,4 +1,4 @@
-"""Packs the transcript records that were read after each turn, or stored by an earlier release."""
+"""The job of upkeep that compresses into blocks the transcript records that were stored one by one."""
 
 import math
 
@@ -13,11 +13,11 @@ from .retention import DAY
 
 _EVERY_SECONDS = 3600
 _TURN_SECONDS = 1
-"""The next fold waits for it."""
+"""The job stops after this long, because the next fold waits for it."""
 
 
 def pack_settled_bodies(log: Log, *, at_once: bool = False) -> None:
-    """An upkeep job. It leaves the last day, and all that is not folded, where a hook can still read it."""
+    """Leaves loose the bodies of the last day and those not yet folded, so that a hook can still read them."""
     stamp = log.home.path(layout.LAST_PACKED)
     if not at_once and not is_older(stamp, _EVERY_SECONDS):
         return

@@ -18,11 +18,11 @@ from ..processes import start_unless_running
 from .runner import run_while_needed
 
 ROLE = "push"
-"""The process, and the part under which `doctor` shows its faults."""
+"""The name of the process that pushes, under which `doctor` also shows its faults."""
 
 
 class Pushed(NamedTuple):
-    """Only saves a needless connection: the server alone knows where a push resumes."""
+    """A bookmark that only saves a needless connection. The server alone knows where a push resumes."""
 
     position: int = 0
     chain_hash: str = ""
@@ -30,7 +30,7 @@ class Pushed(NamedTuple):
 
 
 def push_if_configured(log: Log) -> None:
-    """An upkeep job. It never waits for the server: the pushing is done by a process of its own."""
+    """This job of upkeep never waits for the server. It starts a process that does the pushing."""
     if _is_due(log) and not faults.is_open(log.home, ROLE):
         start_unless_running(ROLE, log.home)
 
@@ -64,6 +64,6 @@ def _push(log: Log) -> None:
 
 
 def problems(home: Home) -> list[str]:
-    """What `doctor` reports."""
+    """Returns what `doctor` reports about the `[team]` settings."""
     team, problem = read_team(home)
     return list(filter(None, [problem, NO_DRIVER if team.url and not find_spec("psycopg") else ""]))

@@ -1,4 +1,4 @@
-"""Prunes once a day, if the retention setting asks for that."""
+"""The job of upkeep that finishes any erasure that was cut short, and prunes old sessions if the settings ask."""
 
 import os
 import time
@@ -17,7 +17,7 @@ DAY = 86_400_000_000
 
 
 def enforce_retention(log: Log) -> None:
-    """An upkeep job. It tries at most once a day, whether or not that succeeds."""
+    """Tries to prune at most once a day, whether or not that succeeds."""
     days, stamp = read_settings(log.home)[0].retention.days, log.home.path(layout.LAST_PRUNED)
     with suppress(TracesRemain):  # `doctor` shows an unfinished erasure
         finish_erasure(log)

@@ -1,4 +1,4 @@
-"""The processes behind the blocking path, by the role that `launch.py` is given."""
+"""Runs a background process: the function for the role that `launch.py` was given."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ from .upkeep import keep_up
 
 
 def send_while_needed(home: Home, sink: str) -> None:
-    """One process for each sink, so that a slow one holds up no other."""
+    """Sends one sink's deliveries. Each sink has its own process, so that a slow one holds up no other."""
 
     def is_needed(log: Log) -> bool:
         return any(sink_of(one) == sink for one in pending(log, queued_so_far(log).settled))
@@ -27,7 +27,7 @@ def send_while_needed(home: Home, sink: str) -> None:
 
 
 def flush_for_hook(_: Home, *paths: str) -> None:
-    """On Windows, where a hook cannot fork. Every role flushes what is waiting as it ends."""
+    """Flushes files for a hook on Windows, where it cannot fork. `main` does the flushing as the role ends."""
     flushing.waiting.extend(paths)
 
 

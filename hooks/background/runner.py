@@ -1,4 +1,4 @@
-"""The one loop that every process behind the blocking path runs."""
+"""The loop that every background process runs: take the role's lock, work while there is need, and let go."""
 
 import os
 from collections.abc import Callable

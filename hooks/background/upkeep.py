@@ -1,4 +1,4 @@
-"""The process that runs the jobs: the spool, transcript tails, the views, the outbox, retention."""
+"""The upkeep process, which runs the jobs of `jobs.py` until nothing new is left in the log or the spool."""
 
 import os
 import select

@@ -1,4 +1,4 @@
-"""The log: origins, envelopes and bodies, guarded by triggers."""
+"""Creates the log's tables, with the triggers that make them append-only."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -97,7 +97,7 @@ MAY_WRITE = """
         RAISE EXCEPTION 'origin % does not belong to the role %', target, session_user
         USING ERRCODE = 'insufficient_privilege';
     END IF;"""
-# The link is `events.envelope.chain_link`. Two writers that pass at once are parted by the unique indexes.
+# The link is `events.store.envelope.chain_link`. The unique indexes stop two writers that pass at once.
 CHECK_EVENT = f"""
     target := NEW.origin;
     {MAY_WRITE}

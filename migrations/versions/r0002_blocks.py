@@ -1,4 +1,4 @@
-"""Blocks of bodies, in a local log. Upkeep moves the bodies that it already has into them, a few at a time."""
+"""Adds the table of blocks to a local log. Upkeep later moves the stored bodies into it, a few at a time."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,4 @@
-"""Puts a backup in the log's place. The log that it replaces is kept, and what was erased since stays erased."""
+"""Writes a backup of the log, and restores one. The replaced log is kept, and what was erased since stays erased."""
 
 import os
 import sqlite3
@@ -84,6 +84,7 @@ def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Rest
 
 
 def _stage(backup: str, staged: Home) -> Verification:
+    """Copies the backup to a scratch ledger and verifies it there. Damaged bodies are recorded as lost."""
     try:
         copy_database(backup, staged.log)
         with open_log(staged) as log:
@@ -101,7 +102,7 @@ def _stage(backup: str, staged: Home) -> Verification:
 
 @contextmanager
 def _present_log(home: Home) -> Iterator[Log | None]:
-    """None if it is gone, or too damaged to tell its erasures."""
+    """Opens the log that is being replaced. None if it is gone, or too damaged to tell its erasures."""
     with ExitStack() as stack:
         try:
             present = stack.enter_context(Log(home))
@@ -113,7 +114,7 @@ def _present_log(home: Home) -> Iterator[Log | None]:
 
 
 def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[Head]]:
-    """The origins that the ledger has recorded under, and how far each had come in every log that it had."""
+    """Returns the origins that the ledger has recorded under, and how far each came in every log that it had."""
     origins: set[str] = set()
     heads: set[Head] = set()
     if (mark := read_mark(home)) and mark.origin == mark.own_origin:  # it outlasts a log that cannot be read
@@ -129,7 +130,7 @@ def _lineage_of(home: Home, present: Log | None) -> tuple[set[str], set[Head]]:
 
 
 def _keep_signers(restored: Log, present: Log | None) -> None:
-    """An origin that was imported after the backup still belongs to the key that sealed it."""
+    """Carries over which key sealed each imported origin, including those imported after the backup."""
     with suppress(LedgerError, sqlite3.Error):
         own = own_origins(restored)
         for origin, signer in signers_of_imports(present).items() if present else ():
@@ -138,7 +139,7 @@ def _keep_signers(restored: Log, present: Log | None) -> None:
 
 
 def _erase_again(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> int:
-    """Returns how many events are left that no `forget --text` could search."""
+    """Repeats the erasures in the restored log. Returns how many events no `forget --text` could search."""
     carried = carry_erasures(erasures, restored)
     if not carried:
         return 0
@@ -148,7 +149,7 @@ def _erase_again(restored: Log, erasures: Sequence[Event], later_logs: Sequence[
 
 
 def _put_in_place(staged: Home, home: Home) -> str | None:
-    """Returns where the old log went. Hooks that come meanwhile find no log, and spool."""
+    """Swaps the logs, and returns where the old one went. Hooks that come meanwhile find no log, and spool."""
     with FileLock(home.path(layout.MIGRATE_LOCK)), views_lock(home), _no_writers(home):
         aside = home.path(f"{layout.REPLACED_LOG}{now()}.db") if os.path.exists(home.log) else None
         for suffix in ("", "-wal"):

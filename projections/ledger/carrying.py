@@ -22,14 +22,14 @@ from ..registry import PROJECTIONS
 
 
 def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind: Iterable[Head] = ()) -> None:
-    """The old origin goes on in another copy of the log, so reusing its numbers here would fork its chain."""
+    """Begins a new origin. The old one goes on in another copy of the log, so reusing it would fork its chain."""
     origins = sorted({*own_origins(log), *also_own})
     log.begin_new_origin(*new_origin())
     record(log, LogRestored(origins=origins, left_behind=[[*head] for head in sorted(left_behind)]))
 
 
 def carry_erasures(erasures: Iterable[Event], target: Log) -> list[Event]:
-    """Returns those that the target lacked. Doing it twice changes nothing."""
+    """Repeats the erasures in the target, and returns those that it lacked. Doing it twice changes nothing."""
     lacking = []
     for event in (event for event in erasures if not target.with_key(event.key)):
         if event.payload()["by"] == "prune":
@@ -49,7 +49,7 @@ def erase_within(set_aside: Log, log: Log) -> None:
 
 
 def erase_what_is_barred(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> None:
-    """An erasure names only the events that were there at the time. Its tombstones reach the others."""
+    """Erases the events that only the backup has, if the tombstones of these erasures bar them."""
     for by in ("prune", "forget"):
         tombstones = Tombstones(event for event in erasures if event.payload()["by"] == by)
         candidates = restored.matching(Match(but_type=PrunedSummary.type)) if by == "prune" else restored.read()
@@ -61,7 +61,7 @@ def erase_what_is_barred(restored: Log, erasures: Sequence[Event], later_logs: S
 
 
 def never_searched(restored: Log, erasures: Sequence[Event], later_logs: Sequence[Log]) -> int:
-    """How many events are older than a `forget`, and were in none of the logs that it could search."""
+    """Returns how many events are older than a `forget`, and were in none of the logs that it could search."""
     last = max((event.recorded_at for event in erasures if event.payload()["by"] == "forget"), default=0)
     return len(_unknown_to(later_logs, restored.matching(Match(recorded_before=last))))
 
@@ -77,7 +77,7 @@ def _unknown_to(logs: Sequence[Log], events: Iterable[Event]) -> list[Event]:
 
 
 def _summarise(log: Log, session_ids: Iterable[str]) -> None:
-    """Such a log has no views on disk, so those of the sessions concerned are folded in memory."""
+    """Records what `prune` keeps of these sessions. Such a log has no views, so they are folded in memory."""
     session_ids = sorted(filter(None, session_ids))
     positions = sorted(position for name in session_ids for position in log.positions(Match(session_id=name)))
     if positions:

@@ -13,7 +13,7 @@ from .team.pushing import push
 
 
 def sign_all(log: LogReader, signer: Signer, url: str, tell: Callable[[str], None]) -> dict[str, str]:
-    """By origin, this ledger's own first."""
+    """Returns a checkpoint for each origin, this ledger's first. With a `url`, it pushes and asks for a cosignature."""
     origins = sorted(filter(signer.can_sign, log.people()), key=lambda origin: origin != log.origin)
     notes = {origin: signer.checkpoint(origin) for origin in origins}
     if url and isinstance(log, Log) and log.origin in notes:

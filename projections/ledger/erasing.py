@@ -64,7 +64,7 @@ def erase(log: Log, erasure: Erasure, files: Iterable[str] = (), *, is_routine: 
 
 
 def finish_erasure(log: Log) -> None:
-    """One that was cut short or lost. It waits for nothing once the bodies are gone. Raises TracesRemain."""
+    """Completes an erasure that was cut short. It waits for nothing once the bodies are gone. Raises TracesRemain."""
     _repeat_lost_erasures(log)
     home, lock = log.home, FileLock(log.home.path(layout.ERASE_LOCK))
     if (left := _work_left(home)) is None or (left == _VACUUM_LATER and not is_older(home.erasing, _RETRY_SECONDS)):
@@ -79,7 +79,7 @@ def finish_erasure(log: Log) -> None:
 
 
 def _repeat_lost_erasures(log: Log) -> None:
-    """After an older copy of the log was put back by hand, or the log lost its end."""
+    """Erases again what came back when an older copy of the log was put back by hand, or the log lost its end."""
 
     def lost() -> list[Event]:
         return [event for event in erasures_kept_outside(log.home) if not log.with_key(event.key)]
@@ -101,13 +101,13 @@ def require_room(home: Home) -> None:
 
 def _lack_of_room(home: Home) -> str | None:
     if missing := room_missing(home.log, home.views, *set_aside_paths(home)):
-        needed, free = (f"{one / 1e6:,.1f} MB" for one in missing)
+        needed, free = (f"{size / 1e6:,.1f} MB" for size in missing)
         return f"rewriting the files takes {needed} of free space, and the disk of {home.folder} has {free}"
     return None
 
 
 def copies_to_delete(home: Home) -> list[str]:
-    """Hookledger's own copies of events, which would still hold the text and cannot be erased within."""
+    """Returns Hookledger's own copies of events that can only be deleted whole, such as a broken spool file."""
     before_upgrades = [path for path in files_of(home, layout.DELETE) if path.startswith(home.path(layout.BACKUPS))]
     partial = [path for path in spooled(home, ".partial") if is_older(path, 5)]
     return [*before_upgrades, *spooled(home, ".broken"), *partial]
@@ -125,7 +125,7 @@ def _work_left(home: Home) -> str | None:
 
 
 def _record_and_unfold(log: Log, erasure: Erasure, work: str) -> bool:
-    """Returns whether the views are rid of the events."""
+    """Appends the `Erased` event and takes its events out of the views. False if the views must be discarded."""
     earlier = _work_left(log.home)
     _note(log.home, work)
     try:
@@ -150,7 +150,7 @@ def _blank_if_cut_short(log: Log, others: Sequence[Log]) -> None:
 
 
 def _blank(log: Log, others: Sequence[Log], *, keep_views: bool) -> None:
-    """Call it under the views lock, so that no fold reads a body that is about to go."""
+    """Removes the bodies and the files that quote them. The caller holds the views lock, so no fold reads one."""
     home = log.home
     if not keep_views:
         discard_views(home)
@@ -166,6 +166,7 @@ def _blank(log: Log, others: Sequence[Log], *, keep_views: bool) -> None:
 
 
 def _scrub(home: Home, others: Sequence[Log], patience: float) -> None:
+    """Rewrites the databases and empties their write-ahead logs, so that no byte of the erased text is left."""
     if (left := _work_left(home)) is None:
         return
     paths = [home.log, *(other.home.log for other in others)]

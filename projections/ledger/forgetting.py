@@ -66,7 +66,7 @@ def _find_session(views: Views, others: Sequence[Log], name: str) -> str:
 
 
 def plan_prune(log: Log, views: Views, before: int) -> Erasure:
-    """Whole sessions that were last active before then, and stray events as old."""
+    """Plans to erase the sessions that were last active before that time, and equally old events of no session."""
     folded = {row.session_id: row.last_at for row in views.connection.execute(SESSIONS.select())}
     with set_aside_logs(log.home) as others:
         last_active = {name: folded.get(name) or at for name, at in _last_events(log).items()}
@@ -88,7 +88,7 @@ def _prunable(log: LogReader, session_ids: Iterable[str], before: int) -> Iterab
 
 
 def files_naming(home: Home, is_named_in: Callable[[str], bool]) -> list[str]:
-    """The ledger's smaller files that hold what is being forgotten, such as its copy of a project's settings."""
+    """Returns the ledger's smaller files that hold what is being forgotten, such as a copy of a project's settings."""
     found = []
     for path in files_of(home, layout.DELETE_IF_NAMED):
         with suppress(FileNotFoundError):
@@ -103,6 +103,7 @@ def files_naming_sessions(home: Home, erasure: Erasure) -> list[str]:
 
 
 def _following_recalls(log: Log, erasure: Erasure, may_import: bool) -> Erasure:
+    """Adds to the plan the events of other sessions that recalled the erased text over MCP."""
     with open_views(log) as views:
         session_ids = sessions_that_recalled(views)
     if (recalls := recalls_of(log, erasure, session_ids)) and may_import:

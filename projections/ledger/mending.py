@@ -13,7 +13,7 @@ from .erasing import erase
 
 
 def record_loss(log: Log, damaged: Sequence[Event]) -> None:
-    """What is left of their bodies goes, since nobody could search it for a text to forget."""
+    """Erases what is left of the damaged bodies, since nobody could search it for a text to forget."""
     mended = mend_erasures(log)
     lost = [event for event in damaged if event.ref not in mended]
     drop_unsound_lines(log, lost)

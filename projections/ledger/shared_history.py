@@ -22,7 +22,7 @@ _EVERY_RECORD = 1 << 30
 
 
 def held_by_forks(views: Views, home: Home, session_ids: Collection[str]) -> list[Event]:
-    """A fork that is forgotten leaves its parent's history alone, so only an original's is returned."""
+    """Returns these sessions' records that are filed under their forks. A fork's parent is left alone."""
     log = views.log
     found: list[Event] = []
     for session_id in session_ids:
@@ -34,7 +34,7 @@ def held_by_forks(views: Views, home: Home, session_ids: Collection[str]) -> lis
 
 
 def _shared_with(views: Views, home: Home, session_id: str) -> dict[str, int]:
-    """By each other session that holds records of this one's transcript, the position of the last."""
+    """Returns each other session that holds records of this one's transcript, with the position of the last."""
     keys = [key for path in _transcripts_of(views.log, home, session_id) for key in _record_ids(path)]
     held = Speakers(views.log).places_of(keys)
     places = [place for (speaker, _), place in held.items() if speaker == THIS_LEDGER]
@@ -53,7 +53,7 @@ def _record_ids(path: str) -> Iterator[str]:
 
 
 def _first_own_time(log: LogReader, session_id: str, last_shared: int) -> int | None:
-    """Of a hook, or of a turn that is not shared. As in `import`, the original is the one that went on first."""
+    """Returns the time of the session's first hook or unshared turn. The original is the one that went on first."""
     hooks = log.matching(Match(session_id=session_id, format=HOOK))
     records = log.matching(Match(session_id=session_id, format=TRANSCRIPT, after=last_shared))
     turns = (event for event in records if event.intact_data() and "parentUuid" in event.payload())

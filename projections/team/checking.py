@@ -1,4 +1,4 @@
-"""What the server holds, and whether its views are what its log gives."""
+"""Checks that the team's views are what its log gives, since any writer could have falsified them."""
 
 import hashlib
 from collections import Counter
@@ -32,15 +32,15 @@ class Comparison(NamedTuple):
 
 
 def compare_views(team: TeamLog) -> Comparison:
-    """Writers fold the views, and so could falsify them. This folds the log again here, and compares every row."""
+    """Folds the log again in memory, and compares every row with the server's."""
     require_same_views(team)
     positions = set(positions_of(team).values())
     if len(positions) > 1:
-        raise LedgerError(f"{team.place}: its views have come unequally far. Push once with this release first.")
+        raise LedgerError(f"{team.place}: its views have come unequally far. Run `hookledger team serve --once` first.")
     until = min(positions.pop(), team.last_position())
     differences = []
     with private_views(team, team.read(0, until)) as fresh:
-        for table in (table for one in team_projections() for table in one.tables):
+        for table in (table for projection in team_projections() for table in projection.tables):
             if table is WORDS:
                 stored, true = _digests(word_sets_in(team.connection)), _digests(_true_word_sets(team, until))
             else:

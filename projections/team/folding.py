@@ -43,15 +43,15 @@ def _folded(team: TeamLog) -> dict[str, Folded]:
 
 def mismatches(team: TeamLog) -> list[Mismatch]:
     versions = {name: version for name, (version, _) in _folded(team).items()}
-    pairs = (Mismatch(one.name, version_of(one), versions.get(one.name)) for one in team_projections())
+    pairs = (Mismatch(view.name, version_of(view), versions.get(view.name)) for view in team_projections())
     return [pair for pair in pairs if pair.ours != pair.theirs]
 
 
 def positions_of(team: TeamLog) -> dict[str, int]:
-    """How far each view has come, for those that this release can fold."""
+    """Returns how far each view has come, for those that have this release's version."""
     stored = _folded(team)
-    usable = (one for one in team_projections() if stored.get(one.name, Folded()).version == version_of(one))
-    return {one.name: stored[one.name].checkpoint.position for one in usable}
+    usable = (view for view in team_projections() if stored.get(view.name, Folded()).version == version_of(view))
+    return {view.name: stored[view.name].checkpoint.position for view in usable}
 
 
 def lag_of(team: TeamLog) -> int:
@@ -81,14 +81,14 @@ def require_same_views(team: TeamLog) -> None:
     if other := mismatches(team):
         advice = "Upgrade Hookledger" if other[0].is_newer else "Have the owner run `hookledger team setup URL`"
         raise LedgerError(f"{team.place}: {other[0]}. {advice} first.")
-    if unknown := sorted(_folded(team).keys() - {one.name for one in team_projections()}):
+    if unknown := sorted(_folded(team).keys() - {view.name for view in team_projections()}):
         raise LedgerError(f"{team.place}: this release lacks the `{unknown[0]}` view. Upgrade Hookledger first.")
 
 
 def empty_views(team: TeamLog) -> None:
-    """Every view starts again. Call while writing under the views' lock."""
+    """Makes every view start again. The caller holds the views' lock."""
     require_same_views(team)
-    for table in (SET_ASIDE, SNAPSHOTS, *(table for one in team_projections() for table in one.tables)):
+    for table in (SET_ASIDE, SNAPSHOTS, *(table for view in team_projections() for table in view.tables)):
         team.connection.execute(table.delete())
     team.connection.execute(CHECKPOINTS.update().values(position=0, chain_hash=None))
 

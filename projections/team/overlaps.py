@@ -1,4 +1,4 @@
-"""Sessions that more than one login recorded, and the calls on which those logins disagree."""
+"""Finds the sessions that more than one login recorded, and the calls on which those logins disagree."""
 
 from collections import defaultdict
 
@@ -11,7 +11,7 @@ from ..sessions import SESSIONS
 
 
 def overlaps(views: Views) -> list[Json]:
-    """For each such session, its `accounts` with their logins, and the ids of the `disputed_calls`."""
+    """Returns for each such session its `accounts` with their logins, and the ids of the `disputed_calls`."""
     columns, logins = SESSIONS.c, views.log.logins()
     recorded_id = sa.func.coalesce(columns.recorded_as, columns.session_id)
     shared = sa.select(columns.recorded_as).where(columns.recorded_as.is_not(None)).correlate(None)
@@ -27,7 +27,7 @@ def overlaps(views: Views) -> list[Json]:
 
 
 def _disputed(views: Views, accounts: list[Json]) -> list[str]:
-    """An account may know less than another, as an import of half a transcript does. That is no dispute."""
+    """Returns the calls on which the accounts contradict each other. One that only knows less disputes nothing."""
     columns = AUDIT.c
     query = sa.select(columns.tool_use_id, columns.session_id, columns.subject, columns.outcome)
     query = query.where(columns.session_id.in_([told["account"] for told in accounts]), columns.tool_use_id > "")

@@ -1,4 +1,4 @@
-"""The built-in projections as a team folds them: clones of one repository are one project."""
+"""Adapts the built-in projections for a team, so that all clones of one repository count as one project."""
 
 from functools import cache, lru_cache
 
@@ -16,13 +16,13 @@ from ..engine.rows import Rows
 from ..registry import PROJECTIONS
 from ..remotes import project_of_remote
 
-# Every projection asks these of every event.
+# These two are cached, because every projection calls them for every event.
 _key, _project_of_remote = lru_cache(256)(content_key), lru_cache(256)(project_of_remote)
 
 
 @cache
 def team_projections() -> tuple[AnyProjection, ...]:
-    return tuple(_by_remote(one) if isinstance(one, Projection) else one for one in PROJECTIONS)
+    return tuple(_by_remote(view) if isinstance(view, Projection) else view for view in PROJECTIONS)
 
 
 def _by_remote(projection: Projection) -> Projection:
@@ -45,7 +45,7 @@ def _by_remote(projection: Projection) -> Projection:
 
 
 def _shared_project(recorded: Recorded, rows: Rows, places: sa.Table) -> str:
-    """By the event's remote, or else by the last one that its origin gave for that folder or session."""
+    """Names the project after the event's remote, or the last one that its origin gave for that folder or session."""
     reading, origin = recorded.reading, recorded.event.origin
     folder = text(project_of(reading.context, reading.cwd))
     if not folder:

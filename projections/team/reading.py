@@ -1,4 +1,4 @@
-"""The team's log and views, for queries. Nothing here needs write access."""
+"""Opens the team's views for queries. Nothing here needs write access."""
 
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -19,7 +19,7 @@ def _to_stderr(text: str) -> None:
 
 @contextmanager
 def open_team_views(url: str, tell: Callable[[str], None] = _to_stderr) -> Iterator[Views]:
-    """The server's views, as one snapshot. `tell` hears when they lag, or cannot be used."""
+    """Opens the server's views as one snapshot. `tell` gets a message if they lag, or cannot be used."""
     with open_team_log(url) as team:
         if other := mismatches(team):
             advice = "Upgrading Hookledger" if other[0].is_newer else "`hookledger team setup`, run by the owner,"
@@ -34,6 +34,6 @@ def open_team_views(url: str, tell: Callable[[str], None] = _to_stderr) -> Itera
 
 @contextmanager
 def private_views(log: TeamLog, events: Iterable[Event], only: Collection[str] = ()) -> Iterator[Views]:
-    """The team's views of these events, folded in this process's memory."""
+    """Folds the team's views of these events in this process's memory."""
     with views_of(team_projections(), log, without_copies(log, events), only) as views:
         yield views._replace(refold=private_views)

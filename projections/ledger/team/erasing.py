@@ -42,7 +42,7 @@ def plan_session(views: Views, team: TeamLog, name: str) -> Erasure:
 def erase_on_server(
     team: TeamLog, erasure: Erasure, requests: Sequence[Request] = (), progress: Progress | None = None
 ) -> None:
-    """The record of it, the bodies and the views go in one transaction. Then the views are folded again."""
+    """Records the erasure, deletes the bodies and empties the views in one transaction. Then it folds again."""
     with team.writing("views", "log"):
         require_eraser(team)
         empty_views(team)

@@ -17,14 +17,14 @@ class Pushed(NamedTuple):
     server: str
     origin: str
     events: int
-    """Sent by this push."""
+    """How many events this push sent."""
     held: int
     head: str
     """How many of this ledger's events the server now holds, and the chain hash of the last."""
     foreign: int
-    """Events imported from other ledgers, which only those can push."""
+    """How many events were imported from other ledgers. Only those ledgers can push them."""
     unfolded: list[str]
-    """Why some of the server's views were left as they are."""
+    """If the server's views were not folded because their versions differ, each difference."""
     forked_from: str | None = None
     """The origin that this ledger had until this push found it to be a copy."""
 

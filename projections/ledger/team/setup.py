@@ -13,7 +13,7 @@ from ...team.projects import team_projections
 
 
 def set_up(url: str, progress: Progress | None = None) -> dict[str, str]:
-    """Create or upgrade everything, and return the roles by their job. Running it again changes nothing."""
+    """Creates or upgrades everything, and returns the roles by their job. Running it again changes nothing."""
     with connect_to_server(url) as team:
         with team.writing("views", "log"):
             _migrate(team)
@@ -37,7 +37,7 @@ def _migrate(team: TeamLog) -> None:
 
     if revision_of(team) is None:
         require_room_for(team, _view_tables())
-    elif newer := [one for one in mismatches(team) if one.is_newer]:
+    elif newer := [view for view in mismatches(team) if view.is_newer]:
         raise LedgerError(f"{team.place}: {newer[0]}. Upgrade Hookledger to set it up.")
     upgrade(team.connection)
     if not team.value("SELECT 1 FROM origins WHERE is_local"):
@@ -46,4 +46,4 @@ def _migrate(team: TeamLog) -> None:
 
 
 def _view_tables() -> list[str]:
-    return [table.name for table in (*TABLES, *(table for one in team_projections() for table in one.tables))]
+    return [table.name for table in (*TABLES, *(table for view in team_projections() for table in view.tables))]

@@ -14,7 +14,7 @@ from ...team.folding import lag_of, mismatches
 
 def team_status(team: TeamLog) -> Json:
     witnessed = {origin: (note, line, refusal) for origin, note, line, refusal in submitted(team)}
-    forks = {one.origin: one.payload().get("origin") for one in team.own_events(OriginForked.type)}
+    forks = {entry.origin: entry.payload().get("origin") for entry in team.own_events(OriginForked.type)}
     origins = [
         {
             "origin": origin,
@@ -41,7 +41,7 @@ def team_status(team: TeamLog) -> Json:
         if other
         else team.connection.scalar(sa.select(sa.func.count(SET_ASIDE.c.position.distinct()))),
         "erasure_requests": [
-            {"request": one.ref, "at": to_iso(one.at), "by": one.by, "events": len(one.positions)}
-            for one in pending_requests(team)
+            {"request": entry.ref, "at": to_iso(entry.at), "by": entry.by, "events": len(entry.positions)}
+            for entry in pending_requests(team)
         ],
     }
