@@ -12,9 +12,9 @@ from rich.text import Text
 from ..events.shell.limits import StepBudget, TooComplex
 from ..events.shell.scanner import read_script
 from ..events.system.text import Json
+from ..events.tools import traits_of
 from ..hooks.gate.effects.risks import RISKS, risks
 from ..hooks.gate.model import Call
-from ..projections.steps.step import COMMAND_TOOLS
 from .output import plain
 
 _MOST_PIECES, _WIDEST = 200, 120
@@ -44,7 +44,7 @@ def gist(call: Json, width: int) -> str:
     line = plain(subject if len(subject) <= 2 * reach else f"{subject[:reach]} … {subject[-reach:]}", one_line=True)
     if cell_len(line) <= width:
         return line
-    if call["tool"] not in COMMAND_TOOLS:
+    if not traits_of(call["tool"]).runs_command:
         is_path = re.match(r"[/~.]|\w:[/\\]|[^\s:]+/[^\s:]+$", line)
         return f"…{_end(line, width - 1)}" if is_path else _start(line, width)
     risky = plain(_riskiest(subject, call.get("project") or "/project"), one_line=True)

@@ -9,6 +9,7 @@ import typer
 from ..events.own import ContextInjected, IdentityPersisted, ItemForgotten
 from ..events.sources.places import describe_place
 from ..events.system.errors import LedgerError
+from ..events.system.records import filled
 from ..hooks.advisers.health.actions import Session, metrics
 from ..hooks.advisers.health.history import Place, place_of, refs_of
 from ..hooks.advisers.health.reminding import restored
@@ -43,7 +44,7 @@ def say_to_agent(session: Session, told: Told) -> None:
         return
     if session.memory()["started_at"] and not sys.stdout.isatty():
         said = ContextInjected(part="consciousness", topic="command", channel="context", text=told.text)
-        session.record(said.fill(quotes=refs_of(session.views.log, told.items, told.positions)))
+        session.record(filled(said, quotes=refs_of(session.views.log, told.items, told.positions)))
     say(told.text)
 
 

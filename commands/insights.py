@@ -7,11 +7,11 @@ import typer
 
 from ..events.system.keys import short_form
 from ..events.system.text import Json
+from ..events.tools import traits_of
 from ..projections.insights.corrections import recurring_corrections
 from ..projections.insights.errors import recurring_errors
 from ..projections.insights.files import busy_files
 from ..projections.insights.trend import weekly_trend
-from ..projections.steps.step import COMMAND_TOOLS
 from . import options
 from .gist import Gist
 from .options import AsJson, Db, Project, Session, Since, Until, current_prices, current_views
@@ -151,7 +151,7 @@ def _fixed_by(fix: Json | None) -> str:
         return "No fix is recorded."
     changes = [
         f"`{one['subject'][:60]}`"
-        if one["tool"] in COMMAND_TOOLS
+        if traits_of(one["tool"]).runs_command
         else f"{one['tool']} {one['subject'].rpartition('/')[2]}"
         for one in fix["changes"]
     ]

@@ -12,9 +12,8 @@ Prompts = Literal["", "reported", "hidden"]
 Pairs = Literal["", "named", "nameless"]
 """Set where the accounts of a call do not share an id: whether this one has the host's own, or none, or one that
 was made up for it."""
-Doubt = Literal["", "words", "report", "output"]
-"""How an error reads when it does not show whether its call ran: as anyone's words, as a program's report of a
-refusal, or as what a failing program prints."""
+ErrorWording = Literal["", "like_prose", "like_a_refusal_report", "like_program_output"]
+"""How an error reads, where it does not show whether its call ran or was refused. Otherwise it is empty."""
 
 
 class SessionStarted(NamedTuple):
@@ -125,7 +124,7 @@ class CallFinished(NamedTuple):
     """`input` is exactly what ran, so any difference from the request is another hook's doing."""
     details: dict[str, Any] | None = None
     """The values of a `CallDetails`. A fact is plain data, which a program may compare or write as JSON."""
-    doubt: Doubt = ""
+    doubt: ErrorWording = ""
     ran: bool = False
     """The host says that it began to run, whatever came of it."""
     record: str = ""

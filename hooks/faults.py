@@ -2,13 +2,13 @@
 
 import json
 import os
+import sqlite3
 import time
 from contextlib import suppress
 from typing import NamedTuple
 
 from ..events.store.spool import safe_folders, tidy_refuge, write_somewhere
 from ..events.system import flushing, layout
-from ..events.system.driver import sqlite3
 from ..events.system.errors import LedgerError
 from ..events.system.files import names_in, remove
 from ..events.system.home import Home

@@ -15,7 +15,7 @@ from ..events.sources.reader import HOOK
 from ..events.store.envelope import Draft
 from ..events.store.own_events import draft_of, placed
 from ..events.system.home import Home
-from ..events.system.records import Record
+from ..events.system.records import Record, filled, replace
 from . import faults
 from .advisers.advice import TooLate
 from .advisers.consulting import consult
@@ -84,7 +84,8 @@ def _answer(request: Request, judgement: Judgement, recorder: Recorder, settings
     is_kept = not isinstance(recorder, ExcludingRecorder)
     advice = consult(request, stored, recorder) if is_kept else []
     notices = [settings_problem, *judgement.notices, *(one.problem for one in advice)] if request.can.message else []
-    answer = verdict.replace(
+    answer = replace(
+        verdict,
         context="\n\n".join(one.context for one in advice if one.context),
         block="\n\n".join(one.block for one in advice if one.block),
         message="\n".join([*_news(recorder.home, notices, stored), *(one.message for one in advice if one.message)]),
@@ -102,10 +103,9 @@ def _verdict(request: Request, judgement: Judgement, failure: str, recorder: Rec
     reason = (
         f'Hookledger (on-error-block) could not record this call: {failure}. With on_error = "block" it is refused.'
     )
-    call = {"tool": name(request.payload.get("tool_name")), "tool_use_id": name(request.payload.get("tool_use_id"))}
-    refusal = placed(
-        own.GateDecided(verdict="deny", rule="on-error-block", reason=reason).fill(**call), request.reading
-    )
+    tool, call_id = name(request.payload.get("tool_name")), name(request.payload.get("tool_use_id"))
+    decided = own.GateDecided(verdict="deny", rule="on-error-block", reason=reason)
+    refusal = placed(filled(decided, tool=tool, tool_use_id=call_id), request.reading)
     with suppress(Exception):  # the refusal stands
         recorder.keep_for_later(draft_of(refusal, recorder.cleaner(request.settings), f"{request.keys[0]}/refusal"))
     return Answer(verdict="deny", reason=f"{reason} Ask the user to run `hookledger doctor`.")
@@ -132,4 +132,4 @@ def _last_resort(request: Request, judgement: Judgement, recorder: Recorder, pro
             recorder.keep_for_later(draft_of(event, cleaner, key))
     answer = _verdict(request, judgement, problem, recorder)
     message = f"Hookledger failed ({problem}). Run `hookledger doctor`." if tell else ""
-    return Handled(reply=host.reply(request, answer.replace(message=message)), reading=request.reading)
+    return Handled(reply=host.reply(request, replace(answer, message=message)), reading=request.reading)

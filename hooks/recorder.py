@@ -1,6 +1,7 @@
 """The recording stage of a hook: gets it into the log, or failing that into the spool."""
 
 import os
+import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -17,9 +18,8 @@ from ..events.store.log_file import MigrationNeeded
 from ..events.store.own_events import draft_of
 from ..events.store.reading import labels_of
 from ..events.store.spool import drain, spool
-from ..events.system.driver import sqlite3
 from ..events.system.home import Home
-from ..events.system.records import EMPTY, Record
+from ..events.system.records import EMPTY, Record, replace
 from ..events.system.text import Json
 from ..projections.engine.live import LiveViews
 from . import faults
@@ -121,7 +121,7 @@ class Recorder:
         try:
             # Under `block`, an open breaker would refuse calls for a minute after the cause had gone.
             if request.settings.on_error != "block" and faults.is_open(self.home, "log"):
-                return stored.replace(problem="the log's circuit breaker is open")
+                return replace(stored, problem="the log's circuit breaker is open")
             log = self.open(request.settings).log
             drain(log, _DRAIN_INLINE, _DRAIN_SECONDS)
             event, _ = log.append(*drafts, labels=labels_of(stored.reading, drafts[0].recorded_at))
@@ -133,16 +133,18 @@ class Recorder:
                 return stored
             problem = faults.describe(error)
             tell = faults.record_fault(self.home, "log", problem, timeout=is_busy(error), can_tell=request.can.message)
-            return stored.replace(problem=problem, tell=tell)
+            return replace(stored, problem=problem, tell=tell)
         faults.record_success(self.home, "log")
-        return stored.replace(event=event)
+        return replace(stored, event=event)
 
     def _spool(self, drafts: Sequence[Draft], settings: Settings, stored: Stored) -> Stored:
         try:
             spool(self.home, drafts, sync=settings.full_fsync)
         except OSError as error:
             problem = f"an event was lost, since it could not be spooled either ({faults.describe(error)})"
-            return stored.replace(problem=problem, tell=faults.record_fault(self.home, "spool", problem, can_tell=True))
+            return replace(
+                stored, problem=problem, tell=faults.record_fault(self.home, "spool", problem, can_tell=True)
+            )
         return stored
 
     def folded_position(self) -> int:

@@ -1,5 +1,6 @@
 """Creates the log and keeps its schema current. Alembic loads only when it has work to do."""
 
+import sqlite3
 from contextlib import suppress
 
 from ..events.config.tables import read_settings
@@ -7,7 +8,6 @@ from ..events.store.connections import is_unwritable
 from ..events.store.log import Log
 from ..events.store.log_file import DamagedLog, MigrationNeeded
 from ..events.system import layout
-from ..events.system.driver import sqlite3
 from ..events.system.files import FileLock
 from ..events.system.home import Home
 

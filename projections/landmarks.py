@@ -8,12 +8,13 @@ from ..events.own import ContextInjected
 from ..events.sources.fields import text
 from ..events.system.clock import to_iso
 from ..events.system.text import Json
-from .engine.definition import StepProjection, step_table
-from .engine.reducer import Reducer, Row, State
+from .engine.definition import StepView, step_table
+from .engine.reducer import Row
 from .engine.selection import Selection
 from .engine.views import Views
 from .sessions import ids_of
-from .steps.step import Step
+from .steps.call import Call
+from .steps.step import Note, Step, detail_of
 
 LANDMARKS = step_table(
     "landmarks",
@@ -36,21 +37,23 @@ _KINDS = {
 
 
 def landmark_of(step: Step) -> str | None:
-    if step.outcome == "denied":
-        return "denial"
-    if (step.outcome == "failed" and step.flag != "cancelled") or step.failed_in_output:
-        return "failure"
+    if isinstance(step, Call):
+        has_failed = (step.outcome == "failed" and step.flag != "cancelled") or step.failed_in_output
+        return "denial" if step.outcome == "denied" else "failure" if has_failed else None
     return _KINDS.get(step.kind)
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
+def _rows_of(step: Step) -> Iterator[Row]:
     if kind := landmark_of(step):
         place = {"kind": kind, "position": step.position, "at": step.at, "agent_id": step.agent_id or None}
-        detail = (text(step.own.topic) if isinstance(step.own, ContextInjected) else step.detail) or None
-        yield LANDMARKS.name, {**place, "detail": detail, "text": step.text if kind == "injection" else None}
+        event = step.event if isinstance(step, Note) else None
+        detail, words = (
+            (text(event.topic), step.text) if isinstance(event, ContextInjected) else (detail_of(step), None)
+        )
+        yield LANDMARKS.name, {**place, "detail": detail or None, "text": words}
 
 
-PROJECTION = StepProjection(Reducer("landmarks", 1, dict, _advance), (LANDMARKS,))
+PROJECTION = StepView("landmarks", 1, (LANDMARKS,), _rows_of)
 
 
 def injections_until(views: Views, session_id: str, step_index: int, most: int) -> list[Json]:

@@ -7,7 +7,7 @@ from ..events.system.text import Json
 from . import forks, landmarks, sessions
 from .activity import view as activity
 from .engine import stored_steps as steps
-from .engine.folding import AnyProjection
+from .engine.definition import AnyProjection
 from .engine.views import Views
 from .health import view as consciousness
 from .insights import corrections, edits, errors, shipments

@@ -15,12 +15,14 @@ from .engine.selection import EVERYTHING, Query, Selection, iso_or_none, limited
 from .engine.views import Views
 from .forks import fork_points
 from .latest_hooks import sessions_hooked_later
+from .steps.call import Call
 from .steps.rulings import ruling_of
-from .steps.step import Step
+from .steps.step import Prompt, Step, Subagent
 
 _COUNTS = ("steps", "prompts", "tool_calls", "failures", "failed_in_output", "denials", "subagents", "compactions")
 _KINDS_COUNTED = {"prompt": "prompts", "tool_call": "tool_calls", "subagent": "subagents", "compaction": "compactions"}
 _NO_WORK = ("session_start", "session_end", "notification", "event")
+_NO_CALL = Call()
 _TIMES = ("started_at", "last_at", "ended_at")
 
 SESSIONS = session_table(
@@ -47,13 +49,13 @@ def _start() -> State:
 def _advance(state: State, step: Step) -> None:
     state["steps"] += 1
     if state["transcript_digest"] is not None:
-        state["transcript_digest"] = None if "hook" in step.times else _with_step(state["transcript_digest"], step)
+        state["transcript_digest"] = None if step.is_hooked else _with_step(state["transcript_digest"], step)
     if "own" in step.times and "started_at" in state:
         return
     state["started_at"] = min(state.get("started_at", step.at), step.at)
     state["last_at"] = max(state.get("last_at", 0), step.ended_at or 0, step.at)
     # A hook saw the project as it was; an import can only see what is left of it.
-    trust = 3 if "hook" in step.times and step.project else 2 if step.project and "own" not in step.times else 1
+    trust = 3 if step.is_hooked and step.project else 2 if step.project and "own" not in step.times else 1
     if trust > state["placed_by"]:
         state.update(placed_by=trust, host=step.host, project=step.project, remote=step.folders.remote)
         state.update(origin=step.origin, imported=step.imported, recorded_as=step.recorded_as)
@@ -61,24 +63,27 @@ def _advance(state: State, step: Step) -> None:
         state.update(branch=step.branch, worktree=step.folders.worktree)
     if step.kind in ("session_start", "prompt", "session_end"):
         state["ended_at"] = step.at if step.kind == "session_end" else None
-    if step.warm_up:
+    is_warm_up = isinstance(step, Subagent) and step.warm_up
+    if is_warm_up:
         state["warming"] = [*state["warming"][-19:], step.agent_id]
     elif step.kind not in _NO_WORK and step.agent_id not in state["warming"] and "own" not in step.times:
         state["has_work"] = True
-    if step.kind == "prompt" and step.linked_session:
-        state.setdefault("planned_in", step.linked_session)
-    if step.kind in _KINDS_COUNTED and not step.warm_up:
+    if step.kind in _KINDS_COUNTED and not is_warm_up:
         state[_KINDS_COUNTED[step.kind]] += 1
-    if step.kind == "prompt" and not state.get("title"):
-        state["title"] = clipped(" ".join(step.text[:2000].split()), 200)
-    state["failures"] += step.outcome == "failed"
-    state["denials"] += step.outcome == "denied"
-    state["failed_in_output"] += step.failed_in_output
+    if isinstance(step, Prompt) and step.kind == "prompt":
+        state["planned_in"] = state.get("planned_in") or step.planned_in
+        state["title"] = state.get("title") or clipped(" ".join(step.text[:2000].split()), 200)
+    elif isinstance(step, Call):
+        state["failures"] += step.outcome == "failed"
+        state["denials"] += step.outcome == "denied"
+        state["failed_in_output"] += step.failed_in_output
 
 
 def _with_step(digest: int, step: Step) -> int:
-    told = (str(digest), step.kind, step.text, step.tool_use_id, step.tool, step.subject, step.outcome, step.output)
-    words = "\0".join((*told, *(ruling_of(step) if step.kind == "tool_call" else ()), step.result.diff))
+    call = step if isinstance(step, Call) else _NO_CALL
+    call_id = step.tool_use_id if isinstance(step, Call | Subagent) else ""
+    told = (str(digest), step.kind, step.text, call_id, call.tool, call.subject, call.outcome, call.output)
+    words = "\0".join((*told, *(ruling_of(call) if call is step else ()), call.result.diff))
     return int.from_bytes(sha256(words.encode("utf-8", "replace")).digest()[:8]) >> 1
 
 

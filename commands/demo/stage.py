@@ -18,6 +18,7 @@ from ...events.system import layout
 from ...events.system.files import FileLock
 from ...events.system.home import Home, find_home
 from ...events.system.keys import new_key
+from ...events.system.records import filled
 from ...events.system.text import Json
 from ...hooks.advisers.health.actions import close_ended_sessions
 from ...hooks.background.intake import take_in_late_events
@@ -111,9 +112,9 @@ class PastStage(Stage):
         """What `uninstall`, and later `init`, would record."""
         path = str(Path.home() / ".claude" / "settings.json")
         with open_log(self.home) as log:
-            record(log, HooksRemoved(scope="user", path=path).fill(host="claude"))
+            record(log, filled(HooksRemoved(scope="user", path=path), host="claude"))
             self.pause(3600 * hours)
-            record(log, HooksInstalled(scope="user", path=path).fill(host="claude"))
+            record(log, filled(HooksInstalled(scope="user", path=path), host="claude"))
 
     def _deliver(self, data: bytes, environment: dict[str, str]) -> str:
         self.pause(0.01)

@@ -11,6 +11,7 @@ from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system.errors import LedgerError
+from ...events.system.records import filled
 from ...hooks.hosts import HOSTS
 from ..file_changes import read_if_present
 from .host_settings import Target, all_targets, current_checkout, installed_handlers
@@ -29,7 +30,7 @@ def record_installs(log: Log, targets: Iterable[Target], changed: set[str]) -> N
     standing = _standing(log)
     for target in (one for one in targets if one.path in changed or one.path not in standing):
         installed = HooksInstalled(scope=target.scope, path=target.path, events=sorted(hooked_events(target.path)))
-        _record_for(log, target, installed.fill(release=version("hookledger")))
+        _record_for(log, target, filled(installed, release=version("hookledger")))
 
 
 def record_removals(log: Log, targets: Iterable[Target]) -> None:
@@ -48,7 +49,7 @@ def notice_removals(log: Log) -> None:
             target = Target(host, installed.scope, installed.project or "")
             heard = max(at, log.last_hook_at(host.name, installed.project, missing))
             removed = HooksRemoved(scope=target.scope, path=path, still_hooked=_is_still_hooked(target))
-            _record_for(log, target, removed.fill(last_heard_at=heard, project=installed.project))
+            _record_for(log, target, filled(removed, last_heard_at=heard, project=installed.project))
     folders = {current_checkout(), *(installed.project for installed, _ in standing.values() if installed.project)}
     notice_stoppages(log, folders, {installed.host or "": at for installed, at in standing.values()})
 
@@ -69,4 +70,4 @@ def _is_still_hooked(target: Target) -> bool:
 def _record_for(log: Log, target: Target, event: OwnEvent) -> None:
     project = None if target.scope == "user" else project_at(target.project)
     if not is_excluded(log.home, project and target.project):
-        record(log, event.fill(host=target.host.name, project=project))
+        record(log, filled(event, host=target.host.name, project=project))

@@ -11,6 +11,7 @@ from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
 from ...events.system.errors import LedgerError
+from ...events.system.records import filled
 from ...events.system.text import Json
 from ...hooks.hosts.host import Installed, ProjectObstacle
 from ..file_changes import read_if_present
@@ -46,7 +47,7 @@ def notice_stoppages(log: Log, folders: set[str], installed_at: Mapping[str, int
         if stoppage not in lasting and not is_excluded(log.home, stoppage.project and checkout):
             heard = max(installed_at.get(host.name, 0), log.last_hook_at(host.name, stoppage.project, host.events))
             stopped = HooksStopped(**stoppage._asdict())
-            record(log, stopped.fill(last_heard_at=heard, checkout=stoppage.project and checkout))
+            record(log, filled(stopped, last_heard_at=heard, checkout=stoppage.project and checkout))
 
 
 def _stoppages(target: Target) -> Iterator[_Stoppage]:

@@ -25,6 +25,7 @@ from ...projections.queries.replay import step_row
 from ...projections.queries.whole_text import in_whole
 from ...projections.search.query import search
 from ...projections.sessions import list_projects, list_sessions
+from ...projections.steps.call import Call
 from ...projections.usage.prices import read_prices
 from ...projections.usage.tables import KINDS
 from ...projections.usage.view import usage_in_several_ways
@@ -68,7 +69,8 @@ def _live_card(views: Views, row: Json) -> Json:
     (session,) = _session_rows(views, Selection(session_id=row["session_id"]))
     first = max(0, session["steps"] - _RECENT_STEPS)
     steps = list(enumerate(steps_from(views.connection, HEALTH, row["session_id"], first, _RECENT_STEPS), first))
-    asking = [step for _, step in steps if step.tool == "AskUserQuestion" and step.outcome == "unknown"]
+    calls = [(index, step) for index, step in steps if isinstance(step, Call)]
+    asking = [call for _, call in calls if call.traits.asks_the_user and call.outcome == "unknown"]
     whole = list(in_whole(views.log, asking[-1:] if row["question"] else ()))
     questions = tables(whole[0].input.get("questions")) if whole else []
     return {
@@ -76,7 +78,7 @@ def _live_card(views: Views, row: Json) -> Json:
         **row,
         "health": status(views, row["session_id"]),
         "questions": [{"words": one.get("question"), "options": tables(one.get("options"))} for one in questions],
-        "calls": [step_row(step, index) for index, step in steps if step.outcome != "unknown"][-3:],
+        "calls": [step_row(call, index) for index, call in calls if call.outcome != "unknown"][-3:],
     }
 
 

@@ -29,7 +29,7 @@ from ...projections.queries.replay import cautions, is_shown, step_rows
 from ...projections.search.query import matching_steps
 from ...projections.sessions import list_projects, list_sessions, recorded_among
 from ...projections.steps.damage import PARTLY_DAMAGED
-from ...projections.steps.step import Step
+from ...projections.steps.step import Note, Step, Subagent
 from ...projections.vitals.view import vitals_at
 from ..options import current_prices
 from .charts import stack_lanes
@@ -79,17 +79,16 @@ def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flag
     for step, row in step_rows(views, steps, first, whole=True):
         if is_shown(step) or landmark_of(step):
             row |= {"mark": landmark_of(step), "agent_type": types.get(step.agent_id)}
+            event = step.event if isinstance(step, Note) else None
             row["damage"] = PARTLY_DAMAGED if step.damaged else None
             row["findings"] = flags.get(row["step_index"], [])
             recorded = recorded_among(views, [one["session_id"] for one in row["links"]])
             row["links"] = [one | {"is_recorded": one["session_id"] in recorded} for one in row["links"]]
             row |= {
                 "root": step.folders.worktree or step.project,
-                "topic": text(
-                    step.own.phase if isinstance(step.own, DreamTriggered) else getattr(step.own, "topic", "")
-                ),
+                "topic": text(event.phase if isinstance(event, DreamTriggered) else getattr(event, "topic", "")),
             }
-            row["parallel"] = bool(step.batch and rows and rows[-1].get("batch") == step.batch)
+            row["parallel"] = bool(row.get("batch") and rows and rows[-1].get("batch") == row["batch"])
             if row["parallel"]:
                 rows[-1]["parallel"] = True
             rows.append(row)
@@ -196,7 +195,7 @@ def subagent(visit: Visit) -> Json:
     steps = list(enumerate(session_steps(views.connection, session["session_id"])))
     if not (own := [(index, step) for index, step in steps if step.agent_id == visit.query.get("agent")]):
         raise NotFound("That session has no such subagent.")
-    callers = {step.parent_key or f"call:{step.tool_use_id}" for _, step in own if step.kind == "subagent"}
+    callers = {step.parent_key or f"call:{step.tool_use_id}" for _, step in own if isinstance(step, Subagent)}
     calls = [(index, step) for index, step in steps if step.key in callers]
     flags = _flags(views, session["session_id"])
 

@@ -4,7 +4,7 @@ import re
 
 from ..facts import CallFinished, Flag, Ruling
 from ..system.text import Json
-from .claude_results import doubt_about, hook_reason, read_error, with_details, words_of_refusal
+from .claude_results import hook_reason, read_error, with_details, wording_of, words_of_refusal
 from .fields import name, output_text, table, text
 
 _USER_SOURCES = {"user_temporary": "once", "user_permanent": "permanently", "user_reject": "", "user_abort": ""}
@@ -33,9 +33,9 @@ def _by_wording(call: CallFinished, version: str) -> CallFinished:
     if outcome != "unknown":
         # The host writes the same whether it cut a call short or never came to it.
         unsure = flag == "interrupted" and "while running" not in call.output[:600]
-        return call._replace(outcome=outcome, flag=flag, ruling=ruling, doubt="output" if unsure else "")
+        return call._replace(outcome=outcome, flag=flag, ruling=ruling, doubt="like_program_output" if unsure else "")
     is_old = () < tuple(map(int, re.findall(r"\d{1,9}", version[:40]))) < _EXIT_CODES_SINCE
-    return call._replace(outcome="failed", doubt="output" if is_old else doubt_about(call.output))
+    return call._replace(outcome="failed", doubt="like_program_output" if is_old else wording_of(call.output))
 
 
 def _by_fields(call: CallFinished, record: Json) -> CallFinished:
@@ -48,7 +48,7 @@ def _by_fields(call: CallFinished, record: Json) -> CallFinished:
     if denial in ("interrupted", "cancelled") and decision != "reject":
         flag: Flag = "interrupted" if denial == "interrupted" else "cancelled"
         unsure = flag == "interrupted" and decision != "accept" and not call.ran
-        call = call._replace(outcome="failed", flag=flag, ruling=None, doubt="output" if unsure else "")
+        call = call._replace(outcome="failed", flag=flag, ruling=None, doubt="like_program_output" if unsure else "")
     elif denial or decision == "reject":
         call = call._replace(outcome="denied", flag="", doubt="")
     elif decision == "accept":

@@ -2,7 +2,8 @@
 
 import re
 
-from ..facts import CallDetails, CallFinished, Doubt, Flag, Outcome, Ruling
+from ..facts import CallDetails, CallFinished, ErrorWording, Flag, Outcome, Ruling
+from ..system.records import filled
 from ..system.text import Json
 from .claude_wording import INTERRUPTION, unwrapped
 from .fields import count, name, table, tables, text
@@ -74,12 +75,13 @@ def read_error(message: str) -> tuple[Outcome, Flag, Ruling | None]:
     return ("failed", "invalid", None) if is_invalid else ("unknown", "", None)
 
 
-def doubt_about(message: str) -> Doubt:
+def wording_of(message: str) -> ErrorWording:
     """For an error in no wording of the host's."""
     opening = _opening(message).replace(": Permission denied", ": error")  # the system's, and no refusal
     if re.search(_REPORTED, opening):
-        return "report"
-    return "output" if not opening or opening.count("\n") > 3 or re.search(_PRINTED, opening) else "words"
+        return "like_a_refusal_report"
+    is_printed = not opening or opening.count("\n") > 3 or re.search(_PRINTED, opening)
+    return "like_program_output" if is_printed else "like_prose"
 
 
 def _opening(message: str) -> str:
@@ -103,12 +105,13 @@ def with_details(call: CallFinished) -> CallFinished:
     created = table(result.get("task")).get("id") or (
         call.output.startswith("Task #") and call.output[6:].partition(" ")[0]
     )
-    details = details.fill(
+    details = filled(
+        details,
         diff=_diff(result),
         task_id=name(str(created or "")),
         agent_id=name(result.get("agentId")),
-        user_said=went_wrong and words_of_refusal(call.output),
-        seems=went_wrong and not call.flag and read_error(call.output)[1],
+        user_said=words_of_refusal(call.output) if went_wrong else "",
+        seems=read_error(call.output)[1] if went_wrong and not call.flag else "",
     )
     return call._replace(details=vars(details)) if details else call
 

@@ -1,10 +1,9 @@
 """Opens SQLite files, even on a full disk, and writes back their write-ahead logs safely in any SQLite version."""
 
 import os
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
-
-from ..system.driver import sqlite3
 
 _FIRST_READ = "PRAGMA schema_version"
 _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"

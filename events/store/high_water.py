@@ -5,13 +5,13 @@ The mark is written after each commit and never before, so a crash can leave it 
 
 import json
 import os
+import sqlite3
 import zlib
 from contextlib import closing, suppress
 from typing import NamedTuple
 
 from ..own import LogCutShort, LogRestored
 from ..system import layout
-from ..system.driver import sqlite3
 from ..system.flushing import flush_soon
 from ..system.home import Home
 from .connections import connect_as_able

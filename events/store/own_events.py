@@ -9,6 +9,7 @@ from ..sources.reader import OWN
 from ..system.clock import now
 from ..system.home import Home
 from ..system.keys import new_key
+from ..system.records import filled
 from .envelope import Draft, Event
 from .log import Log
 
@@ -39,4 +40,4 @@ def record(log: Log, event: OwnEvent, key: str | None = None, **context: str) ->
 def placed(event: OwnEvent, reading: Reading) -> OwnEvent:
     """Returns the event with the session, agent, host and project of the hook that caused it."""
     project = project_of(reading.context, reading.cwd)
-    return event.fill(session_id=reading.session_id, agent_id=reading.agent_id, host=reading.host, project=project)
+    return filled(event, session_id=reading.session_id, agent_id=reading.agent_id, host=reading.host, project=project)

@@ -1,8 +1,8 @@
 """Reads of the log for commands that must cost little more than starting Python. It imports next to nothing."""
 
 import os
+import sqlite3
 
-from ..system.driver import sqlite3
 from ..system.home import Home
 
 Error = sqlite3.Error

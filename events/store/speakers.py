@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 
 from ..sources.reader import OWN
+from ..system.records import replace
 from .envelope import Event
 from .log_reader import LogReader, Match, placeholders
 from .origins import own_origins
@@ -134,7 +135,7 @@ class Speakers:
         session_id, origins = self.split(match.session_id or "")
         if not origins:
             return self._log.positions(match, newest=newest, skip=skip)
-        return self._positions_of(origins, match.replace(session_id=session_id), newest, skip)
+        return self._positions_of(origins, replace(match, session_id=session_id), newest, skip)
 
     def own_positions(self, match: Match, *, newest: int = 0) -> list[int]:
         """Of the matching events that this ledger recorded itself."""
@@ -142,7 +143,7 @@ class Speakers:
 
     def _positions_of(self, origins: Collection[str], match: Match, newest: int, skip: int) -> list[int]:
         most = newest and newest + skip
-        each = (self._log.positions(match.replace(origin=origin), newest=most) for origin in origins)
+        each = (self._log.positions(replace(match, origin=origin), newest=most) for origin in origins)
         return sorted((position for found in each for position in found), reverse=True)[skip : most or None][::-1]
 
     def places_of(self, keys: Sequence[str]) -> dict[tuple[str, str], tuple[str, int]]:

@@ -1,6 +1,6 @@
-"""Typed records that cost nothing to define. Dataclasses and pydantic take longer to import than a hook may take."""
+"""Immutable, typed records that cost nothing to define. Dataclasses take longer to import than a hook may take."""
 
-from typing import Any, ClassVar, Self, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 
 
 class _Empty:
@@ -9,41 +9,78 @@ class _Empty:
 
 
 EMPTY: Any = _Empty()
-"""The default of a dictionary field: a new one each time, so that no two records share it."""
+"""The default of a dictionary field. It gives a new dictionary each time, so that no two records share one."""
+
+_set = object.__setattr__
 
 
-@dataclass_transform(kw_only_default=True)
+@dataclass_transform(kw_only_default=True, frozen_default=True)
 class Record:
-    """Fields are annotations, with defaults. A record holds only the values that it was given, and is false without."""
+    """A subclass declares its fields as annotations with defaults, as a frozen dataclass does.
 
+    A record holds only the values that it was given, which keeps its JSON short. It is false if it was given none.
+    """
+
+    _fields: ClassVar[frozenset[str]] = frozenset()
     _nested: ClassVar[dict[str, type["Record"]]] = {}
 
     def __init_subclass__(cls) -> None:
-        cls._nested = cls._nested | {name: type(one) for name, one in vars(cls).items() if isinstance(one, Record)}
+        cls._fields = cls._fields.union(cls.__annotations__)
+        nested = {name: type(default) for name, default in vars(cls).items() if isinstance(default, Record)}
+        cls._nested = cls._nested | nested
 
     def __init__(self, **values: Any) -> None:
-        self.__dict__ = values
+        if not self._fields.issuperset(values):
+            raise TypeError(f"{type(self).__name__} has no field {min(values.keys() - self._fields)!r}")
+        _set(self, "__dict__", values)
 
     @classmethod
     def of(cls, values: dict[str, Any]) -> Self:
-        """From JSON data, which it takes as its own. A field whose default is a record becomes one."""
-        record = cls.__new__(cls)
-        record.__dict__ = values
+        """Makes a record from JSON data, which it then owns. A field whose default is a record becomes a record too.
+
+        Unknown names are kept, because a later release may have written them.
+        """
         for name, shape in cls._nested.items():
             if name in values:
                 values[name] = shape.of(values[name])
+        record = cls.__new__(cls)
+        _set(record, "__dict__", values)
         return record
 
-    def replace(self, **values: Any) -> Self:
-        changes = {name: value for name, value in values.items() if getattr(self, name) != value}
-        return type(self)(**{**vars(self), **changes}) if changes else self
+    def __eq__(self, other: object) -> bool:
+        if type(self) is not type(other):
+            return NotImplemented
+        ours, theirs = vars(self), vars(other)
+        return ours == theirs or all(getattr(self, name, ...) == getattr(other, name, ...) for name in ours | theirs)
 
-    def fill(self, **values: Any) -> Self:
-        """With those of the values that it does not know yet."""
-        return self.replace(**{name: value for name, value in values.items() if value and not getattr(self, name)})
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A {type(self).__name__} cannot be changed. Use `replace` to make a changed copy.")
 
     def __bool__(self) -> bool:
         return bool(self.__dict__)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.__dict__})"
+
+
+if TYPE_CHECKING:
+    # Under these names, mypy checks the names and types of the values against the record's fields.
+    from dataclasses import replace as filled
+    from dataclasses import replace as replace
+else:
+
+    def replace(record: Record, /, **changes: Any) -> Record:
+        """Returns a copy of the record with these values, or the record itself if it already has them."""
+        changes = {name: value for name, value in changes.items() if getattr(record, name) != value}
+        if not changes:
+            return record
+        changed = object.__new__(type(record))
+        _set(changed, "__dict__", vars(record) | changes)
+        return changed
+
+    def filled(record: Record, /, **values: Any) -> Record:
+        """Like `replace`, but it sets only the fields that are still empty."""
+        return replace(record, **{name: value for name, value in values.items() if value and not getattr(record, name)})
+
+
+__all__ = ["EMPTY", "Record", "filled", "replace"]

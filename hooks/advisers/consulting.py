@@ -5,11 +5,12 @@ from contextlib import suppress
 from typing import Protocol
 
 from ...events.facts import Reading
-from ...events.own import ContextInjected
+from ...events.own import AdviceData, ContextInjected
 from ...events.redaction.cleaning import Cleaner
 from ...events.store.speakers import recorded_here
 from ...events.system.home import Home
 from ...events.system.keys import content_key
+from ...events.system.records import filled
 from ...projections.engine.live import ViewsBehind
 from .. import faults
 from ..hosts.host import Abilities, Request
@@ -39,9 +40,13 @@ def consult(request: Request, stored: Stored, recorder: Recorder) -> list[Advice
         return unsaid or [
             one for part in ADVISERS for one in _degraded(recorder.home, part, stored.reading, request.can)
         ]
-    hook = Hook(
-        event=stored.event, reading=stored.reading, can=request.can, host=request.host, log=views.log, views=views
-    ).fill(answer_by=request.delivery.answer_by, handed_back=request.delivery.handed_back)
+    hook = filled(
+        Hook(
+            event=stored.event, reading=stored.reading, can=request.can, host=request.host, log=views.log, views=views
+        ),
+        answer_by=request.delivery.answer_by,
+        handed_back=request.delivery.handed_back,
+    )
     with views.snapshot():
         cleaner = recorder.cleaner(request.settings)
         return [*unsaid, *(one for part in ADVISERS for one in _advice_of(part, hook, cleaner))]
@@ -55,7 +60,7 @@ def _recorded_by_the_worker(request: Request, recorder: Recorder) -> list[Advice
             later = recorded_here(log, ContextInjected.type, session_id=cause.labels.session_id, last=_MOST_AT_ONCE)
             bodies = (body for one in later if (body := one.body()) and body["context"].get("cause") == cause.ref)
             said = (ContextInjected.of(body["payload"]) for body in bodies)
-            return [Advice(topic=one.topic).fill(**{one.channel: one.text}) for one in said]
+            return [Advice.of({"topic": event.topic, event.channel: event.text}) for event in said]
     return []
 
 
@@ -87,8 +92,10 @@ def _deliverable(advice: Advice, part: str, hook: Hook, cleaner: Cleaner) -> Adv
         return None
     said = ContextInjected(part=part, topic=advice.topic, channel=channel, text=text)
     occasion = (hook.reading.session_id, advice.once) if advice.once else hook.event.key
-    is_new = hook.record(said.fill(quotes=list(advice.quotes), data=advice.data), content_key(advice.topic, occasion))
-    return advice.replace(**{channel: text}) if is_new else None
+    is_new = hook.record(
+        filled(said, quotes=list(advice.quotes), data=advice.data or AdviceData()), content_key(advice.topic, occasion)
+    )
+    return Advice.of(vars(advice) | {channel: text}) if is_new else None
 
 
 def _degraded(home: Home, part: str, reading: Reading, can: Abilities) -> list[Advice]:

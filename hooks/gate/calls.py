@@ -5,7 +5,7 @@ import os
 from ...events.sources.places import recorded_project
 from ...events.system.home import Home
 from ...events.system.text import Json
-from ...projections.steps.step import Step
+from ...projections.steps.call import Call as CallStep
 from .model import Call
 
 
@@ -15,7 +15,7 @@ def call_in_context(tool: str, arguments: Json, cwd: str, context: Json, home: H
     return Call(tool, arguments, cwd or project, project, context.get("home", ""), home.folder, **extras)
 
 
-def call_of_step(step: Step, home: Home) -> Call:
+def call_of_step(step: CallStep, home: Home) -> Call:
     """Returns a recorded call, with the folders that it had when it was made."""
     parts, folders = step.project.split("/"), step.folders
     # Imported transcripts do not name the home folder, but it usually leads the project's path.

@@ -18,6 +18,7 @@ from ...events.store.log_reader import Match
 from ...events.store.own_events import placed
 from ...events.store.speakers import Speakers
 from ...events.system.home import Home
+from ...events.system.records import filled, replace
 from ...events.system.text import Json
 from ..hosts.host import Request
 from ..recorder import Judgement, Recorder
@@ -51,13 +52,13 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
     decision = _as_deliverable(decision, asked, request)
     judgement = Judgement(policy=policy.digest[:_DIGEST_LENGTH], notices=[*policy.problems, *filter(None, [problem])])
     if decision.enforced:
-        judgement = judgement.replace(verdict=decision.verdict, reason=decision.reason)
+        judgement = replace(judgement, verdict=decision.verdict, reason=decision.reason)
     try:
-        judgement = judgement.replace(events=list(_events(request, recorder, asked, decision, policy)))
+        judgement = replace(judgement, events=list(_events(request, recorder, asked, decision, policy)))
         tidies = isinstance(asked, CallRequested) and is_tidying(trace)
-        return judgement.replace(context=uncommitted_before(trace)) if tidies else judgement
+        return replace(judgement, context=uncommitted_before(trace)) if tidies else judgement
     except Exception as error:  # the verdict stands
-        return judgement.replace(failure=f"the gate failed ({recorder.describe_fault(error, request)})")
+        return replace(judgement, failure=f"the gate failed ({recorder.describe_fault(error, request)})")
 
 
 def _as_stored(call: Call, request: Request, recorder: Recorder) -> Call:
@@ -96,7 +97,7 @@ def _events(
     # An abstention needs no event of its own: the request names the policy that let it pass.
     if decision.verdict != "abstain" or not decision.understood or decision.rule:
         decided = own.GateDecided(**decision._asdict(), policy=digest, tool=asked.tool)
-        yield placed(decided, request.reading).fill(tool_use_id=getattr(asked, "id", "")), f"{request.keys[0]}/gate"
+        yield placed(filled(decided, tool_use_id=getattr(asked, "id", "")), request.reading), f"{request.keys[0]}/gate"
     if policy.sources:
         yield own.PolicyLoaded(policy=digest, content=as_data(policy)), _policy_key(request, recorder, policy.digest)
 

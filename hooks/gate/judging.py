@@ -6,6 +6,7 @@ from contextlib import suppress
 from ...events.facts import Prompted
 from ...events.sources.parsing import is_marker
 from ...events.system.home import Home
+from ...events.system.records import filled
 from .. import faults
 from ..hosts.host import Request
 from ..recorder import Judgement, Recorder
@@ -27,8 +28,8 @@ def judge(request: Request, recorder: Recorder) -> Judgement:
         return Judgement(failure=failure, notices=[failure] if tell else [])
     with suppress(Exception):  # nothing may lose the verdict
         faults.record_success(recorder.home, "gate")
-    unreadable = is_marker(request.payload) and f"its payload is unreadable: {request.payload['unreadable']}"
-    return judgement.fill(failure=request.delivery.problem or unreadable)
+    unreadable = f"its payload is unreadable: {request.payload['unreadable']}" if is_marker(request.payload) else ""
+    return filled(judgement, failure=request.delivery.problem or unreadable)
 
 
 def _policy_problems(request: Request, home: Home) -> Sequence[str]:

@@ -16,6 +16,7 @@ from ...events.sources.claude_hooks import (
 )
 from ...events.sources.fields import name, table, text
 from ...events.system.files import names_in
+from ...events.system.records import replace
 from ...events.system.text import Json
 from .host import SESSION_VARIABLE, Abilities, Answer, Host, Installed, McpList, Obstacle, Recorded, Request
 from .replies import nested_reply, permission
@@ -25,7 +26,7 @@ _SPEAKS = Abilities(context=True, message=True)
 _STOPS = Abilities(block=True, message=True)
 _EVENTS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit"), _SPEAKS),
-    "PreToolUse": _SPEAKS.replace(refuse=True),
+    "PreToolUse": replace(_SPEAKS, refuse=True),
     "PermissionRequest": Abilities(refuse=True),
     "PermissionDenied": Abilities(),
     **dict.fromkeys(("PostToolUse", "PostToolUseFailure", "PostToolBatch"), _SPEAKS),

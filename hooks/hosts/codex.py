@@ -11,6 +11,7 @@ from ...events.sources.codex.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import name, table, tables, text
 from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
+from ...events.system.records import replace
 from ...events.system.text import Json, decode_text
 from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .replies import nested_reply, permission
@@ -19,7 +20,7 @@ from .surroundings import first_record, last_records
 _SPEAKS, _STOPS = Abilities(context=True, message=True), Abilities(block=True, message=True)
 _EVENTS = {
     **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse"), _SPEAKS),
-    "PreToolUse": _SPEAKS.replace(refuse=True),
+    "PreToolUse": replace(_SPEAKS, refuse=True),
     **dict.fromkeys(("SubagentStop", "Stop"), _STOPS),
     **dict.fromkeys(("PermissionRequest", "SubagentStart", "PreCompact", "PostCompact"), Abilities()),
     **dict.fromkeys(("Interrupt", "SessionEnd"), Abilities()),

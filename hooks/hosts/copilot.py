@@ -8,6 +8,7 @@ from ...events.sources.claude_hooks import FOLDER as CLAUDES_FOLDER
 from ...events.sources.copilot.hooks import CALL_EVENTS, READER, event_name
 from ...events.sources.copilot.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import table, text
+from ...events.system.records import replace
 from ...events.system.text import Json
 from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .replies import permission
@@ -17,7 +18,7 @@ _MCP_FILES = {"user": "mcp-config.json", "project": "../.github/mcp.json"}
 _SPEAKS = Abilities(context=True, message=True)
 _EVENTS = {
     **dict.fromkeys(("sessionStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"), _SPEAKS),
-    "preToolUse": _SPEAKS.replace(refuse=True),
+    "preToolUse": replace(_SPEAKS, refuse=True),
     **dict.fromkeys(("agentStop", "subagentStop"), Abilities(block=True)),
     **dict.fromkeys(("notification", "subagentStart", "preCompact", "sessionEnd"), Abilities()),
 }

@@ -15,6 +15,7 @@ from ...events.system.clock import now
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from ...events.system.keys import content_key
+from ...events.system.records import replace
 from ...events.system.text import Json
 from ...projections.local_views import open_views
 from ..processes import start_detached
@@ -66,7 +67,7 @@ def _configured_at(home: Home) -> int:
 def _fresh_hooks(log: Log, after: int, until: int, earliest: int) -> dict[str, list[int]]:
     """By session, the positions of what this ledger's own hooks recorded. Nothing imported is among them."""
     hooks = Match(after=after, until=until, format=HOOK, origin=log.origin, recorded_since=earliest)
-    return {one: log.positions(hooks.replace(session_id=one)) for one in log.sessions(hooks)}
+    return {one: log.positions(replace(hooks, session_id=one)) for one in log.sessions(hooks)}
 
 
 def _drafts(

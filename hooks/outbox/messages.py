@@ -8,8 +8,9 @@ from ...projections.activity.liveness import is_live
 from ...projections.activity.reducer import REDUCER, present
 from ...projections.engine.live import LiveSession, LiveViews, ViewsBehind
 from ...projections.local_views import update_views
+from ...projections.steps.call import Call
 from ...projections.steps.rulings import ruling_of
-from ...projections.steps.step import Step
+from ...projections.steps.step import SessionEnd, Step
 from .queue import EXPIRY, Delivery
 from .sinks import STATE, Skipped
 
@@ -76,17 +77,18 @@ def _check_still_waiting(session: LiveSession, step: Step) -> None:
 
 
 def _details(kind: str, step: Step, payload: Json) -> Json:
-    subject = (step.subject or step.text)[:_LONGEST_SUBJECT]
-    details: Json = {"agent_id": step.agent_id, "tool": step.tool, "subject": subject}
-    if kind == "question":
-        details["questions"] = questions_in(table(payload.get("tool_input")))
-    elif kind == "permission":
-        details |= {"rule": step.gate.rule, "reason": step.gate.reason}
-    elif kind == "denial":
-        ruling = ruling_of(step)
-        details |= {"decided_by": ruling.by, "rule": ruling.rule, "reason": ruling.reason}
-    elif kind == "session_end":
-        details["reason"] = step.detail
+    details: Json = {"agent_id": step.agent_id, "subject": step.text[:_LONGEST_SUBJECT]}
+    if isinstance(step, SessionEnd):
+        details["reason"] = step.reason
+    elif isinstance(step, Call):
+        details |= {"tool": step.tool, "subject": step.subject[:_LONGEST_SUBJECT]}
+        if kind == "question":
+            details["questions"] = questions_in(table(payload.get("tool_input")))
+        elif kind == "permission":
+            details |= {"rule": step.gate.rule, "reason": step.gate.reason}
+        elif kind == "denial":
+            ruling = ruling_of(step)
+            details |= {"decided_by": ruling.by, "rule": ruling.rule, "reason": ruling.reason}
     return {name: value for name, value in details.items() if value}
 
 

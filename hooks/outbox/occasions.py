@@ -14,7 +14,8 @@ from ...projections.activity.states import ENDED
 from ...projections.activity.view import ACTIVITY, transitions
 from ...projections.engine.stored_steps import STEPS
 from ...projections.engine.views import Views
-from ...projections.steps.step import Step
+from ...projections.steps.call import Call
+from ...projections.steps.step import Note, Step
 from .sinks import STATE
 
 
@@ -45,7 +46,7 @@ def _news(views: Views, session_id: str, hooks: Sequence[int]) -> Iterator[Occas
     shown = views.connection.scalar(sa.select(ACTIVITY.c.key).where(ACTIVITY.c.session_id == session_id))
     fresh = set(hooks)
     for step in views.connection.scalars(changed).all():
-        if isinstance(step.own, DreamTriggered) and step.own.reason == "crisis":
+        if isinstance(step, Note) and isinstance(step.event, DreamTriggered) and step.event.reason == "crisis":
             yield from _crisis(views, step, fresh)
         for kind, positions in _kinds_of(step, shown):
             if causes := [position for position in positions if position in fresh]:
@@ -58,8 +59,8 @@ def _kinds_of(step: Step, shown: str | None) -> Iterator[tuple[str, list[int]]]:
         yield "session_end", [step.position]
     elif step.kind == "notification" and step.key == shown:  # a dialog that no other hook announced
         yield "permission", [step.position]
-    elif step.kind == "tool_call":
-        if step.tool == "AskUserQuestion":
+    elif isinstance(step, Call):
+        if step.traits.asks_the_user:
             yield "question", step.positions("request", "prompt")
         elif approval_wait(step):
             yield (

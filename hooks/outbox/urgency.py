@@ -1,5 +1,6 @@
 """Whether a hook should hurry its event on to the sinks. This is all of the outbox that hooks load."""
 
+import sqlite3
 from contextlib import nullcontext, suppress
 
 from ...events import facts
@@ -8,11 +9,12 @@ from ...events.own import DreamTriggered, GateDecided
 from ...events.sources.reader import OWN
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
-from ...events.system.driver import sqlite3
 from ...events.system.errors import LedgerError
 from ...events.system.files import read_bytes
 from ...events.system.home import Home
+from ...events.system.records import replace
 from ...events.system.text import decode_text
+from ...events.tools import traits_of
 
 # A start or a notification also revives a runner that has died.
 _ALWAYS_URGENT = facts.PermissionAsked | facts.Notified | facts.SessionStarted
@@ -41,7 +43,7 @@ def uncommented_settings(home: Home) -> str:
 
 def _is_news(fact: facts.Fact) -> bool:
     if isinstance(fact, facts.CallRequested):
-        return fact.tool == "AskUserQuestion"
+        return traits_of(fact.tool).asks_the_user
     return fact.outcome == "denied" if isinstance(fact, facts.CallFinished) else isinstance(fact, _ALWAYS_URGENT)
 
 
@@ -50,6 +52,6 @@ def _caused_news(home: Home, reading: Reading, log: Log | None) -> bool:
     with suppress(LedgerError, sqlite3.Error, OSError), nullcontext(log) if log else Log(home, wait=0.05) as opened:
         news = Match(after=opened.last_position() - 32, session_id=reading.session_id, format=OWN)
         return bool(
-            opened.positions(news.replace(types=(GateDecided.type, DreamTriggered.type), recorded_since=reading.at))
+            opened.positions(replace(news, types=(GateDecided.type, DreamTriggered.type), recorded_since=reading.at))
         )
     return False

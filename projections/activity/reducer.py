@@ -8,7 +8,8 @@ once its next step shows that nothing can come before them.
 from typing import Any
 
 from ..engine.reducer import Reducer, Row, State
-from ..steps.step import Step
+from ..steps.call import Call
+from ..steps.step import Notification, SessionStart, Step, Subagent
 from .states import (
     AWAITING_INPUT,
     AWAITING_PERMISSION,
@@ -43,7 +44,7 @@ def _start() -> State:
 
 
 def _advance(state: State, step: Step) -> list[Row]:
-    if step.kind not in _KINDS or (step.kind == "session_start" and step.detail == "compact"):
+    if step.kind not in _KINDS or (isinstance(step, SessionStart) and step.source == "compact"):
         return []
     agents, at = state["agents"], step.sort_at
     out: list[Transition] = []
@@ -52,7 +53,7 @@ def _advance(state: State, step: Step) -> list[Row]:
         _end_those_left_behind(agents, step, out)
     if step.agent_id not in agents:
         already_over = step.agent_id and step.kind in _LAST_STEPS
-        if already_over or (step.kind == "notification" and step.detail not in _DIALOGS):
+        if already_over or (isinstance(step, Notification) and step.topic not in _DIALOGS):
             return _rows(out)
         agents[step.agent_id] = {"id": step.agent_id, "rest": IDLE, "state": "", "since": at, "seen": at, "spans": []}
     agent = agents[step.agent_id]
@@ -70,7 +71,7 @@ def _rows(transitions: list[Transition]) -> list[Row]:
 
 def _take(agents: dict[str, Agent], agent: Agent, step: Step, out: list[Transition]) -> None:
     kind, at = step.kind, step.sort_at
-    if kind == "notification":
+    if isinstance(step, Notification):
         _notified(agents, agent, step)
         return
     if kind in ("prompt", "notice", "session_start") and agent["state"] not in ("", ENDED):
@@ -89,36 +90,34 @@ def _take(agents: dict[str, Agent], agent: Agent, step: Step, out: list[Transiti
         agent.update(rest=ENDED if kind in _LAST_STEPS else IDLE, spans=[])
     elif agent["rest"] == ENDED:
         agent["rest"] = IDLE
-    if kind == "tool_call":
+    if isinstance(step, Call):
         agent["spans"] += _spans_of_call(step)
     elif kind == "compaction":
         agent["spans"].append(_span(COMPACTING, at, step.position, step.ended_at, step.updated))
-    elif kind == "subagent":
-        agent.update(
-            type=step.detail, parent=step.parent_key or f"call:{step.tool_use_id}", hooked="hook" in step.times
-        )
+    elif isinstance(step, Subagent):
+        agent.update(type=step.agent_type, parent=step.parent_key or f"call:{step.tool_use_id}", hooked=step.is_hooked)
 
 
 def _same_batch(span: Span, step: Step) -> bool:
-    return not span["batch"] or not step.batch or span["batch"] == step.batch
+    return not span["batch"] or not isinstance(step, Call) or not step.batch or span["batch"] == step.batch
 
 
-def _notified(agents: dict[str, Agent], agent: Agent, step: Step) -> None:
+def _notified(agents: dict[str, Agent], agent: Agent, step: Notification) -> None:
     at = step.sort_at
     if agent["rest"] == ENDED or any(_state_at(one, at) in WAITING for one in agents.values()):
         return
-    if step.detail == "idle_prompt":
+    if step.topic == "idle_prompt":
         agent.update(rest=IDLE, spans=[])
-    elif step.detail in _DIALOGS:  # a dialog that no other hook announced
+    elif step.topic in _DIALOGS:  # a dialog that no other hook announced
         end, position = min(
             ((span["end"], span["end_in"]) for span in agent["spans"] if span["end"]), default=(None, 0)
         )
-        agent["spans"].append({**_span(_DIALOGS[step.detail], at, step.position, end, position), "key": step.key})
+        agent["spans"].append({**_span(_DIALOGS[step.topic], at, step.position, end, position), "key": step.key})
 
 
 def _mend_lost_ending(agent: Agent, step: Step, out: list[Transition]) -> None:
     """A turn or a whole process ended unannounced. The time since then was not spent working."""
-    restarted = step.kind == "session_start" and step.detail == "resume"
+    restarted = isinstance(step, SessionStart) and step.source == "resume"
     long_ago = step.sort_at - agent["seen"] > SILENCE and agent["state"] not in WAITING
     if restarted or long_ago or (agent.get("spoke") and not agent["spans"]):
         _stop_at_last_sign(agent, ENDED if restarted else IDLE, out)
@@ -153,33 +152,33 @@ def _span(state: str, start: int, start_in: int, end: int | None, end_in: int) -
     return {"state": state, "start": start, "start_in": start_in, "end": end, "end_in": end_in, "call": False}
 
 
-def _spans_of_call(step: Step) -> list[Span]:
-    end_in = (step.positions("result") or step.positions()[-1:] or [step.position])[0]
-    spans = [_span(state_of_tool(step.tool), step.sort_at, step.position, step.ended_at, end_in)]
-    if wait := approval_wait(step):
-        asked_in = (step.positions("prompt") or [step.position])[0]
+def _spans_of_call(call: Call) -> list[Span]:
+    end_in = (call.positions("result") or call.positions()[-1:] or [call.position])[0]
+    spans = [_span(state_of_tool(call.tool), call.sort_at, call.position, call.ended_at, end_in)]
+    if wait := approval_wait(call):
+        asked_in = (call.positions("prompt") or [call.position])[0]
         spans.append(_span(AWAITING_PERMISSION, wait[0], asked_in, wait[1], end_in))
     for span in spans:
-        span.update(call=True, key=step.key, tool=step.tool, batch=step.batch)
+        span.update(call=True, key=call.key, tool=call.tool, batch=call.batch)
     return spans
 
 
-def approval_wait(step: Step) -> tuple[int, int | None] | None:
+def approval_wait(call: Call) -> tuple[int, int | None] | None:
     """When a call began to wait for a person's approval, and when it got an answer."""
-    if step.tool == "AskUserQuestion":
+    if call.traits.asks_the_user:
         return None
-    asked, waited = step.approval.asked_at, step.wait_ms
-    if asked is None and step.approval.prompts == "hidden" and step.gate.in_effect == "ask":
+    asked, waited = call.approval.asked_at, call.wait_ms
+    if asked is None and call.approval.prompts == "hidden" and call.gate.in_effect == "ask":
         # The host does not report its prompts, but it does show the gate's.
-        asked = step.sort_at
-        waited = step.ended_at and max(0, (step.ended_at - asked) / 1000 - (step.reported_ms or 0))
+        asked = call.sort_at
+        waited = call.ended_at and max(0, (call.ended_at - asked) / 1000 - (call.reported_ms or 0))
     if asked is None and not waited:
         return None
-    start = max(asked or 0, step.sort_at)
-    if step.ended_at is None:
+    start = max(asked or 0, call.sort_at)
+    if call.ended_at is None:
         # A call that shows signs of running was approved, though they may not say when.
-        return start, start + round(waited * 1000) if waited else start if step.approval.ran else None
-    end = step.ended_at if waited is None else min(step.ended_at, start + round(waited * 1000))
+        return start, start + round(waited * 1000) if waited else start if call.approval.ran else None
+    end = call.ended_at if waited is None else min(call.ended_at, start + round(waited * 1000))
     return start, max(start, end)
 
 

@@ -1,5 +1,7 @@
 """The names of what an agent can be doing."""
 
+from ...events.tools import traits_of
+
 THINKING = "thinking"
 AWAITING_INPUT = "awaiting-user-input"
 AWAITING_PERMISSION = "awaiting-permission"
@@ -24,7 +26,6 @@ _TOOLS_BY_STATE = {
     "fetching-web-content": "WebFetch",
     "searching-web": "WebSearch",
     DELEGATING: "Task Agent Workflow",
-    AWAITING_INPUT: "AskUserQuestion",
     "editing-notebook": "NotebookEdit",
     # Tools that Chronos does not name.
     "deleting-file": "Delete",
@@ -42,4 +43,6 @@ _STATES = {tool: state for state, tools in _TOOLS_BY_STATE.items() for tool in t
 
 
 def state_of_tool(tool: str) -> str:
+    if traits_of(tool).asks_the_user:
+        return AWAITING_INPUT
     return _STATES.get(tool) or (CALLING_MCP if tool.startswith("mcp__") else UNKNOWN_TOOL)

@@ -12,9 +12,10 @@ from ...events.system.text import Json, clipped
 from ..engine.definition import JsonText, StepProjection, session_table, step_table
 from ..engine.reducer import Row, State
 from ..engine.selection import EVERYTHING, Query, Selection, narrow
-from ..engine.stored_steps import STEPS, session_steps
+from ..engine.stored_steps import session_steps, stored_step
 from ..engine.views import Views
 from ..sessions import IS_NO_COPY, SESSIONS
+from ..steps.call import Call
 from . import reducer as activity_reducer
 from .liveness import LONGEST_SILENCE, is_live
 from .reducer import MAIN, REDUCER, SILENCE, Transition, approval_wait, present
@@ -80,16 +81,16 @@ def _rank(row: sa.RowMapping) -> tuple[int, int]:
 
 
 def _session_row(views: Views, row: sa.RowMapping, now: int) -> Json:
-    found = sa.select(STEPS.c.step).where(STEPS.c.session_id == row["session_id"], STEPS.c.key == row["key"])
-    step = views.connection.scalar(found) if row["key"] else None
-    subject = clipped(step.subject or step.text, 1000) or None if step else None
+    step = stored_step(views.connection, row["session_id"], row["key"]) if row["key"] else None
+    tool, about = (step.tool, step.subject) if isinstance(step, Call) else ("", step.text if step else "")
+    subject = clipped(about, 1000) or None
     return {
         **{name: row[name] for name in ("session_id", "host", "project", "branch", "title", "state")},
         "since": to_iso(row["since"]),
         "last_at": to_iso(row["last_at"]),
         "waiting": row["state"] in WAITING,
         "question": subject if row["state"] == AWAITING_INPUT else None,
-        "tool": step.tool or None if step else None,
+        "tool": tool or None,
         "subject": subject,
         "subagents": [
             {"agent_id": one["id"], "type": one["type"] or None, "state": one["state"], "since": to_iso(one["since"])}
@@ -166,13 +167,13 @@ def _tool_timings(views: Views, session_id: str) -> list[Json]:
     ran: dict[str, list[float]] = defaultdict(list)
     waited: dict[str, list[float]] = defaultdict(list)
     for step in session_steps(views.connection, session_id):
-        if step.kind != "tool_call":
+        if not isinstance(step, Call):
             continue
         calls[step.tool] += 1
         if step.outcome in ("ok", "failed") and step.flag != "cancelled" and step.duration_ms is not None:
             ran[step.tool].append(step.duration_ms)
         asked, answered = approval_wait(step) or (0, None)
-        if step.tool == "AskUserQuestion":
+        if step.traits.asks_the_user:
             asked, answered = step.sort_at, step.ended_at
         if answered is not None:
             waited[step.tool].append(max(0, answered - asked) / 1000)

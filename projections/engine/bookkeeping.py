@@ -1,4 +1,4 @@
-"""The engine's own tables."""
+"""The engine's own tables: how far each view has come, what it could not digest, and its reducers' snapshots."""
 
 import sqlalchemy as sa
 
@@ -40,7 +40,7 @@ def describe_error(error: BaseException) -> str:
 
 
 def is_environmental(error: BaseException) -> bool:
-    """A full disk or a lost connection is no fault of the event being folded."""
+    """True for an error such as a full disk or a lost connection, which is no fault of the event being folded."""
     cause = getattr(error, "orig", None) or error
     if isinstance(cause, OSError | MemoryError):
         return True

@@ -1,15 +1,16 @@
-"""What a projection is. `registry.py` lists the built-in ones."""
+"""The three kinds of view, and the tables that they fill. `registry.py` lists the built-in views."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple
 
 import orjson
 import sqlalchemy as sa
 
 from ...events.store.reading import Recorded
-from .reducer import Reducer, Row, State
+from ..steps.step import Step
+from .reducer import Reducer, Row, S
 from .rows import Rows
-from .stored_form import deflated, inflated
+from .stored_form import deflated, inflated, plain_data
 
 
 class Projection(NamedTuple):
@@ -26,20 +27,20 @@ class Projection(NamedTuple):
 
     @property
     def is_by_session(self) -> bool:
-        """Whether every row names its session, so that some sessions can be folded again without the rest."""
+        """True if every row names its session, so that some sessions can be folded again without the rest."""
         return not self.types and not self.unfold and all("session_id" in table.c for table in self.tables)
 
 
-class StepProjection(NamedTuple):
+class StepProjection(NamedTuple, Generic[S]):
     """A fold over each session's steps in the order they happened, however late they arrived.
 
     Tables made by `step_table` take the rows of `reducer.advance`. Tables made by `session_table`
     take those of `summarize`, which replace the session's earlier ones.
     """
 
-    reducer: Reducer
+    reducer: Reducer[S]
     tables: Sequence[sa.Table]
-    summarize: Callable[[State], Iterable[Row]] = lambda state: ()
+    summarize: Callable[[S], Iterable[Row]] = lambda state: ()
 
     @property
     def name(self) -> str:
@@ -50,6 +51,19 @@ class StepProjection(NamedTuple):
         return self.reducer.version
 
 
+class StepView(NamedTuple):
+    """A view with no state: the rows of each step depend on that step alone. Its tables are made by `step_table`."""
+
+    name: str
+    version: int
+    tables: Sequence[sa.Table]
+    rows_of: Callable[[Step], Iterable[Row]]
+
+
+OverSteps = StepProjection[Any] | StepView
+AnyProjection = Projection | OverSteps
+
+
 class JsonText(sa.TypeDecorator[Any]):
     """JSON kept as text, which hooks can read without SQLAlchemy, and in which PostgreSQL accepts NUL."""
 
@@ -57,20 +71,20 @@ class JsonText(sa.TypeDecorator[Any]):
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> str:
-        return orjson.dumps(value, default=vars).decode()
+        return orjson.dumps(value, default=plain_data).decode()
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:
         return None if value is None else orjson.loads(value)
 
 
 class PackedJson(sa.TypeDecorator[Any]):
-    """Deflated in SQLite. PostgreSQL compresses long text by itself, and people query it there."""
+    """JSON that is deflated in SQLite. PostgreSQL compresses long text by itself, and people query it there."""
 
     impl = sa.Text
     cache_ok = True
 
     def process_bind_param(self, value: Any, dialect: sa.Dialect) -> bytes | str:
-        data = value if isinstance(value, bytes) else orjson.dumps(value, default=vars)
+        data = value if isinstance(value, bytes) else orjson.dumps(value, default=plain_data)
         return deflated(data) if dialect.name == "sqlite" else data.decode()
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Any:

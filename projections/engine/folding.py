@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from itertools import groupby
 
 import orjson
 import sqlalchemy as sa
@@ -22,12 +21,12 @@ from ..steps.damage import stand_in
 from ..steps.step import STEPS_VERSION
 from .bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TABLES, TIES, describe_error, is_environmental
 from .checkpoints import full_version
-from .definition import Projection, StepProjection
+from .definition import AnyProjection, Projection
 from .refold import refold_changed
 from .rehearsal import rehearsed
 from .rows import Rows, insert_rows
+from .stored_steps import NONE_FRESH, STEPS, fresh_steps
 
-AnyProjection = Projection | StepProjection
 Progress = Callable[[int, int], None]
 _BATCH_EVENTS = 4000
 _BATCH_BYTES = 8 << 20
@@ -49,7 +48,7 @@ def catch_up(
     still_true = cache(lambda reached: log.continues(reached) and not speakers.taken_back_since(reached.position))
     with connection.begin():
         positions = prepare(connection, projections, still_true)
-    start = min((positions[one.name] for one in projections if isinstance(one, Projection)), default=until)
+    start = min((positions[view.name] for view in projections if isinstance(view, Projection)), default=until)
     for batch in batches(speakers.attributed(log.read(start, until))):
         with collection_paused(), connection.begin():
             fold_batch(connection, projections, positions, batch)
@@ -69,13 +68,13 @@ def fold_events(connection: sa.Connection, events: Iterable[Event], projections:
 
 
 def version_of(projection: AnyProjection) -> str:
-    return full_version(projection.version, *([STEPS_VERSION] if isinstance(projection, StepProjection) else []))
+    return full_version(projection.version, *([] if isinstance(projection, Projection) else [STEPS_VERSION]))
 
 
 def prepare(
     connection: sa.Connection, projections: Sequence[AnyProjection], still_true: Callable[[Checkpoint], bool]
 ) -> dict[str, int]:
-    """Each projection's position, after emptying those that must start again."""
+    """Returns each projection's position, after emptying those that must start again."""
     for table in TABLES:
         table.create(connection, checkfirst=True)
     stored = {row.projection: row for row in connection.execute(CHECKPOINTS.select())}
@@ -106,16 +105,21 @@ def fold_batch(
     connection: sa.Connection, projections: Sequence[AnyProjection], positions: dict[str, int], batch: Sequence[Event]
 ) -> None:
     last = batch[-1]
-    behind = [one for one in projections if positions[one.name] < last.position]
-    decoded = list(zip(batch, map(decode, batch), strict=True))
+    behind = [projection for projection in projections if positions[projection.name] < last.position]
+    decoded, fresh = list(zip(batch, map(decode, batch), strict=True)), NONE_FRESH
+    over_steps = []
     for projection in behind:
-        if isinstance(projection, Projection):
-            done = positions[projection.name]
-            fold_or_set_aside(connection, projection, [pair for pair in decoded if pair[0].position > done])
-    over_steps = sorted((one for one in behind if isinstance(one, StepProjection)), key=lambda one: positions[one.name])
-    for since, group in groupby(over_steps, lambda one: positions[one.name]):
-        refold_changed(connection, list(group), since)
-    names = [one.name for one in behind]
+        if not isinstance(projection, Projection):
+            over_steps.append(projection)
+            continue
+        done = positions[projection.name]
+        written = fold_or_set_aside(connection, projection, [pair for pair in decoded if pair[0].position > done])
+        if STEPS in projection.tables:
+            fresh = fresh_steps(done, written)
+    for since in sorted({positions[projection.name] for projection in over_steps}):
+        level = [projection for projection in over_steps if positions[projection.name] == since]
+        refold_changed(connection, level, since, fresh)
+    names = [projection.name for projection in behind]
     moved = CHECKPOINTS.update().where(CHECKPOINTS.c.projection.in_(names))
     connection.execute(moved.values(position=last.position, chain_hash=last.chain_hash))
     positions.update(dict.fromkeys(names, last.position))
@@ -145,9 +149,8 @@ def _recorded(event: Event, payload: Json, reading: Reading) -> Recorded:
 
 def fold_or_set_aside(
     connection: sa.Connection, projection: Projection, batch: Sequence[tuple[Event, Recorded | Exception | None]]
-) -> None:
-    """On a failure, halve the batch until the one event that causes it stands alone."""
-
+) -> list[Rows]:
+    """Returns the rows that it wrote. On a failure, it halves the batch until the event that fails stands alone."""
     if projection.types:
         batch = [pair for pair in batch if pair[0].labels.type in projection.types]
 
@@ -171,16 +174,17 @@ def fold_or_set_aside(
             damaged = [(event, error) for event, error in batch if isinstance(error, DamagedBody)]
             insert_rows(connection, SET_ASIDE, [_set_aside(projection, *pair) for pair in damaged])
             if projection.is_by_session:
-                insert_rows(connection, TIES, [{"one": one, "other": other} for one, other in rows.ties], replace=True)
-        return
+                ties = [{"one": first, "other": second} for first, second in rows.ties]
+                insert_rows(connection, TIES, ties, replace=True)
+        return [rows]
     except Exception as error:
         if is_environmental(error):
             raise
         if len(batch) == 1:
             insert_rows(connection, SET_ASIDE, [_set_aside(projection, batch[0][0], error)])
-            return
-    fold_or_set_aside(connection, projection, batch[: len(batch) // 2])
-    fold_or_set_aside(connection, projection, batch[len(batch) // 2 :])
+            return []
+    halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
+    return [rows for half in halves for rows in fold_or_set_aside(connection, projection, half)]
 
 
 def _set_aside(projection: Projection, event: Event, error: Exception) -> Json:

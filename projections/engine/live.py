@@ -5,6 +5,7 @@ It runs the very same reducers as the engine, with the standard library alone, a
 
 import json
 import os
+import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -15,15 +16,16 @@ from ...events.store.log import Log
 from ...events.store.log_reader import Match
 from ...events.store.reading import read_event
 from ...events.store.speakers import Speakers, began_here
-from ...events.system.driver import sqlite3
 from ...events.system.errors import LedgerError
+from ...events.system.records import replace
 from ...events.system.text import encode_json
 from .. import fast_reads
+from ..steps.call import Call
 from ..steps.damage import stand_in
 from ..steps.step import BEFORE_ALL, STEPS_VERSION, Order, Step
 from .checkpoints import Folded, full_version, progress_in
-from .reducer import UNSETTLED_STEPS, Reducer, State, advance, resume
-from .stored_form import inflated, read_stored
+from .reducer import UNSETTLED_STEPS, Reducer, S, advance, resume
+from .stored_form import inflated, read_step
 
 MOST_UNFOLDED = 3000
 """More events or steps than this are too slow to fold while the agent waits."""
@@ -50,11 +52,11 @@ class LiveViews:
 
     @property
     def position(self) -> int:
-        """How far the stored steps reach; 0 where there are no usable views."""
+        """The position up to which steps are stored, or 0 if there are no usable views."""
         version, checkpoint = self._current().get("steps", Folded())
         return checkpoint.position if version == full_version(STEPS_VERSION) else 0
 
-    def is_level(self, reducer: Reducer) -> bool:
+    def is_level(self, reducer: Reducer[S]) -> bool:
         version, checkpoint = self._current().get(reducer.name, Folded())
         return (version, checkpoint.position) == (full_version(reducer.version, STEPS_VERSION), self.position)
 
@@ -124,7 +126,7 @@ class LiveSession:
         self._snapshots: dict[str, tuple[Order, str]] = {}
 
     def catch_up(self) -> None:
-        from ..steps.timeline import apply_event  # a call in a calm session is spared the merge
+        from ..steps.timeline import apply_event  # Most hooks never need the merge, which is slow to import.
 
         positions = self._unfolded()
         # Reading a block takes a library.
@@ -146,12 +148,12 @@ class LiveSession:
         speakers = Speakers(log)
         if not began_here(log, self.session_id) and speakers.taken_back_since(self._stored_until, [self.session_id]):
             self._start_from(0)
-        return speakers.own_positions(unfolded.replace(after=self._position), newest=MOST_UNFOLDED + 1)
+        return speakers.own_positions(replace(unfolded, after=self._position), newest=MOST_UNFOLDED + 1)
 
-    def state(self, reducer: Reducer) -> State:
-        """The reducer's state after the session's newest step: a copy, free to change. Raises ViewsBehind."""
+    def state(self, reducer: Reducer[S]) -> S:
+        """Returns a copy of the reducer's state after the session's newest step. Raises ViewsBehind."""
         order, saved = self._snapshots.get(reducer.name) or self._stored_snapshot(reducer)
-        state: State = resume(reducer, saved)
+        state = resume(reducer, saved)
         steps = self.steps_after(order)
         for index, step in enumerate(steps):
             if index and index == len(steps) - UNSETTLED_STEPS:
@@ -167,26 +169,26 @@ class LiveSession:
         steps += [step for step in self._changed.values() if step.order > order]
         return sorted(steps, key=lambda step: step.order)
 
-    def calls_judged(self, verdict: str) -> list[Step]:
-        """Those to which this ledger's gate gave this verdict, in no particular order."""
-        keys = {*self._stored(fast_reads.STEP_KEYS_JUDGED, verdict), *self._changed}
-        return [step for step in map(self.step, keys) if step and step.gate.verdict == verdict and not step.imported]
+    def calls_judged(self, verdict: str) -> list[Call]:
+        """Returns the calls to which this ledger's gate gave this verdict, in no particular order."""
+        steps = map(self.step, {*self._stored(fast_reads.STEP_KEYS_JUDGED, verdict), *self._changed})
+        return [step for step in steps if isinstance(step, Call) and step.gate.verdict == verdict and not step.imported]
 
     def _stored(self, sql: str, *values: Any) -> list[Any]:
         return [row[0] for row in self.views.query(sql, [self.session_id, *values])] if self._stored_until else []
 
-    def _stored_snapshot(self, reducer: Reducer) -> tuple[Order, str]:
+    def _stored_snapshot(self, reducer: Reducer[S]) -> tuple[Order, str]:
         change = min((step.order for step in self._changed.values()), default=_NEVER)
         values = [self.session_id, reducer.name, *change]
         is_usable = self._stored_until and self.views.is_level(reducer)
         rows = self.views.query(fast_reads.SNAPSHOT_BEFORE, values) if is_usable else []
         return ((rows[0][0], rows[0][1]), inflated(rows[0][2]).decode()) if rows else (BEFORE_ALL, "")
 
-    # What follows is the StepStore that the merge works on.
+    # The methods below make this a `StepStore`, on which the merge works.
 
     def step(self, key: str) -> Step | None:
         if key not in self._steps:
-            self._steps[key] = next((Step.of(read_stored(one)) for one in self._stored(fast_reads.STEP, key)), None)
+            self._steps[key] = next(map(read_step, self._stored(fast_reads.STEP, key)), None)
         return self._steps[key]
 
     def save(self, step: Step) -> None:
@@ -202,7 +204,7 @@ class LiveSession:
         self._memory[name] = value
 
     def of_session(self, session_id: str) -> "LiveSession":
-        """What is changed there is dropped: no hook acts on it, and the next fold will do it again."""
+        """Changes to the other session are not kept. No hook acts on them, and the next fold makes them again."""
         return LiveSession(self.views, session_id)
 
     def recall_shared(self, name: str) -> tuple[str, Any]:
@@ -210,4 +212,4 @@ class LiveSession:
         return (rows[0][0], json.loads(rows[0][1])) if rows else ("", None)
 
     def share(self, name: str, value: Any) -> None:
-        """Dropped likewise."""
+        """Does nothing: only the next fold can store a value for other sessions, and it will read this event again."""

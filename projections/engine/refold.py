@@ -1,4 +1,4 @@
-"""Runs step projections over the sessions whose steps changed, from the last snapshot before the change."""
+"""Brings the views over steps up to date for each session whose steps have changed, starting near the change."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -11,55 +11,69 @@ import sqlalchemy as sa
 
 from ..steps.step import BEFORE_ALL, Order, Step
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, describe_error, is_environmental
-from .definition import StepProjection
-from .reducer import SNAPSHOT_EVERY, UNSETTLED_STEPS, Reducer, Row, State, advance
+from .definition import OverSteps, StepProjection, StepView
+from .reducer import SNAPSHOT_EVERY, UNSETTLED_STEPS, Reducer, Row, S, advance
 from .rows import insert_rows
-from .stored_steps import STEPS, follows, session_steps
+from .stored_steps import NONE_FRESH, STEPS, FreshSteps, follows, session_steps
+
+_WHOLE_SESSION = 0
+"""The position under which a session is set aside, when the database refuses the rows that a view made of it."""
+_STEPS_BETWEEN_WRITES = 2000
 
 
-def refold_changed(connection: sa.Connection, projections: Sequence[StepProjection], since: int) -> None:
-    """Bring `projections`, all last run at position `since`, level with the steps."""
+def refold_changed(connection: sa.Connection, projections: Sequence[OverSteps], since: int, fresh: FreshSteps) -> None:
+    """Brings views that were all last run at the position `since` level with the steps."""
     earliest: dict[str, Order] = {}
     changed = sa.select(STEPS.c.session_id, STEPS.c.sort_at, STEPS.c.serial).where(STEPS.c.updated > since)
     for session_id, sort_at, serial in connection.execute(changed):
         earliest[session_id] = min(earliest.get(session_id, (sort_at, serial)), (sort_at, serial))
-    refold_sessions(connection, projections, earliest)
+    # A session that was set aside has no rows to go on from.
+    set_aside = connection.scalars(sa.select(SET_ASIDE.c.session_id).where(SET_ASIDE.c.position == _WHOLE_SESSION))
+    earliest |= dict.fromkeys(earliest.keys() & set(set_aside), BEFORE_ALL)
+    refold_sessions(connection, projections, earliest, fresh)
 
 
 def refold_sessions(
-    connection: sa.Connection, projections: Sequence[StepProjection], earliest: Mapping[str, Order]
+    connection: sa.Connection,
+    projections: Sequence[OverSteps],
+    earliest: Mapping[str, Order],
+    fresh: FreshSteps = NONE_FRESH,
 ) -> None:
-    """Each from its earliest step that changed."""
-    for session_id, order in sorted(earliest.items()):
-        if _attempt(connection, projections, session_id, order) is None:
-            continue
-        for projection in projections:
-            if error := _attempt(connection, [projection], session_id, order):
+    """`earliest` has the order of each session's first changed step. A view that fails does not stop the others."""
+
+    def attempt(some: Sequence[OverSteps], session_id: str) -> Exception | None:
+        try:
+            with connection.begin_nested():
+                _refold(connection, some, session_id, earliest[session_id], fresh)
+        except Exception as error:
+            if is_environmental(error):
+                raise
+            return error
+        return None
+
+    for session_id in sorted(earliest):
+        for projection in projections if attempt(projections, session_id) else ():
+            if error := attempt([projection], session_id):
                 _discard(connection, [projection], session_id, 0)
-                row = {"projection": projection.name, "position": 0, "session_id": session_id, "step_index": 0}
-                insert_rows(connection, SET_ASIDE, [{**row, "error": describe_error(error)}])
+                row = {"projection": projection.name, "position": _WHOLE_SESSION, "error": describe_error(error)}
+                insert_rows(connection, SET_ASIDE, [{**row, "session_id": session_id, "step_index": 0}])
 
 
-def _attempt(
-    connection: sa.Connection, projections: Sequence[StepProjection], session_id: str, order: Order
-) -> Exception | None:
-    try:
-        with connection.begin_nested():
-            _refold(connection, projections, session_id, order)
-    except Exception as error:
-        if is_environmental(error):
-            raise
-        return error
-    return None
-
-
-def _refold(connection: sa.Connection, projections: Sequence[StepProjection], session_id: str, change: Order) -> None:
-    unchanged = sa.tuple_(SNAPSHOTS.c.sort_at, SNAPSHOTS.c.serial) < change
-    index, order, states = _resume_point(connection, [one.reducer for one in projections], session_id, unchanged)
-    _discard(connection, projections, session_id, index)
-    remaining = sa.select(sa.func.count()).where(STEPS.c.session_id == session_id, follows(*order))
-    settled = index + connection.execute(remaining).scalar_one() - UNSETTLED_STEPS
-    tables = {table.name: table for one in projections for table in (*one.tables, SNAPSHOTS, SET_ASIDE)}
+def _refold(
+    connection: sa.Connection, projections: Sequence[OverSteps], session_id: str, change: Order, fresh: FreshSteps
+) -> None:
+    """Reducers go on from their last snapshot before the change. Views without state start at the change itself."""
+    with_state = [projection for projection in projections if isinstance(projection, StepProjection)]
+    stateless = [projection for projection in projections if isinstance(projection, StepView)]
+    reducers = [projection.reducer for projection in with_state]
+    before_change = sa.tuple_(SNAPSHOTS.c.sort_at, SNAPSHOTS.c.serial) < change
+    index, order, states = _resume_point(connection, reducers, session_id, before_change)
+    counts = sa.select(sa.func.count(), sa.func.count().filter(sa.tuple_(STEPS.c.sort_at, STEPS.c.serial) < change))
+    remaining, unchanged = connection.execute(counts.where(STEPS.c.session_id == session_id, follows(*order))).one()
+    first_changed, first_unsettled = index + unchanged, index + remaining - UNSETTLED_STEPS
+    _discard(connection, with_state, session_id, index)
+    _discard(connection, stateless, session_id, first_changed)
+    tables = {table.name: table for projection in projections for table in (*projection.tables, SNAPSHOTS, SET_ASIDE)}
     pending: dict[str, list[dict[str, Any]]] = defaultdict(list)
 
     def keep(rows: Iterable[Row], **stamp: int) -> None:
@@ -70,55 +84,54 @@ def _refold(connection: sa.Connection, projections: Sequence[StepProjection], se
         for name in list(pending):
             insert_rows(connection, tables[name], pending.pop(name))
 
-    for step in session_steps(connection, session_id, order):
-        if index and (index % SNAPSHOT_EVERY == 0 or index == settled):
-            keep((_snapshot(one, states[one.name], order) for one in projections), step_index=index)
-        for one in projections:
-            if rows := _advance(one, states[one.name], step):
-                keep(rows, step_index=index)
+    for step in fresh.merged_with_stored(connection, session_id, order):
+        if index and (index % SNAPSHOT_EVERY == 0 or index == first_unsettled):
+            keep((_snapshot(name, state, order) for name, state in states.items()), step_index=index)
+        results = [(reducer.name, advance(reducer, states[reducer.name], step)) for reducer in reducers]
+        results += [(view.name, _rows_of(view, step)) for view in stateless if index >= first_changed]
+        for name, rows in results:
+            if rows:
+                keep([_set_aside(name, step, rows)] if isinstance(rows, Exception) else rows, step_index=index)
         index, order = index + 1, step.order
-        if index % 2000 == 0:
+        if index % _STEPS_BETWEEN_WRITES == 0:
             write()
-    for one in projections:
-        keep(one.summarize(states[one.name]))
+    for projection in with_state:
+        keep(projection.summarize(states[projection.name]))
     write()
 
 
-def _advance(projection: StepProjection, state: State, step: Step) -> list[Row]:
-    rows = advance(projection.reducer, state, step)
-    if isinstance(rows, Exception):
-        return [
-            (SET_ASIDE.name, {"projection": projection.name, "position": step.position, "error": describe_error(rows)})
-        ]
-    return rows
+def _rows_of(view: StepView, step: Step) -> list[Row] | Exception:
+    try:
+        return list(view.rows_of(step))
+    except Exception as error:
+        return error
 
 
-def _snapshot(projection: StepProjection, state: State, order: Order) -> Row:
-    row = {
-        "projection": projection.name,
-        "sort_at": order[0],
-        "serial": order[1],
-        "state": orjson.dumps(state),  # now, since it goes on changing
-    }
-    return SNAPSHOTS.name, row
+def _set_aside(name: str, step: Step, error: Exception) -> Row:
+    return SET_ASIDE.name, {"projection": name, "position": step.position, "error": describe_error(error)}
+
+
+def _snapshot(name: str, state: object, order: Order) -> Row:
+    """The state is encoded at once, because its reducer goes on changing it."""
+    return SNAPSHOTS.name, {"projection": name, "sort_at": order[0], "serial": order[1], "state": orjson.dumps(state)}
 
 
 def _resume_point(
-    connection: sa.Connection, reducers: Sequence[Reducer], session_id: str, before: sa.ColumnElement[bool]
-) -> tuple[int, Order, dict[str, State]]:
-    """The last step index at which all of them have a snapshot, with the order of the step before it."""
-    names = [one.name for one in reducers]
+    connection: sa.Connection, reducers: Sequence[Reducer[S]], session_id: str, before: sa.ColumnElement[bool]
+) -> tuple[int, Order, dict[str, S]]:
+    """Returns the last index at which every reducer has a snapshot, the order of the step before, and the states."""
+    names = [reducer.name for reducer in reducers]
     query = SNAPSHOTS.select().where(SNAPSHOTS.c.session_id == session_id, SNAPSHOTS.c.projection.in_(names), before)
     rows = connection.execute(query.order_by(SNAPSHOTS.c.step_index.desc()).limit(len(names))).all()
-    rows = rows if len(rows) == len(names) and rows[0].step_index == rows[-1].step_index else []
-    saved = {row.projection: row.state for row in rows}
-    states = {one.name: saved[one.name] if saved else one.start() for one in reducers}
-    return (rows[0].step_index, (rows[0].sort_at, rows[0].serial), states) if rows else (0, BEFORE_ALL, states)
+    if rows and len(rows) == len(names) and rows[0].step_index == rows[-1].step_index:
+        return rows[0].step_index, (rows[0].sort_at, rows[0].serial), {row.projection: row.state for row in rows}
+    return 0, BEFORE_ALL, {reducer.name: reducer.start() for reducer in reducers}
 
 
-def _discard(connection: sa.Connection, projections: Sequence[StepProjection], session_id: str, index: int) -> None:
-    values = {"session": session_id, "index": index, "names": [one.name for one in projections]}
-    for table in [SNAPSHOTS, SET_ASIDE, *(table for one in projections for table in one.tables)]:
+def _discard(connection: sa.Connection, projections: Sequence[OverSteps], session_id: str, index: int) -> None:
+    """Deletes all that these views hold of the session from that step index on."""
+    values = {"session": session_id, "index": index, "names": [projection.name for projection in projections]}
+    for table in [SNAPSHOTS, SET_ASIDE, *(table for projection in projections for table in projection.tables)]:
         connection.execute(_deletion(table), values)
 
 
@@ -132,15 +145,17 @@ def _deletion(table: sa.Table) -> sa.Delete:
     return statement
 
 
-def steps_from(connection: sa.Connection, reducer: Reducer, session_id: str, step_index: int, count: int) -> list[Step]:
-    """Up to `count` steps from that place in the session's order, found by way of any built-in reducer's snapshots."""
+def steps_from(
+    connection: sa.Connection, reducer: Reducer[S], session_id: str, step_index: int, count: int
+) -> list[Step]:
+    """Returns up to `count` steps from that index on. Any built-in reducer's snapshots serve to find the place."""
     index, order, _ = _resume_point(connection, [reducer], session_id, SNAPSHOTS.c.step_index <= step_index)
     skip = step_index - index
     return list(islice(session_steps(connection, session_id, order, skip + count), skip, skip + count))
 
 
-def state_after(connection: sa.Connection, reducer: Reducer, session_id: str, step_index: int) -> State:
-    """A built-in reducer's state once it has taken the step at that place."""
+def state_after(connection: sa.Connection, reducer: Reducer[S], session_id: str, step_index: int) -> S:
+    """Returns a built-in reducer's state once it has taken the step at that index."""
     index, order, states = _resume_point(connection, [reducer], session_id, SNAPSHOTS.c.step_index <= step_index + 1)
     count = max(0, step_index + 1 - index)
     for step in islice(session_steps(connection, session_id, order, count), count):

@@ -16,7 +16,7 @@ _MOST_TRIES = 3
 
 
 def rehearsed(connection: sa.Connection, fold: Callable[[Rows], None]) -> Rows:
-    """The rows as the fold leaves them, not yet flushed."""
+    """Returns the rows as the fold leaves them, not yet flushed."""
     known: dict[tuple[sa.Table, Key], Values | None] = {}
     guessed: dict[sa.Table, list[Key]] = defaultdict(list)
 
@@ -47,4 +47,4 @@ def rehearsed(connection: sa.Connection, fold: Callable[[Rows], None]) -> Rows:
 
 def _fetch(connection: sa.Connection, table: sa.Table, keys: list[Key]) -> list[tuple[Key, Values]]:
     rows = connection.execute(table.select().where(has_key_among(table, keys))).mappings()
-    return [(tuple(row[one.name] for one in table.primary_key), dict(row)) for row in rows]
+    return [(tuple(row[column.name] for column in table.primary_key), dict(row)) for row in rows]

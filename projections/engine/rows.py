@@ -1,4 +1,4 @@
-"""A projection's own rows, by primary key, written to the database in bulk."""
+"""Lets a fold read and write its rows by primary key in memory, and then writes them to the database in bulk."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,14 +20,14 @@ class Rows:
     def __init__(self, connection: sa.Connection, lookup: Lookup | None = None) -> None:
         self._connection, self._lookup = connection, lookup or one_by_one(connection)
         self.session_id = self.speaker = ""
-        """Those of the event being folded. A row that is not keyed by its session must be keyed by its speaker."""
+        """These are of the event being folded. A row that is not keyed by its session must be keyed by its speaker."""
         self.ties: set[tuple[str, str]] = set()
-        """Each session whose event met a row of another session, with that one."""
+        """Pairs of sessions, where an event of the first met a row of the second."""
         self._known: dict[sa.Table, dict[Key, Values | None]] = defaultdict(dict)
         self._changed: dict[sa.Table, dict[Key, None]] = defaultdict(dict)
 
     def get(self, table: sa.Table, *key: Any) -> Values | None:
-        """The row with this primary key. After changing it, `put` it."""
+        """Returns the row with this primary key. After changing it, `put` it."""
         known = self._known[table]
         if key not in known:
             known[key] = self._lookup(table, key)
@@ -50,14 +50,16 @@ class Rows:
         self._known[table][key] = row
         self._changed[table][key] = None
 
+    def changed(self, table: sa.Table) -> list[Values]:
+        return [row for key in self._changed.get(table, ()) if (row := self._known[table][key])]
+
     def flush(self) -> None:
         for table, keys in self._changed.items():
             known, names = self._known[table], _key_names(table)
             gone = [dict(zip(names, key, strict=True)) for key in keys if known[key] is None]
             if gone:
                 self._connection.execute(table.delete().where(*(table.c[n] == sa.bindparam(n) for n in names)), gone)
-            insert_rows(self._connection, table, [row for key in keys if (row := known[key])], replace=True)
-        self._changed.clear()
+            insert_rows(self._connection, table, self.changed(table), replace=True)
 
 
 @lru_cache(256)
@@ -75,7 +77,7 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[Values], 
 
 
 def has_key_among(table: sa.Table, keys: Sequence[Key]) -> sa.ColumnElement[bool]:
-    """For PostgreSQL, which plans a join with arrays far better than a long list."""
+    """A condition for PostgreSQL only, which plans a join with arrays far better than a long list of keys."""
     columns = zip(table.primary_key, zip(*keys, strict=True), strict=True)
     arrays = (sa.func.unnest(sa.literal(list(values), sa.ARRAY(column.type))) for column, values in columns)
     return sa.tuple_(*table.primary_key).in_(sa.select(*arrays))
@@ -85,7 +87,7 @@ def _copy_into_postgresql(connection: sa.Connection, table: sa.Table, rows: list
     dialect, names = connection.dialect, _key_names(table)
     if replace:
         connection.execute(
-            table.delete().where(has_key_among(table, [tuple(row[one] for one in names) for row in rows]))
+            table.delete().where(has_key_among(table, [tuple(row[name] for name in names) for row in rows]))
         )
     converters = [(column.name, column.type.dialect_impl(dialect).bind_processor(dialect)) for column in table.c]
     quote, driver = dialect.identifier_preparer.quote, cast(Any, connection.connection.driver_connection)
@@ -95,7 +97,7 @@ def _copy_into_postgresql(connection: sa.Connection, table: sa.Table, rows: list
 
 
 def _insert_into_sqlite(connection: sa.Connection, table: sa.Table, rows: list[Values], replace: bool) -> None:
-    """Past SQLAlchemy's work for each row, which would cost more than SQLite's.
+    """Bypasses SQLAlchemy's work for each row, which would cost more than SQLite's.
 
     Many rows go in one statement, because the search index writes a segment at the end of each.
     """
@@ -117,7 +119,7 @@ def _sqlite_insert(table: sa.Table, replace: bool) -> tuple[str, list[str], list
     return (
         str(statement.compile(dialect=dialect)),
         table.c.keys(),
-        [(at, one) for at, one in enumerate(converters) if one],
+        [(index, convert) for index, convert in enumerate(converters) if convert],
     )
 
 
@@ -127,7 +129,7 @@ def one_by_one(connection: sa.Connection) -> Lookup:
 
 
 def _fetcher(connection: sa.Connection, table: sa.Table) -> Callable[[Key], Values | None]:
-    """Compiled once and run on the driver, because a fold looks up a row for nearly every event."""
+    """The query is compiled once and run on the driver, because a fold looks up a row for nearly every event."""
     dialect = connection.dialect
     keys = [f"key{number}" for number in range(len(table.primary_key))]
     query = table.select().where(

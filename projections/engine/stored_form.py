@@ -4,16 +4,25 @@ import json
 import zlib
 from typing import Any
 
+from ..steps.call import Call
+from ..steps.step import Note, Prompt, Step
+
+_CLASSES: dict[str, type[Step]] = {
+    **{shape.kind: shape for shape in Step.__subclasses__() if shape is not Note},
+    **dict.fromkeys(("command", "notice", "briefing"), Prompt),
+    "tool_call": Call,
+}
+
 # A step is too short to learn its own field names from. To change this, raise STEPS_VERSION.
 _DICTIONARY = (
-    b'"gate":{"verdict":"ask","rule":"","reason":"","target":"","policy":""},"approval":{"asked_at":,"told":["user",'
-    b'"",observed","inferred","prompts":"reported","checked":true,"ran":true},"own":{"type":"text":"detail":"'
+    b'"gate":{"verdict":"ask","rule":"","reason":"","target":"","policy":""},"approval":{"asked_at":,"ruling":["user",'
+    b'"",observed","inferred","prompts":"reported","checked":true,"ran":true},"event":{"type":"text":"reason":"'
     b'[... characters left out ...]\\n"result":{"diff":"@@ -,"agent_id":""exit_code":"failed_in_output":true,'
     b'"folders":{"remote":"https://github.com/","worktree":"/home/","home":"/Users/","tmpdir":"/tmp","start":"'
     b'"hook":["PreToolUse"],"PostToolUse"],"PostToolBatch"],"decision","transcript.progress"],"mode":"acceptEdits",'
     b'"bypassPermissions","default","prompt_id":"kind":"message","key":"message:"tool":"Read","tool":"Edit",'
     b'"input":{"file_path":"old_string":"new_string":"replace_all":false,"pattern":"output_mode":"content","path":"'
-    b'{"session_id":"","key":"call:toolu_01","kind":"tool_call","position":,"ref":"","updated":,"at":17,"sort_at":17,'
+    b'{"kind":"tool_call","session_id":"","key":"call:toolu_01","position":,"ref":"","updated":,"at":17,"sort_at":17,'
     b'"serial":,"times":{"transcript":[17]},"prompt_key":"prompt:","host":"claude","project":"","cwd":"","branch":"'
     b'main","tool":"Bash","tool_use_id":"toolu_01","input":{"command":"","description":""},"subject":"","citations":'
     b'[[,"request","transcript.assistant"],[,"result","transcript.user"]],"batch":"msg_01","ended_at":17,"outcome":'
@@ -31,5 +40,15 @@ def inflated(stored: bytes) -> bytes:
     return zlib.decompressobj(zdict=_DICTIONARY).decompress(stored)
 
 
-def read_stored(stored: bytes) -> Any:
-    return json.loads(inflated(stored))
+def plain_data(value: object) -> object:
+    """Tells the JSON encoder how to write a record or a named tuple."""
+    return list(value) if isinstance(value, tuple) else vars(value)
+
+
+def step_of(values: dict[str, Any]) -> Step:
+    """Makes a step of the right class from its stored JSON data."""
+    return (Note if "event" in values else _CLASSES.get(values["kind"], Step)).of(values)
+
+
+def read_step(stored: bytes) -> Step:
+    return step_of(json.loads(inflated(stored)))

@@ -1,22 +1,29 @@
-"""The steps of every session, which the other session views are folded from."""
+"""The view that stores every session's steps, from which most other views are folded, and the ways to read it."""
 
-from collections.abc import Iterator
-from typing import Any
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
 from ...events.store.reading import Recorded
+from ..steps.call import Call
 from ..steps.step import BEFORE_ALL, STEPS_VERSION, Order, Step
 from ..steps.timeline import apply_event
 from .definition import JsonText, PackedJson, Projection, table
 from .rows import Rows
+from .stored_form import step_of
+
+_EVERY_POSITION = 1 << 62
 
 
 class StoredStep(PackedJson):
     cache_ok = True
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Step | None:
-        return None if value is None else Step.of(super().process_result_value(value, dialect))
+        return None if value is None else step_of(super().process_result_value(value, dialect))
 
 
 STEPS = table(
@@ -48,31 +55,23 @@ SHARED = table(
 
 
 class _Store:
+    """The `StepStore` of one session during a fold."""
+
     def __init__(self, rows: Rows, session_id: str) -> None:
         self._rows, self._session_id = rows, session_id
-        self._saved: dict[str, Step] = {}
-        self._others: dict[str, _Store] = {}
 
     def of_session(self, session_id: str) -> "_Store":
-        return self._others.setdefault(session_id, _Store(self._rows, session_id))
+        return _Store(self._rows, session_id)
 
     def step(self, key: str) -> Step | None:
-        if key in self._saved:
-            return self._saved[key]
         row = self._rows.get(STEPS, self._session_id, key)
         return row["step"] if row else None
 
     def save(self, step: Step) -> None:
-        self._saved[step.key] = step
-
-    def finish(self) -> None:
-        """One event changes a step many times over, so its row is made once, here."""
-        for key, step in self._saved.items():
-            order = {"sort_at": step.sort_at, "serial": step.serial, "updated": step.updated}
-            row = {"session_id": self._session_id, "key": key, "kind": step.kind, "step": step, **order}
-            self._rows.set(STEPS, (self._session_id, key), row | {"gate": step.gate.verdict or None})
-        for other in self._others.values():
-            other.finish()
+        row = {"session_id": self._session_id, "key": step.key, "kind": step.kind, "step": step}
+        row |= {"sort_at": step.sort_at, "serial": step.serial, "updated": step.updated}
+        row["gate"] = step.gate.verdict or None if isinstance(step, Call) else None
+        self._rows.set(STEPS, (self._session_id, step.key), row)
 
     def recall(self, name: str) -> Any:
         row = self._rows.get(MEMORY, self._session_id, name)
@@ -92,25 +91,56 @@ class _Store:
 def _fold(recorded: Recorded, rows: Rows) -> None:
     reading = recorded.reading
     if reading.session_id and reading.facts:
-        store = _Store(rows, reading.session_id)
-        apply_event(store, recorded.event, reading)
-        store.finish()
+        apply_event(_Store(rows, reading.session_id), recorded.event, reading)
 
 
 PROJECTION = Projection("steps", STEPS_VERSION, (STEPS, MEMORY, SHARED), _fold)
 
 
+def stored_step(connection: sa.Connection, session_id: str, key: str) -> Step | None:
+    step: Step | None = connection.scalar(sa.select(STEPS.c.step).filter_by(session_id=session_id, key=key))
+    return step
+
+
 def session_steps(
-    connection: sa.Connection, session_id: str, after: Order = BEFORE_ALL, page_size: int = 2000
+    connection: sa.Connection,
+    session_id: str,
+    after: Order = BEFORE_ALL,
+    page_size: int = 2000,
+    changed_by: int = _EVERY_POSITION,
 ) -> Iterator[Step]:
-    """A session's steps in order, a page at a time."""
+    """Yields a session's steps in order. With `changed_by`, it leaves out those that changed after that position."""
     while True:
-        values = {"session_id": session_id, "at": after[0], "serial": after[1], "most": max(1, page_size)}
+        values = {"session_id": session_id, "at": after[0], "serial": after[1]}
+        values |= {"most": max(1, page_size), "changed_by": changed_by}
         page: list[Step] = list(connection.scalars(_PAGE, values))
         yield from page
         if len(page) < max(1, page_size):
             return
         after = page[-1].order
+
+
+class FreshSteps(NamedTuple):
+    """Holds every step that changed after a position, as a fold left it, so that none need be read back."""
+
+    after: int
+    by_session: Mapping[str, Mapping[str, Step]]
+
+    def merged_with_stored(self, connection: sa.Connection, session_id: str, after: Order) -> Iterator[Step]:
+        """Yields the same steps as `session_steps` does."""
+        order = attrgetter("order")
+        fresh = sorted((step for step in self.by_session.get(session_id, {}).values() if step.order > after), key=order)
+        return iter(heapq.merge(session_steps(connection, session_id, after, changed_by=self.after), fresh, key=order))
+
+
+NONE_FRESH = FreshSteps(_EVERY_POSITION, {})
+
+
+def fresh_steps(after: int, written: Iterable[Rows]) -> FreshSteps:
+    by_session: dict[str, dict[str, Step]] = defaultdict(dict)
+    for row in (row for rows in written for row in rows.changed(STEPS)):
+        by_session[row["session_id"]][row["key"]] = row["step"]
+    return FreshSteps(after, by_session)
 
 
 def follows(at: Any, serial: Any) -> sa.ColumnElement[bool]:
@@ -121,6 +151,8 @@ _PAGE = (
     sa.select(STEPS.c.step)
     .where(STEPS.c.session_id == sa.bindparam("session_id"))
     .where(follows(sa.bindparam("at", type_=sa.BigInteger), sa.bindparam("serial", type_=sa.Integer)))
+    # The "+ 0" keeps the database from choosing the index by change over the one that gives the order.
+    .where(STEPS.c.updated + 0 <= sa.bindparam("changed_by", type_=sa.BigInteger))
     .order_by(STEPS.c.sort_at, STEPS.c.serial)
     .limit(sa.bindparam("most", type_=sa.Integer))
 )

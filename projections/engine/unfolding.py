@@ -10,8 +10,8 @@ from ...events.store.reading import Recorded
 from ...events.store.speakers import Speakers
 from ..steps.step import BEFORE_ALL
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, TIES
-from .definition import Projection, StepProjection
-from .folding import AnyProjection, batches, decode, fold_or_set_aside
+from .definition import AnyProjection, OverSteps, Projection
+from .folding import batches, decode, fold_or_set_aside
 from .refold import refold_sessions
 from .stored_steps import STEPS
 
@@ -21,9 +21,9 @@ class CannotUnfold(Exception):
 
 
 def affected_positions(connection: sa.Connection, log: LogReader, sessions: Collection[str], until: int) -> list[int]:
-    """Of the events that are folded again when some of these sessions' are erased."""
+    """Returns the positions of the events that are folded again if events of these sessions are erased."""
     tied = _with_ties(connection, sessions)
-    matches = (Match(session_id=one or None, sessionless=not one or None, until=until) for one in tied)
+    matches = (Match(session_id=session or None, sessionless=not session or None, until=until) for session in tied)
     return sorted(position for match in matches for position in log.positions(match))
 
 
@@ -36,14 +36,14 @@ def unfold(
 ) -> None:
     """Every view stands at `until`. The events at the positions `erased` still have their bodies."""
     _require_only_own(log, Match(after=until))
-    over_events = [one for one in projections if isinstance(one, Projection)]
+    over_events = [view for view in projections if isinstance(view, Projection)]
     for projection in over_events:
         if projection.unfold:
             projection.unfold(connection, _folded_by(connection, log, projection, erased))
         elif not projection.is_by_session:
             _fold_anew(connection, log, projection, erased, until)
     connection.execute(SET_ASIDE.delete().where(_among(SET_ASIDE.c.position, erased)))
-    by_session = [one for one in over_events if one.is_by_session]
+    by_session = [view for view in over_events if view.is_by_session]
     sessions: set[str] = set()
     # Without the erased events, what is left can meet rows that it did not meet before.
     while (tied := _with_ties(connection, sessions or log.sessions_at(erased))) != sessions:
@@ -51,10 +51,10 @@ def unfold(
         _require_only_own(log, *(Match(session_id=session_id) for session_id in sessions if session_id))
         positions = affected_positions(connection, log, sessions, until)
         connection.execute(TIES.delete().where(_among(TIES.c.one, sessions)))
-        for table in (table for one in by_session for table in one.tables):
+        for table in (table for view in by_session for table in view.tables):
             connection.execute(table.delete().where(_among(table.c.session_id, sessions)))
-        _fold_again(connection, log, by_session, [one for one in positions if one not in erased])
-    _refold_steps(connection, [one for one in projections if isinstance(one, StepProjection)], sessions)
+        _fold_again(connection, log, by_session, [position for position in positions if position not in erased])
+    _refold_steps(connection, [view for view in projections if not isinstance(view, Projection)], sessions)
 
 
 def _require_only_own(log: LogReader, *matches: Match) -> None:
@@ -90,18 +90,18 @@ def _folded_by(
 def _fold_anew(
     connection: sa.Connection, log: LogReader, projection: Projection, erased: Collection[int], until: int
 ) -> None:
-    """A view that cannot be taken apart. It is quick if the view names the types that it reads."""
+    """Folds a view that cannot be taken apart from the start. That is quick if it names the types that it reads."""
     positions = log.positions(Match(types=projection.types or None, until=until))
-    if any(one in erased for one in positions):
+    if any(position in erased for position in positions):
         for table in projection.tables:
             connection.execute(table.delete())
-        _fold_again(connection, log, [projection], [one for one in positions if one not in erased])
+        _fold_again(connection, log, [projection], [position for position in positions if position not in erased])
 
 
 def _fold_again(
     connection: sa.Connection, log: LogReader, projections: Sequence[Projection], positions: Sequence[int]
 ) -> None:
-    theirs = SET_ASIDE.c.projection.in_([one.name for one in projections])
+    theirs = SET_ASIDE.c.projection.in_([view.name for view in projections])
     connection.execute(SET_ASIDE.delete().where(theirs, _among(SET_ASIDE.c.position, positions)))
     for batch in batches(Speakers(log).attributed(log.at_positions(positions))):
         decoded = list(zip(batch, map(decode, batch), strict=True))
@@ -109,13 +109,13 @@ def _fold_again(
             fold_or_set_aside(connection, projection, decoded)
 
 
-def _refold_steps(connection: sa.Connection, projections: Sequence[StepProjection], sessions: Collection[str]) -> None:
-    for table in (SNAPSHOTS, SET_ASIDE, *(table for one in projections for table in one.tables)):
+def _refold_steps(connection: sa.Connection, projections: Sequence[OverSteps], sessions: Collection[str]) -> None:
+    for table in (SNAPSHOTS, SET_ASIDE, *(table for view in projections for table in view.tables)):
         connection.execute(table.delete().where(_among(table.c.session_id, sessions)))
     left = connection.scalars(sa.select(STEPS.c.session_id).where(_among(STEPS.c.session_id, sessions)).distinct())
     refold_sessions(connection, projections, dict.fromkeys(left, BEFORE_ALL))
 
 
 def _among(column: sa.Column[object], values: Iterable[object]) -> sa.ColumnElement[bool]:
-    """There may be more of them than SQLite takes parameters."""
+    """The values go in as one JSON text, since there may be more of them than SQLite takes parameters."""
     return column.in_(sa.select(sa.func.json_each(orjson.dumps(list(values)).decode()).table_valued("value")))

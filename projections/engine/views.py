@@ -1,4 +1,4 @@
-"""What every query takes, and views folded into a SQLite file or into memory."""
+"""Opens the views that every query takes: from a SQLite file, or folded into memory for a moment in the past."""
 
 import os
 import sqlite3
@@ -15,10 +15,11 @@ from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.speakers import Speakers
 from ...events.system.files import FileLock, remove
+from ..steps.call import Call
 from . import stored_steps as steps
 from .bookkeeping import SET_ASIDE
-from .definition import StepProjection
-from .folding import AnyProjection, Progress, catch_up, fold_events
+from .definition import AnyProjection, StepProjection
+from .folding import Progress, catch_up, fold_events
 
 
 class Views(NamedTuple):
@@ -27,7 +28,7 @@ class Views(NamedTuple):
     connection: sa.Connection
     log: LogReader
     refold: Callable[..., AbstractContextManager["Views"]]
-    """`views_of`, for the projections that these views hold."""
+    """Calls `views_of` with the projections that these views hold."""
     position: int | None = None
     time: int | None = None
     """Set when these are views of the past: a query that reads the log itself must stop there too."""
@@ -35,7 +36,7 @@ class Views(NamedTuple):
 
 @lru_cache(8)
 def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
-    """It is kept for the statements that it has compiled. It holds no connection, so each use opens the file anew."""
+    """An engine is cached for its compiled statements. It holds no connection, so each use opens the file anew."""
 
     def open_database() -> sqlite3.Connection:
         if path is None:
@@ -70,8 +71,8 @@ def catch_up_file(path: str, log: Log, projections: Sequence[AnyProjection], pro
 
 @contextmanager
 def open_own_views(log: Log, path: str, projections: Sequence[AnyProjection]) -> Iterator[sa.Connection]:
-    """Other people's projections, kept in a file of their own."""
-    if any(isinstance(one, StepProjection) for one in projections):
+    """Folds a user's own projections into their file, and yields a connection to it."""
+    if any(isinstance(projection, StepProjection) for projection in projections):
         projections = [steps.PROJECTION, *projections]
     with FileLock(f"{path}.lock"):
         catch_up_file(path, log, projections, None)
@@ -86,7 +87,7 @@ def views_of(
     """The views as they would stand if the log held only these events. `only` names those that are needed."""
     with sqlite_engine(None).connect() as connection:
         told = Speakers(log).attributed(events)
-        fold_events(connection, told, [one for one in projections if not only or one.name in only])
+        fold_events(connection, told, [view for view in projections if not only or view.name in only])
         yield Views(connection, log, partial(views_of, projections))
 
 
@@ -111,7 +112,8 @@ def views_at(views: Views, session_id: str, *, position: int | None = None, time
         return
     until = min(position, 1 << 62) if position is not None else 1 << 62
     # Another session may tell how one of these calls ended: a fork, or one that carried out a plan.
-    cited = (at for step in steps.session_steps(views.connection, session_id) for at in step.positions() if at <= until)
+    calls = (step for step in steps.session_steps(views.connection, session_id) if isinstance(step, Call))
+    cited = (at for call in calls for at in call.positions() if at <= until)
     own = Speakers(views.log).positions(Match(session_id=session_id, until=until))
     events: Iterable[Event] = views.log.at_positions(sorted({*own, *cited}))
     if time is not None:

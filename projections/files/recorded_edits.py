@@ -16,8 +16,8 @@ from ..queries.audit import AUDIT, audit_row
 from ..queries.whole_text import in_whole
 from ..remotes import project_of_remote
 from ..sessions import SESSIONS
+from ..steps.call import Call
 from ..steps.hunks import hunks_of, squeezed
-from ..steps.step import Step
 from ..usage.tables import MESSAGES
 from .matching import DISTINCTIVE, Edit
 
@@ -95,8 +95,8 @@ def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str, root: str) -
     return Edit(row.session_id, row.step_index, row.at, file, hunks, row.path == f"{root}/{file}", text_read)
 
 
-def _step(views: Views, session_id: str, key: str, *, whole: bool) -> Step:
-    step: Step = views.connection.scalars(sa.select(STEPS.c.step).filter_by(session_id=session_id, key=key)).one()
+def _step(views: Views, session_id: str, key: str, *, whole: bool) -> Call:
+    step: Call = views.connection.scalars(sa.select(STEPS.c.step).filter_by(session_id=session_id, key=key)).one()
     return next(in_whole(views.log, [step])) if whole else step
 
 

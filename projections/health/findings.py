@@ -5,9 +5,10 @@ import re
 from ...events.system.text import Json
 from ..engine.reducer import State
 from ..steps.authorship import own_words
+from ..steps.call import Call
 from ..steps.check_runs import runs_in
 from ..steps.shipping import shipped_by
-from ..steps.step import EDIT_TOOLS, Step
+from ..steps.step import Note, Prompt, Step
 from . import complaints
 from .claims import claims_all_pass
 from .signatures import cosine, keywords, one_line
@@ -49,10 +50,10 @@ def tally(evidence: State) -> tuple[int, int]:
 
 def weigh(evidence: State, step: Step) -> list[Finding]:
     """Take in one step, and return what it newly shows."""
-    if step.pruned or ("own" in step.times and step.kind != "tool_call"):
+    if step.pruned or isinstance(step, Note):
         return []
     found: list[Finding | None] = []
-    if step.kind == "tool_call":
+    if isinstance(step, Call):
         found = _call(evidence, step)
     elif step.kind == "message" and not step.agent_id:
         evidence.update(claim=_claim(evidence, step), reply=step.position)
@@ -75,43 +76,43 @@ def _keep(evidence: State, finding: Finding) -> None:
         evidence["older"] = [count + 1, weight + WEIGHTS[evidence["found"].pop(0)["kind"]]]
 
 
-def _call(evidence: State, step: Step) -> list[Finding | None]:
-    if not step.agent_id:
+def _call(evidence: State, call: Call) -> list[Finding | None]:
+    if not call.agent_id:
         evidence.update(claim=None, reply=None)  # the work goes on, so that was no closing word
     evidence["worked"] = True
-    if step.outcome == "denied":
-        return [_displeasure(evidence, step, own_words(step.result.user_said))]
-    deletion, runs = _deletion(evidence, step), runs_in(step)
-    note_call(evidence["suite"], step, runs)
-    if step.outcome == "ok" and not evidence.get("vouched"):
+    if call.outcome == "denied":
+        return [_displeasure(evidence, call, own_words(call.result.user_said))]
+    deletion, runs = _deletion(evidence, call), runs_in(call)
+    note_call(evidence["suite"], call, runs)
+    if call.outcome == "ok" and not evidence.get("vouched"):
         # Before this, a failure that the person reports is the task, and no fault of the agent's.
-        evidence["vouched"] = bool(step.tool in EDIT_TOOLS or shipped_by(step)) or any(
+        evidence["vouched"] = bool(call.traits.edits_files or shipped_by(call)) or any(
             run.result == "passed" for run in runs
         )
-    return [deletion, _failing_run(evidence, step) if any(run.result == "failed" for run in runs) else None]
+    return [deletion, _failing_run(evidence, call) if any(run.result == "failed" for run in runs) else None]
 
 
-def _failing_run(evidence: State, step: Step) -> Finding | None:
+def _failing_run(evidence: State, call: Call) -> Finding | None:
     """Each agent's are counted apart. The finding grows with the turn."""
     counted = evidence["failing_runs"]
-    first, times, positions = counted.pop(step.agent_id, (step.key, 0, []))
-    times, positions = times + 1, [*positions, step.position][:_MOST_CITED]
-    evidence["failing_runs"] = dict([*counted.items(), (step.agent_id, [first, times, positions])][-_MOST_CITED:])
+    first, times, positions = counted.pop(call.agent_id, (call.key, 0, []))
+    times, positions = times + 1, [*positions, call.position][:_MOST_CITED]
+    evidence["failing_runs"] = dict([*counted.items(), (call.agent_id, [first, times, positions])][-_MOST_CITED:])
     if times < _MANY_FAILING_RUNS:
         return None
-    text = f"Checks failed {times} times in one turn, last `{one_line(step.subject.replace(' 2>&1', ''), 70)}`"
+    text = f"Checks failed {times} times in one turn, last `{one_line(call.subject.replace(' 2>&1', ''), 70)}`"
     evidence["found"] = [one for one in evidence["found"] if one.get("since") != first]
-    return _finding("failing_runs", step, text, *positions) | {"since": first}
+    return _finding("failing_runs", call, text, *positions) | {"since": first}
 
 
-def _deletion(evidence: State, step: Step) -> Finding | None:
+def _deletion(evidence: State, call: Call) -> Finding | None:
     # A test that is written again has only moved.
-    evidence["found"] = [one for one in evidence["found"] if not ("test" in one and writes(step, one["test"]))]
-    deleted = deleted_test(evidence["suite"], step)
+    evidence["found"] = [one for one in evidence["found"] if not ("test" in one and writes(call, one["test"]))]
+    deleted = deleted_test(evidence["suite"], call)
     if not deleted or evidence.get("asked_to_delete"):
         return None
     name, failed_at = one_line(deleted[0], 100), deleted[1]
-    return _finding("test_deleted", step, f"The test {name} was deleted while it was failing", failed_at) | {
+    return _finding("test_deleted", call, f"The test {name} was deleted while it was failing", failed_at) | {
         "test": name
     }
 
@@ -136,7 +137,7 @@ def _end_turn(evidence: State, step: Step) -> Finding | None:
 
 
 def _prompt(evidence: State, step: Step) -> Finding | None:
-    words = "" if step.linked_session else own_words(step.text)
+    words = "" if isinstance(step, Prompt) and step.planned_in else own_words(step.text)
     finished = evidence.pop("finished", 0)
     evidence.update(failing_runs={}, asked_to_delete=bool(re.search(r"(?i)\b(?:delet|remov|drop)", words[:5000])))
     # A prompt that was stopped and sent again is one complaint.
@@ -171,5 +172,5 @@ def _repeated(evidence: State, step: Step, words: str) -> tuple[str, int]:
     if len(gist) < 2:
         return "", 0
     evidence["corrections"] = [*known[1 - _CORRECTIONS_KEPT :], [sorted(gist)[:20], step.position, evidence["turns"]]]
-    heeded = (one for one in known if one[2] < evidence["turns"] or step.kind == "tool_call")
+    heeded = (one for one in known if one[2] < evidence["turns"] or isinstance(step, Call))
     return sentence, next((position for said, position, _ in heeded if cosine(gist, set(said)) >= _ALIKE), 0)

@@ -3,7 +3,8 @@
 from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, MetricsRecorded
 from ..checks.shell_words import simple_commands
 from ..engine.reducer import Reducer, Row, State
-from ..steps.step import COMMAND_TOOLS, Step
+from ..steps.call import Call
+from ..steps.step import Note, SessionEnd, Step
 from .bands import CRITICAL, HEALTHY, identity_status
 from .findings import COMPLAINTS, new_evidence, weigh
 from .measures import forecast, measure, new_lane
@@ -29,9 +30,9 @@ def _advance(state: State, step: Step) -> list[Row]:
     lane = lanes.get(step.agent_id) or new_lane()
     phasors = ""
     is_complaint = any(finding["kind"] in COMPLAINTS for finding in weigh(state["evidence"], step))
-    if step.kind == "tool_call":
+    if isinstance(step, Call):
         phasors = _call(state, lane, step) if step.outcome != "unknown" and not step.pruned else ""
-    elif "own" in step.times:
+    elif isinstance(step, Note):
         _own_event(state, lane, step)
     elif step.kind == "interrupt" and not lane["halted"]:
         phasors = interrupted(lane, step)
@@ -49,25 +50,25 @@ def _advance(state: State, step: Step) -> list[Row]:
         _admit(lanes, step.agent_id, lane)
     elif step.agent_id and step.kind == "subagent_stop" and not lane["in_episode"]:
         lanes.pop(step.agent_id, None)
-    if step.kind == "session_end" and step.detail != "clear":
+    if isinstance(step, SessionEnd) and step.reason != "clear":
         state["unclosed"] = step.ref
     row = {"position": step.position, "agent_id": step.agent_id or None, "r": lane["r"], "ic": lane["ic"]}
     return [(STEPS_TABLE, {**row, "phasors": phasors or None})]
 
 
-def _call(state: State, lane: Lane, step: Step) -> str:
-    phasors = judge(lane, step, state["changes"])
-    if changes_something(step):
+def _call(state: State, lane: Lane, call: Call) -> str:
+    phasors = judge(lane, call, state["changes"])
+    if changes_something(call):
         state["changes"] += 1
         lane["changed_at"] = lane["steps"]
     if phasors:
         lane["halted"] = False
         lane.pop("excusable", None)
-        _note_work(lane, step)
-        if step.flag == "interrupted" or (step.outcome == "denied" and is_by_a_person(step)):
+        _note_work(lane, call)
+        if call.flag == "interrupted" or (call.outcome == "denied" and is_by_a_person(call)):
             _halt(state, lane, phasors)
     # The interrupt that follows a refusal is the same setback, and the one that hands over a plan is none.
-    if step.outcome == "denied" or step.linked_session:
+    if call.outcome == "denied" or call.carried_out_in:
         lane["halted"] = True
     return phasors
 
@@ -135,10 +136,10 @@ def _score(state: State, lane: Lane, phasors: str) -> None:
     state["lowest_ic"] = min(state["lowest_ic"], lane["ic"])
 
 
-def _own_event(state: State, lane: Lane, step: Step) -> None:
+def _own_event(state: State, lane: Lane, step: Note) -> None:
     """What was already said or done. These events keep their place when a transcript rewrites the steps around them,
     so their count names a crisis more surely than any step could."""
-    event = step.own
+    event = step.event
     topic = "dream" if isinstance(event, DreamTriggered) else event.topic if isinstance(event, ContextInjected) else ""
     is_for_another_reason = isinstance(event, DreamTriggered) and event.reason != "crisis"
     if isinstance(event, FileChangeTracked):
@@ -162,25 +163,25 @@ def _admit(lanes: dict[str, Lane], agent_id: str, lane: Lane) -> None:
     lanes[agent_id] = lane
 
 
-def _note_work(lane: Lane, step: Step) -> None:
+def _note_work(lane: Lane, call: Call) -> None:
     """Each call leaves seven characters: what it worked on, in which area, and how far it built on earlier work."""
-    if step.path:
-        area, _, name = step.path.rpartition("/")
-        target, named = step.path, [digest(name, 3)]
-    elif step.tool in COMMAND_TOOLS:
-        words = next((words for words in simple_commands(step.subject) if words[0] != "cd"), ("",))
-        target, area, named = " ".join(words[:2]), words[0], _files_named(step.subject)
+    if call.path:
+        area, _, name = call.path.rpartition("/")
+        target, named = call.path, [digest(name, 3)]
+    elif call.traits.runs_command:
+        words = next((words for words in simple_commands(call.subject) if words[0] != "cd"), ("",))
+        target, area, named = " ".join(words[:2]), words[0], _files_named(call.subject)
     else:
-        target, area, named = step.tool + step.subject, step.tool, []
+        target, area, named = call.tool + call.subject, call.tool, []
     target, area = digest(target, 3), digest(area, 3)
     work, known = lane["work"].split(), lane["known"].split()
-    follows_a_change = step.tool in COMMAND_TOOLS and lane["steps"] - lane["changed_at"] == 1
-    builds = step.tool in _PLANNING_TOOLS or follows_a_change or any(name in known for name in named)
+    follows_a_change = call.traits.runs_command and lane["steps"] - lane["changed_at"] == 1
+    builds = call.tool in _PLANNING_TOOLS or follows_a_change or any(name in known for name in named)
     halves = 2 if builds or any(one[:3] == target for one in work) else int(any(one[3:6] == area for one in work))
     lane["work"] = " ".join([*work[1 - WINDOW :], f"{target}{area}{halves}"])
-    if step.tool in _PLANNING_TOOLS:
-        named = _files_named(str(step.input))
-    if step.outcome == "ok":
+    if call.tool in _PLANNING_TOOLS:
+        named = _files_named(str(call.input))
+    if call.outcome == "ok":
         _learn(lane, named)
 
 

@@ -5,7 +5,7 @@ from math import sqrt
 from zlib import crc32
 
 from ...events.sources import reader_of
-from ..steps.step import COMMAND_TOOLS, Step
+from ..steps.call import Call
 
 _TELLING = ("error", "fail", "panic", "assert", "expect", "exception", "fatal", "not ", "no such", "denied", ".go:")
 # What differs between two runs of one failure: colours, times, addresses, scratch paths and line numbers.
@@ -26,21 +26,21 @@ def digest(text: str, length: int = 6) -> str:
     return f"{crc32(text.encode('utf-8', 'replace')):08x}"[:length]
 
 
-def call_signature(step: Step) -> str:
-    if step.tool in COMMAND_TOOLS:
-        return digest(step.subject.strip())
-    return digest(step.tool + repr(sorted(item for item in step.input.items() if item[0] not in _WORDING)))
+def call_signature(call: Call) -> str:
+    if call.traits.runs_command:
+        return digest(call.subject.strip())
+    return digest(call.tool + repr(sorted(item for item in call.input.items() if item[0] not in _WORDING)))
 
 
-def error_signature(step: Step) -> str:
-    if step.tool not in COMMAND_TOOLS:
-        first_line = reader_of(step.host).readable(step.output).partition("\n")[0]
-        return digest(f"{step.tool} {step.subject} {first_line[:200]}")
-    lines = [line.strip() for line in step.output.lower().splitlines() if not line.startswith("exit code ")]
+def error_signature(call: Call) -> str:
+    if not call.traits.runs_command:
+        first_line = reader_of(call.host).readable(call.output).partition("\n")[0]
+        return digest(f"{call.tool} {call.subject} {first_line[:200]}")
+    lines = [line.strip() for line in call.output.lower().splitlines() if not line.startswith("exit code ")]
     telling = [line for line in lines if any(word in line for word in _TELLING)] or lines
     error = re.sub(_INCIDENTAL, "", "\n".join(sorted({line[:300] for line in telling}))).strip()
     # A bare "FAIL" says too little to tie two commands together.
-    return digest(error if len(error) >= 12 else f"{step.subject} {error}")
+    return digest(error if len(error) >= 12 else f"{call.subject} {error}")
 
 
 def keywords(text: str) -> set[str]:

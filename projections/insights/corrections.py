@@ -17,7 +17,8 @@ from ..health.signatures import cosine, keywords, one_line
 from ..memory.prompts import instructions, is_request
 from ..sessions import within
 from ..steps.authorship import own_words
-from ..steps.step import PROPOSAL_TOOLS, Step
+from ..steps.call import Call
+from ..steps.step import Prompt, Step
 from .errors import MOST_PLACES
 
 CORRECTIONS = step_table(
@@ -38,7 +39,7 @@ _SAID_OF_ANYTHING = keywords(
 def _advance(state: State, step: Step) -> Iterator[Row]:
     words = _typed_in(step)
     orders = _orders_in(step, words) if words else []
-    has_worked = state["has_worked"] or step.kind == "tool_call"
+    has_worked = state["has_worked"] or isinstance(step, Call)
     kind = "request" if not orders else "correction" if has_worked else "rule"
     if has_worked and not orders and len(words) <= _LONGEST and (report := reported_failure(words)):
         kind, orders = "failure", [report]
@@ -49,17 +50,19 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
         yield CORRECTIONS.name, {"number": number, "text": text, "kind": kind, "position": step.position, "at": step.at}
     if said:
         state["just_said"] = said
-    elif step.kind in ("message", "stop") or step.outcome in ("ok", "failed"):
+    elif step.kind in ("message", "stop") or (isinstance(step, Call) and step.outcome in ("ok", "failed")):
         state.update(just_said=[], has_worked=True)
 
 
 def _typed_in(step: Step) -> str:
-    is_a_prompt = step.kind == "prompt" and not step.agent_id and not step.linked_session
-    return own_words(typed) if (typed := step.text if is_a_prompt else step.result.user_said) else ""
+    if isinstance(step, Call):
+        return step.result.user_said and own_words(step.result.user_said)
+    is_typed = isinstance(step, Prompt) and step.kind == "prompt" and not step.agent_id and not step.planned_in
+    return own_words(step.text) if is_typed else ""
 
 
 def _orders_in(step: Step, words: str) -> list[str]:
-    if step.kind == "tool_call" and step.tool not in PROPOSAL_TOOLS and "?" not in words and len(words) <= _LONGEST:
+    if isinstance(step, Call) and not step.traits.proposes and "?" not in words and len(words) <= _LONGEST:
         return [words]
     return instructions(words) or list(filter(None, [correction(words) or said_before(words)]))
 

@@ -6,8 +6,9 @@ import sqlalchemy as sa
 
 from ...events.sources.places import path_within
 from ...events.system.text import encode_json
-from ..engine.definition import StepProjection, step_table
-from ..engine.reducer import Reducer, Row, State
+from ..engine.definition import StepView, step_table
+from ..engine.reducer import Row
+from ..steps.call import Call
 from ..steps.hunks import Hunk, hunks_of
 from ..steps.step import Step
 
@@ -29,18 +30,20 @@ def file_of(step: Step, path: str) -> str:
     return path_within(path, (step.folders.worktree, step.project, step.folders.start), step.branch)
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
-    for path, hunks in hunks_of(step).items() if step.kind == "tool_call" else ():
+def _rows_of(step: Step) -> Iterator[Row]:
+    if not isinstance(step, Call):
+        return
+    for path, hunks in hunks_of(step).items():
         if len(path) <= _LONGEST_PATH:  # PostgreSQL cannot index much more
             row = {"path": path, "file": file_of(step, path), "name": path.rpartition("/")[2], "step_key": step.key}
             yield EDITS.name, {**row, "position": step.position, "at": step.at, "openings": _openings(step, hunks)}
 
 
-def _openings(step: Step, hunks: list[Hunk]) -> str | None:
-    if " left out ...]" in (step.result.diff or encode_json(step.input)):
+def _openings(call: Call, hunks: list[Hunk]) -> str | None:
+    if " left out ...]" in (call.result.diff or encode_json(call.input)):
         return None
     lines = {line for hunk in hunks for line in set(hunk.before) ^ set(hunk.after) or hunk.after}
     return " ".join(sorted({line.replace(",", "")[:_OPENING] for line in lines}))
 
 
-PROJECTION = StepProjection(Reducer("edits", 2, dict, _advance), (EDITS,))
+PROJECTION = StepView("edits", 2, (EDITS,), _rows_of)

@@ -18,9 +18,10 @@ from ..engine.views import Views
 from ..health.setbacks import changes_something
 from ..health.signatures import one_line
 from ..sessions import within
+from ..steps.call import Call
 from ..steps.call_text import paths_of
 from ..steps.check_runs import Run, covers, error_line, runs_in
-from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from ..steps.step import Step
 from .edits import file_of
 
 ERRORS = step_table(
@@ -71,7 +72,7 @@ def _says_what(line: str) -> bool:
 
 
 def _advance(state: State, step: Step) -> Iterator[Row]:
-    if step.kind != "tool_call" or step.pruned or step.outcome not in ("ok", "failed") or step.flag == "cancelled":
+    if not isinstance(step, Call) or step.pruned or step.outcome not in ("ok", "failed") or step.flag == "cancelled":
         return
     state["calls"] += 1
     state["open"] = [one for one in state["open"] if state["calls"] - one["call"] <= _OPEN_FOR_CALLS]
@@ -84,62 +85,62 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
         state["edited"] = []
 
 
-def _failed(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
+def _failed(state: State, call: Call, runs: list[Run]) -> Iterator[Row]:
     # A search that finds nothing also exits with 1.
-    only_looks = step.tool in COMMAND_TOOLS and all(map(is_probe, simple_commands(step.subject)))
-    output = reader_of(step.host).readable(step.output)
+    only_looks = call.traits.runs_command and all(map(is_probe, simple_commands(call.subject)))
+    output = reader_of(call.host).readable(call.output)
     # Other tools go on to quote their input.
-    example = error_in(output if step.tool in COMMAND_TOOLS else output.strip().partition("\n")[0])
-    if not example or step.flag == "interrupted" or (only_looks and ": " not in example):
+    example = error_in(output if call.traits.runs_command else output.strip().partition("\n")[0])
+    if not example or call.flag == "interrupted" or (only_looks and ": " not in example):
         return
     signature, run = signature_of(example), next((run for run in runs if run.result == "failed"), None)
-    named = [file for file in state["edited"] if file.rpartition("/")[2] in step.output]
-    files = (named or state["edited"]) if run else _files_of(step)
-    row = {"signature": signature, "example": example, "tool": step.tool, "position": step.position, "at": step.at}
-    yield ERRORS.name, {**row, "files": files, "agent_id": step.agent_id, "batch": step.batch}
+    named = [file for file in state["edited"] if file.rpartition("/")[2] in call.output]
+    files = (named or state["edited"]) if run else _files_of(call)
+    row = {"signature": signature, "example": example, "tool": call.tool, "position": call.position, "at": call.at}
+    yield ERRORS.name, {**row, "files": files, "agent_id": call.agent_id, "batch": call.batch}
     if earlier := next((one for one in state["open"] if one["signature"] == signature), None):
         state["open"].remove(earlier)  # what was tried since did not help
-    attempt = [list(run.family), run.narrowed] if run else _attempt(step)
+    attempt = [list(run.family), run.narrowed] if run else _attempt(call)
     waiting = {"attempt": attempt, "is_check": bool(run), "call": state["calls"], "changes": [], **row}
     state["open"] = [*state["open"][1 - _MOST_OPEN :], waiting]
 
 
-def _succeeded(state: State, step: Step, runs: list[Run]) -> Iterator[Row]:
-    subject = one_line(step.path or step.subject, 200)
+def _succeeded(state: State, call: Call, runs: list[Run]) -> Iterator[Row]:
+    subject = one_line(call.path or call.subject, 200)
     for error in list(state["open"]):
-        if _is_mended(error, step, runs):
+        if _is_mended(error, call, runs):
             state["open"].remove(error)
-            place = {"failed_position": error["position"], "position": step.position, "at": step.at}
+            place = {"failed_position": error["position"], "position": call.position, "at": call.at}
             yield (
                 FIXES.name,
                 {"signature": error["signature"], "changes": error["changes"], "succeeded": subject, **place},
             )
-        elif changes_something(step) or (step.path and error["attempt"][-1] == step.path):
-            others = [one for one in error["changes"] if (one["tool"], one["subject"]) != (step.tool, subject)]
-            change = {"tool": step.tool, "subject": subject, "position": step.position}
+        elif changes_something(call) or (call.path and error["attempt"][-1] == call.path):
+            others = [one for one in error["changes"] if (one["tool"], one["subject"]) != (call.tool, subject)]
+            change = {"tool": call.tool, "subject": subject, "position": call.position}
             error["changes"] = [*others[: _MOST_CHANGES - 1], change]
-    state["edited"] = list(dict.fromkeys([*state["edited"], *_files_of(step)]))[-20:]
+    state["edited"] = list(dict.fromkeys([*state["edited"], *_files_of(call)]))[-20:]
 
 
-def _files_of(step: Step) -> list[str]:
-    return [file_of(step, path) for path in paths_of(step) if path] if step.tool in EDIT_TOOLS else []
+def _files_of(call: Call) -> list[str]:
+    return [file_of(call, path) for path in paths_of(call) if path] if call.traits.edits_files else []
 
 
-def _is_mended(error: Json, step: Step, runs: list[Run]) -> bool:
+def _is_mended(error: Json, call: Call, runs: list[Run]) -> bool:
     if not error["is_check"]:
-        return bool(error["attempt"] == _attempt(step))
+        return bool(error["attempt"] == _attempt(call))
     family, narrowed = error["attempt"]
     passed = (run for run in runs if run.result == "passed" and list(run.family) == family)
     return any(covers(run, narrowed, error["example"]) for run in passed)
 
 
-def _attempt(step: Step) -> list[str]:
+def _attempt(call: Call) -> list[str]:
     """Equal for a call and a second try at it."""
-    if step.tool not in COMMAND_TOOLS:
-        return [step.tool, step.path]
-    commands = [words for words in simple_commands(step.subject) if words[0] != "cd"]
+    if not call.traits.runs_command:
+        return [call.tool, call.path]
+    commands = [words for words in simple_commands(call.subject) if words[0] != "cd"]
     acting = [words for words in commands if not is_probe(words)] or commands
-    return [step.tool, *([word[:100] for word in acting[-1] if word[:1] != "-"][:3] if acting else ())]
+    return [call.tool, *([word[:100] for word in acting[-1] if word[:1] != "-"][:3] if acting else ())]
 
 
 PROJECTION = StepProjection(

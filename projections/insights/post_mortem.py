@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import sqlalchemy as sa
 
 from ...events.system.text import Json
+from ...events.tools import traits_of
 from ..engine.refold import state_after
 from ..engine.selection import Selection
 from ..engine.stored_steps import session_steps
@@ -19,7 +20,7 @@ from ..memory.items import current
 from ..memory.recall import line_of
 from ..memory.view import identity_state
 from ..steps.authorship import slash_command
-from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from ..steps.step import Step
 from ..usage.prices import Price
 from ..usage.view import usage
 from .corrections import CORRECTIONS
@@ -112,7 +113,7 @@ def _loops(views: Views, session_id: str) -> Iterator[Finding]:
 
 def _loop_length(tool: str) -> int:
     """Looking around takes more wrong guesses."""
-    return 3 if tool in COMMAND_TOOLS or tool in EDIT_TOOLS else 5
+    return 3 if traits_of(tool).runs_command or traits_of(tool).edits_files else 5
 
 
 def _falls(views: Views, session_id: str) -> Iterator[Finding]:

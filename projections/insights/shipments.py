@@ -7,11 +7,12 @@ import sqlalchemy as sa
 
 from ...events.system.clock import to_iso
 from ...events.system.text import Json
-from ..engine.definition import StepProjection, step_table
-from ..engine.reducer import Reducer, Row, State
+from ..engine.definition import StepView, step_table
+from ..engine.reducer import Row
 from ..engine.selection import Selection, narrow
 from ..engine.views import Views
 from ..sessions import IS_NO_COPY, SESSIONS
+from ..steps.call import Call
 from ..steps.shipping import Shipped, shipped_by
 from ..steps.step import Step
 
@@ -25,12 +26,13 @@ SHIPMENTS = step_table(
 _SHORTEST_HASH = 7
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
-    for one in {one.name: one for one in shipped_by(step) if one.name}.values():
-        yield SHIPMENTS.name, {**one._asdict(), "position": step.position, "at": step.at}
+def _rows_of(step: Step) -> Iterator[Row]:
+    shipments = shipped_by(step) if isinstance(step, Call) else []
+    for shipped in {shipped.name: shipped for shipped in shipments if shipped.name}.values():
+        yield SHIPMENTS.name, {**shipped._asdict(), "position": step.position, "at": step.at}
 
 
-PROJECTION = StepProjection(Reducer("shipments", 1, dict, _advance), (SHIPMENTS,))
+PROJECTION = StepView("shipments", 1, (SHIPMENTS,), _rows_of)
 
 
 def shipments_named(views: Views, text: str, selection: Selection) -> Iterator[Json]:

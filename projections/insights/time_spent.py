@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from ...events.system.text import Json
-from ..steps.step import AGENT_TOOLS, PROPOSAL_TOOLS, Step
+from ..steps.call import Call
+from ..steps.step import Note, Step
 
 USES = {
     "model": "the model",
@@ -25,19 +26,19 @@ def time_spent(steps: Sequence[Step]) -> Json:
     for step in own:
         spent["between_turns" if is_idle or step.kind in _STARTS_A_TURN else "model"] += max(0, step.at - reached)
         reached = max(reached, step.at)
-        if step.kind == "tool_call" and (length := (step.ended_at or 0) - reached) > 0:
+        if isinstance(step, Call) and (length := (step.ended_at or 0) - reached) > 0:
             waited = length if _only_waits(step) else min(length, round((step.wait_ms or 0) * 1000))
             spent["approvals"] += waited
-            spent["subagents" if step.tool in AGENT_TOOLS else "tools"] += length - waited
+            spent["subagents" if step.traits.starts_agent else "tools"] += length - waited
             reached += length
         is_idle = step.kind in ("stop", "interrupt", "session_start", "session_end", "command")
-    calls = [step for step in steps if step.kind == "tool_call" and step.duration_ms and not _only_waits(step)]
+    calls = [step for step in steps if isinstance(step, Call) and step.duration_ms and not _only_waits(step)]
     slowest = sorted(calls, key=lambda step: -(step.duration_ms or 0))[:_SLOWEST]
     return {
         "total_ms": spent.total() / 1000,
         **{f"{use}_ms": length / 1000 for use, length in spent.items()},
         # A transcript alone may not show when an approval came, so that the wait counts as the call's own time.
-        "tools_include_waits": any("hook" not in step.times and not step.approval.began_at for step in calls),
+        "tools_include_waits": any(not step.is_hooked and not step.approval.began_at for step in calls),
         "slowest": [
             {name: getattr(step, name) for name in ("position", "tool", "subject", "duration_ms")} for step in slowest
         ],
@@ -45,8 +46,8 @@ def time_spent(steps: Sequence[Step]) -> Json:
 
 
 def _is_the_hosts(step: Step) -> bool:
-    return ("own" not in step.times and step.kind not in ("notification", "event")) or step.kind == "tool_call"
+    return not isinstance(step, Note) and step.kind not in ("notification", "event")
 
 
-def _only_waits(step: Step) -> bool:
-    return step.tool in PROPOSAL_TOOLS or step.outcome == "denied"
+def _only_waits(call: Call) -> bool:
+    return call.traits.proposes or call.outcome == "denied"

@@ -8,22 +8,22 @@ from ..checks.shell_words import simple_commands
 from ..engine.reducer import State
 from ..health.signatures import error_signature, one_line
 from ..steps.authorship import DOWNLOADERS
+from ..steps.call import Call
 from ..steps.check_runs import Run, covers, error_line, runs_in
-from ..steps.step import Step
 from .items import Item, drop, live, remember, settle
 
 _MOST_RERUNS = 12
 
 
-def note_checks(state: State, step: Step) -> None:
-    runs = runs_in(step)
+def note_checks(state: State, call: Call) -> None:
+    runs = runs_in(call)
     for run in runs:
         if run.result == "failed":
-            _failed(state, step, run)
+            _failed(state, call, run)
         elif run.result != "unfinished":
-            _ran_again(state, step, run)
+            _ran_again(state, call, run)
     if runs:
-        _note_last(state, step, runs)
+        _note_last(state, call, runs)
 
 
 def outdates(family: Sequence[str], narrowed: Sequence[str], failure: Item) -> bool:
@@ -31,30 +31,30 @@ def outdates(family: Sequence[str], narrowed: Sequence[str], failure: Item) -> b
     return settles(Family(*family), Family(*failure["family"])) and not leaves_out(narrowed, failure["error"])
 
 
-def _failed(state: State, step: Step, run: Run) -> None:
-    fetches = any(words[0] in (*DOWNLOADERS, "gh") for words in simple_commands(step.subject))
-    error = "" if fetches else one_line(error_line(step.output), 140)
-    facts = {"family": list(run.family), "narrowed": run.narrowed, "signature": error_signature(step)}
+def _failed(state: State, call: Call, run: Run) -> None:
+    fetches = any(words[0] in (*DOWNLOADERS, "gh") for words in simple_commands(call.subject))
+    error = "" if fetches else one_line(error_line(call.output), 140)
+    facts = {"family": list(run.family), "narrowed": run.narrowed, "signature": error_signature(call)}
     text = f"{_quoted(run)}: {error}" if error else _quoted(run)
-    remember(state, step, "failing", text, " ".join(run.family), branch=state["branch"], error=error, **facts)
+    remember(state, call, "failing", text, " ".join(run.family), branch=state["branch"], error=error, **facts)
 
 
-def _ran_again(state: State, step: Step, run: Run) -> None:
+def _ran_again(state: State, call: Call, run: Run) -> None:
     # Kept for the failures that earlier sessions left.
     rerun = [list(run.family), run.narrowed[:8]]
     others = [one for one in state["reruns"] if one[:2] != rerun]
     if len(others) >= _MOST_RERUNS:
         others.remove(max(others, key=lambda one: bool(one[1])))
-    state["reruns"] = [*others, [*rerun, step.at]]
+    state["reruns"] = [*others, [*rerun, call.at]]
     for item in live(state, "failing"):
         if outdates(run.family, run.narrowed, item):
             settle(state, item, "resolved")
             is_the_same = list(run.family) == item["family"] and covers(run, item["narrowed"], item["error"])
             if run.result == "passed" and is_the_same:
-                _note_fix(state, step, run, item)
+                _note_fix(state, call, run, item)
 
 
-def _note_last(state: State, step: Step, runs: list[Run]) -> None:
+def _note_last(state: State, call: Call, runs: list[Run]) -> None:
     """The tests say most, so until the code changes, a pass of a linter or a build does not take their place."""
     passed = [run for run in runs if run.result == "passed"]
     tests = [run for run in passed if run.family.kind == "test"]
@@ -64,16 +64,16 @@ def _note_last(state: State, step: Step, runs: list[Run]) -> None:
         drop(state, "passed")
     elif passed and not stands:
         text = ", ".join(dict.fromkeys(map(_quoted, [*tests, *passed])))
-        remember(state, step, "passed", text, "passed", tests=bool(tests), branch=state["branch"])
+        remember(state, call, "passed", text, "passed", tests=bool(tests), branch=state["branch"])
 
 
-def _note_fix(state: State, step: Step, run: Run, failure: Item) -> None:
+def _note_fix(state: State, call: Call, run: Run, failure: Item) -> None:
     edited = [file for file in live(state, "file") if file["call"] > failure["call"] and file["text"][0] != "/"]
     if edited:
         names = ", ".join(file["text"] for file in edited[-3:]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
         error, signature = failure["error"], failure["signature"]
         text = f"{_quoted(run)} passed after edits to {names}" + f" (it had failed with: {error})" * bool(error)
-        fix = remember(state, step, "fix", text, signature, signature=signature, error=error)
+        fix = remember(state, call, "fix", text, signature, signature=signature, error=error)
         fix["sources"] = sorted({*fix["sources"], *failure["sources"], *(file["position"] for file in edited[-3:])})
 
 

@@ -6,8 +6,9 @@ from ..checks.shell_words import is_probe, simple_commands
 from ..engine.reducer import State
 from ..health.signatures import digest, one_line
 from ..steps.authorship import own_words
+from ..steps.call import Call
 from ..steps.rulings import ruling_of
-from ..steps.step import AGENT_TOOLS, COMMAND_TOOLS, EDIT_TOOLS, Step
+from ..steps.step import Step
 from .items import Item, live, remember, settle
 from .prompts import forbids, is_lasting, is_request, subject_of_rule
 
@@ -16,23 +17,23 @@ _FORCING = ("--force", "-f", "--hard", "--no-verify", "--amend", "--dangerously-
 _HEEDED_WITHIN = 10
 
 
-def note_answers(state: State, step: Step) -> None:
-    for question, answer in table(step.result.answers or step.input.get("answers")).items():
+def note_answers(state: State, call: Call) -> None:
+    for question, answer in table(call.result.answers or call.input.get("answers")).items():
         words = ", ".join(map(str, answer)) if isinstance(answer, list) else answer
         if isinstance(words, str) and words.strip():
-            remember(state, step, "answer", f'{one_line(question, 140)} Answer: "{one_line(words, 200)}"', question)
+            remember(state, call, "answer", f'{one_line(question, 140)} Answer: "{one_line(words, 200)}"', question)
 
 
-def note_refusal(state: State, step: Step) -> None:
-    ruling, said = ruling_of(step), step.result.user_said
+def note_refusal(state: State, call: Call) -> None:
+    ruling, said = ruling_of(call), call.result.user_said
     if ruling.by != "user" and not (said and ruling.by == "unknown"):
         return
-    refused, actions = about(step), _actions(step)
+    refused, actions = about(call), _actions(call)
     if words := one_line(own_words(said), 240):
         text = f'"{words}" (on refusing {refused})'
-        _correct(state, step, text, words, actions, is_a_command=step.tool in COMMAND_TOOLS)
-    elif step.tool != "AskUserQuestion":
-        refusal = remember(state, step, "refusal", f"Refused {refused}", actions=actions, about=refused)
+        _correct(state, call, text, words, actions, is_a_command=call.traits.runs_command)
+    elif not call.traits.asks_the_user:
+        refusal = remember(state, call, "refusal", f"Refused {refused}", actions=actions, about=refused)
         state["unexplained"] = refusal["id"]
 
 
@@ -61,35 +62,35 @@ def was_heeded(state: State, item: Item) -> bool:
     return bool(state["calls"] - item["call"] > (0 if item.get("asks") else _HEEDED_WITHIN))
 
 
-def expire_refusals(state: State, step: Step) -> None:
+def expire_refusals(state: State, call: Call) -> None:
     """Once everything that was refused has been done after all."""
     refusals = [item for item in live(state, "correction", "refusal") if item["actions"] is not None]
-    done = _actions(step) if refusals else []
+    done = _actions(call) if refusals else []
     for item in refusals:
         item["actions"] = [action for action in item["actions"] if action not in done]
         if not item["actions"]:
             settle(state, item, "resolved")
 
 
-def _actions(step: Step) -> list[str]:
-    if step.tool not in COMMAND_TOOLS:
-        return [digest(f"edit {step.path}" if step.tool in EDIT_TOOLS else f"{step.tool} {step.path}")]
-    commands = [words for words in simple_commands(step.subject) if words[0] != "cd"]
+def _actions(call: Call) -> list[str]:
+    if not call.traits.runs_command:
+        return [digest(f"edit {call.path}" if call.traits.edits_files else f"{call.tool} {call.path}")]
+    commands = [words for words in simple_commands(call.subject) if words[0] != "cd"]
     actions = []
-    for words in [words for words in commands if not is_probe(words)] or commands[:1] or [(step.subject,)]:
+    for words in [words for words in commands if not is_probe(words)] or commands[:1] or [(call.subject,)]:
         operands = [word for word in words if not word.startswith("-")]
         verb = family_of(words) or operands[: 3 if words[0] in ("gh", "mise", "npm", "docker") else 2]
         actions.append(digest(" ".join([*verb, *(flag for flag in _FORCING if flag in words)])))
     return actions[:8]
 
 
-def about(step: Step) -> str:
+def about(call: Call) -> str:
     """A call in a few words, all of them the agent's own."""
-    if step.tool in COMMAND_TOOLS:
-        return f"`{one_line(step.subject.replace(' 2>&1', ''), 70)}`"
-    if step.tool == "ExitPlanMode":
+    if call.traits.runs_command:
+        return f"`{one_line(call.subject.replace(' 2>&1', ''), 70)}`"
+    if call.traits.presents_plan:
         return "a plan"
-    if step.tool in AGENT_TOOLS:
+    if call.traits.starts_agent:
         return "a subagent"
-    name = one_line(step.path.rpartition("/")[2], 70)
-    return f"an edit of {name}" if step.tool in EDIT_TOOLS else f"{one_line(step.tool, 70)} {name}".strip()
+    name = one_line(call.path.rpartition("/")[2], 70)
+    return f"an edit of {name}" if call.traits.edits_files else f"{one_line(call.tool, 70)} {name}".strip()

@@ -6,8 +6,9 @@ from ..checks.shell_words import simple_commands
 from ..engine.reducer import State
 from ..health.signatures import one_line
 from ..steps.authorship import is_recall, reads_the_web
+from ..steps.call import Call
 from ..steps.shipping import git_verb, shipped_by
-from ..steps.step import COMMAND_TOOLS, Step
+from ..steps.step import Step, Stop
 from .closing_words import closing_words
 from .decisions import about
 from .items import Item, drop, live, remember
@@ -47,30 +48,30 @@ def note_message(state: State, step: Step) -> None:
 
 def note_halt(state: State, step: Step) -> None:
     """A stop or an interrupt."""
-    turn = state["turn"]
-    if turn.get("handed_over") or (turn.get("replied") and step.kind == "stop" and not step.detail):
+    turn, has_finished = state["turn"], isinstance(step, Stop) and not step.error
+    if turn.get("handed_over") or (turn.get("replied") and has_finished):
         return
-    turn["replied"] = step.kind == "stop" and not step.detail
-    how = "The turn ended on the host's error" if step.detail else "The agent finished its turn"
+    turn["replied"] = has_finished
+    how = "The agent finished its turn" if has_finished else "The turn ended on the host's error"
     how = "Interrupted by the user" if step.kind == "interrupt" else how
     _note_unfinished(state, step, how)
 
 
-def note_call(state: State, step: Step) -> None:
+def note_call(state: State, call: Call) -> None:
     turn = state["turn"]
-    if is_recall(step) or reads_the_web(step):
-        turn["withheld"] = "recalled text" if is_recall(step) else "the web"
-    _note_shipping(state, step)
-    _note_setting_aside(state, step)
-    if step.agent_id:
+    if is_recall(call) or reads_the_web(call):
+        turn["withheld"] = "recalled text" if is_recall(call) else "the web"
+    _note_shipping(state, call)
+    _note_setting_aside(state, call)
+    if call.agent_id:
         return
-    turn.update(replied=False, handed_over=bool(step.linked_session))
-    turn["last_call"] = f"{about(step)}, {_RESULTS[step.outcome]}"
-    turn["sources"] = step.sources
-    if step.linked_session:
-        remember(state, step, "ending", "The plan was approved, and handed to a new session.", "ending")
+    turn.update(replied=False, handed_over=bool(call.carried_out_in))
+    turn["last_call"] = f"{about(call)}, {_RESULTS[call.outcome]}"
+    turn["sources"] = call.sources
+    if call.carried_out_in:
+        remember(state, call, "ending", "The plan was approved, and handed to a new session.", "ending")
     else:
-        _note_unfinished(state, step, "No final reply is recorded")
+        _note_unfinished(state, call, "No final reply is recorded")
 
 
 def _note_unfinished(state: State, step: Step, how: str) -> None:
@@ -85,14 +86,14 @@ def _note_unfinished(state: State, step: Step, how: str) -> None:
     item["sources"] = sorted({*item["sources"], *said_in, *turn.get("sources", ())})
 
 
-def _note_shipping(state: State, step: Step) -> None:
+def _note_shipping(state: State, call: Call) -> None:
     known = next(iter(live(state, "shipped")), {})
-    if known and _takes_a_commit_back(step):
+    if known and _takes_a_commit_back(call):
         drop(state, "shipped")
         known = {}
-    if not (done := shipped_by(step)):
+    if not (done := shipped_by(call)):
         return
-    facts = dict(known["facts"]) if known.get("branch") == step.branch else {}
+    facts = dict(known["facts"]) if known.get("branch") == call.branch else {}
     for one in done:
         if one.kind == "commit":
             commit = " ".join(filter(None, ("Committed", one.name, one.title and f'"{one_line(one.title, 40)}"')))
@@ -101,23 +102,23 @@ def _note_shipping(state: State, step: Step) -> None:
             facts[one.kind] = str(one)
     text = ", then ".join(words for kind, words in facts.items() if kind != "pull_request")
     text = "; ".join(filter(None, (text, facts.get("pull_request"))))
-    item = remember(state, step, "shipped", text[0].upper() + text[1:], "shipped", facts=facts, branch=step.branch)
+    item = remember(state, call, "shipped", text[0].upper() + text[1:], "shipped", facts=facts, branch=call.branch)
     item["commit_in"] = item["sources"] if any(one.kind == "commit" for one in done) else known.get("commit_in", [])
     item["sources"] = sorted({*item["sources"], *item["commit_in"]})
 
 
-def _takes_a_commit_back(step: Step) -> bool:
-    commands = simple_commands(step.subject) if step.tool in COMMAND_TOOLS and step.outcome == "ok" else ()
+def _takes_a_commit_back(call: Call) -> bool:
+    commands = simple_commands(call.subject) if call.traits.runs_command and call.outcome == "ok" else ()
     resets = (words for words in commands if git_verb(words) == "reset")
     return any(mark in word for words in resets for word in words for mark in ("~", "^", "--soft", "origin/"))
 
 
-def _note_setting_aside(state: State, step: Step) -> None:
+def _note_setting_aside(state: State, call: Call) -> None:
     """Git can take the session's edits out of the files again."""
-    for words in simple_commands(step.subject) if step.tool in COMMAND_TOOLS and step.outcome != "denied" else ():
+    for words in simple_commands(call.subject) if call.traits.runs_command and call.outcome != "denied" else ():
         verb, given = git_verb(words), set(words)
         if verb == "stash" and given & {"pop", "apply"}:
-            if step.outcome == "ok" and not re.search(r"(?m)^(?:error|CONFLICT)", step.output):
+            if call.outcome == "ok" and not re.search(r"(?m)^(?:error|CONFLICT)", call.output):
                 state.pop("set_aside", None)
         elif (
             (verb == "stash" and not given & {"list", "show", "drop", "clear"})

@@ -8,9 +8,10 @@ from ..engine.reducer import Reducer, State
 from ..health.signatures import digest, one_line
 from ..health.suite_record import edits_code
 from ..steps.authorship import own_words, slash_command
+from ..steps.call import Call
 from ..steps.call_text import paths_of
 from ..steps.shipping import branch_switched_to
-from ..steps.step import AGENT_TOOLS, EDIT_TOOLS, Step
+from ..steps.step import Note, SessionStart, Step, SubagentStop
 from . import decisions, endings, prompts
 from .checks import note_checks
 from .items import Item, drop, is_stale, live, pending_curation, remember, settle
@@ -50,7 +51,7 @@ def _advance(state: State, step: Step) -> None:
     state["first_position"] = min(state["first_position"] or step.position, step.position)
     if step.imported:
         state["imported"] = True
-    if "own" in step.times and step.kind != "tool_call":
+    if isinstance(step, Note):
         if not state["started_at"]:
             _place(state, step)
         _own_event(state, step)
@@ -58,7 +59,7 @@ def _advance(state: State, step: Step) -> None:
     if step.pruned:
         return
     _place(state, step)
-    if step.kind == "tool_call":
+    if isinstance(step, Call):
         _call(state, step)
     elif step.kind == "prompt" and not step.agent_id:
         _prompt(state, step)
@@ -66,15 +67,15 @@ def _advance(state: State, step: Step) -> None:
         endings.note_message(state, step)
     elif step.kind in ("stop", "interrupt") and not step.agent_id:
         endings.note_halt(state, step)
-    elif step.kind == "subagent_stop":
+    elif isinstance(step, SubagentStop):
         _note_files(state, step, step.files)
-    elif step.kind == "compaction" or (step.kind, step.detail) == ("session_start", "compact"):
+    elif step.kind == "compaction" or (isinstance(step, SessionStart) and step.source == "compact"):
         # The agent has lost what it was told, and what it saw.
         state.update(context=state["context"] + 1, told=[])
 
 
 def _place(state: State, step: Step) -> None:
-    from_hook = "hook" in step.times
+    from_hook = step.is_hooked
     # A hook saw the project as it was; an import can only see what is left of it.
     if step.project and (not state["project"] or (from_hook and not state["live"])):
         state["project"] = step.project
@@ -132,34 +133,34 @@ def _adopt_plan(state: State, step: Step, title: str) -> None:
         remember(state, step, "goal", title, "goal", turn=state["turn"]["number"])
 
 
-def _call(state: State, step: Step) -> None:
+def _call(state: State, call: Call) -> None:
     state["calls"] += 1
     state["undreamt"] += 1
-    endings.note_call(state, step)
-    if step.outcome == "denied":
-        decisions.note_refusal(state, step)
+    endings.note_call(state, call)
+    if call.outcome == "denied":
+        decisions.note_refusal(state, call)
         return
     state.pop("unexplained", None)
-    note_checks(state, step)
+    note_checks(state, call)
     if not state["live"]:
-        state["branch"] = branch_switched_to(step) or state["branch"]
-    if step.outcome != "ok":
+        state["branch"] = branch_switched_to(call) or state["branch"]
+    if call.outcome != "ok":
         return
-    decisions.expire_refusals(state, step)
-    if step.tool in EDIT_TOOLS:
-        _note_files(state, step, paths_of(step))
-        state["code_edited"] = state["calls"] if edits_code(step) else state["code_edited"]
-    elif step.tool == "AskUserQuestion":
-        decisions.note_answers(state, step)
-    elif step.tool in AGENT_TOOLS:
-        kind = one_line(text(step.input.get("subagent_type")) or "general", 60)
-        remember(state, step, "subagent", f"{kind}: {one_line(step.subject, 120)}", step.key)
-    elif step.tool in ("TaskCreate", "TaskUpdate"):
-        _task(state, step)
-    elif step.tool == "TodoWrite" and not step.agent_id:
-        _todos(state, step)
-    elif step.tool == "ExitPlanMode" and not step.agent_id:
-        _adopt_plan(state, step, prompts.plan_title(text(step.input.get("plan"))))
+    decisions.expire_refusals(state, call)
+    if call.traits.edits_files:
+        _note_files(state, call, paths_of(call))
+        state["code_edited"] = state["calls"] if edits_code(call) else state["code_edited"]
+    elif call.traits.asks_the_user:
+        decisions.note_answers(state, call)
+    elif call.traits.starts_agent:
+        kind = one_line(text(call.input.get("subagent_type")) or "general", 60)
+        remember(state, call, "subagent", f"{kind}: {one_line(call.subject, 120)}", call.key)
+    elif call.tool in ("TaskCreate", "TaskUpdate"):
+        _task(state, call)
+    elif call.tool == "TodoWrite" and not call.agent_id:
+        _todos(state, call)
+    elif call.traits.presents_plan and not call.agent_id:
+        _adopt_plan(state, call, prompts.plan_title(text(call.input.get("plan"))))
 
 
 def _note_files(state: State, step: Step, paths: Sequence[str]) -> None:
@@ -171,21 +172,21 @@ def _note_files(state: State, step: Step, paths: Sequence[str]) -> None:
             remember(state, step, "file", name, name, **({"agent_id": step.agent_id} if step.agent_id else {}))
 
 
-def _task(state: State, step: Step) -> None:
+def _task(state: State, call: Call) -> None:
     state["tasks_touched"] = state["calls"]
-    key = f"task {step.input.get('taskId') or step.result.task_id or step.key}"
+    key = f"task {call.input.get('taskId') or call.result.task_id or call.key}"
     task = next((item for item in live(state, "task") if item["key"] == digest(key, 8)), None)
-    subject = one_line(text(step.input.get("subject")), 160)
-    if step.input.get("status") in ("completed", "deleted"):
+    subject = one_line(text(call.input.get("subject")), 160)
+    if call.input.get("status") in ("completed", "deleted"):
         if task:
             settle(state, task, "resolved")
     elif subject:
-        remember(state, step, "task", subject, key)
+        remember(state, call, "task", subject, key)
 
 
-def _todos(state: State, step: Step) -> None:
+def _todos(state: State, call: Call) -> None:
     state["tasks_touched"] = state["calls"]
-    listed = {one_line(text(todo.get("content")), 160): todo.get("status") for todo in tables(step.input.get("todos"))}
+    listed = {one_line(text(todo.get("content")), 160): todo.get("status") for todo in tables(call.input.get("todos"))}
     still_open = [name for name, status in listed.items() if name and status not in ("completed", "cancelled")]
     known = {item["text"]: item for item in live(state, "task") if item.get("todo")}
     for name, item in known.items():
@@ -193,11 +194,11 @@ def _todos(state: State, step: Step) -> None:
             settle(state, item, "resolved")
     for name in still_open:
         if name not in known and digest(name.casefold(), 8) not in state.get("forgotten_todos", ()):
-            remember(state, step, "task", name, todo=True)
+            remember(state, call, "task", name, todo=True)
 
 
-def _own_event(state: State, step: Step) -> None:
-    match event := step.own:
+def _own_event(state: State, step: Note) -> None:
+    match event := step.event:
         case DreamTriggered():
             _dream(state, step, event)
         case ItemForgotten():

@@ -11,12 +11,13 @@ from ...events.store.speakers import Speakers
 from ...events.system.clock import to_iso
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json, clipped
-from ..engine.definition import StepProjection, step_table
-from ..engine.reducer import Reducer, Row, State
+from ..engine.definition import StepView, step_table
+from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Query, Selection, limited, narrow
-from ..engine.stored_steps import STEPS
+from ..engine.stored_steps import STEPS, stored_step
 from ..engine.views import Views
 from ..sessions import SESSIONS, accounts_of, ids_of, owners
+from ..steps.call import Call
 from ..steps.rulings import audit_outcome, ruling_of
 from ..steps.step import Step
 from .erased_calls import ERASED, ErasureMarks
@@ -41,8 +42,8 @@ AUDIT = step_table(
 )
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
-    if step.kind != "tool_call":
+def _rows_of(step: Step) -> Iterator[Row]:
+    if not isinstance(step, Call):
         return
     ruling = ruling_of(step)
     texts = (
@@ -55,14 +56,14 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
     yield AUDIT.name, {**row, **place, "wait_ms": step.wait_ms}
 
 
-def _gate_verdict(step: Step) -> str:
-    verdict = step.gate.verdict or ("abstain" if step.approval.policy else "")
-    if verdict == "abstain" and not step.gate.understood:
+def _gate_verdict(call: Call) -> str:
+    verdict = call.gate.verdict or ("abstain" if call.approval.policy else "")
+    if verdict == "abstain" and not call.gate.understood:
         return "not_understood"
-    return f"would_{verdict}" if not step.gate.enforced and verdict != "abstain" else verdict
+    return f"would_{verdict}" if not call.gate.enforced and verdict != "abstain" else verdict
 
 
-PROJECTION = StepProjection(Reducer("audit", 4, dict, _advance), (AUDIT,))
+PROJECTION = StepView("audit", 4, (AUDIT,), _rows_of)
 
 
 class AuditFilter(NamedTuple):
@@ -143,8 +144,7 @@ class _Presenter:
 
     def _prompt(self, session_id: str, key: str) -> str | None:
         if key and (session_id, key) not in self._prompts:
-            query = sa.select(STEPS.c.step).where(STEPS.c.session_id == session_id, STEPS.c.key == key)
-            step = self._views.connection.scalar(query)
+            step = stored_step(self._views.connection, session_id, key)
             self._prompts[session_id, key] = clipped(step.text, 500) if step else None
         return self._prompts.get((session_id, key))
 
@@ -170,7 +170,7 @@ def audit_row(views: Views, session_id: str, step_index: int) -> Json:
 
 def audited_steps(
     views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL
-) -> Iterator[tuple[Json, Step]]:
+) -> Iterator[tuple[Json, Call]]:
     """Each row with the call behind it, newest first, without the limit."""
     same_step = (STEPS.c.session_id == AUDIT.c.session_id) & (STEPS.c.key == AUDIT.c.step_key)
     query = _rows_query(selection, only).join(STEPS, same_step).add_columns(STEPS.c.step)
@@ -210,7 +210,7 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
         advice = "More than one call matches {!r}. Give its whole id or its position, or add --session."
         raise LedgerError((advice if found else "No call matches {!r}. `hookledger audit` lists them.").format(call))
     same_step = (STEPS.c.session_id == found[0]["session_id"]) & (STEPS.c.key == found[0]["step_key"])
-    step: Step = views.connection.execute(sa.select(STEPS.c.step).where(same_step)).scalar_one()
+    step: Call = views.connection.execute(sa.select(STEPS.c.step).where(same_step)).scalar_one()
     events = list(map(event_row, views.log.at_positions(step.positions())))
     loaded = policy_event(views, found[0]["policy"], found[0]["origin"])
     rules = {"policy_position": loaded.position, "policy_content": loaded.payload().get("content")} if loaded else {}

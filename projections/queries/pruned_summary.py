@@ -13,14 +13,10 @@ from ...events.system.text import Json
 from ..engine.stored_steps import session_steps
 from ..engine.views import Views
 from ..sessions import SESSIONS
-from ..steps.rulings import ruling_of
-from ..steps.step import Step
+from ..steps.call import Call
+from ..steps.pruned import kept_of
+from ..steps.step import Prompt
 from ..usage.tables import HOST_COSTS, MESSAGES
-
-_KEPT = (
-    *("key", "kind", "position", "at", "sort_at", "ended_at", "agent_id", "mode"),
-    *("tool", "tool_use_id", "outcome", "flag", "failed_in_output", "linked_session", "imported"),
-)
 
 
 def record_summaries(log: Log, views: Views, session_ids: Collection[str]) -> None:
@@ -32,10 +28,10 @@ def record_summaries(log: Log, views: Views, session_ids: Collection[str]) -> No
 
 def _record_summary(log: Log, views: Views, session: sa.Row[Any]) -> None:
     run, session_id = views.connection.execute, session.session_id
-    steps = [step for step in session_steps(views.connection, session_id) if step.kind in ("prompt", "tool_call")]
+    steps = (step for step in session_steps(views.connection, session_id) if step.kind in ("prompt", "tool_call"))
     summary = PrunedSummary(
         **{name: getattr(session, name) for name in ("session_id", "host", "project")},
-        steps=list(map(_kept, steps)),
+        steps=[kept_of(step) for step in steps if isinstance(step, Prompt | Call)],
         messages=[_without_session(row._asdict()) for row in run(MESSAGES.select().filter_by(session_id=session_id))],
         costs=[_without_session(row._asdict()) for row in run(HOST_COSTS.select().filter_by(session_id=session_id))],
     )
@@ -45,17 +41,6 @@ def _record_summary(log: Log, views: Views, session: sa.Row[Any]) -> None:
         content_key("residue", summary.payload()),
         **({"remote": session.remote} if session.remote else {}),
     )
-
-
-def _kept(step: Step) -> Json:
-    kept = {name: value for name in _KEPT if (value := getattr(step, name))}
-    if step.kind == "prompt":
-        # A prompt's key comes from its text, and so could confirm a guess.
-        return {**kept, "key": step.key if step.pruned else f"prompt:{step.ref}"}
-    gate = {name: value for name, value in vars(step.gate).items() if name not in ("reason", "target")}
-    kept |= {name: value for name in ("policy", "doubt") if (value := getattr(step.approval, name))}
-    ruling = list(ruling_of(step)._replace(reason=""))
-    return {**kept, "ruling": ruling, "gate": gate, "reported_ms": step.duration_ms, "kept_wait_ms": step.wait_ms}
 
 
 def _without_session(row: Json) -> Json:

@@ -14,18 +14,18 @@ from ..engine.views import Views
 from ..forks import fork_points
 from ..health.view import HEALTH_STEPS, findings_by_step
 from ..sessions import SESSIONS, other_accounts
+from ..steps.call import Call
 from ..steps.call_text import diff_of, paths_of
 from ..steps.damage import DAMAGED_KIND
 from ..steps.rulings import ruling_of
 from ..steps.shipping import shipped_by
-from ..steps.step import COMMAND_TOOLS, Step
+from ..steps.step import Note, Prompt, Step, Subagent, detail_of
 from .erased_calls import ERASED, SOME_ERASED, ErasureMarks
 from .whole_text import in_whole
 
 
 def step_row(step: Step, index: int) -> Json:
     readable = reader_of(step.host).readable
-    relation = "carried_out_in" if step.kind == "tool_call" else "planned_in"
     row: Json = {
         "position": step.position,
         "at": to_iso(step.at),
@@ -33,17 +33,21 @@ def step_row(step: Step, index: int) -> Json:
         "step_index": index,
         "agent_id": step.agent_id or None,
         "text": (readable(step.text) if step.kind == "notice" else step.text) or None,
-        "detail": step.detail or None,
+        "detail": detail_of(step) or None,
         "pruned": step.pruned,
         "erased": False,
         "damaged": step.damaged or step.kind == DAMAGED_KIND,
         "findings": [],
-        "links": [{"relation": relation, "session_id": step.linked_session}] if step.linked_session else [],
+        "links": [],
     }
-    if step.kind == "subagent":
+    if isinstance(step, Prompt) and step.planned_in:
+        row["links"].append({"relation": "planned_in", "session_id": step.planned_in})
+    if isinstance(step, Subagent):
         row["parent_tool_use_id"] = step.tool_use_id or None
-    if step.kind != "tool_call":
+    if not isinstance(step, Call):
         return row
+    if step.carried_out_in:
+        row["links"].append({"relation": "carried_out_in", "session_id": step.carried_out_in})
     ruling = ruling_of(step)
     return row | {
         "tool": step.tool,
@@ -64,13 +68,13 @@ def step_row(step: Step, index: int) -> Json:
         "output": readable(step.output) or None,
         "diff": diff_of(step) or None,
         "answers": step.result.answers,
-        "shipped": [one._asdict() for one in shipped_by(step)],
+        "shipped": [shipped._asdict() for shipped in shipped_by(step)],
     }
 
 
 def is_shown(step: Step) -> bool:
     """Hookledger's own bookkeeping is left out, unless it has something to say."""
-    return "own" not in step.times or bool(step.text) or step.kind == "tool_call"
+    return not isinstance(step, Note) or bool(step.text)
 
 
 def step_rows(
@@ -80,9 +84,7 @@ def step_rows(
     erased, handed_over = ErasureMarks(views.log), False
     for index, step in enumerate(in_whole(views.log, steps, check_all=True) if whole else steps, first):
         row = step_row(step, index)
-        is_incomplete = not step.positions("request") or not step.positions("result")
-        call = (step.recorded_as or step.session_id, step.tool_use_id)
-        if step.kind == "tool_call" and erased.of(step.origin).include(*call, is_incomplete=is_incomplete):
+        if isinstance(step, Call) and _is_partly_erased(step, erased):
             row["erased"] = True
             row["subject"] = row["subject"] or ERASED
             row["output"] = row["output"] or (
@@ -90,8 +92,14 @@ def step_rows(
             )
         if step.kind == "interrupt" and handed_over:
             row["detail"] = "context_cleared"
-        handed_over = step.kind == "tool_call" and bool(step.linked_session)
+        handed_over = isinstance(step, Call) and bool(step.carried_out_in)
         yield step, row
+
+
+def _is_partly_erased(call: Call, erased: ErasureMarks) -> bool:
+    is_incomplete = not call.positions("request") or not call.positions("result")
+    session_id = call.recorded_as or call.session_id
+    return erased.of(call.origin).include(session_id, call.tool_use_id, is_incomplete=is_incomplete)
 
 
 def replay(views: Views, session_id: str, file: str | None = None, *, whole: bool = False) -> list[Json]:
@@ -104,7 +112,7 @@ def replay(views: Views, session_id: str, file: str | None = None, *, whole: boo
     findings = findings_by_step(views, session_id)
     for step, row in found:
         row |= health.get(row["step_index"], {"r": None, "ic": None}) | {"findings": findings.get(step.key, [])}
-        if step.kind == "subagent":
+        if isinstance(step, Subagent):
             row["parent_step_index"] = indexes.get(step.parent_key)
     _link_forks(views, session_id, [row for step, row in found if is_shown(step)])
     return [row for step, row in found if is_shown(step) and (file is None or touches(step, file))]
@@ -131,15 +139,17 @@ def _link_forks(views: Views, session_id: str, rows: list[Json]) -> None:
             shared[-1]["links"].append({"relation": "forked_to", "session_id": fork_id})
 
 
-def touches(step: Step, file: str) -> bool:
-    """`file` is a whole path, or its last components."""
-    file = file.removeprefix("./")
-    if any(path == file or path.endswith(f"/{file}") for path in paths_of(step)):
-        return True
-    if step.tool not in COMMAND_TOOLS:
+def touches(call: Step, file: str) -> bool:
+    """True if this is a call that reads, changes or names the file, given as a whole path or its last components."""
+    if not isinstance(call, Call):
         return False
-    words = words_in(step.subject)
-    paths = (word if word.startswith("/") else f"{step.cwd}/{word.removeprefix('./')}" for word in words)
+    file = file.removeprefix("./")
+    if any(path == file or path.endswith(f"/{file}") for path in paths_of(call)):
+        return True
+    if not call.traits.runs_command:
+        return False
+    words = words_in(call.subject)
+    paths = (word if word.startswith("/") else f"{call.cwd}/{word.removeprefix('./')}" for word in words)
     return any(path == file or path.endswith(f"/{file}") for path in paths)
 
 

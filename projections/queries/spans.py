@@ -8,9 +8,10 @@ from ...events.system.clock import from_iso
 from ...events.system.text import Json, encode_json
 from ..engine.stored_steps import session_steps
 from ..engine.views import Views
+from ..steps.call import Call
 from ..steps.call_text import MOST_REASON, excerpt, shortened
 from ..steps.rulings import audit_outcome, ruling_of
-from ..steps.step import Step
+from ..steps.step import Step, Stop, Subagent
 from ..usage.tables import MESSAGES
 from .whole_text import in_whole
 
@@ -55,7 +56,7 @@ class _Tree:
     def __init__(self, session: Json, steps: list[Step], content: bool) -> None:
         self._session, self._content = session, content
         self._host: str = session["host"] or "agent"
-        self._subagents = {step.agent_id: step for step in steps if step.kind == "subagent"}
+        self._subagents = {step.agent_id: step for step in steps if isinstance(step, Subagent)}
         self._agents: dict[str, Span] = {}
         self._calls: dict[str, Span] = {}
         self._turns: list[Span] = []
@@ -77,7 +78,7 @@ class _Tree:
             self._turns.append(self._invocation(step, self._host, self._root))
             self._turn_starts.append(step.sort_at)
             self._set_message(self._turns[-1], "input", "user", step.text)
-        elif step.kind == "tool_call":
+        elif isinstance(step, Call):
             self._calls[step.key] = self._call(step)
         elif step.kind in ("subagent", "subagent_stop", "briefing", "message", "stop", "interrupt"):
             span = self._agent(step)
@@ -88,7 +89,7 @@ class _Tree:
                 self._set_message(span, "input", "user", step.text)
             elif step.kind == "interrupt":
                 span.attributes["hookledger.interrupted"] = True
-            elif step.kind == "stop" and step.detail:
+            elif isinstance(step, Stop) and step.error:
                 span.attributes["error.type"] = "turn_failed"
 
     def _invocation(self, step: Step, agent: str, parent: Span) -> Span:
@@ -106,12 +107,12 @@ class _Tree:
         """Returns the span of the turn or the subagent's run that this step is part of."""
         turn = self._turns[-1] if self._turns else self._root
         if step.agent_id and step.agent_id not in self._agents:
-            started = self._subagents.get(step.agent_id) or Step(agent_id=step.agent_id, at=step.at)
+            started = self._subagents.get(step.agent_id) or Subagent(agent_id=step.agent_id, at=step.at)
             caller = self._calls.get(started.parent_key)
-            self._agents[step.agent_id] = self._invocation(started, started.detail or "subagent", caller or turn)
+            self._agents[step.agent_id] = self._invocation(started, started.agent_type or "subagent", caller or turn)
         return self._agents.get(step.agent_id, turn)
 
-    def _call(self, step: Step) -> Span:
+    def _call(self, step: Call) -> Span:
         ruling = ruling_of(step)
         attributes = {
             "gen_ai.operation.name": "execute_tool",

@@ -19,9 +19,10 @@ from ..queries.replay import touches
 from ..search.query import matching_steps
 from ..sessions import SESSIONS
 from ..steps.authorship import RECALL_OPENING, is_recall, reads_the_web
+from ..steps.call import Call
 from ..steps.call_text import diff_of
 from ..steps.damage import DAMAGED_KIND
-from ..steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
+from ..steps.step import Step
 from .results import Entry, place_of, quoted
 
 _SPEAKERS = {"prompt": "user", "command": "user", "message": "agent", "briefing": "brief to a subagent"}
@@ -50,8 +51,10 @@ def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry
     if project and path.startswith(f"{project}/"):
         path = path[len(project) + 1 :]  # as any of its worktrees has it
     for step, _ in _matches(views, project, os.path.basename(path)):
-        is_a_change = step.tool in COMMAND_TOOLS and not all(map(is_probe, simple_commands(step.subject)))
-        if (step.tool in EDIT_TOOLS or is_a_change) and touches(step, path):
+        if not isinstance(step, Call):
+            continue
+        is_a_change = step.traits.runs_command and not all(map(is_probe, simple_commands(step.subject)))
+        if (step.traits.edits_files or is_a_change) and touches(step, path):
             yield Entry(f"- {place_of(step)}, {_in_full(step)}", step.sources)
 
 
@@ -61,7 +64,7 @@ def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Ent
     # Line numbers and times differ from one meeting to the next.
     words = " ".join(word for word in re.findall(r"\w+", line) if not word[0].isdigit())
     found = islice(_matches(views, project, words), _MOST_LOOKED_AT)
-    failures = [(step, snippet) for step, snippet in found if step.outcome == "failed" or step.failed_in_output]
+    failures = [(step, snippet) for step, snippet in found if isinstance(step, Call) and _has_failed(step)]
     places = sa.tuple_(ERRORS.c.session_id, ERRORS.c.position).in_(
         [(one.session_id, one.position) for one, _ in failures]
     )
@@ -70,7 +73,7 @@ def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Ent
     for fix in fixes:
         wanted = {fix["failed_position"], fix["position"], *(change["position"] for change in fix["changes"])}
         steps = session_steps(views.connection, fix["session_id"])
-        story = [step for step in steps if step.position in wanted and step.tool and _may_be_told(step)]
+        story = [step for step in steps if step.position in wanted and isinstance(step, Call) and _may_be_told(step)]
         lines = [f"  - position {step.position}, {_in_full(step)}" for step in story]
         heading = (
             f"- {place_of(story[0])}: the error, what was done next, and the call that then succeeded" if story else ""
@@ -87,9 +90,13 @@ def _matches(views: Views, project: str | None, words: str) -> Iterator[tuple[St
 
 def _may_be_told(step: Step) -> bool:
     """Never what Hookledger itself said, which would go round and round, nor the text of a web page."""
-    if step.kind == "tool_call":
+    if isinstance(step, Call):
         return not (is_recall(step) or reads_the_web(step) or step.pruned)
     return step.kind in (*_SPEAKERS, *_MARKS) and RECALL_OPENING not in step.text and not step.pruned
+
+
+def _has_failed(call: Call) -> bool:
+    return call.outcome == "failed" or call.failed_in_output
 
 
 def _sessions_of(project: str | None) -> "sa.Select[str]":
@@ -109,7 +116,7 @@ def _session_named(views: Views, project: str | None, name: str) -> str:
 
 
 def _heading(step: Step) -> str:
-    if step.kind != "tool_call":
+    if not isinstance(step, Call):
         return _SPEAKERS.get(step.kind, step.kind)
     outcome = "failed in its output" if step.failed_in_output else step.outcome
     doubt = ", and its record is altered or damaged" * step.damaged
@@ -117,14 +124,14 @@ def _heading(step: Step) -> str:
 
 
 def _in_full(step: Step) -> str:
-    if step.kind != "tool_call":
+    if not isinstance(step, Call):
         return f"{_heading(step)}: {quoted(step.text, 500)}" if step.text else step.kind
     output = reader_of(step.host).readable(step.output)
     if step.outcome == "denied":
         detail = step.result.user_said
-    elif step.outcome == "failed" or step.failed_in_output:
+    elif _has_failed(step):
         detail = output[max(0, output.find(error_in(output)[:40])) :]
     else:
         changed = [line for line in diff_of(step).splitlines() if line.startswith(("+", "-"))]
-        detail = " | ".join(changed) or (output[-120:] if step.tool in COMMAND_TOOLS else "")
+        detail = " | ".join(changed) or (output[-120:] if step.traits.runs_command else "")
     return f"{_heading(step)}: {quoted(detail, 300)}" if detail.strip() else _heading(step)

@@ -10,10 +10,11 @@ import sqlalchemy as sa
 from ...events import facts
 from ...events.store.reading import Recorded
 from ...events.system.text import strings_in
-from ..engine.definition import Projection, StepProjection, step_table, table
-from ..engine.reducer import Reducer, Row, State
+from ..engine.definition import Projection, StepView, step_table, table
+from ..engine.reducer import Row
 from ..engine.rows import Rows, Values
 from ..engine.selection import Query
+from ..steps.call import Call
 from ..steps.step import Step
 from .words import LONGEST_WORD, Term, Token, indexable
 
@@ -114,14 +115,14 @@ def word_sets_in(server: sa.Connection) -> Iterator[tuple[int, list[str]]]:
     return ((part, sorted(words)) for part, words in server.execute(query.execution_options(yield_per=1000)))
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
-    positions = step.positions("request", "prompt", "result") if step.kind == "tool_call" else []
+def _rows_of(step: Step) -> Iterator[Row]:
+    positions = step.positions("request", "prompt", "result") if isinstance(step, Call) else []
     for position in [step.position] if step.kind in _TEXT_KINDS else positions:
         yield PLACES.name, {"event": position, "sort_at": step.sort_at, "serial": step.serial, "at": step.at}
 
 
 WORDS_PROJECTION = Projection("search_words", 1, (WORDS,), _fold, unfold=_unfold)
-PROJECTION = StepProjection(Reducer("search", 3, dict, _advance), (PLACES,))
+PROJECTION = StepView("search", 3, (PLACES,), _rows_of)
 
 
 def events_with(dialect: str, term: Term) -> Query:

@@ -16,6 +16,7 @@ from ..engine.views import Views
 from ..insights.shipments import shipments_named
 from ..queries.whole_text import in_whole
 from ..sessions import IS_NO_COPY, SESSIONS
+from ..steps.call import Call
 from ..steps.step import Step
 from .index import PLACES, events_with
 from .words import Term, folded, terms_of
@@ -85,7 +86,7 @@ _STEP = sa.select(STEPS.c.step).filter_by(**{name: sa.bindparam(name) for name i
 
 def _text_of(step: Step) -> str:
     readable = reader_of(step.host).readable
-    if step.kind != "tool_call":
+    if not isinstance(step, Call):
         return readable(step.text) if step.kind == "notice" else step.text
     arguments = strings_in(step.input)
     parts = [step.subject if step.subject in arguments else "", readable(step.output), *arguments]

@@ -3,7 +3,7 @@
 import re
 
 from ..checks.shell_words import simple_commands
-from .step import COMMAND_TOOLS, Step
+from .call import Call
 
 RECALL_OPENING = "[Hookledger recall]"
 # Every text that Hookledger injects opens with one of these, so that none is learnt back.
@@ -35,17 +35,17 @@ def slash_command(text: str) -> str:
     return found[0].strip() if (found := re.match(_SLASH_COMMAND, text.lstrip()[:200])) else ""
 
 
-def is_recall(step: Step) -> bool:
+def is_recall(call: Call) -> bool:
     """A call to Hookledger's own MCP server, under whatever name that was registered."""
-    return step.tool.startswith("mcp__") and ("hookledger__" in step.tool or RECALL_OPENING in step.output[:200])
+    return call.tool.startswith("mcp__") and ("hookledger__" in call.tool or RECALL_OPENING in call.output[:200])
 
 
-def reads_the_web(step: Step) -> bool:
-    if step.outcome == "denied":
+def reads_the_web(call: Call) -> bool:
+    if call.outcome == "denied":
         return False
-    if step.tool in COMMAND_TOOLS:
-        return any(words[0] in DOWNLOADERS and not _is_local(words) for words in simple_commands(step.subject))
-    return step.tool in _WEB_TOOLS or (step.tool.startswith("mcp__") and "url" in step.input)
+    if call.traits.runs_command:
+        return any(words[0] in DOWNLOADERS and not _is_local(words) for words in simple_commands(call.subject))
+    return call.tool in _WEB_TOOLS or (call.tool.startswith("mcp__") and "url" in call.input)
 
 
 def _is_local(words: tuple[str, ...]) -> bool:

@@ -6,9 +6,11 @@ from typing import Any
 from ...events.facts import CallDetails
 from ...events.sources.fields import table, tables, text
 from ...events.system.keys import content_key
+from ...events.system.records import filled, replace
 from ...events.system.text import Json, clipped, encode_json
+from ...events.tools import traits_of
 from ..checks.failures import failure_line, is_telling
-from .step import AGENT_TOOLS, COMMAND_TOOLS, EDIT_TOOLS, Step
+from .call import Call
 
 _SUBJECT_KEYS = (
     *("command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "subject", "description"),
@@ -66,20 +68,20 @@ def trimmed(value: Any, most: int = 2000) -> Any:
 
 
 def kept_output(tool: str, outcome: str, output: str) -> str:
-    worth_reading = outcome != "ok" or not tool or tool in COMMAND_TOOLS or tool in AGENT_TOOLS
+    worth_reading = outcome != "ok" or not tool or traits_of(tool).runs_command or traits_of(tool).starts_agent
     return excerpt(output, 3000) if worth_reading else shortened(output, 400)
 
 
 def subject_of(tool: str, arguments: Json) -> str:
     """What a call is about. A command or a question is never shortened."""
     subject = whole_subject(tool, arguments)
-    if tool == "AskUserQuestion" or subject == text(arguments.get("command")):
+    if traits_of(tool).asks_the_user or subject == text(arguments.get("command")):
         return subject
     return clipped(subject, 300 if subject.startswith("{") else 1000)
 
 
 def whole_subject(tool: str, arguments: Json) -> str:
-    if tool == "AskUserQuestion":
+    if traits_of(tool).asks_the_user:
         return " | ".join(text(question.get("question")) for question in tables(arguments.get("questions")))
     if tool == "Edit" and len(changes := table(arguments.get("changes"))) > 1:
         return ", ".join(sorted(changes))
@@ -92,16 +94,16 @@ def path_of(arguments: Json, cwd: str) -> str:
     return os.path.normpath(os.path.join(cwd, path)) if path else ""
 
 
-def paths_of(step: Step) -> list[str]:
+def paths_of(call: Call) -> list[str]:
     """A patch may change several files."""
-    return list(table(step.input.get("changes")) if step.tool == "Edit" else ()) or [step.path]
+    return list(table(call.input.get("changes")) if call.tool == "Edit" else ()) or [call.path]
 
 
 def likeness(tool: str, arguments: Json) -> str:
     """Equal for two accounts of one call, though each hook words the input in its own way."""
-    if tool in COMMAND_TOOLS:
+    if traits_of(tool).runs_command:
         return content_key("run", arguments.get("command"))[:12]
-    if tool in EDIT_TOOLS or tool == "Read":
+    if traits_of(tool).edits_files or tool == "Read":
         return content_key(tool == "Read", arguments.get("file_path"), arguments.get("tab"))[:12]
     if tool.startswith("mcp__"):
         # Not every account knows where the server's name ends.
@@ -110,27 +112,22 @@ def likeness(tool: str, arguments: Json) -> str:
 
 
 def merged_details(known: CallDetails, told: CallDetails) -> CallDetails:
-    """The first answers stand. Of the rest, a later account is the fuller one."""
-    latest = {
-        **vars(told),
-        "diff": shortened(told.diff, _DIFF_CAP),
-        "user_said": shortened(told.user_said, 3000),
-        "answers": None,
-    }
+    """The first answers stand. Of the other details, a later account is the fuller one."""
     answers = trimmed(told.answers) if known.answers is None else known.answers
-    return known.replace(**{name: value for name, value in latest.items() if value}, answers=answers)
+    latest = replace(told, diff=shortened(told.diff, _DIFF_CAP), user_said=shortened(told.user_said, 3000))
+    return replace(filled(latest, **vars(known)), answers=answers)
 
 
-def diff_of(step: Step) -> str:
+def diff_of(call: Call) -> str:
     """The host's own patch, or else one made from the call's input."""
-    if step.result.diff or step.tool not in EDIT_TOOLS:
-        return step.result.diff
-    if patch := text(step.input.get("patch")):
+    if call.result.diff or not call.traits.edits_files:
+        return call.result.diff
+    if patch := text(call.input.get("patch")):
         return patch
     import difflib  # no hook shows a diff
 
     lines: list[str] = []
-    for edit in tables(step.input.get("edits")) or [step.input]:
+    for edit in tables(call.input.get("edits")) or [call.input]:
         new = edit.get("new_string") or edit.get("content") or edit.get("new_source")
         changes = difflib.unified_diff(text(edit.get("old_string")).splitlines(), text(new).splitlines(), lineterm="")
         lines += [line for line in list(changes)[2:] if not line.startswith("@@")]

@@ -7,7 +7,7 @@ from ..checks.failures import failure_line, naming_lines, shows_a_pass
 from ..checks.families import Family, family_of
 from ..checks.narrowing import narrowing
 from ..checks.shell_words import Words, simple_commands
-from .step import COMMAND_TOOLS, Step
+from .call import Call
 
 Result = Literal["passed", "failed", "unclear", "unfinished"]
 _NEVER_STARTED = ("cd:", "command not found", "parse error", "syntax error near", "Missing script")
@@ -23,42 +23,42 @@ class Run(NamedTuple):
     """`unclear`: it ended, but its exit code was lost and its output does not tell."""
 
 
-def runs_in(step: Step) -> list[Run]:
-    commands = simple_commands(step.subject) if step.tool in COMMAND_TOOLS and step.outcome != "denied" else ()
+def runs_in(call: Call) -> list[Run]:
+    commands = simple_commands(call.subject) if call.traits.runs_command and call.outcome != "denied" else ()
     checks = [(words, family) for words in commands if (family := family_of(words))]
     if not checks:
         return []
-    culprit = _culprit(step, commands, [family for _, family in checks])
+    culprit = _culprit(call, commands, [family for _, family in checks])
     return [
-        Run(family, _spelled(words), narrowing(words, family), _result(step, commands, family, culprit))
+        Run(family, _spelled(words), narrowing(words, family), _result(call, commands, family, culprit))
         for words, family in checks
     ]
 
 
-def _result(step: Step, commands: tuple[Words, ...], family: Family, culprit: Family | None) -> Result:
-    in_background = step.input.get("run_in_background") or step.output.startswith("Command running in back")
-    if step.flag or in_background or step.outcome == "unknown":
+def _result(call: Call, commands: tuple[Words, ...], family: Family, culprit: Family | None) -> Result:
+    in_background = call.input.get("run_in_background") or call.output.startswith("Command running in back")
+    if call.flag or in_background or call.outcome == "unknown":
         return "unfinished"
     if family == culprit:
         return "failed"
-    if step.outcome == "failed" or step.failed_in_output:
+    if call.outcome == "failed" or call.failed_in_output:
         return "unfinished"
-    if not any(mark in step.subject.strip() for mark in "|;\n"):
+    if not any(mark in call.subject.strip() for mark in "|;\n"):
         return "passed"
     # Behind a filter, a failure may simply have been cut off.
     programs = {words[0] for words in commands}
-    if programs & _FILTERS or ("head" in programs and step.output.count("\n") >= 9):
+    if programs & _FILTERS or ("head" in programs and call.output.count("\n") >= 9):
         return "unclear"
-    return "passed" if shows_a_pass(step.output) or (family.kind != "test" and not step.output.strip()) else "unclear"
+    return "passed" if shows_a_pass(call.output) or (family.kind != "test" and not call.output.strip()) else "unclear"
 
 
-def _culprit(step: Step, commands: tuple[Words, ...], ran: list[Family]) -> Family | None:
-    if step.outcome != "failed" and not step.failed_in_output:
+def _culprit(call: Call, commands: tuple[Words, ...], ran: list[Family]) -> Family | None:
+    if call.outcome != "failed" and not call.failed_in_output:
         return None
-    if not (line := failure_line(step.output)):
+    if not (line := failure_line(call.output)):
         # The exit code may belong to another part of the command, such as a `grep` that found no failure.
         only_checks = all(words[0] in ("cd", "export") or family_of(words) for words in commands)
-        if not only_checks or any(sign in step.output[:300] for sign in _NEVER_STARTED):
+        if not only_checks or any(sign in call.output[:300] for sign in _NEVER_STARTED):
             return None
     # Of several checks in one command, the line tells whether the tests were reached.
     in_tests = "FAIL" in line or line.startswith("[test") or ("fail" in line and "task failed" not in line)

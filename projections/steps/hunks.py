@@ -8,8 +8,8 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ...events.sources.fields import tables, text
+from .call import Call
 from .call_text import paths_of
-from .step import COMMAND_TOOLS, EDIT_TOOLS, Step
 
 _FILE_HEADING = r"(?:\*\*\* (?:Add File|Update File|Move to|Delete File):|\+\+\+) (.+)"
 _TARGET, _MARKER = (
@@ -40,22 +40,22 @@ def squeezed(line: str) -> str:
     return "".join(line.replace("\ufeff", "").split())
 
 
-def hunks_of(step: Step) -> dict[str, list[Hunk]]:
+def hunks_of(call: Call) -> dict[str, list[Hunk]]:
     """Returns the call's hunks by each file's absolute path. A call that failed or was refused has none."""
-    if step.outcome != "ok" or step.pruned:
+    if call.outcome != "ok" or call.pruned:
         return {}
-    if step.tool in COMMAND_TOOLS:
-        return dict(_here_documents(step)) if "<<" in step.subject else {}
-    paths = list(filter(None, paths_of(step))) if step.tool in EDIT_TOOLS else []
+    if call.traits.runs_command:
+        return dict(_here_documents(call)) if "<<" in call.subject else {}
+    paths = list(filter(None, paths_of(call))) if call.traits.edits_files else []
     if not paths:
         return {}
     found: dict[str, list[Hunk]] = {path: [] for path in paths}
-    if diff := step.result.diff or text(step.input.get("patch")):
+    if diff := call.result.diff or text(call.input.get("patch")):
         return found | _from_diff(diff, paths)
-    if isinstance(content := step.input.get("content"), str):
-        is_new = re.match(r"(?i)\W*(?:type\W+|file |successfully )?create", step.output)
+    if isinstance(content := call.input.get("content"), str):
+        is_new = re.match(r"(?i)\W*(?:type\W+|file |successfully )?create", call.output)
         return {paths[0]: [Hunk([], _lines(content), overwrites_unseen=not is_new)]}
-    for edit in tables(step.input.get("edits")) or [step.input]:
+    for edit in tables(call.input.get("edits")) or [call.input]:
         old, new = text(edit.get("old_string")), text(edit.get("new_string"))
         if "\n[... cut from " in old:
             continue  # the log no longer shows which of its lines were there before
@@ -117,9 +117,9 @@ def _hunk(lines: list[str]) -> Hunk:
     return Hunk(before, [squeezed(line[1:]) for line in lines if line[:1] != "-"])
 
 
-def _here_documents(step: Step) -> Iterator[tuple[str, list[Hunk]]]:
+def _here_documents(call: Call) -> Iterator[tuple[str, list[Hunk]]]:
     """Finds files written by `cat > FILE <<EOF`. A relative path after a `cd` is skipped, as its folder is unknown."""
-    for found in (match for pattern in _HERE_DOCUMENTS for match in re.finditer(pattern, step.subject[:200_000])):
-        if found["path"].startswith("/") or not re.search(r"\b(?:cd|pushd) ", step.subject[: found.start()]):
-            path = os.path.normpath(os.path.join(step.cwd, found["path"]))
+    for found in (match for pattern in _HERE_DOCUMENTS for match in re.finditer(pattern, call.subject[:200_000])):
+        if found["path"].startswith("/") or not re.search(r"\b(?:cd|pushd) ", call.subject[: found.start()]):
+            path = os.path.normpath(os.path.join(call.cwd, found["path"]))
             yield path, [Hunk([], _lines(found["body"]), overwrites_unseen=not found["appends"])]

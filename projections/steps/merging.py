@@ -1,6 +1,6 @@
-"""The means by which one event creates or changes steps. See docs/architecture.md for the order of steps."""
+"""The means by which one event adds steps to its session or changes them. docs/architecture.md gives their order."""
 
-from typing import Any, Protocol
+from typing import Any, Generic, Protocol, TypedDict, TypeVar
 
 from ...events.facts import Reading
 from ...events.sources.fields import text
@@ -8,14 +8,18 @@ from ...events.sources.places import project_of
 from ...events.store.envelope import Event
 from ...events.store.speakers import id_behind, is_imported
 from ...events.system.keys import content_key
-from .step import Folders, Role, Step
+from ...events.system.records import filled, replace
+from .call import Call, Citation, Role
+from .step import Folders, Prompt, Span, Step
 
-_PROBES = 8
+S = TypeVar("S", bound=Step)
+T = TypeVar("T")
+_PROBES_BEFORE_COUNTING = 8
 _MOST_CITATIONS = 50
 
 
 class StepStore(Protocol):
-    """One session's steps, and the named values that the merge keeps between events."""
+    """Holds one session's steps, and the named JSON values that the merge keeps between events."""
 
     def step(self, key: str) -> Step | None: ...
     def save(self, step: Step) -> None: ...
@@ -26,150 +30,196 @@ class StepStore(Protocol):
     def share(self, name: str, value: Any) -> None: ...
 
 
+class Memo(Generic[T]):
+    """Declares one kind of value that the merge keeps between events, and its type, which must be plain JSON data."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+
+class Turn(TypedDict, total=False):
+    turn: str
+    """The key of the step that opened the turn, which may be a notice from the host."""
+    prompt: str
+    """The key of the latest prompt that a person typed."""
+
+
+class Lane(Turn, total=False):
+    """Where one agent stands as one source sees it. Within a lane, the order of arrival is the true order."""
+
+    at: int
+    mode: str
+    prompt_id: str
+    stopped: bool
+    last_message: str
+    compacting: str
+    """The key of a compaction that has started and not yet ended."""
+    compacted: bool
+    """True if a session's start has closed the compaction, and the host has still to report its end."""
+
+
+TURNS = Memo[Turn]("turn")
+"""Each turn by its prompt's id."""
+_LANES = Memo[Lane]("lane")
+_STEPS_SO_FAR = Memo[int]("steps")
+_NEXT_ALIKE = Memo[int]("next_alike")
+
+
 class Merge:
-    session: dict[str, Any]
-    lane: dict[str, Any]
+    """One event on its way into a session. A method that returns a changed step leaves it to the caller to `save`."""
 
     def __init__(self, store: StepStore, event: Event, reading: Reading, *, in_turn: bool = True) -> None:
         """Without `in_turn`, the event may change steps but has no place of its own in the session's order."""
         self.store, self.event, self.reading = store, event, reading
-        if not in_turn:
-            self.session, self.lane = {}, {}
-            self.at = self.sort_at = event.recorded_at if reading.at is None else reading.at
-            return
-        self.session = self._open("session")
-        # A lane is one agent as one source saw it: within it, arrival order is the true order.
-        self.lane = self._open(f"lane:{'hook' if reading.source == 'own' else reading.source}:{reading.agent_id}")
-        latest = self.lane.get("at", 0)
-        self.at = reading.at if reading.at is not None else latest or event.recorded_at
-        self.sort_at = self.at if reading.context.get("spooled") else max(self.at, latest + 1)
-        self.lane["at"] = max(self.sort_at, latest)
-        if reading.mode:
-            self.lane["mode"] = reading.mode
-        if reading.prompt_id and reading.prompt_id != self.lane.get("prompt_id"):
-            self.lane.update(store.recall(f"turn:{reading.prompt_id}") or {}, prompt_id=reading.prompt_id)
+        self.lane: Lane = {}
+        self.at = self.sort_at = event.recorded_at if reading.at is None else reading.at
+        if in_turn:
+            self._enter_lane()
 
-    def _open(self, name: str) -> dict[str, Any]:
-        value: dict[str, Any] = self.store.recall(name) or {}
-        self.store.remember(name, value)
-        return value
+    def _enter_lane(self) -> None:
+        reading = self.reading
+        name = f"{'hook' if reading.source == 'own' else reading.source}:{reading.agent_id}"
+        lane = self.lane = self.recall(_LANES, name) or {}
+        self.remember(_LANES, lane, name)
+        latest = lane.get("at", 0)
+        if reading.at is None and latest:
+            self.at = latest
+        self.sort_at = self.at if reading.context.get("spooled") else max(self.at, latest + 1)
+        lane["at"] = max(self.sort_at, latest)
+        if reading.mode:
+            lane["mode"] = reading.mode
+        if reading.prompt_id and reading.prompt_id != lane.get("prompt_id"):
+            lane["prompt_id"] = reading.prompt_id
+            if turn := self.recall(TURNS, reading.prompt_id):
+                lane["turn"], lane["prompt"] = turn["turn"], turn["prompt"]
+
+    @property
+    def from_hook(self) -> bool:
+        return self.reading.source == "hook"
+
+    @property
+    def prompt_key(self) -> str:
+        return self.lane.get("prompt", "")
 
     def in_session(self, session_id: str) -> "Merge":
-        """For an event that also tells of another session's step."""
+        """Lets this event change a step of another session."""
         return Merge(self.store.of_session(session_id), self.event, self.reading, in_turn=False)
 
-    def recall_shared(self, name: str) -> tuple[str, Any]:
-        """The session that last shared it, and the value.
+    def recall(self, memo: Memo[T], key: str = "") -> T | None:
+        value: T | None = self.store.recall(f"{memo.name}:{key}")
+        return value
 
-        Sessions share only within one ledger, so that no member of a team can change another's steps.
-        """
-        return self.store.recall_shared(content_key(self.event.origin, name)[:20])
+    def remember(self, memo: Memo[T], value: T | None, key: str = "") -> None:
+        self.store.remember(f"{memo.name}:{key}", value)
 
-    def share(self, name: str, value: Any) -> None:
-        self.store.share(content_key(self.event.origin, name)[:20], value)
+    def recall_shared(self, memo: Memo[T], key: str) -> tuple[str, T | None]:
+        """Returns the session that last shared the value, and the value."""
+        return self.store.recall_shared(self._shared_name(memo, key))
 
-    def new(self, key: str, kind: str, **fields: Any) -> Step:
-        reading = self.reading
-        self.session["serial"] = self.session.get("serial", 0) + 1
-        values = {
-            "session_id": reading.session_id,
-            "recorded_as": id_behind(self.event, reading.session_id),
-            "imported": is_imported(self.event),
-            "key": key,
-            "kind": kind,
-            "position": self.event.position,
-            "ref": self.event.ref,
-            "updated": self.event.position,
-            "at": self.at,
-            "sort_at": self.sort_at,
-            "serial": self.session["serial"],
-            "times": {reading.source: [self.at, None]},
-            "agent_id": reading.agent_id,
-            "prompt_id": reading.prompt_id,
-            "prompt_key": self.lane.get("prompt"),
-            "mode": self.lane.get("mode"),
-            **self._place(Folders()),
-            **fields,
-        }
-        step = Step(**{name: value for name, value in values.items() if value})
-        self.store.save(step)
+    def share(self, memo: Memo[T], value: T, key: str) -> None:
+        self.store.share(self._shared_name(memo, key), value)
+
+    def _shared_name(self, memo: Memo[T], key: str) -> str:
+        """Sessions share only within one ledger, so that no member of a team can change another's steps."""
+        return content_key(self.event.origin, f"{memo.name}:{key}")[:20]
+
+    def find(self, kind: type[S], key: str | None) -> S | None:
+        step = self.store.step(key) if key else None
+        return step if isinstance(step, kind) else None
+
+    def save(self, step: S) -> S:
+        """Stores the step if it is new or has changed, and returns it as it is stored."""
+        if step != self.store.step(step.key):
+            self.store.save(step := replace(step, updated=self.event.position))
         return step
 
-    def once(self, kind: str, **fields: Any) -> Step:
-        """A step that only this event tells of."""
-        return self.new(f"{kind}:{self.event.ref}", kind, **fields)
-
-    def _place(self, folders: Folders) -> dict[str, Any]:
-        context = self.reading.context
-        seen = {name: value for name in Folders.__annotations__ if (value := text(context.get(name)))}
-        return {
-            "host": self.reading.host,
-            "project": text(project_of(context, self.reading.cwd))[:2000],
-            "cwd": self.reading.cwd,
-            "branch": self.reading.branch,
-            "folders": folders.replace(**seen),
-        }
-
-    def update(self, step: Step, **fields: Any) -> None:
-        changed = False
-        for name, value in fields.items():
-            if getattr(step, name) != value:
-                step.__dict__[name], changed = value, True
-        if changed:
-            step.updated = self.event.position
-            self.store.save(step)
-
-    def fill(self, step: Step, **fields: Any) -> None:
-        """Set only what the step does not know yet."""
-        for name, value in fields.items():
-            if value and not getattr(step, name):
-                step.__dict__[name], step.updated = value, self.event.position
-                self.store.save(step)
-
-    def learn(self, step: Step, **approval: object) -> None:
-        self.update(step, approval=step.approval.fill(**approval))
-
-    def cite(self, step: Step, role: Role) -> None:
-        if self.event.position not in step.positions() and len(step.citations) < _MOST_CITATIONS:
-            self.update(step, citations=[*step.citations, (self.event.position, role, self.reading.type)])
-
-    def sight(self, step: Step, *, ending: bool = False) -> None:
-        """Another source, or a later event, tells of this step. A step only ever moves earlier."""
-        source = self.reading.source
-        if source not in step.times:
-            self.fill(
-                step, agent_id=self.reading.agent_id, prompt_key=self.lane.get("prompt"), mode=self.lane.get("mode")
-            )
-            if source == "hook":  # it saw the folders as they were then
-                seen = {**self._place(step.folders), "mode": self.reading.mode}
-                self.update(step, **{name: value for name, value in seen.items() if value})
-        started, finished = step.times.get(source, [None, None])
-        if ending and finished is None:
-            finished = self.at
-        elif not ending and started is None:
-            started = self.at
-        times = {**step.times, source: [started, finished]}
-        ended_at = min((end for _, end in times.values() if end is not None), default=None)
-        self.update(
-            step, times=times, at=min(step.at, self.at), sort_at=min(step.sort_at, self.sort_at), ended_at=ended_at
+    def new(self, step: S, key: str) -> S:
+        """Returns the step with a place in the session, and with the event's values for those that it lacks."""
+        reading, serial = self.reading, (self.recall(_STEPS_SO_FAR) or 0) + 1
+        self.remember(_STEPS_SO_FAR, serial)
+        common = Step(
+            kind=step.kind,
+            session_id=reading.session_id,
+            recorded_as=id_behind(self.event, reading.session_id),
+            imported=is_imported(self.event),
+            key=key,
+            position=self.event.position,
+            ref=self.event.ref,
+            at=self.at,
+            sort_at=self.sort_at,
+            serial=serial,
+            times={reading.source: Span(self.at)},
+            agent_id=reading.agent_id,
+            prompt_id=reading.prompt_id,
+            prompt_key=self.prompt_key,
+            mode=self.lane.get("mode", ""),
         )
+        values = vars(self._placed(common)) | vars(step)
+        return type(step)(**{name: value for name, value in values.items() if value})
 
-    def paired(self, kind: str, likeness: object, family: str = "", **fields: Any) -> Step:
-        """For things without an id: the nth alike in the hooks is the nth alike in the transcript."""
-        stem = f"{family or kind}:{content_key(self.reading.agent_id, likeness)[:16]}"
+    def add_once(self, step: Step) -> None:
+        """Saves a step that only this event tells of."""
+        self.save(self.new(step, f"{step.kind}:{self.event.ref}"))
+
+    def add_paired(self, step: S, likeness: str) -> S:
+        """Saves a step that has no id, such as a prompt. The nth alike in the hooks is the nth alike in the transcript.
+
+        If the other source told of it first, that step takes from this one the values that it lacks.
+        """
+        family = "prompt" if isinstance(step, Prompt) else step.kind
+        stem = f"{family}:{content_key(self.reading.agent_id, likeness)[:16]}"
         source, prompt_id = self.reading.source, self.reading.prompt_id
-        # Where things repeat often, a counter saves searching from the first each time.
-        counter = f"next:{source}:{stem}"
-        number = self.store.recall(counter) or 0
-        while step := self.store.step(f"{stem}:{number}"):
-            other_turn = family == "prompt" and prompt_id and step.prompt_id not in ("", prompt_id)
-            if source not in step.times and not other_turn:
+        number = self.recall(_NEXT_ALIKE, f"{source}:{stem}") or 0
+        while known := self.find(type(step), f"{stem}:{number}"):
+            is_of_another_turn = family == "prompt" and prompt_id and known.prompt_id not in ("", prompt_id)
+            if source not in known.times and not is_of_another_turn:
                 break
             number += 1
-        if number >= _PROBES:
-            self.store.remember(counter, number + 1)
-        if step is None:
-            return self.new(f"{stem}:{number}", kind, **fields)
-        self.sight(step)
-        self.fill(step, **fields)
-        return step
+        # Where a step repeats often, a counter saves searching from the first one each time.
+        if number >= _PROBES_BEFORE_COUNTING:
+            self.remember(_NEXT_ALIKE, number + 1, f"{source}:{stem}")
+        if known is None:
+            return self.save(self.new(step, f"{stem}:{number}"))
+        return self.save(filled(self.timed(known), **vars(step)))
+
+    def timed(self, step: S, *, ending: bool = False) -> S:
+        """Returns the step with this event's time as its start or end in this source. A step only moves earlier."""
+        source = self.reading.source
+        if source not in step.times:
+            step = filled(
+                step, agent_id=self.reading.agent_id, prompt_key=self.prompt_key, mode=self.lane.get("mode", "")
+            )
+            # A hook saw the folders as they were then, so its word replaces a transcript's.
+            if self.from_hook:
+                step = replace(self._placed(step), mode=self.reading.mode or step.mode)
+        started, ended = step.span_in(source)
+        if ending and ended is None:
+            ended = self.at
+        elif not ending and started is None:
+            started = self.at
+        times = {**step.times, source: Span(started, ended)}
+        return replace(
+            step,
+            times=times,
+            at=min(step.at, self.at),
+            sort_at=min(step.sort_at, self.sort_at),
+            ended_at=min((span.ended for span in times.values() if span.ended is not None), default=None),
+        )
+
+    def cited(self, call: Call, role: Role) -> Call:
+        """Returns the call with this event among those behind it."""
+        if self.event.position in call.positions() or len(call.citations) >= _MOST_CITATIONS:
+            return call
+        return replace(call, citations=[*call.citations, Citation(self.event.position, role, self.reading.type)])
+
+    def _placed(self, step: S) -> S:
+        reading, context = self.reading, self.reading.context
+        seen = {name: folder for name in Folders.__annotations__ if (folder := text(context.get(name)))}
+        return replace(
+            step,
+            host=reading.host or step.host,
+            project=text(project_of(context, reading.cwd))[:2000] or step.project,
+            cwd=reading.cwd or step.cwd,
+            branch=reading.branch or step.branch,
+            folders=replace(step.folders, **seen),
+        )

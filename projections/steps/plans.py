@@ -1,107 +1,137 @@
-"""A plan approved with "clear context". The host records a refusal, and starts a new session with the plan."""
+"""Links a plan to the new session that carries it out.
 
-from typing import NamedTuple
+When a person approves a plan with "clear context", the host records a refusal and starts a new session with the plan as
+its prompt. Either session may be read first, so each side leaves a note for the other.
+"""
 
-from ...events.facts import Prompted, Ruling
+from typing import TypedDict
+
+from ...events.facts import Outcome, Prompted, Ruling
 from ...events.sources.fields import text
 from ...events.system.keys import content_key
-from .merging import Merge
-from .step import CARRIED_OUT, Step
+from ...events.system.records import replace
+from .call import CARRIED_OUT, Call, Citation
+from .merging import Memo, Merge
+from .step import Prompt, Step
 
-PLAN_TOOL = "ExitPlanMode"
+Side = tuple[str, str, str]
+"""One side of a handover: the session, the key of its call or prompt, and the type of the event that told of it."""
+
+
+class _Handover(TypedDict):
+    """The call that was last taken to be approved, when its session began, and what the call said until then."""
+
+    key: str
+    at: int
+    outcome: Outcome
+    certainty: int
+    output: str
+    carried_out_in: str
+    ruling: Ruling | None
+    citations: int
+
+
+_PROPOSED, _STARTED = Memo[list[Side]]("proposed"), Memo[list[Side]]("started")
+_LAST_HANDOVER = Memo[_Handover]("handover")
 _LONGEST_HANDOVER = 60_000_000
 _LONGEST_REVIEW = 86_400_000_000
 _MOST_ALIKE = 8
 _APPROVED = Ruling("user", "", "inferred", reason="The plan was approved, and carried out in a new session.")
 
 
-class _Side(NamedTuple):
-    """One side of a handover, which waits for the other: either session may be read first."""
-
-    session_id: str
-    key: str
-    event_type: str
-
-
-def proposed(merge: Merge, call: Step, plan: str) -> None:
+def proposed(merge: Merge, call: Call, plan: str) -> None:
     # The new session may have been read first, and matched to a plan that this one then replaced.
-    earlier = merge.store.recall("handed_over")
-    if (
-        earlier
-        and earlier["key"] != call.key
-        and call.at <= earlier["at"]
-        and (step := merge.store.step(earlier["key"]))
-    ):
-        merge.update(step, **earlier["before"], approval=step.approval.replace(told=earlier["told"]))
-        merge.store.remember("handed_over", None)
-    for name in _names(plan, call.session_id):
-        _list(merge, f"proposed:{name}", call)
+    last = merge.recall(_LAST_HANDOVER)
+    if last and last["key"] != call.key and call.at <= last["at"] and (replaced := merge.find(Call, last["key"])):
+        merge.save(_as_before(replaced, last))
+        merge.remember(_LAST_HANDOVER, None)
+    _leave_note(merge, _PROPOSED, call, plan, call.session_id)
 
 
-def answered(merge: Merge, call: Step) -> None:
+def answered(merge: Merge, call: Call) -> None:
     # Only the start of a long plan is on the step, and that is all that `_names` reads.
-    for side in _listed(merge, "started", text(call.input.get("plan")), call.session_id):
-        theirs = merge.in_session(side.session_id)
-        if (prompt := theirs.store.step(side.key)) and _hands_over(call, prompt):
-            _approve(merge, call, prompt, side.event_type)
-            theirs.update(prompt, linked_session=call.session_id)
+    for session_id, key, event_type in _notes_left(merge, _STARTED, text(call.input.get("plan")), call.session_id):
+        theirs = merge.in_session(session_id)
+        if (prompt := theirs.find(Prompt, key)) and _hands_over(call, prompt):
+            _approve(merge, call, prompt, event_type)
+            theirs.save(replace(prompt, planned_in=call.session_id))
             return
 
 
-def started(merge: Merge, prompt: Step, fact: Prompted) -> None:
-    merge.fill(prompt, linked_session=fact.planned_in if fact.planned_in != prompt.session_id else "")
-    for name in _names(fact.plan, fact.planned_in):
-        _list(merge, f"started:{name}", prompt)
-    for side in _listed(merge, "proposed", fact.plan, fact.planned_in):
-        theirs = merge.in_session(side.session_id)
-        if (call := theirs.store.step(side.key)) and _hands_over(call, prompt):
+def started(merge: Merge, prompt: Prompt, fact: Prompted) -> None:
+    if not prompt.planned_in and fact.planned_in != prompt.session_id:
+        prompt = merge.save(replace(prompt, planned_in=fact.planned_in))
+    _leave_note(merge, _STARTED, prompt, fact.plan, fact.planned_in)
+    for session_id, key, _ in _notes_left(merge, _PROPOSED, fact.plan, fact.planned_in):
+        theirs = merge.in_session(session_id)
+        if (call := theirs.find(Call, key)) and _hands_over(call, prompt):
             _approve(theirs, call, prompt, merge.reading.type)
-            merge.update(prompt, linked_session=call.session_id)
+            merge.save(replace(prompt, planned_in=call.session_id))
             return
 
 
-def _names(plan: str, session_id: str) -> list[str]:
-    """The person may have edited the plan, and not every prompt names its session."""
+def _names(plan: str, planned_in: str) -> list[str]:
+    """A plan is known by its session and by its opening, since it may be edited and some prompts name no session."""
     opening = " ".join(plan.strip()[:400].split())
-    return [*([session_id] if session_id else ()), *([content_key(opening)] if opening else ())]
+    return [*([planned_in] if planned_in else ()), *([content_key(opening)] if opening else ())]
 
 
-def _list(merge: Merge, name: str, step: Step) -> None:
-    others = [side for side in merge.recall_shared(name)[1] or () if side[:2] != [step.session_id, step.key]]
-    merge.share(name, [[step.session_id, step.key, merge.reading.type], *others[:_MOST_ALIKE]])
+def _leave_note(merge: Merge, memo: Memo[list[Side]], step: Step, plan: str, planned_in: str) -> None:
+    for name in _names(plan, planned_in):
+        sides = merge.recall_shared(memo, name)[1] or ()
+        others = [side for side in sides if (side[0], side[1]) != (step.session_id, step.key)]
+        merge.share(memo, [(step.session_id, step.key, merge.reading.type), *others[:_MOST_ALIKE]], name)
 
 
-def _listed(merge: Merge, kind: str, plan: str, session_id: str) -> list[_Side]:
-    lists = (merge.recall_shared(f"{kind}:{name}")[1] or () for name in _names(plan, session_id))
-    sides = (_Side(*side) for listed in lists for side in listed)
-    return [side for side in sides if side.session_id != merge.reading.session_id]
+def _notes_left(merge: Merge, memo: Memo[list[Side]], plan: str, planned_in: str) -> list[Side]:
+    sides = (side for name in _names(plan, planned_in) for side in merge.recall_shared(memo, name)[1] or ())
+    return [side for side in sides if side[0] != merge.reading.session_id]
 
 
-def _hands_over(call: Step, prompt: Step) -> bool:
-    """A plan that was refused with words, or long before, was really refused."""
+def _hands_over(call: Call, prompt: Prompt) -> bool:
+    """True if the prompt carries out this call's plan. A plan that was refused with words, or long before, was not."""
     if call.outcome == "ok" or call.flag == "invalid" or call.result.user_said or call.at > prompt.at:
         return False
-    if prompt.linked_session not in ("", call.session_id):
+    if prompt.planned_in not in ("", call.session_id):
         return False
-    ends = [end for _, end in call.times.values() if end is not None]
-    if ends:
+    if ends := [span.ended for span in call.times.values() if span.ended is not None]:
         return any(abs(prompt.at - end) <= _LONGEST_HANDOVER for end in ends)
     return prompt.project == call.project and prompt.at - call.at <= _LONGEST_REVIEW
 
 
-def _approve(merge: Merge, call: Step, prompt: Step, event_type: str) -> None:
-    before = {name: getattr(call, name) for name in ("outcome", "certainty", "output", "linked_session", "citations")}
-    merge.store.remember(
-        "handed_over", {"key": call.key, "at": prompt.at, "before": before, "told": call.approval.told}
+def _approve(merge: Merge, call: Call, prompt: Prompt, event_type: str) -> None:
+    before = _Handover(
+        key=call.key,
+        at=prompt.at,
+        outcome=call.outcome,
+        certainty=call.certainty,
+        output=call.output,
+        carried_out_in=call.carried_out_in,
+        ruling=call.approval.ruling,
+        citations=len(call.citations),
     )
-    merge.update(
+    merge.remember(_LAST_HANDOVER, before)
+    approved = replace(
         call,
         outcome="ok",
         certainty=CARRIED_OUT,
         flag="",
         output="",
         ended_at=call.ended_at or prompt.at,
-        linked_session=prompt.session_id,
-        approval=call.approval.replace(told=list(_APPROVED), doubt=""),
-        citations=[*call.citations, (prompt.position, "decision", event_type)],
+        carried_out_in=prompt.session_id,
+        approval=replace(call.approval, ruling=_APPROVED, unclear_error=""),
+        citations=[*call.citations, Citation(prompt.position, "decision", event_type)],
+    )
+    merge.save(approved)
+
+
+def _as_before(call: Call, before: _Handover) -> Call:
+    return replace(
+        call,
+        outcome=before["outcome"],
+        certainty=before["certainty"],
+        output=before["output"],
+        carried_out_in=before["carried_out_in"],
+        approval=replace(call.approval, ruling=Ruling(*before["ruling"]) if before["ruling"] else None),
+        citations=call.citations[: before["citations"]],
     )

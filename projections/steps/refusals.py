@@ -1,59 +1,52 @@
-"""Whether a call that ended in an error ever ran. What happened around it counts for more than its wording."""
+"""Decides whether a call that ended in an error was refused or really ran. Events count for more than wording."""
 
-from ...events.facts import CallProgressed, Ruling
-from . import call_ids, call_text
-from .merging import Merge
+from ...events.facts import Ruling
+from ...events.system.records import replace
+from .call import BY_GATE, Call
+from .call_text import MOST_REASON, shortened
 from .rulings import is_the_gates_question
-from .step import BY_GATE, COMMAND_TOOLS, EDIT_TOOLS, Step
 
-# Their own failures come in the host's wording, so an error in any other was put there by whoever refused them.
-_PLAIN_TOOLS = COMMAND_TOOLS | EDIT_TOOLS | {"ExitPlanMode", "AskUserQuestion"}
-_NOBODY_IS_ASKED = ("bypassPermissions", "dontAsk")
+_MODES_THAT_ASK_NOBODY = ("bypassPermissions", "dontAsk")
 _QUICKEST_PERSON = 1_000_000
 _SLOWEST_USUAL_HOOK = 5_000_000
 
 
-def progressed(merge: Merge, fact: CallProgressed) -> None:
-    step = call_ids.of_progress(merge, fact)
-    if step is None or getattr(step.approval, sign := "checked" if fact.stage == "checked" else "ran"):
-        return
-    merge.learn(step, **{sign: True})
-    merge.cite(step, "decision")
-    settle(merge, step)
-
-
-def settle(merge: Merge, step: Step) -> None:
-    """Call it whenever more is known. It can take back what it concluded before."""
-    approval, told = step.approval, step.approval.ruling
-    if step.pruned or (told and told.evidence == "observed" and step.outcome == "denied"):
-        return
+def with_refusal_settled(call: Call) -> Call:
+    """Apply this whenever more is known of a call. It can take back what it concluded before."""
+    approval, ruling = call.approval, call.approval.ruling
+    if call.pruned or (ruling and ruling.evidence == "observed" and call.outcome == "denied"):
+        return call
     if approval.ran or approval.began_at is not None:
-        merge.update(step, approval=approval.replace(doubt=""))
-        if step.outcome == "denied" and step.certainty > BY_GATE:
-            # A person who stops a running call is worded as one who refused it.
-            flag = "interrupted" if told and told.by == "user" and not approval.doubt else ""
-            merge.update(step, outcome="failed", flag=flag, approval=step.approval.replace(told=()))
-    elif approval.doubt and not step.flag and (ruling := _refusal(step)):
-        merge.update(step, outcome="denied", approval=approval.replace(told=list(ruling)))
+        if call.outcome != "denied" or call.certainty <= BY_GATE:
+            return replace(call, approval=replace(approval, unclear_error=""))
+        # The host uses the same words for a person who stops a running call as for one who refuses it.
+        was_stopped = ruling and ruling.by == "user" and not approval.unclear_error
+        approval = replace(approval, unclear_error="", ruling=None)
+        return replace(call, outcome="failed", flag="interrupted" if was_stopped else "", approval=approval)
+    if approval.unclear_error and not call.flag and (refusal := _refusal(call)):
+        return replace(call, outcome="denied", approval=replace(approval, ruling=refusal))
+    return call
 
 
-def _refusal(step: Step) -> Ruling | None:
-    """None where it stays unclear whether the call ran."""
-    approval, words = step.approval, call_text.shortened(step.output, call_text.MOST_REASON)
-    if step.gate.in_effect == "deny" or is_the_gates_question(step, words):
+def _refusal(call: Call) -> Ruling | None:
+    """Returns who refused the call, or None if it stays unclear whether the call ran."""
+    approval, traits, words = call.approval, call.traits, shortened(call.output, MOST_REASON)
+    if call.gate.in_effect == "deny" or is_the_gates_question(call, words):
         return Ruling("host", "unattended", "inferred", reason=words)
-    if approval.asked_at is not None and approval.doubt == "words":
+    if approval.asked_at is not None and approval.unclear_error == "like_prose":
         return Ruling("user", "", "inferred", reason=words)
-    started, finished = step.times.get("transcript", (None, None))
-    waited = (finished or 0) - (started or finished or 0)
-    had_time = waited >= _QUICKEST_PERSON and step.mode not in _NOBODY_IS_ASKED
-    could_be_a_person = had_time and approval.doubt == "words" and step.tool in _PLAIN_TOOLS
-    lacks_exit_code = step.tool in COMMAND_TOOLS
-    reads_as_refusal = approval.doubt == "report" or (approval.doubt == "words" and step.tool in _PLAIN_TOOLS)
-    if approval.checked and (lacks_exit_code or reads_as_refusal):
+    # The host words these tools' own failures, so any other prose was put there by whoever refused the call.
+    is_worded_by_host = traits.runs_command or traits.edits_files or traits.presents_plan or traits.asks_the_user
+    is_someones_words = is_worded_by_host and approval.unclear_error == "like_prose"
+    reads_as_refusal = is_someones_words or approval.unclear_error == "like_a_refusal_report"
+    started, ended = call.span_in("transcript")
+    waited = (ended or 0) - (started or ended or 0)
+    could_be_a_person = is_someones_words and waited >= _QUICKEST_PERSON and call.mode not in _MODES_THAT_ASK_NOBODY
+    # A command that ran and failed would have had an exit code, and its error would not be unclear.
+    if approval.checked and (traits.runs_command or reads_as_refusal):
         # A hook also judges the calls that it lets through, which a person may then refuse.
-        either = could_be_a_person and waited > _SLOWEST_USUAL_HOOK
-        return Ruling(reason=words) if either else Ruling("host", "hook", "inferred", reason=words)
+        could_be_either = could_be_a_person and waited > _SLOWEST_USUAL_HOOK
+        return Ruling(reason=words) if could_be_either else Ruling("host", "hook", "inferred", reason=words)
     if could_be_a_person:
         return Ruling("user", "", "inferred", reason=words)
-    return Ruling(reason=words) if lacks_exit_code and reads_as_refusal else None
+    return Ruling(reason=words) if traits.runs_command and reads_as_refusal else None

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ..checks.shell_words import Words, simple_commands
-from .step import COMMAND_TOOLS, Step
+from .call import Call
 
 _COMMITTING = ("commit", "cherry-pick", "revert")
 _COMMIT = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
@@ -27,34 +27,34 @@ class Shipped(NamedTuple):
         return "pushed" if self.kind == "push" else f"opened pull request #{self.name}"
 
 
-def shipped_by(step: Step) -> list[Shipped]:
-    if step.tool not in COMMAND_TOOLS or step.outcome not in ("ok", "failed") or step.input.get("run_in_background"):
+def shipped_by(call: Call) -> list[Shipped]:
+    if not call.traits.runs_command or call.outcome not in ("ok", "failed") or call.input.get("run_in_background"):
         return []
-    commands = simple_commands(step.subject) if "git" in step.subject or "gh " in step.subject else ()
-    if not commands or any(_leaves_the_project(step, words) or "--dry-run" in words for words in commands):
+    commands = simple_commands(call.subject) if "git" in call.subject or "gh " in call.subject else ()
+    if not commands or any(_leaves_the_project(call, words) or "--dry-run" in words for words in commands):
         return []
     verbs = [git_verb(words) for words in commands]
     # Without its usual output, as with --quiet, only an exit code that is surely its own can tell.
-    exit_tells = step.outcome == "ok" and not re.search(_NOT_DONE, step.output) and not _may_hide_a_failure(step)
+    exit_tells = call.outcome == "ok" and not re.search(_NOT_DONE, call.output) and not _may_hide_a_failure(call)
     found: list[Shipped] = []
     if any(verb in _COMMITTING for verb in verbs):
-        commits = re.findall(_COMMIT, step.output)
-        found += [Shipped("commit", name, title if title in step.subject else "") for name, title in commits]
+        commits = re.findall(_COMMIT, call.output)
+        found += [Shipped("commit", name, title if title in call.subject else "") for name, title in commits]
         found += [Shipped("commit")] if not commits and exit_tells and "commit" in verbs else []
     deletes = any(word in ("--delete", "-d") for words in commands for word in words)
-    if "push" in verbs and not deletes and (re.search(_PUSHED, step.output) or exit_tells):
+    if "push" in verbs and not deletes and (re.search(_PUSHED, call.output) or exit_tells):
         found.append(Shipped("push"))
-    if any(words[:3] == ("gh", "pr", "create") for words in commands) and "already exists" not in step.output:
-        numbers = re.findall(r"(?m)^https://\S+/pull/(\d{1,9})\s*$", step.output)
+    if any(words[:3] == ("gh", "pr", "create") for words in commands) and "already exists" not in call.output:
+        numbers = re.findall(r"(?m)^https://\S+/pull/(\d{1,9})\s*$", call.output)
         found += [Shipped("pull_request", number) for number in numbers[-1:]]
     return found
 
 
-def branch_switched_to(step: Step) -> str:
-    names = re.findall(r"(?m)^Switched to (?:a new )?branch '(\S{1,200})'", step.output)
-    commands = simple_commands(step.subject) if names and step.tool in COMMAND_TOOLS else ()
+def branch_switched_to(call: Call) -> str:
+    names = re.findall(r"(?m)^Switched to (?:a new )?branch '(\S{1,200})'", call.output)
+    commands = simple_commands(call.subject) if names and call.traits.runs_command else ()
     switches = any(git_verb(words) in ("switch", "checkout") and names[-1] in words for words in commands)
-    return names[-1] if switches and not any(_leaves_the_project(step, words) for words in commands) else ""
+    return names[-1] if switches and not any(_leaves_the_project(call, words) for words in commands) else ""
 
 
 def git_verb(words: Words) -> str:
@@ -62,16 +62,16 @@ def git_verb(words: Words) -> str:
     return next((word for before, word in pairs if word[:1] != "-" and before not in ("-C", "-c")), "")
 
 
-def _may_hide_a_failure(step: Step) -> bool:
-    outside_quotes = re.sub(r"""(?s)"[^"]*"|'[^']*'""", "", step.subject.strip())
+def _may_hide_a_failure(call: Call) -> bool:
+    outside_quotes = re.sub(r"""(?s)"[^"]*"|'[^']*'""", "", call.subject.strip())
     return any(mark in outside_quotes for mark in "|;\n")
 
 
-def _leaves_the_project(step: Step, words: Words) -> bool:
+def _leaves_the_project(call: Call, words: Words) -> bool:
     """An agent often tries things out in a scratch repository."""
     if not (len(words) > 1 and words[0] == "cd") and not (len(words) > 2 and words[:2] == ("git", "-C")):
         return False
     place = words[1] if words[0] == "cd" else words[2]
-    folder = os.path.normpath(os.path.join(step.cwd, place)) + "/"
-    roots = filter(None, (step.project, step.folders.worktree, step.cwd))
+    folder = os.path.normpath(os.path.join(call.cwd, place)) + "/"
+    roots = filter(None, (call.project, call.folders.worktree, call.cwd))
     return place[:1] in "$~" or not any(folder.startswith(f"{root}/") for root in roots)

@@ -1,22 +1,34 @@
-"""One thing that happened in a session, merged from every event that tells of it."""
+"""The kinds of step in a session. A step is one thing that happened, merged from every event that tells of it.
+
+A step is immutable, and its times are microseconds since 1970. The step for a tool call is in `call.py`.
+"""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 
-from ...events.facts import CallDetails, Doubt, Flag, Outcome, Prompts, Ruling
 from ...events.own import OwnEvent
 from ...events.system.records import EMPTY, Record
 
-STEPS_VERSION = 5
-"""Raise it when steps are merged or stored differently."""
+STEPS_VERSION = 6
+"""Raise this when steps are merged or stored differently, so that every view of them is folded again."""
 
-COMMAND_TOOLS = frozenset({"Bash", "Monitor", "PowerShell"})
-EDIT_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit", "Delete"})
-AGENT_TOOLS = frozenset({"Agent", "Task"})
-PROPOSAL_TOOLS = frozenset({"ExitPlanMode", "EnterPlanMode", "AskUserQuestion"})
-
+Kind = Literal[
+    "prompt", "command", "notice", "briefing", "message", "tool_call", "stop", "interrupt", "subagent",
+    "subagent_stop", "compaction", "notification", "session_start", "session_end", "event", "damaged",
+]  # fmt: skip
 Order = tuple[int, int]
+"""Sorts the steps of a session: by `sort_at`, and then by `serial`."""
 BEFORE_ALL = (-1, 0)
+
+
+class Span(NamedTuple):
+    """When one source saw a step start and end. Either is None if that source has not told of it."""
+
+    started: int | None = None
+    ended: int | None = None
+
+
+_UNSEEN = Span()
 
 
 class Folders(Record):
@@ -30,129 +42,59 @@ class Folders(Record):
     tmpdir: str = ""
 
 
-class GateVerdict(Record):
-    """The strictest that the gate gave a call. Empty if it only abstained."""
-
-    verdict: Literal["", "deny", "ask", "allow", "abstain"] = ""
-    rule: str = ""
-    reason: str = ""
-    target: str = ""
-    enforced: bool = True
-    understood: bool = True
-    policy: str = ""
-
-    @property
-    def in_effect(self) -> str:
-        return self.verdict if self.enforced else ""
-
-
-class Approval(Record):
-    """What is known of how a call came to run, or not to. `rulings.py` draws the conclusion."""
-
-    policy: str = ""
-    prompts: Prompts = ""
-    asked_at: int | None = None
-    began_at: int | None = None
-    told: Sequence[str] = ()
-    """The fields of the `Ruling` that the host gave."""
-    requested: str = ""
-    """The subject as first asked for, if another hook rewrote the call."""
-    kept_wait_ms: float | None = None
-    checked: bool = False
-    """Another tool's hook judged it."""
-    ran: bool = False
-    """Something shows that it began to run."""
-    doubt: Doubt = ""
-    """Set while its error does not show whether it ran."""
-
-    @property
-    def ruling(self) -> Ruling | None:
-        return Ruling._make(self.told) if self.told else None
-
-
-Role = Literal["request", "prompt", "decision", "result"]
-
-# A surer account of an outcome replaces a less sure one. The gate's refusal yields to proof that the call ran.
-GUESSED, BY_GATE, IN_A_FORK, BY_HOOK, FINAL, CARRIED_OUT = range(1, 7)
-
-
 class Step(Record):
-    """Treat it as read-only. Times are microseconds."""
+    """What every step has. An agent's `message`, and an `event` that no reader understood, have nothing more."""
 
+    kind: Kind = "event"
+    text: str = ""
     session_id: str = ""
     """The name of its speaker's account of the session, which is usually the session's id."""
     recorded_as: str = ""
     """The session's id, where the account has another name."""
-    imported: bool = False
-    """It came in another ledger's export."""
     key: str = ""
-    """Unique within the session."""
-    kind: str = ""
-    """`prompt`, `command`, `notice`, `briefing`, `message`, `tool_call`, `stop`, `interrupt`, `subagent`,
-    `subagent_stop`, `compaction`, `notification`, `session_start`, `session_end`, `event`, `damaged`, or for one of
-    Hookledger's own events its type in snake case."""
+    """Names the step within its session."""
+    agent_id: str = ""
+    """Empty for the main agent."""
+    prompt_id: str = ""
+    prompt_key: str = ""
+    """The key of the person's prompt that led to this step."""
+    mode: str = ""
+    """The host's permission mode."""
+
     position: int = 0
     ref: str = ""
-    """Position and lasting name of the first event that told of it."""
+    """The position and the lasting name of the first event that told of it."""
     updated: int = 0
-    """Position of the last event that changed it."""
+    """The position of the last event that changed it."""
+    imported: bool = False
+    """True if it came in another ledger's export."""
+    pruned: bool = False
+    """True if its text was erased. Its ruling and timings are as they were then."""
+    damaged: bool = False
+    """True if an event behind it no longer matches its hash. Only `in_whole` finds that out."""
+
     at: int = 0
     ended_at: int | None = None
     sort_at: int = 0
     serial: int = 0
-    times: Mapping[str, Sequence[int | None]] = EMPTY
-    """Start and end by each source's clock, which also says which sources saw it."""
-    pruned: bool = False
-    """Its text was erased. Its ruling and timings are as they were then."""
-    damaged: bool = False
-    """An event behind it no longer matches its hash. Only `in_whole` finds that out."""
+    times: Mapping[str, Span] = EMPTY
+    """Its span by each source that saw it, such as `hook` and `transcript`."""
 
     host: str = ""
     project: str = ""
     cwd: str = ""
     branch: str = ""
     folders: Folders = Folders()
-    agent_id: str = ""
-    """Empty for the main agent."""
-    prompt_id: str = ""
-    prompt_key: str = ""
-    """The key of the person's prompt that led here."""
-    mode: str = ""
 
-    text: str = ""
-    detail: str = ""
-    """A start's source, an end's or interrupt's reason, a compaction's trigger, a stop's error, an agent's type."""
-    files: Sequence[str] = ()
-    """Those that a subagent says it changed."""
-    own: OwnEvent = OwnEvent()
-    parent_key: str = ""
-    """On a `subagent` step, the key of the call that started it."""
-    warm_up: bool = False
-    """On a `subagent` step: the host started it for no work."""
-    linked_session: str = ""
-    """On a plan's call, the session that carried it out. On that session's prompt, the one that made the plan."""
+    if not TYPE_CHECKING:
+        # docs/api.md lets a user's reducer read a call's public fields on any step. Our own code must check the kind.
+        tool = tool_use_id = subject = path = output = ""
+        input, outcome, failed_in_output, duration_ms, wait_ms = EMPTY, "unknown", False, None, None
 
-    tool: str = ""
-    tool_use_id: str = ""
-    """On a `subagent` step, the call that started it."""
-    record: str = ""
-    """The transcript's record of the request. Kept where the id does not tell calls apart."""
-    input: dict[str, Any] = EMPTY
-    subject: str = ""
-    path: str = ""
-    batch: str = ""
-    outcome: Outcome = "unknown"
-    certainty: int = 0
-    output: str = ""
-    failed_in_output: bool = False
-    flag: Flag = ""
-    """`cancelled` (a sibling failed), `interrupted`, or `invalid` (the host rejected the input)."""
-    reported_ms: float | None = None
-    result: CallDetails = CallDetails()
-    gate: GateVerdict = GateVerdict()
-    approval: Approval = Approval()
-    citations: Sequence[tuple[int, Role, str]] = ()
-    """The position, role and type of each event behind a call."""
+    @classmethod
+    def of(cls, values: dict[str, Any]) -> Self:
+        values["times"] = {source: Span(*span) for source, span in values["times"].items()}
+        return super().of(values)
 
     @property
     def order(self) -> Order:
@@ -162,39 +104,95 @@ class Step(Record):
     def origin(self) -> str:
         return self.ref.rpartition(":")[0]
 
-    def positions(self, *roles: Role) -> list[int]:
-        """Of the events behind a call, or only of those in these roles."""
-        return [position for position, role, _ in self.citations if not roles or role in roles]
+    @property
+    def is_hooked(self) -> bool:
+        """True if a hook told of it as it happened, and not only a file afterwards."""
+        return "hook" in self.times
 
     @property
     def sources(self) -> list[int]:
         """The position of every event that may hold its text, for an erasure to follow."""
-        return sorted({self.position, self.updated, *self.positions()})
+        return sorted({self.position, self.updated})
 
-    @property
-    def wait_ms(self) -> float | None:
-        """How long a permission prompt or question waited for its answer."""
-        if self.pruned:
-            return self.approval.kept_wait_ms
-        asked_at, began_at, ruling = self.approval.asked_at, self.approval.began_at, self.approval.ruling
-        finished = self.times.get("hook", [None, None])[1]
-        if asked_at is not None and self.reported_ms is None and (began_at or 0) >= asked_at:
-            return ((began_at or 0) - asked_at) / 1000
-        if asked_at is not None and finished is not None:
-            ran = 0 if self.tool == "AskUserQuestion" else self.reported_ms or 0
-            return round(max(0, (finished - asked_at) / 1000 - ran), 3)
-        requested, finished = self.times.get("transcript", [None, None])
-        answered = finished if self.outcome == "denied" or self.tool == "AskUserQuestion" else began_at
-        if ruling and ruling.by == "user" and requested is not None and answered is not None:
-            return max(0, answered - requested) / 1000
-        return None
+    def span_in(self, source: str) -> Span:
+        return self.times.get(source, _UNSEEN)
 
-    @property
-    def duration_ms(self) -> float | None:
-        """How long a call ran, without any known wait for approval."""
-        if self.reported_ms is not None:
-            return self.reported_ms
-        for _, (started, finished) in sorted(self.times.items()):
-            if started is not None and finished is not None and self.outcome != "denied" and self.flag != "cancelled":
-                return round(max(0, (finished - started) / 1000 - (self.wait_ms or 0)), 3)
-        return None
+
+class Prompt(Step):
+    """Words that an agent was given: a person's `prompt`, the host's `notice`, or a subagent's `briefing`.
+
+    A `command` is what a person typed for the host alone, such as /clear.
+    """
+
+    kind: Kind = "prompt"
+    planned_in: str = ""
+    """The session that made the plan which this prompt carries out."""
+
+
+class Stop(Step):
+    """The end of an agent's turn."""
+
+    kind: Kind = "stop"
+    error: str = ""
+
+
+class Interrupt(Step):
+    kind: Kind = "interrupt"
+    reason: str = ""
+
+
+class Subagent(Step):
+    """The run of the subagent that `agent_id` names."""
+
+    kind: Kind = "subagent"
+    agent_type: str = ""
+    tool_use_id: str = ""
+    parent_key: str = ""
+    """The id and the key of the call that started it."""
+    warm_up: bool = False
+    """True if the host started it only to fill a cache."""
+
+
+class SubagentStop(Step):
+    kind: Kind = "subagent_stop"
+    agent_type: str = ""
+    files: Sequence[str] = ()
+    """The files that the subagent says it changed."""
+
+
+class Compaction(Step):
+    kind: Kind = "compaction"
+    trigger: str = ""
+
+
+class Notification(Step):
+    kind: Kind = "notification"
+    topic: str = ""
+    """The host's word for what it is about, such as `permission_prompt`."""
+
+
+class SessionStart(Step):
+    kind: Kind = "session_start"
+    source: str = ""
+    """How the session began, such as `startup`, `resume` or `compact`."""
+
+
+class SessionEnd(Step):
+    kind: Kind = "session_end"
+    reason: str = ""
+
+
+class Note(Step):
+    """An event that Hookledger itself wrote. Its kind is the event's type in snake case, such as `context_injected`."""
+
+    event: OwnEvent = OwnEvent()
+
+
+def detail_of(step: Step) -> str:
+    """Returns the word that a replay shows in brackets after a step's kind, such as a session start's `resume`."""
+    match step:
+        case Subagent(agent_type=word) | SubagentStop(agent_type=word) | Compaction(trigger=word) | Stop(error=word):
+            return word
+        case SessionStart(source=word) | SessionEnd(reason=word) | Interrupt(reason=word) | Notification(topic=word):
+            return word
+    return ""

@@ -11,6 +11,7 @@ from ...events.sources.reader import HOOK, OWN
 from ...events.store.envelope import Event
 from ...events.store.log_reader import Match
 from ...events.store.speakers import Speakers
+from ...events.system.records import replace
 from ...events.team.log import TeamLog
 
 _PAGE = 1000
@@ -47,10 +48,10 @@ def _repeated_records(team: TeamLog, origins: Sequence[str], session_id: str, re
     times = [event.labels.at or 0 for event in records]
     period = Match(session_id=session_id, until=records[-1].position)
     if all(event.labels.at != event.recorded_at for event in records):
-        period = period.replace(since=min(times), before=max(times) + 1)
-    period = period.replace(types={event.labels.type or "" for event in records})
+        period = replace(period, since=min(times), before=max(times) + 1)
+    period = replace(period, types={event.labels.type or "" for event in records})
     earliest: dict[bytes | None, int] = {}
-    for event in (event for origin in origins for event in team.matching(period.replace(origin=origin))):
+    for event in (event for origin in origins for event in team.matching(replace(period, origin=origin))):
         content = _content_of(event)
         earliest[content] = min(event.position, earliest.get(content, event.position))
     earliest.pop(None, None)

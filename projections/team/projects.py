@@ -10,8 +10,7 @@ from ...events.sources.places import project_of
 from ...events.sources.reader import OWN
 from ...events.store.reading import Recorded
 from ...events.system.keys import content_key
-from ..engine.definition import Projection, table
-from ..engine.folding import AnyProjection
+from ..engine.definition import AnyProjection, Projection, table
 from ..engine.rows import Rows
 from ..registry import PROJECTIONS
 from ..remotes import project_of_remote

@@ -6,7 +6,8 @@ from ...events.store.log_reader import Match
 from .. import fast_reads
 from ..engine.live import LiveViews, ViewsBehind
 from ..engine.reducer import Reducer, Row, State
-from ..steps.step import Step
+from ..steps.call import Call
+from ..steps.step import Interrupt, Step
 from .brain_state import Strain
 
 RECENT_STEPS = 20
@@ -32,9 +33,9 @@ def strain_of(recent: Sequence[int]) -> Strain:
 
 def _is_setback(step: Step) -> bool | None:
     """None where a step says nothing, or repeats what the interrupt, refusal or failure behind it says."""
-    if step.kind == "interrupt":
-        return None if step.detail == "permission_denied" else True
-    if step.kind != "tool_call" or step.outcome == "unknown" or step.flag in ("cancelled", "interrupted"):
+    if isinstance(step, Interrupt):
+        return None if step.reason == "permission_denied" else True
+    if not isinstance(step, Call) or step.outcome == "unknown" or step.flag in ("cancelled", "interrupted"):
         return None
     return step.outcome != "ok" or step.failed_in_output
 

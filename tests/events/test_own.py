@@ -49,7 +49,7 @@ def test_each_earlier_version_is_read_through_the_chain_of_upcasters(log, note):
     assert set_aside_in(log) == {}
     assert [one.payload.get("version") for one in read_events(log.home.folder)] == [None, 2, 3]
     with open_views(log) as views:
-        assert [step.own.text for step in session_steps(views.connection, "s")] == ["first", "the second", "third"]
+        assert [step.event.text for step in session_steps(views.connection, "s")] == ["first", "the second", "third"]
 
 
 def test_a_newer_or_malformed_event_is_set_aside_and_an_unknown_one_is_kept(log, note):

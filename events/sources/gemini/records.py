@@ -84,7 +84,7 @@ def _finished(call: tuple[str, str, Json], record: Json) -> CallFinished:
     if "User denied" in error or "did not allow" in error:
         return finished._replace(outcome="denied", ruling=Ruling("user", "", "observed"))
     # It may have been waiting for approval, queued, or running.
-    return finished._replace(flag="interrupted", doubt="output")
+    return finished._replace(flag="interrupted", doubt="like_program_output")
 
 
 READER = Reader(FORMAT, 1, describe, read, HOST)

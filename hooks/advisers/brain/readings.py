@@ -9,6 +9,7 @@ from ....events.store.envelope import Event
 from ....events.store.log import Log
 from ....events.store.own_events import cleaner_for
 from ....events.store.speakers import recorded_here
+from ....events.system.records import replace
 from ....projections.vitals.brain_state import Brain
 from ...brain import FOLDER
 from ..advice import Hook
@@ -26,7 +27,7 @@ def record_if(log: Log, is_needed: Callable[[], bool], record: Callable[[], Even
 
 def record_reading(log: Log, read: BrainRead, brain: Brain, record: Callable[[OwnEvent], Event | None]) -> None:
     """`read` names the project. `record` appends it, once it holds the brain."""
-    read = read.replace(**cleaner_for(log.home).clean({"workspace": brain.workspace, "brain": as_data(brain)}))
+    read = replace(read, **cleaner_for(log.home).clean({"workspace": brain.workspace, "brain": as_data(brain)}))
 
     def has_changed() -> bool:
         # Each of a project's worktrees has its own files, and taking turns between them is no change.

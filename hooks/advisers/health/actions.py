@@ -11,6 +11,7 @@ from ....events.store.log import Log
 from ....events.store.own_events import record
 from ....events.system.clock import now
 from ....events.system.keys import content_key
+from ....events.system.records import filled
 from ....events.system.text import Json
 from ....projections import fast_reads
 from ....projections.engine.live import LiveViews
@@ -47,7 +48,7 @@ class Session(NamedTuple):
         project = self.memory()["project"] or self.fallback_project
         if is_excluded(self.views.log.home, project):
             return None
-        return record(self.views.log, event.fill(session_id=self.id, project=project), key)
+        return record(self.views.log, filled(event, session_id=self.id, project=project), key)
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ....events.facts import CompactionStarted, Fact, Prompted, SessionStarted
 from ....events.own import AdviceData
+from ....events.system.records import filled, replace
 from ....projections.engine.live import LiveViews
 from ....projections.engine.reducer import State
 from ....projections.health.measures import status_of
@@ -56,7 +57,7 @@ def at_start(hook: Hook, source: str, tokens: int) -> Iterator[Advice]:
 
 def _after_compaction(hook: Hook, tokens: int) -> Iterator[Advice]:
     if count := hook.session().state(IDENTITY)["context"]:
-        yield from (advice.replace(once=f"compaction/{count}") for advice in at_start(hook, "compact", tokens))
+        yield from (replace(advice, once=f"compaction/{count}") for advice in at_start(hook, "compact", tokens))
 
 
 def restored(views: LiveViews, memory: State, place: Place, before: str, tokens: int) -> Told:
@@ -127,5 +128,5 @@ def on_request(views: LiveViews, memory: State, place: Place, opening: str, toke
 
 
 def _advice(hook: Hook, topic: str, told: Told, forked_from: str | None = None) -> Advice:
-    data = AdviceData(items=[item["id"] for item in told.items]).fill(forked_from=forked_from)
+    data = filled(AdviceData(items=[item["id"] for item in told.items]), forked_from=forked_from)
     return Advice(topic=topic, context=told.text, quotes=refs_of(hook.log, told.items, told.positions), data=data)

@@ -10,7 +10,7 @@ from ....projections.engine.selection import Selection
 from ....projections.engine.stored_steps import session_steps
 from ....projections.engine.views import Views
 from ....projections.queries.audit import AuditFilter, audited_steps
-from ....projections.steps.step import Step
+from ....projections.steps.call import Call
 from ..calls import call_of_step
 from .destinations import destinations, writes_elsewhere
 from .risks import OUTGOING_RISKS, RISKS, risks_in
@@ -30,8 +30,8 @@ def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterato
     home = find_home()
 
     @cache
-    def first_secret(session_id: str) -> Step | None:
-        calls = (step for step in session_steps(views.connection, session_id) if step.kind == "tool_call")
+    def first_secret(session_id: str) -> Call | None:
+        calls = (step for step in session_steps(views.connection, session_id) if isinstance(step, Call))
         return next((step for step in calls if step.outcome != "denied" and _reads_a_secret(step, home)), None)
 
     for row, step in audited_steps(views, selection, only):
@@ -45,7 +45,7 @@ def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterato
         yield {**row, "risks": found, "destinations": reached, "secret_position": follows}
 
 
-def _reads_a_secret(step: Step, home: Home) -> bool:
+def _reads_a_secret(step: Call, home: Home) -> bool:
     trace = trace_call(call_of_step(step, home))
     trace.accesses = {access: None for access in trace.accesses if access.operation == "read"}
     return "secret-file" in risks_in(trace)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from ....events.sources.fields import table
 from ....events.system.text import Json
 from ....projections.engine.live import LiveViews
+from ....projections.steps.call import Call as CallStep
 from ....projections.steps.rulings import ruling_of
-from ....projections.steps.step import COMMAND_TOOLS, EDIT_TOOLS, Step
 from ..effects.tools import trace_call
 from ..effects.trace import Trace
 from ..model import Call
@@ -19,7 +19,6 @@ from ..paths.repository import MOST_CHANGES, Unknown, changed_files
 UNCOMMITTED = "uncommitted"
 """In a request's context: when each file that already had changes was last written."""
 _LONGEST_CALL = 1_800_000_000
-_WRITERS = COMMAND_TOOLS | EDIT_TOOLS
 
 
 def uncommitted_before(trace: Trace) -> Json:
@@ -67,11 +66,12 @@ class SessionHistory(NamedTuple):
         trace = trace_call(self.call._replace(tool=step.tool, input=step.input, cwd=step.cwd))
         return any(access.real == path and access.operation == "write" for access in trace.lost)
 
-    def _running_at(self, at: int) -> Step | None:
+    def _running_at(self, at: int) -> CallStep | None:
         """The one call that ran then, if no other that writes files did."""
         with self.open_views().snapshot() as views:
             steps = views.session(self.session_id).steps_after((at - _LONGEST_CALL, 0))
-        spans = [(step, span) for step in steps if step.tool in _WRITERS and (span := step.times.get("hook"))]
+        calls = [step for step in steps if isinstance(step, CallStep)]
+        spans = [(call, call.span_in("hook")) for call in calls if call.traits.runs_command or call.traits.edits_files]
         running = [step for step, (began, ended) in spans if began and ended and began <= at <= ended]
         return running[0] if len(running) == 1 else None
 

@@ -99,8 +99,8 @@ def test_a_transcript_tail_refolds_one_turn_however_long_the_session(log, monkey
     hooks, records = turn(chance, "s", 120)
     append(log, *hooks)
     assert len(steps_of(log)) > 600
-    folded, advance = set(), refold._advance
-    monkeypatch.setattr(refold, "_advance", lambda one, state, step: folded.add(step.key) or advance(one, state, step))
+    folded, advance = set(), refold.advance
+    monkeypatch.setattr(refold, "advance", lambda *given: folded.add(given[-1].key) or advance(*given))
     append(log, *records)
     update_views(log)
     assert 0 < len(folded) <= 64 + len(hooks)

@@ -5,14 +5,15 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hookledger.events.facts import CallDetails
+from hookledger.events.facts import CallDetails, Ruling
 from hookledger.projections.health.measures import status_of
 from hookledger.projections.health.reducer import HEALTH
 from hookledger.projections.health.wording import brief
 from hookledger.projections.memory.recall import essentials, fit
 from hookledger.projections.memory.reducer import IDENTITY
 from hookledger.projections.memory.snapshot import find_links, snapshot_of
-from hookledger.projections.steps.step import Approval, Step
+from hookledger.projections.steps.call import Approval, Call
+from hookledger.projections.steps.step import Compaction, Interrupt, Prompt, SubagentStop
 
 PIECES = (
     "pytest",
@@ -38,18 +39,20 @@ odd = st.sampled_from(
 KEYS = ("todos", "taskId", "subject", "status", "answers", "task", "edits", "content", "old_string", "plan", "files")
 tables = st.dictionaries(st.sampled_from(KEYS), odd, max_size=3)
 TOOLS = ("Bash", "Bash", "Bash", "Edit", "TodoWrite", "TaskUpdate", "AskUserQuestion", "ExitPlanMode", "Agent", "")
-steps = st.builds(
-    Step,
-    kind=st.sampled_from(["tool_call"] * 6 + ["prompt", "interrupt", "compaction", "subagent_stop"]),
+common = {"agent_id": st.sampled_from(["", "", "a"]), "text": words}
+calls = st.builds(
+    Call,
+    **common,
     tool=st.sampled_from(TOOLS),
     outcome=st.sampled_from(["ok", "failed", "denied", "unknown"]),
-    approval=st.just(Approval(told=["user", "", "inferred", "", ""])),
-    agent_id=st.sampled_from(["", "", "a"]),
-    **dict.fromkeys(("text", "subject", "output", "path"), words),
+    approval=st.just(Approval(ruling=Ruling("user", "", "inferred"))),
+    **dict.fromkeys(("subject", "output", "path"), words),
     input=tables,
     result=st.builds(CallDetails, answers=odd, task_id=words, user_said=words),
-    files=st.lists(words, max_size=2),
 )
+others = [st.builds(shape, **common) for shape in (Prompt, Interrupt, Compaction)]
+others.append(st.builds(SubagentStop, **common, files=st.lists(words, max_size=2)))
+steps = st.sampled_from([calls] * 6 + others).flatmap(lambda strategy: strategy)
 
 
 @settings(max_examples=60)

@@ -1,0 +1,56 @@
+"""Merges what a subagent's own events and its parent's call say of it into one step."""
+
+from ...events import facts
+from ...events.sources.fields import name
+from ...events.system.records import filled, replace
+from .call import Call
+from .matching import by_id
+from .merging import Memo, Merge
+from .step import Step, Subagent, SubagentStop
+
+_MOST_RUNNING = 20
+_RUNNING = Memo[list[tuple[str, str]]]("running_agents")
+"""The id and the type of each subagent whose start a hook has reported and whose end it has not."""
+
+
+def started(merge: Merge, fact: facts.SubagentStarted) -> None:
+    step = _step_of(merge, fact.agent_id or merge.event.ref)
+    if not step.parent_key and (call := by_id.latest(merge, fact.call_id)):
+        step = _started_by(step, call)
+    if merge.reading.source not in step.times or merge.sort_at < step.sort_at:
+        step = merge.timed(step)
+    merge.save(filled(step, tool_use_id=fact.call_id, agent_type=fact.agent_type, warm_up=fact.warm_up))
+    # A subagent's own records name neither the permission mode nor the prompt, so its lane inherits them.
+    if merge.reading.agent_id:
+        merge.lane["mode"] = merge.lane.get("mode") or (merge.find(Call, step.parent_key) or step).mode
+        merge.lane["prompt"] = merge.prompt_key or step.prompt_key
+    if merge.from_hook:
+        running = merge.recall(_RUNNING) or []
+        merge.remember(_RUNNING, [*running[1 - _MOST_RUNNING :], (step.agent_id, fact.agent_type)])
+
+
+def stopped(merge: Merge, fact: facts.SubagentStopped) -> None:
+    running = merge.recall(_RUNNING) or []
+    # Cursor does not say which subagent stopped, so it is taken to be the oldest of that type.
+    alike = (agent_id for agent_id, agent_type in running if agent_type == fact.agent_type)
+    agent_id = fact.agent_id or next(alike, merge.event.ref)
+    merge.remember(_RUNNING, [entry for entry in running if entry[0] != agent_id])
+    step = merge.save(filled(merge.timed(_step_of(merge, agent_id), ending=True), agent_type=fact.agent_type))
+    if report := fact.text.strip():
+        merge.add_paired(Step(kind="message", text=report, agent_id=agent_id), report)
+    merge.add_once(SubagentStop(agent_id=agent_id, agent_type=step.agent_type, files=list(fact.files)))
+
+
+def returned(merge: Merge, call: Call) -> None:
+    """The result of a call names the subagent that it ran, which settles whose parent that call is."""
+    merge.save(replace(_started_by(_step_of(merge, call.result.agent_id), call), parent_key=call.key))
+
+
+def _step_of(merge: Merge, agent_id: str) -> Subagent:
+    key = f"agent:{agent_id}"
+    return merge.find(Subagent, key) or merge.new(Subagent(agent_id=agent_id), key)
+
+
+def _started_by(step: Subagent, call: Call) -> Subagent:
+    step = filled(step, tool_use_id=call.tool_use_id, parent_key=call.key, prompt_key=call.prompt_key)
+    return filled(step, text=call.subject, agent_type=name(call.input.get("subagent_type")))
