@@ -1,4 +1,4 @@
-"""`outbox` and `outbox test`."""
+"""Defines `outbox`, which lists the deliveries to sinks, and `outbox test`, which sends one a test message."""
 
 from typing import Annotated
 

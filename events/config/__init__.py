@@ -1,1 +1,1 @@
-"""Hand-written files: one way to declare, validate and cache them."""
+"""Declares, validates and caches the files that people write by hand, such as `config.toml`."""

@@ -1,4 +1,7 @@
-"""Hand-written files, validated once and cached by digest, so that hooks never load a parser twice."""
+"""Validates a hand-written file once, and caches the result by the file's digest, so that hooks seldom load a parser.
+
+The cache also keeps the last good content, which stays in force while the file is broken.
+"""
 
 import json
 import os
@@ -16,7 +19,7 @@ from ..system.text import decode_text
 
 class ParsedFile(NamedTuple):
     value: Any = None
-    """The last good content, as JSON data. None if the file is missing or was never good."""
+    """The last good content as JSON data, or None if the file is missing or was never good."""
     digest: str = ""
     """SHA-256 of the file that `value` came from."""
     problem: str = ""
@@ -24,14 +27,14 @@ class ParsedFile(NamedTuple):
 
 
 class HomeOfExcludedProject(Home):
-    """The ledger, as work in an excluded project sees it: that project's own files are read afresh and never cached."""
+    """The ledger as work in an excluded project sees it. That project's own files are never written to the cache."""
 
 
 _remembered: dict[str, tuple[bytes, ParsedFile]] = {}
 
 
 def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -> ParsedFile:
-    """`parse` turns text into JSON data or raises FileError. It runs only when the file has changed."""
+    """Returns the file's content. `parse` turns text into JSON data or raises FileError, and runs only on a change."""
     if not os.access(path, os.F_OK) and os.access(os.path.dirname(path), os.X_OK):
         return ParsedFile()
     cache = home.path(layout.CACHE, f"{kind}-{sha256(os.fsencode(path)).hexdigest()[:16]}.json")
@@ -41,11 +44,6 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
         return ParsedFile()
     except (OSError, FileError) as error:
         return _load(cache)[1]._replace(problem=f"{path}: {getattr(error, 'strerror', error)}")
-    if isinstance(home, HomeOfExcludedProject) and path != home.config:
-        try:
-            return ParsedFile(parse(decode_text(data)), sha256(data).hexdigest())
-        except FileError as error:
-            return _load(cache)[1]._replace(problem=f"{path}: {error}")
     if cache in _remembered and _remembered[cache][0] == data:
         return _remembered[cache][1]
     digest = sha256(data).hexdigest()
@@ -55,6 +53,8 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
             parsed = ParsedFile(parse(decode_text(data)), digest)
         except FileError as error:
             parsed = parsed._replace(problem=f"{path}: {error}")
+        if isinstance(home, HomeOfExcludedProject) and path != home.config:
+            return parsed
         with suppress(OSError):
             home.make(layout.CACHE)
             write_atomically(cache, json.dumps([_stamp(digest), parsed]).encode())
@@ -63,7 +63,7 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
 
 
 def _stamp(digest: str) -> str:
-    # Another release may read the same text differently.
+    """Returns what a cached value depends on: the text, and the installed release, which may read it differently."""
     return f"{digest}:{os.stat(__file__).st_mtime_ns}"
 
 

@@ -1,4 +1,4 @@
-"""The general settings of `config.toml`. Each feature declares its own `Table`, and is named here."""
+"""Declares the general settings of `config.toml`. A feature declares its own `Table`, and is only named here."""
 
 from typing import Literal, NamedTuple
 

@@ -1,4 +1,4 @@
-"""Named tuples to JSON data and back."""
+"""Converts settings between the named tuples that declare them and the JSON data that is cached."""
 
 from typing import Any, TypeVar, get_args, get_origin
 
@@ -6,7 +6,7 @@ T = TypeVar("T")
 
 
 def build(shape: type[T], data: Any) -> T:
-    """Turn validated JSON data back into the named tuples of `shape`."""
+    """Turns validated JSON data back into the named tuples of `shape`."""
     built: Any = data
     if hasattr(shape, "_fields"):
         fields = shape.__annotations__
@@ -19,7 +19,7 @@ def build(shape: type[T], data: Any) -> T:
 
 
 def as_data(value: Any) -> Any:
-    """The reverse of `build`."""
+    """Turns named tuples into JSON data."""
     if hasattr(value, "_asdict"):
         value = value._asdict()
     if isinstance(value, dict):

@@ -1,4 +1,4 @@
-"""The one way to declare, validate and cache a table of `config.toml`."""
+"""Defines `Table`, by which a feature declares and reads its table of `config.toml`, and reads the general settings."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
@@ -12,21 +12,21 @@ from .shapes import build
 
 T = TypeVar("T")
 Mistakes = Iterable[tuple[Sequence[str | int], str]]
-"""For each, the keys that lead to it within its table, and what is wrong."""
+"""Each mistake is the keys that lead to the wrong value within its table, and a message."""
 
 
 class Table(Generic[T]):
     def __init__(self, name: str, shape: type[T], mistakes: Callable[[T], Mistakes] = lambda value: ()) -> None:
-        """`shape` is made of named tuples. `mistakes` finds what their types cannot say. No name means the top."""
+        """`shape` is made of named tuples, and `mistakes` checks what types cannot. The top level has no name."""
         self.name, self.shape, self.mistakes = name, shape, mistakes
 
     def read(self, home: Home) -> tuple[T, str]:
-        """The last good values, and what is wrong with the file now, if anything."""
+        """Returns the last good values, and what is wrong with the file now, if anything."""
         parsed = read_cached(home, home.config, f"table-{self.name}" if self.name else "settings", self.parse)
         return build(self.shape, parsed.value), parsed.problem
 
     def parse(self, text: str) -> Any:
-        """The values that the text states, as JSON data. Raises FileError."""
+        """Returns the values that the text states, as JSON data. Raises FileError."""
         from .validation import parse_table  # with tomllib and pydantic
 
         return parse_table(text, self.name, self.shape, self.mistakes)
@@ -50,7 +50,7 @@ _GENERAL = Table("", Settings, _mistakes)
 
 
 def read_settings(home: Home) -> tuple[Settings, str]:
-    """The last good values, and what is wrong with the file now. A broken file may add an exclusion, and lifts none."""
+    """Returns the last good general settings, and any problem. A broken file may add an exclusion, but lifts none."""
     settings, problem = _GENERAL.read(home)
     if problem:
         folders = dict.fromkeys((*settings.recording.exclude, *folders_meant_to_be_excluded(home.config)))

@@ -1,4 +1,4 @@
-"""TOML checked against named tuples, with errors that name the line."""
+"""Parses TOML and checks it against named tuples. Its errors name the line, and say how to mend it."""
 
 import re
 import tomllib
@@ -25,7 +25,8 @@ _PLAIN_WORDS = {
     "arguments_type": "should be a table",
     "named_tuple_type": "should be a table",
 }
-# The parser's words, the line, and what to do. The line itself is never shown: it may hold a password.
+# Each row has a pattern for tomllib's message, a pattern for the faulty line, and the remedy if both match.
+# The line itself is never shown, since it may hold a password.
 _REMEDIES = (
     ("Unescaped|Invalid hex|Escaped", "", "put text that has backslashes in 'single quotes'"),
     ("Cannot overwrite", "", "this key is already set further up"),
@@ -58,7 +59,7 @@ def parse_toml(text: str) -> dict[str, Any]:
 
 
 def parse_table(text: str, name: str, shape: type[T], mistakes: Callable[[T], Iterable[tuple[Keys, str]]]) -> Any:
-    """The values that the table states, as JSON data. None if there is no such table."""
+    """Returns the values that the table states, as JSON data, or None if there is no such table."""
     document, within = parse_toml(text), [name] if name else []
     data = document.get(name) if name else {key: document[key] for key in document if key not in FEATURE_TABLES}
     if data is None or (not name and not data):
@@ -70,7 +71,7 @@ def parse_table(text: str, name: str, shape: type[T], mistakes: Callable[[T], It
 
 
 def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
-    """`data` as `shape`. It came from the table `within` of the TOML `text`."""
+    """Returns `data` as `shape`. It came from the table `within` of the TOML `text`."""
     from pydantic import TypeAdapter, ValidationError  # a hook is spared it for a table that is not there
 
     def fault(place: Keys, problem: str) -> FileError:
@@ -80,9 +81,13 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
     try:
         value = TypeAdapter(shape).validate_python(_with_fixed_words_lowered(shape, data))
     except ValidationError as error:
-        for one in error.errors():  # TOML reads [prices.gpt-5.5] as a table 5 inside gpt-5
-            if one["type"] in _UNKNOWN and isinstance(one["input"], dict) and str(one["loc"][-1])[:1].isdigit():
-                raise fault(one["loc"], 'has a name with a dot in it: put that name in "quotes"') from None
+        for mistake in error.errors():  # TOML reads [prices.gpt-5.5] as a table 5 inside gpt-5
+            if (
+                mistake["type"] in _UNKNOWN
+                and isinstance(mistake["input"], dict)
+                and str(mistake["loc"][-1])[:1].isdigit()
+            ):
+                raise fault(mistake["loc"], 'has a name with a dot in it: put that name in "quotes"') from None
         first = error.errors()[0]
         if first["type"] in _UNKNOWN:
             raise fault(first["loc"], f"is not a known setting{_meant(shape, first['loc'])}") from None
@@ -108,7 +113,7 @@ def _with_fixed_words_lowered(shape: Any, data: Any) -> Any:
 
 
 def _misread(written: Any, value: Any, place: Keys) -> Iterator[tuple[Keys, str]]:
-    """What pydantic converts too readily: `days = true` would prune everything older than one day."""
+    """Yields the values that pydantic converted too readily. For example, `days = true` would prune after one day."""
     if isinstance(written, bool) and not isinstance(value, bool):
         yield place, "should be a number"
     elif isinstance(written, list) and hasattr(value, "_fields"):
@@ -136,7 +141,7 @@ def _shape_at(shape: Any, place: Keys) -> Any:
 
 
 def _meant(shape: Any, place: Keys) -> str:
-    """A hint for the unknown key at `place`."""
+    """Returns a hint for the unknown key at `place`, such as the known key that is nearest to it."""
     shape, key = _shape_at(shape, place[:-1]), place[-1]
     if not isinstance(Settings._field_defaults.get(str(key), ()), tuple):
         return " there: it belongs at the top of config.toml, before any [table]"
@@ -146,7 +151,7 @@ def _meant(shape: Any, place: Keys) -> str:
 
 
 def line_of(text: str, keys: Keys) -> int:
-    """The line that sets the value at `keys`, or else the nearest table around it."""
+    """Returns the number of the line that sets the value at `keys`, or else of the nearest table around it."""
     lines = text.split("\n")
     found = 0
     for depth, key in enumerate(keys):

@@ -1,1 +1,1 @@
-"""The clock, files, text and the ledger's folder, with next to no imports."""
+"""Holds what every layer needs from the machine: the clock, files, text and the ledger's folder."""

@@ -1,9 +1,9 @@
-"""Times are whole microseconds since 1970, UTC."""
+"""Reads the clock, and converts times to and from ISO 8601. A time is whole microseconds since 1970, in UTC."""
 
 import time
 
 LATEST = 32_503_680_000_000_000
-"""The year 3000. Another ledger can claim any time, and a calendar ends."""
+"""The start of the year 3000. A later time, which another ledger may claim, is shown as this one."""
 
 
 def now() -> int:
@@ -16,7 +16,7 @@ def to_iso(moment: int) -> str:
 
 
 def from_iso(text: object) -> int | None:
-    """Any ISO 8601 spelling from 1970 to 2999. A time without a zone is UTC."""
+    """Returns the time that ISO 8601 text gives, or None unless it is from 1970 to 2999. No zone means UTC."""
     if not isinstance(text, str):
         return None
     import datetime  # hooks seldom need it

@@ -1,8 +1,8 @@
-"""Failures that a person can act on."""
+"""Defines the errors that a person can act on. A command shows one as a single line, without a traceback."""
 
 
 class LedgerError(Exception):
-    """One line that names the cause and, where there is one, the remedy."""
+    """Its message names the cause and, where there is one, the remedy."""
 
 
 class UsageError(LedgerError):

@@ -1,4 +1,4 @@
-"""Small file operations that the hook path needs without importing pathlib, tempfile or shutil."""
+"""Reads, replaces, flushes and locks files. Hooks use it, so it does without pathlib, tempfile and shutil."""
 
 import errno
 import os
@@ -16,6 +16,7 @@ _ATTEMPTS = 500
 
 def read_bytes(path: str, limit: int = MAX_TEXT_FILE_BYTES) -> bytes:
     # Non-blocking, so that a FIFO in a cloned project cannot hang a hook.
+    """Returns the content of a regular file of up to `limit` bytes. Anything else raises FileError."""
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
     try:
         status = os.fstat(descriptor)
@@ -76,7 +77,7 @@ def flush(path: str) -> None:
 
 
 def remove_half_written(folder: str, age: float) -> None:
-    """What `replacing` leaves when it is killed, in a folder and those directly inside it."""
+    """Removes the old `.partial` files that killed writers left in a folder and its direct subfolders."""
     with suppress(OSError):
         for place in [folder, *(entry.path for entry in os.scandir(folder) if entry.is_dir(follow_symlinks=False))]:
             for path in (os.path.join(place, name) for name in names_in(place) if name.endswith(".partial")):
@@ -85,7 +86,7 @@ def remove_half_written(folder: str, age: float) -> None:
 
 
 def is_older(path: str, seconds: float) -> bool:
-    """A missing file counts as old, and so does one from the future of a clock that jumped back."""
+    """True if the file last changed at least this long ago, is missing, or is dated that far in the future."""
     with suppress(OSError):
         return abs(time.time() - os.path.getmtime(path)) >= seconds
     return True
@@ -114,7 +115,7 @@ class FileLock:
         self._descriptor: int | None = None
 
     def acquire(self, *, wait: bool = True, shared: bool = False) -> bool:
-        """Held `shared`, it keeps an owner out without being taken for one."""
+        """Returns whether it got the lock. A `shared` holder keeps an owner out, but is not seen as an owner."""
         descriptor = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600)
         if not _lock(descriptor, wait, shared):
             os.close(descriptor)
@@ -123,7 +124,7 @@ class FileLock:
         return True
 
     def acquire_unless_owned(self) -> bool:
-        """Gives way to an owner at once, but outwaits those who are only looking for one."""
+        """Takes the lock unless another process owns it. It waits out processes that only check for an owner."""
         for attempt in range(_ATTEMPTS):
             if self.acquire(wait=False):
                 return True

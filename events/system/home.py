@@ -1,4 +1,4 @@
-"""Where a ledger keeps its files."""
+"""Finds the ledger's folder, and gives the paths of the files in it."""
 
 import os
 import sys
@@ -16,13 +16,13 @@ class Home:
         self.views = self.path(layout.VIEWS)
         self.config = self.path(layout.CONFIG)
         self.erasing = self.path(layout.ERASING)
-        """Exists from the start of an erasure until it has reached every file."""
+        """This file exists from the start of an erasure until it has reached every file."""
 
     def path(self, *parts: str) -> str:
         return os.sep.join((self.folder, *parts))
 
     def make(self, *parts: str) -> str:
-        """The path of a private subfolder, created if need be."""
+        """Returns the path of a private subfolder, which is created if need be."""
         path = self.path(*parts)
         if not os.path.isdir(path):
             for depth in range(len(parts) + 1):
@@ -31,7 +31,7 @@ class Home:
 
 
 def find_home(environment: Mapping[str, str] = os.environ) -> Home:
-    """`$HOOKLEDGER_HOME`, or the user's data folder. `hooks/relay.sh` follows the same rule."""
+    """Returns the ledger at `$HOOKLEDGER_HOME`, or in the user's data folder. `hooks/relay.sh` has the same rule."""
     if chosen := environment.get("HOOKLEDGER_HOME"):
         return Home(os.path.expanduser(chosen))
     data = environment.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_DATA_HOME")

@@ -16,12 +16,12 @@ TAKE_IN = "take in"
 DELETE = "delete"
 """It may quote recorded text, and nothing is lost with it."""
 DELETE_UNLESS_ROUTINE = "delete unless routine"
-"""Likewise, but it is the last good copy of a file that may now be broken, so the daily retention spares it."""
+"""It is the last good copy of a file that may now be broken, so any erasure but the daily retention deletes it."""
 DELETE_IF_NAMED = "delete if named"
 """It is worth keeping, so `forget` searches it, and deletes it only if it holds what is being forgotten."""
 
 ROWS: dict[str, tuple[str, str]] = {}
-"""By the start of a path: the module that owns the file, and what an erasure does to it."""
+"""Maps the start of a path to the module that owns the file, and to what an erasure does to it."""
 
 
 def _row(name: str, owner: str, on_erasure: str = LEAVE) -> str:
@@ -91,5 +91,5 @@ LOCK_ORDER = (SENDING_LOCK, ERASE_LOCK, TAILS_LOCK, MIGRATE_LOCK, VIEWS_LOCK)
 
 
 def row_of(path: str) -> str | None:
-    """The row that covers a path, which is relative to the ledger's folder and written with forward slashes."""
+    """Returns the row that covers a path, which is relative to the ledger's folder and has forward slashes."""
     return max((name for name in ROWS if path.startswith(name)), key=len, default=None)

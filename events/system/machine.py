@@ -1,4 +1,4 @@
-"""Whose ledger this is, and how to tell it from a copy in another place."""
+"""Names the user and machine that a ledger belongs to, so that it can be told from a copy of it elsewhere."""
 
 import getpass
 import os
@@ -12,6 +12,7 @@ from .keys import content_key
 
 
 def place_id(home: Home) -> str:
+    """Returns a key that changes when the ledger is moved or copied to another folder or machine."""
     machine = ""
     with suppress(OSError, FileError):
         machine = read_bytes("/etc/machine-id").hex()
@@ -19,7 +20,7 @@ def place_id(home: Home) -> str:
 
 
 def new_origin() -> tuple[str, str, str]:
-    """A ledger's name, with its user and machine."""
+    """Returns a new random name for a ledger, with the user's and the machine's names."""
     try:
         user = getpass.getuser()
     except (KeyError, OSError):

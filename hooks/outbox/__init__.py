@@ -1,1 +1,1 @@
-"""Forwards committed events to the sinks in the user's settings. See docs/outbox.md."""
+"""Tells the sinks in the user's settings, such as a webhook, about questions, denials and other news in the log."""

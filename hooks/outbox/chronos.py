@@ -1,4 +1,4 @@
-"""The Chronos sink: each change of state, over D-Bus."""
+"""Sends each change of an agent's state to the Chronos service, over D-Bus."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec

@@ -1,4 +1,4 @@
-"""The command sink, and how any sink runs a program."""
+"""Delivers a message by running the user's program, with the message as JSON on its stdin."""
 
 import json
 import os
@@ -37,6 +37,7 @@ def program_of(sink: Sink) -> str:
 
 
 def run_program(command: Sequence[str], stdin: str, sink: Sink, stopping: Event) -> None:
+    """Runs a sink's program. Raises SendFailed if it fails or takes too long, and then kills its process group."""
     name, deadline = os.path.basename(command[0]), time.monotonic() + sink.settings.timeout
     # These describe whichever session happened to start the runner.
     environment = {key: value for key, value in os.environ.items() if key not in ("TMUX", "TMUX_PANE")}

@@ -1,4 +1,4 @@
-"""The OpenClaw sink: wakes the agent that manages a tmux session when a question is asked there."""
+"""Wakes the OpenClaw agent that manages a tmux session, when a question is asked in that session."""
 
 import json
 import re
@@ -18,7 +18,7 @@ from .tmux import session_of_pane
 ACTIONS = ("choose <n>", "type <text>", "clear_then <command>", "enter", "esc", "submit", "snapshot")
 _DRIVER = "menu-driver.sh"
 _LONGEST_QUESTIONS = 100_000
-"""Bytes. Linux refuses an argument of more than 128 KiB."""
+"""This is in bytes, because Linux refuses an argument of more than 128 KiB."""
 
 
 def prepare(sink: Sink, message: Json, context: Json) -> Send:
@@ -65,12 +65,14 @@ def _trimmed(agent: Json) -> Json:
 
 
 def agent_for(agents: Sequence[Json], session: str) -> Json | None:
-    """The agent that names this tmux session, or else the one with the longest id that begins its name."""
-    named = [one for one in agents if session and session in (one.get("tmux_session_name"), one.get("session_name"))]
-    prefixed = [one for one in agents if session.startswith(f"{one['agent_id']}-")]
+    """Returns the agent that names this tmux session, or else the one with the longest id that begins its name."""
+    named = [
+        agent for agent in agents if session and session in (agent.get("tmux_session_name"), agent.get("session_name"))
+    ]
+    prefixed = [agent for agent in agents if session.startswith(f"{agent['agent_id']}-")]
     if named:
         return max(named, key=_is_enabled)
-    return max(prefixed, key=lambda one: (len(one["agent_id"]), _is_enabled(one)), default=None)
+    return max(prefixed, key=lambda agent: (len(agent["agent_id"]), _is_enabled(agent)), default=None)
 
 
 def _is_enabled(agent: Json) -> bool:

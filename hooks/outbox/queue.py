@@ -1,4 +1,4 @@
-"""The queue of deliveries, which is the log itself.
+"""Keeps the queue of deliveries, which is made of events in the log itself.
 
 Every event of a delivery has a key made from the delivery's own, so nothing is queued or finished twice,
 whatever else is lost: `outbox/SINK/ID`, then `/N/attempt` and `/N/failed` for each attempt, and `/done`.
@@ -28,15 +28,15 @@ _LONGEST_PAUSE_SECONDS = 300
 
 
 class Queued(NamedTuple):
-    """Saves searching the log from its start. Without it nothing is repeated, and nothing queued is lost."""
+    """A bookmark that saves searching the log from its start. If it is lost, no delivery is repeated or lost."""
 
     origin: str = ""
     position: int = 0
     chain_hash: str = ""
     settled: int = 0
-    """No delivery up to here is pending."""
+    """No delivery up to this position is pending."""
     since: dict[str, int] | None = None
-    """By `SINK/KIND`, when the sink began to want that kind."""
+    """Maps `SINK/KIND` to the time when the sink began to want that kind."""
 
 
 def bookmark_path(log: Log) -> str:
@@ -49,7 +49,7 @@ def queued_so_far(log: Log) -> Queued:
 
 
 def pending(log: Log, after: int) -> list[Event]:
-    """The `DeliveryQueued` events of this ledger's own origin that have no end yet."""
+    """Returns the `DeliveryQueued` events of this ledger's own origin that have no end yet."""
     return log.unfinished(DeliveryQueued.type, after)
 
 
@@ -62,7 +62,7 @@ def key_of(queued: DeliveryQueued) -> str:
 
 
 def pause_after(attempts: int) -> int:
-    """Microseconds: one second, doubling up to five minutes."""
+    """Returns the microseconds before the next attempt: one second at first, doubling up to five minutes."""
     return min(1 << (attempts - 1), _LONGEST_PAUSE_SECONDS) * 1_000_000
 
 

@@ -1,4 +1,4 @@
-"""Sends one sink's deliveries, in a process of its own."""
+"""Sends one sink's pending deliveries and retries those that fail. Each sink has a process of its own for this."""
 
 import threading
 import time
@@ -33,7 +33,7 @@ class _Attempt(NamedTuple):
 
 
 class Sender:
-    """Threads only send. Everything that touches the log happens in the thread that made this."""
+    """Each attempt has a thread, which only sends. The log is touched only by the thread that made the sender."""
 
     def __init__(self, log: Log, name: str) -> None:
         self._log, self._name, self._views = log, name, LiveViews(log)
@@ -44,7 +44,7 @@ class Sender:
         self._stopping = threading.Event()
 
     def run(self) -> None:
-        """Until nothing is pending."""
+        """Sends until nothing is pending."""
         try:
             while not self._log.was_replaced() and self.advance():
                 self.collect(_POLL_SECONDS)
@@ -52,7 +52,7 @@ class Sender:
             self.stop()
 
     def advance(self) -> bool:
-        """Start every attempt that is due. Returns whether anything is still pending."""
+        """Starts every attempt that is due. Returns whether anything is still pending."""
         self._take_in()
         sink = read_sinks(self._log.home)[0].get(self._name)
         newest = {delivery.session_id: delivery for delivery in self._deliveries}
@@ -73,13 +73,13 @@ class Sender:
         return bool(self._deliveries)
 
     def collect(self, seconds: float) -> None:
-        """Record the next result, if one comes within that time."""
+        """Records the next result, if one comes within that time."""
         with suppress(Empty):
             delivery, thread, failure = self._results.get(timeout=seconds)
             is_current = delivery in self._sending and self._sending[delivery].thread is thread
             if is_current and not self._log.was_replaced():
                 settle(delivery, self._sending.pop(delivery).sink, failure)
-            self._deliveries = [one for one in self._deliveries if not one.done]
+            self._deliveries = [waiting for waiting in self._deliveries if not waiting.done]
 
     def stop(self) -> None:
         self._stopping.set()
@@ -87,7 +87,7 @@ class Sender:
             attempt.thread.join(1)
 
     def _give_up_if_overdue(self, delivery: Delivery) -> None:
-        """A socket's timeout starts again with every byte, so a server can outlast it."""
+        """Fails an attempt that is past its deadline. A socket's own timeout starts again with every byte."""
         if time.monotonic() > self._sending[delivery].deadline:
             sink = self._sending.pop(delivery).sink
             settle(delivery, sink, SendFailed(f"no result within {sink.settings.timeout:g} seconds"))
@@ -95,15 +95,14 @@ class Sender:
     def _take_in(self) -> None:
         until = self._log.last_position()
         if until > self._seen:
-            ours = [
-                one for one in pending(self._log, self._seen) if one.position <= until and sink_of(one) == self._name
-            ]
-            self._deliveries += [Delivery(self._log, one.key, one.payload()) for one in ours]
+            for event in pending(self._log, self._seen):
+                if event.position <= until and sink_of(event) == self._name:
+                    self._deliveries.append(Delivery(self._log, event.key, event.payload()))
             self._seen = until
 
     def _has_room(self, sink: Sink, delivery: Delivery) -> bool:
-        """A session's messages go one at a time, in order. An OpenClaw turn, though, can outlast its question."""
-        behind = sink.type != "openclaw" and any(one.session_id == delivery.session_id for one in self._sending)
+        """True if the delivery may start. A session's messages go one at a time, except to the slow OpenClaw."""
+        behind = sink.type != "openclaw" and any(other.session_id == delivery.session_id for other in self._sending)
         return not behind and len(self._sending) < MOST_AT_ONCE
 
     def _attempt(self, sink: Sink, delivery: Delivery) -> None:

@@ -1,4 +1,4 @@
-"""The `[outbox]` settings, and what every kind of sink has in common."""
+"""Declares and reads the `[outbox]` settings. A sink is a place to send messages, such as a webhook or a program."""
 
 import os
 import re
@@ -60,11 +60,11 @@ class Outbox(NamedTuple):
 class Sink(NamedTuple):
     name: str
     type: str
-    """Its key in `TRANSPORTS`."""
+    """The key of its transport in `TRANSPORTS`, such as "webhook"."""
     kinds: tuple[str, ...]
     settings: Any
     folder: str
-    """What a relative path in its settings starts from."""
+    """The folder that a relative path in its settings starts from."""
 
     def path(self, written: str) -> str:
         return os.path.join(self.folder, os.path.expanduser(written))
@@ -81,28 +81,28 @@ class SendFailed(LedgerError):
 
 
 Send = Callable[[Event], None]
-"""One attempt. It raises SendFailed, and gives up early once the event is set."""
+"""Makes one attempt to deliver. It raises SendFailed, and gives up early once the event is set."""
 
 
 def read_sinks(home: Home) -> tuple[dict[str, Sink], str]:
-    """The enabled sinks of the last good settings, and what is wrong with the file now."""
+    """Returns the enabled sinks of the last good settings by name, and what is wrong with the file now."""
     outbox, problem = Table("outbox", Outbox, _mistakes).read(home)
-    sinks = (Sink(*one[1:], home.folder) for one in _each(outbox) if one[-1].enabled)
-    return {sink.name: sink for sink in sinks}, problem
+    return {sink.name: sink for _, sink in _sinks_in(outbox, home.folder) if sink.settings.enabled}, problem
 
 
-def _each(outbox: Outbox) -> Iterator[tuple[list[str], str, str, tuple[str, ...], Any]]:
-    yield ["openclaw"], "openclaw", "openclaw", ("question",), outbox.openclaw
-    yield ["chronos"], "chronos", "chronos", (STATE,), outbox.chronos
+def _sinks_in(outbox: Outbox, folder: str = "") -> Iterator[tuple[list[str], Sink]]:
+    """Yields every sink, enabled or not, after the keys of its table."""
+    yield ["openclaw"], Sink("openclaw", "openclaw", ("question",), outbox.openclaw, folder)
+    yield ["chronos"], Sink("chronos", "chronos", (STATE,), outbox.chronos, folder)
     for name, webhook in outbox.webhooks.items():
-        yield ["webhooks", name], name, "webhook", webhook.kinds, webhook
+        yield ["webhooks", name], Sink(name, "webhook", webhook.kinds, webhook, folder)
     for name, command in outbox.commands.items():
-        yield ["commands", name], name, "command", command.kinds, command
+        yield ["commands", name], Sink(name, "command", command.kinds, command, folder)
 
 
 def _mistakes(outbox: Outbox) -> Mistakes:
     taken = set()
-    for table, name, _, _, settings in _each(outbox):
+    for table, (name, _, _, settings, _) in _sinks_in(outbox):
         faults = list(_faults(settings)) if settings.enabled else []
         if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,39}", name, re.ASCII):
             faults.append(("", "needs a name of at most 40 letters, digits, - and _"))

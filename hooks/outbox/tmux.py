@@ -1,4 +1,4 @@
-"""Asks things of a tmux server. Text goes as arguments or on stdin, never through a shell."""
+"""Runs tmux commands. Text goes as arguments or on stdin, never through a shell."""
 
 import subprocess
 
@@ -12,7 +12,7 @@ class TmuxError(LedgerError):
 
 
 def tmux(socket: str, *arguments: str, stdin: str = "") -> str:
-    """What the command printed. Without a socket, tmux chooses the server as it always does."""
+    """Returns what the command printed. Without a socket, tmux chooses the server as it always does."""
     command = ["tmux", "-u", *(["-S", socket] if socket else []), *arguments]
     try:
         done = subprocess.run(
@@ -28,7 +28,7 @@ def tmux(socket: str, *arguments: str, stdin: str = "") -> str:
 
 
 def session_of_pane(socket: str, pane: str) -> str:
-    """The name of the session that holds a pane. Empty if the pane is gone."""
+    """Returns the name of the session that holds a pane, or an empty string if the pane is gone."""
     try:
         return tmux(socket, "display-message", "-p", "-t", pane, "#S").rstrip("\n")
     except TmuxError:

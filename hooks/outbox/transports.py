@@ -1,4 +1,4 @@
-"""How each type of sink is reached."""
+"""Lists the module that reaches each type of sink, and says what such a module must provide."""
 
 from collections.abc import Iterator
 from typing import Protocol
@@ -11,7 +11,7 @@ from .sinks import Send, Sink, read_sinks
 
 class Transport(Protocol):
     def prepare(self, sink: Sink, message: Json, context: Json) -> Send:
-        """`context` is what the hook captured. Raises Skipped, and sends nothing yet."""
+        """Returns the function that sends the message, or raises Skipped. `context` is what the hook captured."""
 
     def problems(self, sink: Sink) -> Iterator[str]: ...
 
@@ -20,9 +20,9 @@ TRANSPORTS: dict[str, Transport] = {"openclaw": openclaw, "chronos": chronos, "w
 
 
 def problems(home: Home) -> list[str]:
-    """What `doctor` reports."""
+    """Returns what is wrong with the sinks and their settings, for `doctor`."""
     sinks, problem = read_sinks(home)
     found = [
-        f"outbox sink {sink.name}: {one}" for sink in sinks.values() for one in TRANSPORTS[sink.type].problems(sink)
+        f"outbox sink {name}: {fault}" for name, sink in sinks.items() for fault in TRANSPORTS[sink.type].problems(sink)
     ]
     return [problem, *found] if problem else found

@@ -1,4 +1,4 @@
-"""`outbox test`: one made-up message, sent at once and never retried."""
+"""Sends one made-up message to a sink for `outbox test`. It goes at once, is recorded, and is never retried."""
 
 import os
 import threading

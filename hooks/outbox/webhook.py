@@ -1,4 +1,4 @@
-"""The webhook sink. Its address is often the secret, so no error repeats it."""
+"""Posts a message to a webhook as JSON. The address is often the secret, so no error repeats it."""
 
 import html
 import json
@@ -14,7 +14,7 @@ from .sinks import Send, SendFailed, Sink
 
 _WORTH_RETRYING = (408, 409, 425, 429)
 _MOST_FOR_DISCORD = 990
-"""It refuses more than 2,000 UTF-16 units, and a character can take two."""
+"""Discord refuses more than 2,000 UTF-16 units, and a character can take two."""
 
 
 class _NoRedirects(urllib.request.HTTPRedirectHandler):
@@ -48,7 +48,7 @@ def prepare(sink: Sink, message: Json, context: Json) -> Send:
 
 
 def _for_discord(message: Json) -> Json:
-    """It reads only `content`, as Markdown. In a code block, and with no mention allowed, text stays text."""
+    """Returns the keys that Discord reads. A code block with no mentions allowed keeps the text from being markup."""
     words = clipped(message["text"].replace("`", "\N{MODIFIER LETTER GRAVE ACCENT}"), _MOST_FOR_DISCORD)
     return {"content": f"```\n{words}\n```", "allowed_mentions": {"parse": []}}
 
