@@ -53,7 +53,8 @@ def with_table(data: bytes | None, keys: Sequence[str], table: Json | None) -> b
         for key in reversed(keys):
             table = {key: table}
         text = (text and text.removesuffix("\n") + "\n\n") + tomlkit.dumps(table)
-    return saved_like(data, text)
+    lacked_last_newline = data and not data.endswith((b"\r", b"\n"))
+    return saved_like(data, text.removesuffix("\n") if lacked_last_newline else text)
 
 
 def _edited_inline(statement: str, keys: Sequence[str], table: Json | None) -> str:

@@ -164,3 +164,11 @@ def test_settings_in_another_encoding_are_left_untouched_with_the_remedy(machine
     said = machine.run("init", "--host", "claude", code=1).stderr
     assert str(path) in said and "save it as UTF-8" in said
     assert path.read_bytes() == '{"name": "Zoë"}'.encode(encoding)
+
+
+def test_toml_without_a_last_newline_comes_back_without_one(machine):
+    path = write(machine, ".codex/config.toml", own := b'model = "m"')
+    command("init", "--host", "codex", "--mcp")
+    assert b"hookledger" in path.read_bytes()
+    command("uninstall")
+    assert path.read_bytes() == own
