@@ -23,7 +23,7 @@ _SEVERITY = sorted(RISKS, key=lambda risk: risk in ("install", "network", "outsi
 
 
 class Gist(NamedTuple):
-    """For a table's cell, whose width is known only when it is drawn."""
+    """A table's cell that shows a call's gist. Its width is known only when it is drawn."""
 
     call: Json
 
@@ -38,7 +38,7 @@ class Gist(NamedTuple):
 
 
 def gist(call: Json, width: int) -> str:
-    """The subject of a row that has `tool` and `subject`, in so many of a terminal's cells."""
+    """Returns the subject of a row that has `tool` and `subject`, shortened to `width` cells of a terminal."""
     subject, width = call["subject"] or "", max(width, 12)
     reach = 20 * width
     line = plain(subject if len(subject) <= 2 * reach else f"{subject[:reach]} … {subject[-reach:]}", one_line=True)
@@ -58,7 +58,7 @@ def gist(call: Json, width: int) -> str:
 
 
 def _telling(command: str, width: int) -> str:
-    """Its program, and then as much as fits from its first word that is neither an option nor an option's value."""
+    """Shortens a command. If many options precede its subcommand, it leaves those out first."""
     program, *words = command.split(" ")
     verbs = (at for at, word in enumerate(words) if word.isalpha() and word.islower())
     if cell_len(command) > width and (at := next(verbs, 0)) > 2:

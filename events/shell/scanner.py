@@ -200,7 +200,7 @@ class _Scanner(WordReader):
                 self.complete = self.complete and reader.complete
 
     def _heredoc_body(self, delimiter: str, indent: str, nested: bool) -> str:
-        lines = []
+        lines: list[str] = []
         while self.position < len(self.text):
             self.budget.spend(1 if len(lines) % 10 == 9 else 0)
             start = self.position

@@ -1,4 +1,4 @@
-"""Recognises a failing build, test or lint run whose exit code was lost, as behind `| tail`."""
+"""Reads the output of a build, a test or a linter to see whether it failed. A pipe to `tail` hides its exit code."""
 
 import re
 
@@ -54,7 +54,7 @@ _PASS_LINES = (
 
 
 def failure_line(output: str) -> str:
-    """The first line by which a runner reports a failure."""
+    """Returns the first line in which a runner reports a failure, or "" if there is none."""
     if not any(hint in output for hint in _HINTS):
         return ""
     plain = "\n".join(line[:300] for line in without_colours(output).splitlines())
@@ -63,7 +63,7 @@ def failure_line(output: str) -> str:
 
 
 def naming_lines(output: str) -> list[str]:
-    """The lines of a failed run that name what failed, without a runner's tags. Empty if it only gives a count."""
+    """Returns the lines that name what failed, without a runner's tags. A line that only gives a count is left out."""
     plain = "\n".join(line[:300] for line in without_colours(output).splitlines())
     found = (re.findall(f"{_LINE_START}((?:{kind}).*)", plain) for kind in _NAMING)
     return [line.strip("_ ") for line in next(filter(None, found), ())]
@@ -78,7 +78,7 @@ def shows_failure(command: str, output: str) -> bool:
 
 
 def is_telling(line: str) -> bool:
-    """Whether one line of an output reports a failure or an error, or names what failed."""
+    """True if a line of output reports a failure or an error, or names what failed."""
     if not any(hint in line for hint in (*_HINTS, *_MARKS)):
         return False
     plain = without_colours(line[:400])

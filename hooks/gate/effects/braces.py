@@ -1,4 +1,4 @@
-"""Brace expansion: `a/{b,c}` is `a/b` and `a/c`."""
+"""Expands braces as the shell does: `a/{b,c}` becomes `a/b` and `a/c`."""
 
 from ....events.shell.limits import TooComplex
 from ..limits import MAX_ALTERNATIVES
@@ -6,7 +6,7 @@ from ..paths.comparing import MAX_PATH
 
 
 def alternatives(text: str, marks: str = "{,}") -> list[str]:
-    """`marks` are the characters that act as the braces and the comma."""
+    """Returns every text that the braces stand for. `marks` are the characters that act as the braces and the comma."""
     opener, comma, closer = list(marks)
     plain = str.maketrans(marks, "{,}")
     if len(text) > 4 * MAX_PATH:
@@ -26,13 +26,13 @@ def alternatives(text: str, marks: str = "{,}") -> list[str]:
             current = [""]
         elif piece == closer and groups:
             choices, before, has_comma = groups.pop()
-            choices = choices + current if has_comma else [_range_start(each) for each in current]
+            choices = choices + current if has_comma else [_range_start(choice) for choice in current]
             if len(before) * len(choices) > MAX_ALTERNATIVES:
                 raise TooComplex
             current = [start + choice for start in before for choice in choices]
         else:
             current = [start + piece for start in current]
-    return [each.translate(plain) for each in ([text] if groups else current)]
+    return [choice.translate(plain) for choice in ([text] if groups else current)]
 
 
 def _pieces(text: str, marks: str) -> list[str]:
@@ -42,6 +42,6 @@ def _pieces(text: str, marks: str) -> list[str]:
 
 
 def _range_start(inner: str) -> str:
-    """Every member of `{1..9}` lies in the same place, so one stands for all."""
+    """Returns the first member of a range such as `1..9`. All its members lie in the same folder, so one is enough."""
     first, dots, last = inner.partition("..")
     return first if dots and first.isalnum() and last.isalnum() else f"{{{inner}}}"

@@ -1,4 +1,4 @@
-"""Expands words as the shell would, with marks in place of whatever is only known at run time."""
+"""Expands a command's words as the shell would, with marks such as `UNKNOWN` for what is only known at run time."""
 
 from functools import lru_cache
 from typing import Protocol
@@ -40,19 +40,19 @@ HOME_DEFAULTS = {
 
 
 class Scope:
-    """What a subshell copies and throws away."""
+    """The state of one shell: its folder, variables and functions. A subshell works on a copy."""
 
     __slots__ = ("folders", "functions", "just_left", "pushed", "variables")
 
     def __init__(self, folders: list[str], variables: dict[str, str]) -> None:
         self.folders = folders
-        """Each that may be the current one, the likeliest first. The list is replaced, never changed."""
+        """Every folder that may be the current one, the likeliest first. The list is replaced, never changed."""
         self.just_left: list[str] = []
-        """What they were before the last command, if that was a `cd`."""
+        """The folders before the last command, if that command was a `cd`."""
         self.variables = variables
         self.functions: dict[str, Statement] = {}
         self.pushed: list[str] = []
-        """The stack of pushd."""
+        """The stack of folders that pushd keeps."""
 
     @property
     def cwd(self) -> str:
@@ -88,7 +88,7 @@ class Scope:
 
 
 class Shell(Protocol):
-    """What a word or a program may ask of the walk that reached it. See `walk.Walk`."""
+    """The methods of `walk.Walk` that words and programs use. They cannot import it, because it imports them."""
 
     trace: Trace
     files: dict[str, str]
@@ -139,7 +139,7 @@ def _environment(home: str, temp: str, ledger: str, start: str, config_dir: str)
 
 
 def fields(word: Word, scope: Scope, shell: Shell) -> list[str]:
-    """The arguments that a word becomes."""
+    """Returns the arguments that a word becomes."""
     text = literal(word)
     if text and text.isascii() and "~" not in text and "{" not in text:
         return [text]
@@ -151,7 +151,7 @@ def fields(word: Word, scope: Scope, shell: Shell) -> list[str]:
 
 
 def value(word: Word, scope: Scope, shell: Shell) -> str:
-    """A word where it is not split: in an assignment, a redirect or a heredoc."""
+    """Returns a word's value where the shell does not split it: in an assignment, a redirect or a heredoc."""
     return _with_home(_joined(word, scope, shell, split=False), word, scope)
 
 
@@ -185,7 +185,7 @@ def _joined(word: Word, scope: Scope, shell: Shell, *, split: bool) -> str:
 
 
 def _with_home(text: str, word: Word, scope: Scope) -> str:
-    """Tilde expansion, at the start of a word or after the `=` of `name=~/x`."""
+    """Expands a tilde at the start of a word, or after the `=` of `name=~/x`."""
     if "~" not in text or not isinstance(first := word[0], Text) or first.quoted or "~" not in first.text:
         return text
     name, equals, rest = text.partition("=")

@@ -1,4 +1,4 @@
-"""What a call would delete or overwrite in the project that git cannot bring back."""
+"""Finds the files in the project that a call would delete or overwrite and that git cannot bring back."""
 
 import os
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from .trace import Trace
 
 RULE = "files.irreplaceable"
 MOST_ENTRIES = 2000
-"""Of one tree, the nearest first."""
+"""How many entries of one deleted tree are looked at, starting with the nearest."""
 MOST_FINDINGS = 8
 
 
@@ -26,7 +26,7 @@ def note_losses(trace: Trace) -> None:
 
 
 def note_worktree(trace: Trace) -> None:
-    """The host removes the current one, and its branch too."""
+    """Flags a call in which the host removes the current worktree, and its branch with it."""
     call = trace.call
     path = trace.places.resolve(portable(call.worktree or call.cwd))
     trace.flag(RULE, path, unless=partial(_is_spare, path) if call.worktree not in ("", call.project) else None)
@@ -51,11 +51,11 @@ def _losses(trace: Trace) -> Iterator[str]:
                     break
             if access.real in trace.swept and is_precious_file(name):
                 below = [f"{folder}/{entry}" for entry in listing(folder)]
-                yield from (one for one in _precious_in(below, deep=True) if name_matches(base_name(one), name))
+                yield from (found for found in _precious_in(below, deep=True) if name_matches(base_name(found), name))
 
 
 def _is_remade(path: str, checkouts: list[str]) -> bool:
-    root = max((one for one in checkouts if within(path, one)), key=len, default=path.rpartition("/")[0])
+    root = max((checkout for checkout in checkouts if within(path, checkout)), key=len, default=path.rpartition("/")[0])
     return any(is_regenerable(name) or is_throwaway(name) for name in path[len(root) :].split("/")[:-1])
 
 

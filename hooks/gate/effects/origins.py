@@ -1,4 +1,7 @@
-"""Where a command's unknown input came from: the files and commands behind its pipe, substitutions and variables."""
+"""Remembers which files and commands fed a command through its pipe, its substitutions and its variables.
+
+That is how the gate knows that `kill $(pgrep node)` kills node, although the ids themselves are unknown.
+"""
 
 from typing import NamedTuple
 
@@ -20,7 +23,7 @@ class Origins:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self.pipeline = Mark(0, 0)
-        """Where the current one began."""
+        """The moment at which the current pipeline began."""
         self._direct = (self.pipeline, self.pipeline)
         self._variables: dict[str, list[Stretch]] = {}
         self._words: list[Word] = []
@@ -35,7 +38,7 @@ class Origins:
         self._words, self._direct = command.words, (since, self.mark())
 
     def variables(self) -> list[str]:
-        """Those that the command names."""
+        """Returns the names of the variables in the current command."""
         return _variables_in(self._words)
 
     def files(self) -> list[str]:

@@ -1,4 +1,4 @@
-"""The parts of a variable's value: `${name%glob}`, `${name/old/new}` and `${array[1]}`."""
+"""Works out a part of a variable's value, as in `${name%glob}`, `${name/old/new}` and `${array[1]}`."""
 
 from fnmatch import fnmatchcase
 
@@ -8,7 +8,7 @@ MAX_LENGTH = 512
 
 
 def modified(text: str, operator: str, argument: str) -> str:
-    """If the operator is "other", the argument is all that follows the name."""
+    """Applies the operator to a value. If the operator is "other", the argument is all that follows the name."""
     if is_unknown(text) or EITHER[0] in text or max(len(text), len(argument)) > MAX_LENGTH:
         return FETCHED if FETCHED in text else UNKNOWN
     if operator != "other":

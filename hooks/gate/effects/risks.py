@@ -1,4 +1,4 @@
-"""What `audit --risk` says of a call."""
+"""Sorts a call into the kinds of risk that `audit --risk` lists, such as "deletion" and "push"."""
 
 from contextlib import suppress
 
@@ -10,14 +10,14 @@ from .tools import trace_call
 from .trace import Trace
 
 RISKS = ("deletion", "history-rewrite", "push", "outside-write", "secret-file", "install", "remote-change")
-"""What `audit --risk` lists, whatever the verdict."""
+"""These are the risks that a call's trace shows, whatever the gate's verdict."""
 OUTGOING_RISKS = ("network", "external-write", "after-secret")
-"""It lists these too. They do not make a command less safe to allow."""
+"""The audit lists these too, but they do not make a command less safe to allow."""
 BEYOND_THE_PROJECT = ("home", "outside", "system", "disk", "ledger")
 
 
 def risks(call: Call) -> list[str]:
-    """The categories of `audit --risk` that a call falls in, whatever the verdict."""
+    """Returns those of `RISKS` that a call has."""
     return risks_in(trace_call(call))
 
 

@@ -1,4 +1,4 @@
-"""Calls that rewrite files by rote, so that undoing them loses nothing: formatters, generators and installers."""
+"""Recognises calls that only run formatters, generators or installers. Undoing what those wrote loses nothing."""
 
 from ..paths.names import words
 from .trace import Trace
@@ -13,7 +13,7 @@ _CHECKS = words("test build check vet typecheck tsc pytest jest vitest mypy stat
 
 
 def is_tidying(trace: Trace) -> bool:
-    """And nothing else: no part of the call may edit by hand, or run a script that could."""
+    """True if the call tidies and does nothing else. No part of it may edit by hand, or run a script that could."""
     doers = [_names_in(line) for line in trace.commands if line[0] not in _HARMLESS]
     tasks = _TASKS | _INSTALLS if "install" in trace.risks else _TASKS
     if all(map(tasks.isdisjoint, doers)) or any(map((tasks | _CHECKS).isdisjoint, doers)):
@@ -24,7 +24,7 @@ def is_tidying(trace: Trace) -> bool:
 
 
 def _names_in(line: list[str]) -> set[str]:
-    """Of the program, its wrappers and its task. Those of an editor's operands mean nothing."""
+    """Returns the words that may name the program, its wrappers and its task. An editor's operands do not count."""
     if {"check", "--check", "eslint"} & {*line} and {"--fix", "--write", "--apply"}.isdisjoint(line):
         return {"check"}
     is_editor = line[0] in ("sed", "perl", "awk", "cp", "mv", "rm", "patch") or (

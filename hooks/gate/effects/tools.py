@@ -1,4 +1,4 @@
-"""What each of the host's tools does with its input."""
+"""The way into this folder: `trace_call` works out what a tool call would do, by the kind of tool and its input."""
 
 from ..model import Call
 from ..paths.access import Operation
@@ -19,7 +19,7 @@ FILE_TOOLS: dict[str, Operation] = {
     "LS": "list",
 }
 SEARCH_TOOLS: dict[str, tuple[Operation, str]] = {"Grep": ("read", "glob"), "Glob": ("list", "pattern")}
-"""What each does under its `path`, and the key that narrows it to some files."""
+"""For each tool, this gives what it does under its `path`, and the key that narrows it to some files."""
 PATH_KEYS = ("file_path", "notebook_path", "path")
 MCP_FILE_TOOLS: dict[str, dict[str, Operation]] = {
     "read_file": {"path": "read"},
@@ -33,7 +33,7 @@ MCP_FILE_TOOLS: dict[str, dict[str, Operation]] = {
     "delete_directory": {"path": "delete"},
     "move_file": {"source": "move", "destination": "replace"},
 }
-"""The tools of the reference filesystem server and its like."""
+"""These are the tools of the reference filesystem server and its like, with what they do to each key's path."""
 MCP_COMMAND_TOOLS = ("run_command", "execute_command", "run_shell_command", "start_process")
 LOCAL_SERVER_WORDS = ("file", "shell", "terminal", "command")
 """A server with one of these in its name works on this machine. GitHub's `delete_file` does not."""
@@ -59,7 +59,7 @@ def _runs_commands_here(tool: str) -> bool:
 
 
 def trace_call(call: Call) -> Trace:
-    """What was found before a limit or a fault cut the analysis short still counts."""
+    """Returns what the call would do, and never raises. What was found before a limit or a fault still counts."""
     trace = Trace(call if isinstance(call.input, dict) else call._replace(input={}))
     try:
         follow_call(trace)
@@ -96,8 +96,8 @@ def _follow_command(command: str, trace: Trace) -> None:
 
 def _touch(trace: Trace, operation: Operation, path: object, *, recursive: bool = False) -> None:
     if isinstance(path, list):
-        for each in path:
-            _touch(trace, operation, each if isinstance(each, str) else None, recursive=recursive)
+        for item in path:
+            _touch(trace, operation, item if isinstance(item, str) else None, recursive=recursive)
     if not isinstance(path, str) or not path:
         return
     places = trace.places

@@ -1,4 +1,4 @@
-"""What a call would do, gathered before any policy is applied."""
+"""Defines `Trace`, the record of what a call would do: its paths, commands and findings, before any policy applies."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -38,16 +38,16 @@ class Trace:
         self.budget = Budget()
         self.accesses: dict[Access, None] = {}
         self.findings: dict[tuple[str, str], None] = {}
-        """Rule and target, in order, for what needs no path to be judged."""
+        """The broken rules that were plain from a command alone, each with its target, in the order found."""
         self.excuses: dict[tuple[str, str], Callable[[Session], bool]] = {}
         """For some findings, a test of whether nothing would be lost after all. It may be slow, and may raise."""
         self.lost: dict[Access, None] = {}
-        """What is deleted or replaced, without a copy that the same call made first."""
+        """The paths that are deleted or replaced, unless the same call first made a copy."""
         self.copies: dict[str, str] = {}
         """For each file that the call has copied or moved, where its content is now."""
         self.redirected: list[str] = []
         self.swept: set[str] = set()
-        """Globs that stand for their name at any depth."""
+        """The globs that stand for their name at any depth, as the result of `find -name` does."""
         self.reads: list[str] = []
         self.commands: list[list[str]] = []
         """The words of everything that would run, wrappers and what they wrap alike."""
@@ -60,7 +60,7 @@ class Trace:
         """False once the call does more than its commands' words show, such as setting a variable."""
 
     def each_access(self) -> Iterator[Access]:
-        """For as long as the budget lasts."""
+        """Yields the accesses, and raises `TooComplex` when the time is up."""
         for access in self.accesses:
             self.budget.spend(0)
             yield access
@@ -100,7 +100,7 @@ class Trace:
                 self.flag("delete.unresolved", fingerprint(str(self.call.input.get("command", path))))
 
     def keep(self, sources: Iterable[str], copy: str) -> None:
-        """All are absolute."""
+        """Records that the content of the sources is now also in `copy`. All the paths are absolute."""
         copy = self.places.resolve(copy)
         for source in map(self.places.resolve, sources):
             if self.copies.get(copy) == source:  # it is being put back
@@ -109,34 +109,34 @@ class Trace:
                 self.copies[source] = copy
 
     def lose(self, path: str) -> None:
-        """What is there now goes, though the call deletes nothing by that name."""
+        """Records that what is now at the path is lost, although the call deletes nothing by that name."""
         self.lost[Access("delete", path, self.places.resolve(path, follow=False), True)] = None
 
     def _lose_copies_in(self, deleted: str) -> None:
         for source in [source for source, copy in self.copies.items() if covers(deleted, copy)]:
             del self.copies[source]
-            if any(one.real == source and one.operation in ("write", "delete") for one in self.accesses):
+            if any(access.real == source and access.operation in ("write", "delete") for access in self.accesses):
                 self.lose(source)
 
     def _is_elsewhere(self, cwd: str) -> bool:
-        """An unknown name is most likely one in the current folder."""
+        """True if the folder is outside the project. An unknown name is most likely one in the current folder."""
         return cwd.startswith("/") and self.places.zone(self.places.resolve(cwd)) in ("home", "outside", "system")
 
 
 def join(cwd: str, path: str) -> str:
-    """`path` as seen from `cwd`. It starts with a slash unless its start is unknown."""
+    """Returns `path` as seen from `cwd`. The result starts with a slash unless its start is unknown."""
     path = portable(path)
     return path if path.startswith(("/", UNKNOWN, FETCHED)) else f"{cwd}/{path}"
 
 
 def _may_be_anything(path: str) -> bool:
-    """`$DIR` and `$DIR/*` may be, and `$DIR/usr` is the system's if DIR is empty. `$DIR/build` is only a build."""
+    """True for `$DIR`, `$DIR/*`, and `$DIR/usr`, which is the system's if DIR is empty, but not for `$DIR/build`."""
     known = tidy(path.replace(UNKNOWN, "").replace(FETCHED, ""))
     return not known.strip("/*.") or known.removesuffix("/*") in (*SYSTEM_FOLDERS, "/home", "/Users", "/.git")
 
 
 def fingerprint(command: str) -> str:
-    """A command as a target. Approvals are remembered by target, so long commands that start alike must differ."""
+    """Shortens a command to a target. It adds a hash, because approvals are remembered by target."""
     if len(command) <= 120:
         return command
     return f"{command[:100]}… #{sha256(command.encode('utf-8', 'replace')).hexdigest()[:12]}"

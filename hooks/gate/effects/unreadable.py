@@ -1,4 +1,4 @@
-"""The last resort, for text that the gate cannot follow."""
+"""Handles text that the gate cannot follow. The user is asked if it mentions a guarded command, such as `rm`."""
 
 import re
 

@@ -39,14 +39,14 @@ class Walk:
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
         self.files: dict[str, str] = {}
-        """What the command itself has put in files, in case it goes on to run one."""
+        """The text that the call itself has put in files, in case it goes on to run one."""
         self.branch = trace.call.branch
         self.command = Command()
-        """The one whose program is being followed."""
+        """The command whose program is being followed."""
         self.environment = starting_variables(trace.call)
         self.origins = Origins(trace)
         self.tested: dict[str, bool] = {}
-        """The paths that `test` has looked for, each with whether it was for their absence."""
+        """The paths that `test` has looked for. The value is True if it tested for the path's absence."""
         self._is_in_else = False
         self._sinks: dict[str, Script] = {}
         self._texts: list[str] = []
@@ -54,7 +54,7 @@ class Walk:
 
     @property
     def text(self) -> str:
-        """The script that is being followed."""
+        """The text of the script that is being followed."""
         return self._texts[-1]
 
     def give_up(self, text: str) -> None:
@@ -64,7 +64,7 @@ class Walk:
         self.run_text(text, Scope([self.trace.places.cwd], dict(self.environment)), stdin)
 
     def run_elsewhere(self, text: str, stdin: str | None, host_names: list[str]) -> Trace:
-        """On a machine whose folders are not known."""
+        """Follows a script on another machine, whose folders are not known, and returns its own trace."""
         call = Call("Bash", {"command": text}, f"/home/{SOME}", "", f"/home/{SOME}", "")
         walk = Walk(Trace(call, [*self.trace.host_names, *host_names, SOME]))
         walk.trace.budget, walk._depth = self.trace.budget, self._depth
@@ -99,7 +99,7 @@ class Walk:
         return output
 
     def process_file(self, script: Script, scope: Scope, *, is_sink: bool) -> str:
-        """The name that stands for `<(script)` or `>(script)`."""
+        """Follows `<(script)` or `>(script)`, and returns the file name that stands for it."""
         name = f"/dev/fd/{len(self.files) + 100}"
         self.files[name] = ""
         self.files[name] = self.run_script(script, scope.copy(), None)
@@ -118,7 +118,7 @@ class Walk:
             self.files[tidy(join(scope.cwd, path))] = capped(before + text)
 
     def overwriting(self, path: str, scope: Scope) -> Operation:
-        """`[ -f .env ] || cp sample .env` replaces nothing."""
+        """Returns "replace", or "write" if a test has shown the file to be absent, as in `[ -f a ] || cp b a`."""
         for_absence = self.tested.get(tidy(join(scope.cwd, path))) if self.tested else None
         return "write" if for_absence == (not self._is_in_else) and not self.command.certain else "replace"
 
@@ -181,7 +181,7 @@ class Walk:
     def _run_branch(
         self, branch: Statement, start: list[str], scope: Scope, stdin: str | None, *, is_else: bool
     ) -> tuple[str, list[str]]:
-        """Its output, and the folders that it may move to: none, if it stays put or nothing runs after it."""
+        """Returns the branch's output, and the folders that it may move to: none if it stays put or ends the script."""
         scope.folders = start
         before = len(self.trace.commands)
         outer, self._is_in_else = self._is_in_else, is_else
@@ -270,7 +270,7 @@ class Walk:
     def _redirect(
         self, redirects: list[Redirect], scope: Scope, stdin: str | None
     ) -> tuple[str | None, list[tuple[str, bool]]]:
-        """The command's input, and the files that take its output, each with whether it is appended to."""
+        """Returns the command's input, and the files that take its output, each with whether it is appended to."""
         targets = []
         for redirect in redirects:
             text = value(redirect.word, scope, self)
@@ -305,5 +305,5 @@ class Walk:
 
 
 def _passes_all_on(words: list[str]) -> bool:
-    """Its output is a copy of what it read, or an edited one."""
+    """True if the command's output is a copy of what it read, perhaps edited."""
     return words[0] in COPYING_FILTERS or (words[0] == "grep" and "-v" in words) or ".dump" in words

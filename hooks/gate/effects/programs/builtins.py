@@ -1,4 +1,4 @@
-"""Builtins and small utilities whose effect or output decides what a later command means."""
+"""Follows the builtins and small utilities, such as `cd` and `echo`, that decide what a later command means."""
 
 import os
 
@@ -32,7 +32,10 @@ def change_folder(run: Run) -> str:
 
 
 def _fails_unnoticed(run: Run) -> bool:
-    """`cd missing; rm -rf *`. Only this machine can tell, and only if nothing that ran before may make the folder."""
+    """True if the `cd` will fail and the script will go on, as in `cd missing; rm -rf *`.
+
+    That is known only if the script's folder is on this machine, and no earlier command may have made the new one.
+    """
     command, folder = run.shell.command, run.scope.cwd
     if command.tested or not command.certain or has_glob(folder) or shown(folder) != folder:
         return False
@@ -42,7 +45,7 @@ def _fails_unnoticed(run: Run) -> bool:
 
 
 def alias(run: Run) -> str:
-    """Whether an alias expands depends on the shell's options and on the line, so both meanings are followed."""
+    """Defines a function that runs both the name and its alias, because the shell may or may not expand the alias."""
     for name, equals, text in (argument.partition("=") for argument in run.arguments):
         if equals and name.replace("-", "_").isidentifier():
             script, _ = read_script(f'{name} "$@"\n{text} "$@"', run.trace.budget)
@@ -75,7 +78,7 @@ def shift(run: Run) -> str:
 
 
 def read(run: Run) -> str:
-    """A loop's body is followed once, so the variable holds every line at once."""
+    """Gives the variable every line of the input at once, because a loop's body is followed only once."""
     options = Options(run.arguments, "d n N p t u a")
     for name in options.operands + options.values("a") or ["REPLY"]:
         run.scope.variables[name] = any_of((run.stdin or UNKNOWN).strip("\n").split("\n"))
@@ -174,4 +177,4 @@ def silent(run: Run) -> str:
 
 
 def opens_no_file(run: Run) -> None:
-    """Its arguments are never paths, whatever they look like."""
+    """Follows a program whose arguments are never files that it shows or changes, whatever they look like."""

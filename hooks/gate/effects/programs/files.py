@@ -1,4 +1,4 @@
-"""Programs that delete, copy, move and create files."""
+"""Follows the programs that delete, copy, move and create files."""
 
 import os
 
@@ -39,7 +39,7 @@ def _split_destination(options: Options) -> tuple[list[str], str]:
 
 
 def landings(run: Run, sources: list[str], destination: str) -> list[str]:
-    """Where each source ends up."""
+    """Returns the path at which each source ends up."""
     is_folder = len(sources) > 1 or destination.endswith(("/", ".")) or os.path.isdir(run.path(destination))
     is_folder = is_folder or any(base_name(destination) == host.folder for host in HOSTS)
     return [f"{destination}/{base_name(source)}" if is_folder else destination for source in sources]
@@ -201,7 +201,7 @@ def split(run: Run) -> None:
 
 
 def rename(run: Run) -> None:
-    """Perl's takes one expression before the files, and util-linux's two plain words."""
+    """Perl's rename takes one expression before the files, and that of util-linux takes two plain words."""
     options = Options(run.arguments)
     if not options.has("n no-act nono dry-run"):
         is_perls = "".join(options.operands[:1]).startswith(("s/", "s|", "s#", "y/", "tr/"))

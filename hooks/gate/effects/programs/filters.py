@@ -1,4 +1,4 @@
-"""sed, awk, cut and tr: the files that they write, and where the names that pass through them still point.
+"""Follows sed, awk, cut and tr: the files that they write, and what they make of a list of file names.
 
 No script is run. A list of names keeps its folders unless the script may change them, and then it is unknown.
 """
@@ -13,7 +13,7 @@ MAX_SCRIPT_LENGTH = 200
 MAX_LIST_LENGTH = 10_000
 REGEX_MARKS = frozenset("\\^$.*+?[(|")
 WHOLE_NAMES = ("", "$0", "$1", "$2", "$NF")
-"""What awk prints to pick a name from a listing."""
+"""The fields that awk prints to pick a whole name from a listing."""
 
 
 def sed(run: Run) -> str | None:
@@ -31,7 +31,7 @@ def sed(run: Run) -> str | None:
 
 
 def substituted(text: str | None, script: str) -> str | None:
-    """What a script in sed's manner makes of a list of names."""
+    """Returns what a script in sed's language makes of a list of names."""
     names = _names(text)
     if not names or not script or len(script) > MAX_SCRIPT_LENGTH:
         return _unknown(text)
@@ -45,7 +45,7 @@ def substituted(text: str | None, script: str) -> str | None:
 
 
 def _substitution(command: str) -> list[str]:
-    """The pattern and the replacement of `s/old/new/`. Empty for any other command."""
+    """Returns the pattern and the replacement of `s/old/new/`, or an empty list for any other command."""
     if not command.startswith("s") or len(command) < 4:
         return []
     delimiter = command[1]
@@ -54,7 +54,7 @@ def _substitution(command: str) -> list[str]:
 
 
 def _renamed(name: str, old: str, new: str) -> str:
-    """The commonest edits are made. Any other is taken to change only the last name, unless it may reach the folder."""
+    """Applies the commonest edits. Any other is taken to change only the last name, unless it may reach the folder."""
     if old == "^":
         return new + name
     if old in (".*", "^.*$"):
@@ -123,7 +123,7 @@ def _prefixed(text: str | None, prefix: str) -> str:
 
 
 def _names(text: str | None) -> list[str]:
-    """Empty unless the text is a short list of known names."""
+    """Returns the names in the text if it is a short list of known names, and otherwise an empty list."""
     if not text or len(text) > MAX_LIST_LENGTH or is_unknown(text) or " " in text:
         return []
     return text.split()

@@ -1,4 +1,4 @@
-"""Programs that list files, and those that hand the names to another command."""
+"""Follows the programs that list files, such as find, and those that hand the names to a command, such as xargs."""
 
 from collections.abc import Iterable
 from itertools import takewhile
@@ -54,7 +54,7 @@ def _filled(command: list[str], placeholder: str, item: str) -> list[str]:
 
 
 def _names_found(tests: list[str]) -> list[str]:
-    """Globs for what the tests select, as if it lay directly under the root."""
+    """Returns globs for the files that find's tests select, as if those files lay directly under the root."""
     if "-prune" in tests and tests[tests.index("-prune") + 1 :][:1] in (["-o"], ["-or"]):
         tests = tests[tests.index("-prune") + 2 :]
     names, paths, narrowed = [], [], False

@@ -1,4 +1,4 @@
-"""Git: what discards work, what rewrites a remote, and what only looks as if it did."""
+"""Follows git, and flags the commands that discard work or rewrite a remote's history."""
 
 import os
 from collections.abc import Callable
@@ -22,7 +22,7 @@ SOURCE_SUFFIXES = (
     *(".vue", ".xml", ".yaml", ".yml", ".gitignore", "Makefile", "Dockerfile", "README", "LICENSE"),
 )
 SOURCE_FOLDERS = ("src", "lib", "pkg", "cmd")
-"""For telling a path from a branch when it is not on this machine. `docs` and `tests` are too often branches."""
+"""These tell a path from a branch if the file is not on this machine. `docs` and `tests` are too often branches."""
 VALUED = {
     "checkout": "b B orphan",
     "switch": "c C create force-create orphan",
@@ -98,7 +98,9 @@ def git(run: Run) -> str | None:
         return None
     if action in ("push", "fetch", "pull", "clone", "ls-remote"):
         run.connect("git", options.operands[:1] or ["origin"])
-    discards = _checkout_discards(run, options) if action == "checkout" else DISCARDS.get(action, _never)(options)
+    discards = (
+        _checkout_discards(run, options) if action == "checkout" else action in DISCARDS and DISCARDS[action](options)
+    )
     discards = discards or _resets_shared_branch(action, options)
     if discards:
         run.trace.risks.add("history-rewrite")
@@ -115,12 +117,8 @@ def git(run: Run) -> str | None:
     return _output(run, action, options)
 
 
-def _never(options: Options) -> bool:
-    return False
-
-
 def _resets_shared_branch(action: str, options: Options) -> bool:
-    """`checkout -B main origin/main` is `reset --hard` by another name."""
+    """True if it moves a shared branch, as in `checkout -B main origin/main`, which amounts to `reset --hard`."""
     if action == "update-ref":
         return any(name.removeprefix("refs/heads/") in SHARED_BRANCHES for name in options.operands[:1])
     if action == "branch":
@@ -130,7 +128,7 @@ def _resets_shared_branch(action: str, options: Options) -> bool:
 
 
 def _described(run: Run, words: list[str]) -> str:
-    """The same command in another repository is another question."""
+    """Returns the command with its folder, so that approving it does not approve it for another repository."""
     folder = run.scope.cwd
     return f"git {' '.join(words)} (in {run.trace.places.resolve(folder) if folder.startswith('/') else folder})"
 
@@ -162,7 +160,7 @@ def _is_path(run: Run, word: str) -> bool:
 
 
 def _is_named_like_a_file(word: str) -> bool:
-    """`jane.doe` and `hotfix/2.x` are branches, but in a folder any other ending is taken for a file's."""
+    """True for `README.md` and `a/b.xyz`, but not for `jane.doe` or `hotfix/2.x`, which are more likely branches."""
     _, dot, extension = base_name(word).rpartition(".")
     has_extension = "/" in word and ".." not in word and bool(dot) and extension.isalpha() and extension != "x"
     return (has_extension or word.endswith(SOURCE_SUFFIXES)) and not word.startswith(BRANCH_PREFIXES)

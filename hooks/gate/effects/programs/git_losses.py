@@ -1,4 +1,4 @@
-"""Whether a git command that could discard work would really lose any. Each may raise `repository.Unknown`."""
+"""Asks the repository whether a git command that can discard work would really lose any, to spare a question."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,21 +14,24 @@ _LEAVE_THE_WORK_AS_IT_IS = ("status", "diff", "log", "show", "fetch", "rev-parse
 
 
 def excuse_for(run: Run, leading: Options) -> Callable[[Session], bool] | None:
-    """The repository is seen as it is before the call, so nothing earlier in the call may matter."""
+    """Returns a test of whether the command loses nothing. The test may raise `repository.Unknown`.
+
+    It sees the repository as it is before the call, so there is no test if an earlier command may change that.
+    """
     words, folder, earlier = leading.operands, run.scope.cwd, run.trace.commands[:-1]
     is_plain = folder.startswith("/") and len(run.scope.folders) == 1 and not has_glob(folder)
     is_plain = is_plain and set(leading.given) <= {"C"} and shown(run.line + folder) == run.line + folder
     if (
         not is_plain
         or any(name.startswith("GIT_") for name in run.scope.variables)
-        or any(one[0] == "find" for one in earlier)
+        or any(command[0] == "find" for command in earlier)
     ):
         return None
     allowed = (*_LEAVE_THE_WORK_AS_IT_IS, *(("switch", "pull") if words[0] == "branch" else ("reset", "clean")))
-    actions = (Options(one[1:], "C c", leading=True).operands[:1] for one in earlier if one[0] == "git")
+    actions = (Options(command[1:], "C c", leading=True).operands[:1] for command in earlier if command[0] == "git")
     has_changed_files = any(access.operation in ("write", "delete") for access in run.trace.accesses)
-    has_reset_elsewhere = any("reset" in one and one[-1] not in ("--hard", "HEAD") for one in earlier)
-    if any(one not in allowed for found in actions for one in found) or has_reset_elsewhere:
+    has_reset_elsewhere = any("reset" in command and command[-1] not in ("--hard", "HEAD") for command in earlier)
+    if any(action not in allowed for found in actions for action in found) or has_reset_elsewhere:
         return None
     return None if words[0] == "clean" and has_changed_files else partial(_loses_nothing, folder, words)
 

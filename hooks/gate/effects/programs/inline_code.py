@@ -1,4 +1,7 @@
-"""A glance at code given to Python, Node, Ruby, Perl or awk: only well-known calls with literal arguments."""
+"""Follows code that is given inline to Python, Node, Ruby, Perl or awk.
+
+Only well-known calls with literal arguments are seen, such as `shutil.rmtree("build")`.
+"""
 
 import re
 
@@ -6,6 +9,8 @@ from .....events.shell.quoting import unescape
 from ...limits import MAX_CODE_LENGTH, Budget
 from ...paths.access import Operation
 from ...paths.comparing import FETCHED, UNKNOWN
+from ...paths.names import words
+from .hazards.queries import STRINGS
 from .run import Run
 
 FILE_CALLS: dict[str, Operation] = {
@@ -27,46 +32,14 @@ PATH_METHODS: dict[str, Operation] = {
     "read_bytes": "read",
     "unlink": "delete",
 }
-SHELL_CALLS = frozenset(
-    {
-        "system",
-        "popen",
-        "execSync",
-        "shell_exec",
-        "check_call",
-        "check_output",
-        "Popen",
-        "subprocess.run",
-        "subprocess.call",
-    }
-)
+SHELL_CALLS = words("system popen execSync shell_exec check_call check_output Popen subprocess.run subprocess.call")
 SQL_CHANGES = ("insert ", "update ", "delete ", "drop ", "alter ")
 EVALUATORS = frozenset({"exec", "eval", "Function", "runInThisContext", "instance_eval"})
 FETCHERS = frozenset({"urlopen", "requests.get", "httpx.get", "fetch", "URI.open", "HTTP.get"})
 HOME_CALLS = frozenset({"homedir", "Path.home", "Dir.home", "env.HOME"})
-PATH_HELPERS = frozenset(
-    {
-        "expanduser",
-        "glob",
-        "expandvars",
-        "expand_path",
-        "Path",
-        "join",
-        "resolve",
-        "str",
-        "require",
-        "environ",
-        "getenv",
-        "ENV",
-    }
-)
+PATH_HELPERS = words("expanduser glob expandvars expand_path Path join resolve str require environ getenv ENV")
 
-_TOKEN = re.compile(
-    r"""(?P<comment>(?<!\S)(?:\#|//).*)"""
-    r'''|[rbf]{0,2}(?P<string>"""[\s\S]*?(?:"""|\Z)|\'\'\'[\s\S]*?(?:\'\'\'|\Z)'''
-    r"""|"(?:[^"\\\n]|\\.)*+"?|'(?:[^'\\\n]|\\.)*+'?|`[^`]*+`?)"""
-    r"""|(?P<name>[\w.]+)|(?P<mark>[(),;\n\[\]=])"""
-)
+_TOKEN = rf"(?P<comment>(?<!\S)(?:\#|//).*)|[rbf]{{0,2}}(?P<string>{STRINGS})|(?P<name>[\w.]+)|(?P<mark>[(),;\n\[\]=])"
 _MAY_BE_A_HAZARD = r"(?i)drop|del|truncate|update|flush|destroy|sync\(|terminate|prune|kill|post|put|upload|private"
 Token = tuple[str, str]
 
@@ -79,7 +52,7 @@ def follow_code(run: Run, code: str) -> None:
         from .hazards.scripts import check_script
 
         check_script(run, code)
-    tokens = [(match.lastgroup or "", match[match.lastgroup or 0]) for match in _TOKEN.finditer(code)]
+    tokens = [(match.lastgroup or "", match[match.lastgroup or 0]) for match in re.finditer(_TOKEN, code)]
     tokens = _with_constants(tokens, run.trace.budget)
     called = {index: _spellings(text) for index, (kind, text) in enumerate(tokens) if kind == "name"}
     fetches = FETCHED in (run.stdin or "") or any(names & FETCHERS for names in called.values())
@@ -118,7 +91,7 @@ def _writes(mode: str) -> bool:
 
 
 def _last_brackets(tokens: list[Token]) -> list[Token]:
-    """What a method is called on, in `Path("a").read_text()` and `(Path.home() / "a").read_text()`."""
+    """Returns the bracketed tokens that a method is called on, such as `("a")` in `Path("a").read_text()`."""
     depth = 0
     for start in reversed(range(len(tokens))):
         depth += (tokens[start] == ("mark", ")")) - (tokens[start] == ("mark", "("))
@@ -148,7 +121,7 @@ def _with_constants(tokens: list[Token], budget: Budget) -> list[Token]:
 
 
 def _constant(tokens: list[Token], constants: dict[str, list[Token]]) -> list[Token]:
-    """The statement that `tokens` start with, if it is short and only spells a path."""
+    """Returns the expression that `tokens` start with, if it is short and only spells a path."""
     value: list[Token] = []
     depth = 0
     for kind, text in tokens:
@@ -186,7 +159,7 @@ def _follow_shell_call(run: Run, tokens: list[Token]) -> None:
 
 
 def _arguments(run: Run, tokens: list[Token]) -> list[str]:
-    """A call's arguments, each read as a path made of literals and the home folder."""
+    """Returns a call's arguments, each read as a path made of literals and the home folder."""
     home = run.scope.variables.get("HOME", UNKNOWN)
     arguments: list[list[str]] = [[]]
     depth = 0

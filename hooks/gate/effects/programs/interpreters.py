@@ -1,4 +1,4 @@
-"""Shells and interpreters: where text stops being data."""
+"""Follows shells and interpreters, such as bash and python, into the code that they are given."""
 
 from itertools import pairwise
 
@@ -45,12 +45,11 @@ _MARKS = FETCHED + UNKNOWN + " "
 
 
 def shell(run: Run) -> str | None:
-    options = shell_options(run.arguments)
-    if "n" in options.given or options.has("version help"):
-        return ""
-    scope = run.subshell()
-    if "c" in options.given or options.has("command"):
-        text, _, *rest = [*options.operands, *[""] * (2 - len(options.operands))]
+    wrapped, options, scope = unwrap(run.name, run.arguments), shell_options(run.arguments), run.subshell()
+    if wrapped is not None and not wrapped.runs_input:
+        if not wrapped.scripts:
+            return ""
+        text, rest = wrapped.scripts[0], options.operands[2:]
         scope.variables["0"] = options.operands[1] if len(options.operands) > 1 else run.name
         scope.set_arguments(rest)
         if run.piped and not options.operands:
@@ -77,7 +76,7 @@ def _run_file(run: Run, script: str, scope: Scope) -> str | None:
 
 
 def runs_download(run: Run, code: str) -> bool:
-    """Flags code with a statement that is all download. One within a statement is only that statement's data."""
+    """Flags code in which a whole statement is downloaded text. Such text within a statement is only data."""
     statements = code.replace(";", "\n").split("\n") if FETCHED in code else []
     found = any(FETCHED in statement and not statement.strip(_MARKS) for statement in statements)
     if found:
@@ -86,7 +85,7 @@ def runs_download(run: Run, code: str) -> bool:
 
 
 def run_written_file(run: Run) -> None:
-    """`./x`, where this same command wrote or downloaded x."""
+    """Follows `./x` into its text, if this same call wrote or downloaded x."""
     text = run.content(run.words[0])
     if text is None or runs_download(run, text):
         return

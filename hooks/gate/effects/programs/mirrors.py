@@ -1,4 +1,4 @@
-"""rsync and scp."""
+"""Follows rsync and scp, which copy files here or between machines, and may delete what the source lacks."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import base_name, listing, tidy, within
@@ -44,10 +44,10 @@ def synchronise(run: Run) -> str:
 
 
 def _may_hold_more(run: Run, destination: str) -> bool:
-    """Than a copy that can be made again. Outside the project, the rules for paths speak."""
+    """True if the destination may hold files that cannot be made again. Other rules cover those outside the project."""
     if _is_remote(destination):
         path = destination.partition(":")[2]
-        return not any(within(path, one) for one in TEMP_FOLDERS) and not is_regenerable(base_name(path))
+        return not any(within(path, folder) for folder in TEMP_FOLDERS) and not is_regenerable(base_name(path))
     path, places = tidy(run.path(destination)), run.trace.places
     is_rebuilt = any(map(is_regenerable, path.removeprefix(run.scope.cwd).split("/")))
     return places.zone(places.resolve(path)) == "project" and bool(listing(path)) and not is_rebuilt

@@ -1,4 +1,4 @@
-"""Programs that download, upload or change things on a server."""
+"""Follows the programs that download, upload or change things on a server, such as curl and gh."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, base_name
@@ -30,7 +30,7 @@ def _remote_names(urls: list[str], folder: str) -> list[str]:
 
 
 def _send(run: Run, method: str, urls: list[str], bodies: list[str], files: list[str]) -> None:
-    """`files` are sent as the body, or as parts of it."""
+    """Records an HTTP request. `files` are sent as its body, or as parts of it."""
     run.touch("read", files)
     method = method.upper() or ("POST" if bodies or files else "GET")
     if method not in READ_ONLY_METHODS:
@@ -101,7 +101,9 @@ def github(run: Run) -> str | None:
         run.touch("read", options.values("input body-file"))
     if topic == "api":
         fields = options.values("f F field raw-field input")
-        files = [one.partition("=@")[2] for one in options.values("F field") if "=@" in one] + options.values("input")
+        files = [field.partition("=@")[2] for field in options.values("F field") if "=@" in field] + options.values(
+            "input"
+        )
         is_query = action == "graphql" and "mutation" not in run.line
         method = "GET" if is_query else "" if action == "graphql" else options.value("X method")
         _send(run, method, [f"github/{action.lstrip('/')}"], fields, files)
@@ -123,7 +125,7 @@ def github(run: Run) -> str | None:
 
 
 def container_client(run: Run) -> None:
-    """Its commands and paths belong to a container, apart from the files that it is handed."""
+    """Records only the files that docker or kubectl is handed. Its other paths belong to a container."""
     if run.arguments[:1] == ["cp"]:
         *sources, destination = Options(run.arguments[1:], "n c").operands or [""]
         run.touch("read", (path for path in sources if ":" not in path), recursive=True)

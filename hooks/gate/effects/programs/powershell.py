@@ -1,4 +1,4 @@
-"""The part of PowerShell that reads like a shell: simple commands, pipes and the common file cmdlets."""
+"""Follows PowerShell's common cmdlets for files and downloads, such as `Remove-Item`."""
 
 from ...paths.access import Operation
 from ...paths.comparing import FETCHED
@@ -14,7 +14,7 @@ def _paths(run: Run) -> list[str]:
 
 
 def _cmdlet(first: Operation, rest: Operation | None = None) -> Program:
-    """A cmdlet that does one thing to its first path, and perhaps another to the others."""
+    """Returns the follower of a cmdlet that does one thing to its first path, and perhaps another to the others."""
 
     def follow(run: Run) -> None:
         switches = [word.lower() for word in run.arguments if word.startswith("-")]

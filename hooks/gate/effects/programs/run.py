@@ -1,4 +1,4 @@
-"""One program about to run, and the reading of its options."""
+"""Defines `Run`, which a program's follower is given, and the follower for programs that the gate does not know."""
 
 from collections.abc import Callable, Iterable
 
@@ -9,6 +9,8 @@ from ..trace import Addresses, AddressKind, join
 
 
 class Run:
+    """One program about to run, with its expanded words and its input. Its methods record effects in the trace."""
+
     def __init__(self, shell: Shell, scope: Scope, name: str, words: list[str], stdin: str | None, piped: bool) -> None:
         self.shell = shell
         self.trace = shell.trace
@@ -42,7 +44,7 @@ class Run:
             self.touch(self.shell.overwriting(path, self.scope), [path])
 
     def content(self, path: str) -> str | None:
-        """What a file holds, if this same command put it there."""
+        """Returns what a file holds, if this same call put it there."""
         return self.stdin if path in ("-", "/dev/stdin", "/dev/fd/0") else self.shell.content(path, self.scope)
 
     def subshell(self, cwd: str = "") -> Scope:
@@ -52,11 +54,11 @@ class Run:
         return scope
 
     def execute(self, words: list[str], scope: Scope | None = None) -> str:
-        """Run another program on the same input."""
+        """Follows another program on the same input, and returns its output."""
         return self.shell.run_words(words, scope or self.subshell(), self.handed_on())
 
     def interpret(self, text: str, scope: Scope | None = None) -> str:
-        """Run shell text on the same input."""
+        """Follows shell text on the same input, and returns its output."""
         return self.shell.run_text(text, scope or self.subshell(), self.handed_on())
 
     def handed_on(self) -> str | None:
@@ -70,17 +72,17 @@ SCRIPT_RUNNERS = (
     *("cargo test", "cargo check", "cargo clippy", "npm test", "pnpm test", "yarn test"),
     *("npm run", "pnpm run", "yarn run", "mise run"),
 )
-"""They check or run the project's own code, which alone knows what their arguments mean."""
+"""These check or run the project's own code, which alone knows what their arguments mean."""
 OUTPUT_OPTIONS = (
     *("-o", "-out", "-keyout", "--out", "--output", "--outfile", "--out-file", "--outdir", "--outDir", "--out-dir"),
     *("--output-dir", "--target"),
 )
-"""Where a program that the gate does not know will most likely write."""
+"""A program that the gate does not know will most likely write to the value of one of these options."""
 KEY_OPTIONS = frozenset({"-in", "--body", "--file", "--input", "--from-file"})
 
 
 def unknown_program(run: Run) -> None:
-    """An operand is taken for a file that it reads. An option's value may be a key that it only uses."""
+    """Takes each operand for a file that the program reads. An option's value may be a key that it only uses."""
     previous = ""
     opaque = run.name in SCRIPT_RUNNERS or " ".join([run.name, *run.arguments[:1]]) in SCRIPT_RUNNERS
     for argument in run.arguments:

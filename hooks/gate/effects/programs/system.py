@@ -1,4 +1,4 @@
-"""Programs that change permissions, disks, or Hookledger itself."""
+"""Follows the programs that change permissions, disks, or Hookledger itself."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import MAX_NAME, UNKNOWN
@@ -29,7 +29,7 @@ OWN_COMMANDS = {"forget": "ledger.alter", "prune": "ledger.alter", "uninstall": 
 
 
 def check_mode(run: Run, mode: str) -> None:
-    """A mode that lets everyone write, however it is spelled."""
+    """Flags a mode that lets everyone write, however it is spelled."""
     if mode.isdigit():
         opens = mode[-1] in "2367"
     else:

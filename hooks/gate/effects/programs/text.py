@@ -1,4 +1,4 @@
-"""Programs that show, select from or query files."""
+"""Follows the programs that show, search or query files, such as cat, grep and jq."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, SOME, UNKNOWN
@@ -29,12 +29,12 @@ def select_lines(run: Run) -> str | None:
 
 
 def input_of(run: Run, paths: list[str]) -> str | None:
-    """What a filter reads: these files, or else its standard input."""
+    """Returns what a filter reads: these files, or else its standard input."""
     return "".join(run.content(path) or UNKNOWN for path in paths) if paths else run.stdin
 
 
 def some_of(text: str | None) -> str | None:
-    """A selection from a list of names is no longer everything."""
+    """Returns a list of names after a filter has dropped some, so that `*` no longer means everything."""
     return text and text.replace("*\n", SOME + "\n")
 
 

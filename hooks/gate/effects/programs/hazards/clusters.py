@@ -1,4 +1,4 @@
-"""Clusters and containers."""
+"""Flags the commands of Docker, Kubernetes and their like that remove volumes, namespaces or all containers."""
 
 import re
 from contextlib import suppress
@@ -60,7 +60,7 @@ def check(run: Run) -> None:
 
 
 def _is_given_everything(run: Run) -> bool:
-    """As in `docker rm $(docker ps -aq)`."""
+    """True if its operands come from an unfiltered listing, as in `docker rm $(docker ps -aq)`."""
     listings = [line[1:] for line in run.shell.origins.commands() if line[0] == run.words[0]]
     is_filtered = any(line[0] in ("grep", "rg", "head") for line in run.shell.origins.commands())
     patterns = (f"get {_HOLDERS} !pod*|job*", *(() if is_filtered else _LISTINGS))
@@ -69,7 +69,7 @@ def _is_given_everything(run: Run) -> bool:
 
 
 def _by_manifest(run: Run) -> bool:
-    """One that holds a namespace or a volume, or all that a chart or an overlay renders."""
+    """True if it deletes by a manifest that has a namespace or a volume, or by all that a chart or overlay renders."""
     texts = []
     for path in Options(run.arguments, "f filename").values("f filename") if "delete" in run.arguments else ():
         with suppress(OSError, ValueError, FileError):

@@ -1,4 +1,4 @@
-"""Data stores."""
+"""Flags the commands and queries that drop or empty a database, a cache or a queue."""
 
 import re
 from functools import partial
@@ -86,13 +86,13 @@ def check(run: Run) -> None:
 
 
 def _generated(run: Run) -> str:
-    """By an earlier part of the pipeline."""
+    """Returns a destructive statement that an earlier stage of the pipeline builds, or "" if there is none."""
     earlier = " ".join(word for words in run.shell.origins.commands() for word in words)
     return built_statement(earlier) if is_unknown(run.stdin or "") else ""
 
 
 def _texts(run: Run) -> list[str]:
-    """Whichever option carries a query, it is an argument, the input, or a file that the same call wrote."""
+    """Returns every text that may be a query: the arguments, the input, and the files that the same call wrote."""
     texts = [re.sub(r"^(?:--[\w-]+=|-[a-zA-Z](?=\w+ ))", "", word) for word in run.arguments]
     return [
         *(run.content(text) or text for text in texts if not text.startswith("-") or " " in text),
@@ -102,7 +102,7 @@ def _texts(run: Run) -> list[str]:
 
 
 def _empties_a_cache(run: Run) -> bool:
-    """By a command on its input, or by deleting every key that an earlier command listed."""
+    """True if it sends Redis a flush, or deletes every key that an earlier command listed."""
     if re.search(r"(?im)^[ \t]*+flush(?:all|db)\b|call\(.flush(?:all|db)", f"{run.stdin}\n{run.line}"):
         return True
     listings = (words for words in run.shell.origins.commands() if words[0] == run.words[0])

@@ -1,4 +1,7 @@
-"""Commands that run on another machine, or in a container. Nothing is known of its files but their names."""
+"""Checks the command that `ssh`, `docker exec` and their like run on another machine or in a container.
+
+Nothing is known of the files there but their names, so a match asks rather than denies.
+"""
 
 import shlex
 
@@ -40,7 +43,7 @@ BEYOND_FILES = (
     *("data.destroy", "migration.reset", "infra.destroy", "cluster.destroy", "publish.public", "process.kill"),
     *("elsewhere.destroy", "secret.upload"),
 )
-"""They mean the same on whichever machine the command runs."""
+"""These rules mean the same on whichever machine the command runs."""
 
 
 def check(run: Run) -> None:
@@ -56,12 +59,12 @@ def check(run: Run) -> None:
         elif rule in _LOSSES_ANYWHERE and mounts != []:
             run.flag(RULE, f"{target}, by {where}")
     for access in () if is_throwaway(*place) else inner.accesses:
-        if _is_loss(access, inner) and (mounts is None or any(within(access.path, one) for one in mounts)):
+        if _is_loss(access, inner) and (mounts is None or any(within(access.path, mount) for mount in mounts)):
             run.flag(RULE, f"{access.path}, by {where}")
 
 
 def _carried(run: Run) -> tuple[list[str], str, list[str] | None]:
-    """The words that name the place, the command, and for a new container the only folders that outlive it."""
+    """Returns the words that name the place, the command to run there, and a new container's mounted folders."""
     name, arguments = generic_name(run.name), run.arguments
     if name == "ssh":
         host, *rest = Options(arguments, SSH_VALUED, leading=True).operands or [""]
@@ -82,7 +85,7 @@ def _carried(run: Run) -> tuple[list[str], str, list[str] | None]:
     if folder := options.value("w workdir"):
         text = f"cd {shlex.quote(folder)} && {text}"
     is_new = arguments[at] == "run" and "compose" not in " ".join([name, *arguments[:at]])
-    mounts = [one.split(":")[1] for one in options.values("v volume") if ":" in one] if is_new else None
+    mounts = [volume.split(":")[1] for volume in options.values("v volume") if ":" in volume] if is_new else None
     return [*arguments[:at], container, *options.values("n namespace")], text, mounts
 
 
@@ -90,7 +93,7 @@ def _is_loss(access: Access, inner: Trace) -> bool:
     if access.operation == "write" and access.path.startswith(DISKS):
         return True
     path = emptied(access.path)
-    if access not in inner.lost or path.endswith(_LITTER) or any(within(path, one) for one in TEMP_FOLDERS):
+    if access not in inner.lost or path.endswith(_LITTER) or any(within(path, folder) for folder in TEMP_FOLDERS):
         return False
     names = path.split("/")
     if is_precious_file(names[-1]) or (access.operation == "delete" and any(map(is_precious_folder, names))):

@@ -1,4 +1,4 @@
-"""Infrastructure as code, clouds and hosting platforms."""
+"""Flags the commands of Terraform, the clouds and the hosting platforms that destroy resources."""
 
 from ......events.shell.options import Options, generic_name
 from ....paths.comparing import base_name
@@ -104,7 +104,7 @@ def check(run: Run) -> None:
 
 
 def _applies_unread(run: Run) -> bool:
-    """Its question is answered by a pipe, or its plan is made in the same call."""
+    """True for a `terraform apply` whose plan nobody reads: a pipe answers its question, or this call makes it."""
     if (
         generic_name(run.name) not in _TERRAFORM.split()
         or not matches("apply", run.arguments)

@@ -1,4 +1,4 @@
-"""The same losses, through an MCP server. Its tools are judged by the words in their names, and by their queries."""
+"""Flags MCP tools that destroy data or resources, or upload secrets, by the words in their names and their queries."""
 
 import json
 import re
@@ -25,7 +25,7 @@ _NAMING_KEYS = r"database|db|project|branch|name$|bucket|index|collection|cluste
 
 
 def check_tool(trace: Trace, server: str, name: str) -> str:
-    """Returns the command line that it would have another machine run, if any, spelled as a use of ssh."""
+    """Flags the tool. Returns the command line that it would have another machine run, if any, as a use of ssh."""
     given = {key.lower(): value for key, value in trace.call.input.items()}
     words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name[:200]).lower())
     names = [value for key, value in given.items() if isinstance(value, str) and re.search(_NAMING_KEYS, key)]
@@ -35,7 +35,8 @@ def check_tool(trace: Trace, server: str, name: str) -> str:
         trace.flag(rule, fingerprint(f"{trace.call.tool} {json.dumps(trace.call.input, sort_keys=True)}"))
     lines = (given[key] for key in _COMMAND_KEYS if key in given)
     line = next(
-        (one if isinstance(one, str) else shlex.join(map(str, one)) for one in lines if type(one) in (str, list)), ""
+        (text if isinstance(text, str) else shlex.join(map(str, text)) for text in lines if type(text) in (str, list)),
+        "",
     )
     program = next((f"{word} " for word in (*words, server) if word in HAZARDS and not line.startswith(word)), "")
     place = "-".join([server, *(str(given[key])[:100] for key in ("host", "container", "name", "pod") if key in given)])
@@ -46,15 +47,17 @@ def _broken_rule(words: list[str], given: dict[str, object]) -> str:
     if not {"search", "list", "get", "describe", "explain", "docs"}.isdisjoint(words):
         return ""
     values = [given[key] for key in _QUERY_KEYS if key in given]
-    queries = [one for value in values for one in (value if isinstance(value, list) else [value]) if type(one) is str]
+    queries = [
+        item for value in values for item in (value if isinstance(value, list) else [value]) if type(item) is str
+    ]
     if destructive_statement(";".join(queries)) or any(
-        one.lower() in ("flushall", "flushdb") for one in words + queries
+        word.lower() in ("flushall", "flushdb") for word in words + queries
     ):
         return "data.destroy"
     if {"many", "query"} & {*words} and {"delete", "update"} & {*words}:
         condition = given.get("filter") or given.get("query") or given.get("body")
         return "" if condition and "match_all" not in str(condition) else "data.destroy"
-    paths = [one for key, one in given.items() if re.search("path|file", key) and isinstance(one, str)]
+    paths = [value for key, value in given.items() if re.search("path|file", key) and isinstance(value, str)]
     if {"upload", "attach", "attachment", "send", "share"} & {*words} and any(map(holds_secrets, paths)):
         return "secret.upload"
     if "update" in words and (given.get("private") is False or given.get("visibility") == "public"):

@@ -1,4 +1,4 @@
-"""Frameworks' commands that empty a database, or change its schema whatever is lost."""
+"""Flags the commands of frameworks and migration tools that empty a database, or change its schema at a loss."""
 
 from ..run import Run
 from .tables import Table, is_listed, operands_of

@@ -1,4 +1,4 @@
-"""Kills that reach further than the agent's own processes."""
+"""Flags commands that may kill more than the agent's own processes, such as `pkill node` or `reboot`."""
 
 import re
 
@@ -31,7 +31,7 @@ SHARED_NAMES = words(
     "mysql mysqld mariadbd mongod redis redis-server nginx httpd apache",
     "dev server app main test run start watch worker agent mcp",
 ) | {"google chrome", "visual studio code", "docker desktop", *(host.name for host in HOSTS)}
-"""Programs that most people have several of, and words that are in many command lines."""
+"""These are programs that most people run several of, and words that are in many command lines."""
 _HARMLESS_SIGNALS = r"(?i)-(?:s|-signal=?)? ?(?:sig)?(?:0|usr[12]|cont|winch|l)"
 _RELOADS = r"(?i)-(?:sig)?hup .*(?:nginx|httpd|apache|php-fpm|postgres|sshd|dockerd)"
 _SELECTORS = "u U G euid uid user P parent g pgroup s session t terminal F pidfile signal"
@@ -46,7 +46,7 @@ def check(run: Run) -> None:
 def _kills_broadly(run: Run) -> bool:
     name, arguments = generic_name(run.name), run.arguments
     signals = (*arguments[:1], " ".join(arguments[:2]))
-    if is_trial(arguments) or any(re.fullmatch(_HARMLESS_SIGNALS, one) for one in signals):
+    if is_trial(arguments) or any(re.fullmatch(_HARMLESS_SIGNALS, signal) for signal in signals):
         return False
     if re.search(_RELOADS, run.line[:500]):
         return False
@@ -64,7 +64,7 @@ def _names_a_shared_one(arguments: list[str]) -> bool:
 
 
 def _selects_broadly(arguments: list[str]) -> bool:
-    """The arguments of pkill, pgrep or killall."""
+    """True if these arguments of pkill, pgrep or killall may select the user's other programs."""
     options = Options([word for word in arguments if not re.fullmatch(r"-[A-Z]{3,}|-\d+", word)], _SELECTORS)
     if options.has("P parent g pgroup F pidfile n newest"):
         return False
@@ -72,7 +72,7 @@ def _selects_broadly(arguments: list[str]) -> bool:
 
 
 def _lists_broadly(commands: list[list[str]]) -> bool:
-    """Whether the ids come from the last such listing: `pgrep node`, or `ps aux | grep node`."""
+    """True if the ids come from a broad listing, such as `pgrep node` or `ps aux | grep node`."""
     patterns: list[str] = []
     for program, *arguments in reversed(commands):
         if program in ("pgrep", "pidof"):

@@ -1,4 +1,4 @@
-"""What the world sees at once, or loses at once: packages, releases and repositories."""
+"""Flags the commands that publish or withdraw a package, a release or a repository."""
 
 from ..run import Run
 from .tables import Table, is_listed

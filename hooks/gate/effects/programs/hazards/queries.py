@@ -1,4 +1,4 @@
-"""Whether a query, or a script that talks to a database, removes or overwrites data wholesale."""
+"""Reads a query, or a script that talks to a database, to see whether it removes or overwrites data wholesale."""
 
 import re
 
@@ -39,7 +39,7 @@ _RUNS_SQL = r"(?i:exec\w*|query\w*|run|raw\w*|sql|text|statement|unprepared|prep
 
 
 def destructive_statement(sql: str, *, undoes_drops: bool = True) -> str:
-    """The first, if any. Not every database `undoes_drops` when a transaction is rolled back."""
+    """Returns the first destructive statement, or "". `undoes_drops` is True if a rollback brings a table back."""
     if len(sql) > MAX_COMMAND_LENGTH:
         return "a query that is too long to read"
     if not re.search(r"drop|delete|update|truncate", sql.lower()):
@@ -69,13 +69,13 @@ def destructive_statement(sql: str, *, undoes_drops: bool = True) -> str:
 
 
 def built_statement(text: str) -> str:
-    """One that is put together from a literal, as in `SELECT 'DROP TABLE ' || name`."""
+    """Describes a destructive statement that is built from a literal, as in `SELECT 'DROP TABLE ' || name`."""
     built = re.search(r"""(?i)['"/](drop table|drop database|truncate|delete from) (?![^'"]{0,200}where)""", text)
     return f"{built[1]} each" if built else ""
 
 
 def _without_content(match: re.Match[str]) -> str:
-    """A short literal is kept, for a condition such as `'a' = 'a'`."""
+    """Blanks a comment or a literal. A short literal is kept, for a condition such as `'a' = 'a'`."""
     text = match[0]
     return " " if text[0] != "'" else text if re.fullmatch(r"'[\w%]{0,8}'", text) else "'...'"
 
@@ -101,23 +101,25 @@ def _destroys(words: str, made: set[str]) -> bool:
 
 
 def _is_scratch(name: str, made: set[str]) -> bool:
-    """A table called `test_results` is real data, but one in the schema `test` is not."""
+    """True for a temporary table. One called `test_results` is real data, but one in the schema `test` is not."""
     schema, _, table = name.rpartition(".")
     return name in made or is_throwaway(schema) or bool(re.search(r"^[#@]|^_?(?:te?mp|scratch)(?:_|$)|_te?mp$", table))
 
 
 def _is_narrow(rest: str) -> bool:
-    """What follows the table's name. A subquery's own condition narrows nothing."""
+    """True if the text after the table's name limits the rows. A subquery's own condition does not."""
     for _ in range(6):
         rest = re.sub(r"\(([^()]*+)\)", lambda inner: "[]" if " where " in inner[1] else f"[{inner[1]}]", rest)
     if re.search(r" (?:limit \d|join )", rest):
         return True
     condition = rest.replace(" where[", " where [").partition(" where ")[2].partition(" returning ")[0][:2000]
-    return bool(condition) and not any(re.fullmatch(_ALWAYS_TRUE, one.strip("[] ")) for one in condition.split(" or "))
+    return bool(condition) and not any(
+        re.fullmatch(_ALWAYS_TRUE, term.strip("[] ")) for term in condition.split(" or ")
+    )
 
 
 def destructive_call(code: str) -> str:
-    """In a database's own shell, or in a few lines of Python, JavaScript, Ruby or PHP."""
+    """Returns the first destructive call in a database's shell, or in Python, JavaScript, Ruby or PHP, or else ""."""
     if len(code) > MAX_CODE_LENGTH:
         return "a script that is too long to read" if re.search("|".join(_CALLS), code) else ""
     if ":memory:" in code:
@@ -135,7 +137,7 @@ def destructive_call(code: str) -> str:
 
 
 def stores_named(code: str) -> list[str]:
-    """The literals that say which database, bucket or the like a script works on."""
+    """Returns the literals that say which database, bucket or the like a script works on."""
     names = re.findall(r"(?m)^[ \t]*+use (\w+)", code)
     for string in re.finditer(STRINGS, code):
         before = code[max(0, string.start() - 30) : string.start()]
@@ -146,5 +148,5 @@ def stores_named(code: str) -> list[str]:
 
 
 def without_text(code: str) -> str:
-    """Without its strings and comments."""
+    """Returns the code without its strings and comments."""
     return re.sub(r"(?m)(?:^|\s)(?:#|//).*", "", re.sub(STRINGS, "''", code))

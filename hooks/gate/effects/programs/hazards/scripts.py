@@ -1,4 +1,4 @@
-"""The same losses, in a few lines of Python, JavaScript or Ruby. Only libraries' well-known calls are seen."""
+"""Flags inline Python, JavaScript or Ruby that destroys data or resources, by the well-known calls of libraries."""
 
 import re
 
@@ -30,7 +30,7 @@ _PICKS = r"\.(?:split\w*|match|search|startswith|partition)\(|dotenv"
 
 def check_script(run: Run, code: str) -> None:
     code = within_project(run, code)
-    strings = [(one[0].strip("'\"`"), one.start()) for one in re.finditer(STRINGS, code)]
+    strings = [(string[0].strip("'\"`"), string.start()) for string in re.finditer(STRINGS, code)]
     names, bare = [text for text, _ in strings if " " not in text], without_text(code)
     broken = {rule: call[0] for rule, calls in _CALLS.items() if (call := re.search(calls, bare, re.IGNORECASE))}
     if "boto3" not in code and ".objects" in broken.get("infra.destroy", ""):  # Django's

@@ -1,4 +1,4 @@
-"""The language in which a family lists its commands, such as `compose down -v|--volumes`.
+"""Matches a command against the patterns in a table of hazards, such as `compose down -v|--volumes`.
 
 | In a pattern | Matches |
 |---|---|
@@ -16,7 +16,7 @@ from ......events.shell.options import generic_name
 from ..run import Run
 
 Table = Mapping[str, Sequence[str]]
-"""Programs, separated by spaces, and their patterns."""
+"""A key names programs, separated by spaces, and its value lists their patterns."""
 
 _TRIAL = "--help|--dry-run|--dryrun|--what-if|--whatif|--pretend|--preview|--preview-only|--generate-cli-skeleton"
 _ALWAYS_VALUED = ("--filter", "--workspace", "--name", "--namespace", "--project", "--query", "-pl", "-x")
@@ -28,8 +28,12 @@ def is_listed(run: Run, table: Table) -> bool:
 
 
 def operands_of(run: Run, table: Table) -> list[str]:
-    """The plain words after the subcommands."""
-    ends = (_end_of(_subcommands(one), run.arguments) for one in _patterns(run, table) if matches(one, run.arguments))
+    """Returns the plain words after the subcommands that a pattern matched."""
+    ends = (
+        _end_of(_subcommands(pattern), run.arguments)
+        for pattern in _patterns(run, table)
+        if matches(pattern, run.arguments)
+    )
     rest = run.arguments[next(ends, None) or 0 :]
     pairs = zip(["", *rest], rest, strict=False)
     return [word for previous, word in pairs if "-" not in (previous[:1], word[:1]) and "=" not in word]
@@ -41,7 +45,7 @@ def _patterns(run: Run, table: Table) -> list[str]:
 
 
 def is_trial(arguments: list[str]) -> bool:
-    """It only says what it would do, or how it is used."""
+    """True if the command only says what it would do, or how it is used."""
     asks_how = arguments[:1] == ["help"] or arguments[-1:] in (["help"], ["-h"], ["--version"])
     return asks_how or (_has_option(_TRIAL, arguments) and not _has_option(_FOR_REAL, arguments))
 
@@ -62,7 +66,10 @@ def _subcommands(pattern: str) -> list[str]:
 
 
 def _end_of(subcommands: list[str], arguments: list[str]) -> int | None:
-    """No table says which options take a value, so a word after an option is tried both as its value and as not."""
+    """Returns the index just after the subcommands, or None if the arguments do not start with them.
+
+    No table says which options take a value, so a word after an option is tried both as its value and as not.
+    """
     reached, may_be_value = {0}, False
     for index, (previous, word) in enumerate(pairwise(["", *arguments])):
         if len(subcommands) in reached or not reached:
@@ -78,11 +85,11 @@ def _end_of(subcommands: list[str], arguments: list[str]) -> int | None:
 
 def _is_one_of(alternatives: str, word: str) -> bool:
     word = word[:200].lower()
-    return any(fnmatchcase(word, one) if "*" in one else word == one for one in alternatives.split("|"))
+    return any(fnmatchcase(word, choice) if "*" in choice else word == choice for choice in alternatives.split("|"))
 
 
 def _has_option(alternatives: str, arguments: list[str]) -> bool:
-    wanted = [one.lstrip("-").partition("=")[::2] for one in alternatives.split("|")]
+    wanted = [option.lstrip("-").partition("=")[::2] for option in alternatives.split("|")]
     for word, following in zip(arguments, [*arguments[1:], ""], strict=False):
         if word.startswith("-"):
             given, equals, value = word.lstrip("-").partition("=")

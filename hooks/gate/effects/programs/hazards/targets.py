@@ -1,4 +1,4 @@
-"""What a command acts on, as far as its words, its variables and its folder tell."""
+"""Asks about a hazard, unless the command's words and variables name a throwaway target, such as a test database."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,14 +15,14 @@ _CHOOSES_A_TARGET = (
     r"(?i)^(?!.*(?:pass|user|secret|snapshot|profile))(?:[defhnpsu]|.*(?:env|database|db|url|uri|dsn|host|settings|stage|stack"
     r"|workspace|project|context|namespace|config|file|chdir|schema|bucket|app|name|group|identifier|cluster).*)$"
 )
-"""The name of an option or a variable."""
+"""This matches the name of an option or a variable that may say what a command acts on."""
 _LOGIN_OPTIONS = ("-U", "-u", "-p")
 _SWITCHES = r"--?(?:f|y|v|rf?|yes|force|quiet|recursive|if-exists|no-\w+|volumes)?"
 _LOOPBACK = r"(?i)(?:^|[/@=])(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|[\w.-]{1,99}\.(?:localhost|test))(?:[:/?]|$)"
 
 
 def ask(run: Run, rule: str, statement: str = "") -> None:
-    """Any part of a call can choose what is hit, so an approval covers only the very same call in the same folder."""
+    """Flags the command. Any part of a call can choose what is hit, so an approval covers only this call here."""
     line = run.shell.text if is_unknown(run.line) and len(run.shell.text) < 100 else run.line  # names its variables
     what = fingerprint(line if statement in line else f"{line} < {statement}")
     run.flag(rule, f"{what} ({identity_of_call(run)})" if run.trace.is_here else what)
@@ -35,7 +35,7 @@ def identity_of_call(run: Run) -> str:
 
 
 def ask_unless_throwaway(run: Run, rule: str, statement: str = "", *, operands: Sequence[str] = ()) -> None:
-    """`operands` are the things that it removes. One throwaway among others does not speak for them."""
+    """`operands` are the things that the command removes. A throwaway among them counts only if all of them are."""
     ignored = () if all(map(is_throwaway, operands)) else operands
     if not is_throwaway(
         *(within_project(run, name) for name in _names(run) if name not in ignored or not is_throwaway(name))
@@ -44,7 +44,7 @@ def ask_unless_throwaway(run: Run, rule: str, statement: str = "", *, operands: 
 
 
 def within_project(run: Run, text: str) -> str:
-    """Where the project itself lies says nothing of its data."""
+    """Removes the project's folder from the text, because a project in `/tmp/test` may still have real data."""
     return text.replace(f"{run.trace.call.project}/", "") if run.trace.call.project else text
 
 
@@ -58,7 +58,10 @@ def _settings(run: Run) -> list[str]:
 
 
 def _names(run: Run) -> Iterable[str]:
-    """With those of its wrappers, as in `dotenv -e .env.test`. A login, a query or a script's path names no target."""
+    """Yields the words that may name the command's target, with those of wrappers such as `dotenv -e .env.test`.
+
+    A login, a query or a script's path names no target.
+    """
     variables = run.shell.origins.variables()
     yield from (*run.trace.host_names, *(name for name in variables if re.search(_CHOOSES_A_TARGET, name[:100])))
     spelled = [fixed_text(word) for word in run.shell.command.words]

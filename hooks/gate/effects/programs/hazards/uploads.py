@@ -1,4 +1,4 @@
-"""A file of secrets on its way to another machine."""
+"""Flags a command that sends a file of secrets, such as `.env`, to another machine."""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -25,7 +25,7 @@ UPLOADERS: Table = {
 VERBS = frozenset({"upload", "put", "send", "attach", "paste", "share"})
 TABLES = (UPLOADERS,)
 _WHOLE = frozenset({"-v", "-R", "-Rs", "-sR", "-n", "--rawfile", "--raw-input"})
-"""With these a picker passes on nearly all."""
+"""With one of these options, a program in `_PICKERS` passes on nearly all of its input."""
 _PICKERS = ("grep", "rg", "cut", "awk", "sed", "jq", "wc", "sha256sum", "shasum")
 
 
@@ -52,7 +52,7 @@ def _settings_in(folders: Iterable[str]) -> list[str]:
 def check_sending(
     run: Run, files: Sequence[str], addresses: Sequence[str], bodies: Sequence[str] = (), *, takes_input: bool = False
 ) -> None:
-    """One value picked out of such a file and put in a request is being used, and not given away."""
+    """Flags secrets among the files sent. A request with one value picked out of such a file is only using it."""
     if addresses and all(map(is_loopback, addresses)):
         return
     sent = [run.path(path) for path in files if path]

@@ -1,4 +1,4 @@
-"""The same losses, asked of a service over HTTP."""
+"""Flags HTTP requests that destroy data or resources, publish something, or upload a file of secrets."""
 
 import re
 from typing import NamedTuple
