@@ -16,7 +16,7 @@ class Traits(NamedTuple):
     """Its input has a `plan` for the user to approve."""
 
 
-_TRAITS = {
+TRAITS = {
     **dict.fromkeys(("Bash", "Monitor", "PowerShell"), Traits(runs_command=True)),
     **dict.fromkeys(("Edit", "MultiEdit", "Write", "NotebookEdit", "Delete"), Traits(edits_files=True)),
     **dict.fromkeys(("Agent", "Task"), Traits(starts_agent=True)),
@@ -28,4 +28,4 @@ _NO_TRAITS = Traits()
 
 
 def traits_of(tool: str) -> Traits:
-    return _TRAITS.get(tool, _NO_TRAITS)
+    return TRAITS.get(tool, _NO_TRAITS)

@@ -10,7 +10,8 @@ from ...events.exclusion.projects import home_for
 from ...events.system.errors import UsageError
 from ...events.system.home import find_home
 from ...events.system.text import Json, clipped
-from ...hooks.gate.effects.tools import COMMAND_TOOLS, FILE_TOOLS, SEARCH_TOOLS
+from ...events.tools import TRAITS
+from ...hooks.gate.effects.tools import FILE_TOOLS, SEARCH_TOOLS
 from ...hooks.gate.policy.explanation import check_call, describe_policy
 from ...hooks.gate.policy.loading import load_policy, read_candidate
 from ...hooks.gate.policy.replay import past_calls, replay_policy
@@ -69,12 +70,14 @@ def check(
 
 
 def _input_of(command: str | None, tool: str, tool_input: str | None) -> Json:
-    for known in (*COMMAND_TOOLS, *FILE_TOOLS, *SEARCH_TOOLS):
+    """Returns the tool's input, from either the command or `--input`."""
+    command_tools = [name for name, traits in TRAITS.items() if traits.runs_command]
+    for known in (*command_tools, *FILE_TOOLS, *SEARCH_TOOLS):
         if tool != known and tool.lower() == known.lower():
             raise UsageError(f"No tool is called {tool}; did you mean {known}?")
-    if command is not None and tool_input is None and tool in COMMAND_TOOLS:
+    if command is not None and tool_input is None and tool in command_tools:
         return {"command": command}
-    if command is not None or (tool_input is None and tool in COMMAND_TOOLS):
+    if command is not None or (tool_input is None and tool in command_tools):
         raise UsageError(
             """Give either a command, or a tool and its input: --tool Read --input '{"file_path": "a"}'."""
         )
@@ -84,7 +87,7 @@ def _input_of(command: str | None, tool: str, tool_input: str | None) -> Json:
         raise UsageError(f"--input is not JSON: {error}.") from None
     if not isinstance(parsed, dict):
         raise UsageError("--input must be a JSON object.")
-    if tool in COMMAND_TOOLS and "command" not in parsed:
+    if tool in command_tools and "command" not in parsed:
         raise UsageError(f'--input for {tool} needs the key "command".')
     return parsed
 

@@ -10,6 +10,7 @@ from .model import Call
 
 
 def call_in_context(tool: str, arguments: Json, cwd: str, context: Json, home: Home) -> Call:
+    """Returns a call with the folders that its hook noted in `context`."""
     project = recorded_project(context, cwd)
     extras = {key: context.get(key, "") for key in ("worktree", "branch", "config_dir", "tmpdir", "start")}
     return Call(tool, arguments, cwd or project, project, context.get("home", ""), home.folder, **extras)

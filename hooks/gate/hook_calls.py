@@ -1,4 +1,4 @@
-"""Puts a hook's call before the gate, and turns the decision into a verdict and events."""
+"""Has the gate judge the tool call in a hook, and turns the decision into the hook's verdict and events to record."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +12,6 @@ from ...events.redaction.values import REDACTED
 from ...events.sources import interpret
 from ...events.sources.fields import name
 from ...events.sources.parsing import is_marker
-from ...events.sources.places import recorded_project
 from ...events.sources.reader import HOOK
 from ...events.store.log_reader import Match
 from ...events.store.own_events import placed
@@ -47,7 +46,7 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
         trace.flag("call.unseen", f"{request.delivery.problem or request.payload['unreadable']} ({request.keys[0]})")
     session = Session(past.only_tidied, past.wrote_whole)
     decision = decide_traced(trace, policy, reflexes, past.was_approved, session)
-    if decision.target and (stored := _as_stored(call, request, recorder)) != call:
+    if decision.target and (stored := _redacted(call, request, recorder)) != call:
         decision = _worded_as(decision, decide(stored, policy, reflexes, past.was_approved, session), policy)
     decision = _as_deliverable(decision, asked, request)
     judgement = Judgement(policy=policy.digest[:_DIGEST_LENGTH], notices=[*policy.problems, *filter(None, [problem])])
@@ -61,8 +60,8 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
         return replace(judgement, failure=f"the gate failed ({recorder.describe_fault(error, request)})")
 
 
-def _as_stored(call: Call, request: Request, recorder: Recorder) -> Call:
-    """The call as redaction leaves it. If that fails, nothing of it is known to be safe to repeat."""
+def _redacted(call: Call, request: Request, recorder: Recorder) -> Call:
+    """Returns the call with its secrets redacted. If redaction fails the call is emptied, so that none is quoted."""
     try:
         payload = recorder.cleaned_payload(request)
         if payload == request.payload:
@@ -93,6 +92,7 @@ def _worded_as(decision: Decision, on_stored_call: Decision, policy: Policy) -> 
 def _events(
     request: Request, recorder: Recorder, asked: CallRequested | PermissionAsked, decision: Decision, policy: Policy
 ) -> Iterator[tuple[OwnEvent, str]]:
+    """Yields the events that record the decision and the policy, each with the key that stores it only once."""
     digest = policy.digest[:_DIGEST_LENGTH]
     # An abstention needs no event of its own: the request names the policy that let it pass.
     if decision.verdict != "abstain" or not decision.understood or decision.rule:
@@ -103,7 +103,7 @@ def _events(
 
 
 def _policy_key(request: Request, recorder: Recorder, digest: str) -> str:
-    """A policy is stored the first time that it is in force, and again if that event was erased."""
+    """Returns a key under which a policy is stored when it is first in force, and again if that event is erased."""
     key = f"policy:{digest}"
     with suppress(Exception):  # the recording stage reports what is wrong with the log
         log = recorder.open(request.settings).log
@@ -116,13 +116,14 @@ def _call_in(reading: Reading) -> CallRequested | PermissionAsked | None:
     for fact in reading.facts:
         if isinstance(fact, CallRequested | PermissionAsked):
             return fact
-        if isinstance(fact, SubagentStarted):  # where a start can be refused, it stands for the call behind it
+        if isinstance(fact, SubagentStarted):  # a host that can refuse the start has it judged as a Task call
             call_id = fact.call_id or fact.agent_id
             return CallRequested(call_id, "Task", {"subagent_type": fact.agent_type}, can_ask=False)
     return None
 
 
 def _as_deliverable(decision: Decision, asked: CallRequested | PermissionAsked, request: Request) -> Decision:
+    """Fits the decision to what this hook can reply. For example, an ask is denied if the host cannot ask."""
     if isinstance(asked, PermissionAsked):
         return decision if decision.verdict == "deny" and decision.enforced else Decision("abstain")
     if decision.verdict != "ask" or asked.can_ask:
@@ -134,6 +135,8 @@ def _as_deliverable(decision: Decision, asked: CallRequested | PermissionAsked, 
 
 
 def _added_folders(request: Request, recorder: Recorder) -> Sequence[str]:
+    """Returns the further folders that the host may work in, by its settings and this session's earlier hooks."""
+
     def recorded(type: str) -> Iterator[Json]:
         with suppress(Exception):  # the recording stage reports what is wrong with the log
             earlier = Match(session_id=request.reading.session_id, types=[type])
@@ -144,12 +147,7 @@ def _added_folders(request: Request, recorder: Recorder) -> Sequence[str]:
     return request.host.added_folders(request.reading.context, request.payload, recorded)
 
 
-def policy_problems(home: Home, reading: Reading) -> Sequence[str]:
-    return load_policy(home, recorded_project(reading.context, reading.cwd)).problems
-
-
 def can_parse(home: Home) -> bool:
-    """Whether a simple nested command is understood."""
-    return decide(
-        Call("Bash", {"command": "(ls) | wc -l"}, "/", "/", "/", home.folder), load_policy(home, home.folder)
-    ).understood
+    """True if the gate understands a simple nested command, for which it needs tree-sitter."""
+    call = Call("Bash", {"command": "(ls) | wc -l"}, "/", "/", "/", home.folder)
+    return decide(call, load_policy(home, home.folder)).understood

@@ -1,10 +1,11 @@
-"""The gate's stage of a hook. The gate itself loads only for a hook that needs it, and no fault of its escapes."""
+"""Runs the gate as a stage of a hook. It imports the gate only if the hook can refuse, and catches its faults."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 
 from ...events.facts import Prompted
 from ...events.sources.parsing import is_marker
+from ...events.sources.places import recorded_project
 from ...events.system.home import Home
 from ...events.system.records import filled
 from .. import faults
@@ -13,7 +14,7 @@ from ..recorder import Judgement, Recorder
 
 
 def judge(request: Request, recorder: Recorder) -> Judgement:
-    """A fault of the gate's is the judgement's `failure`. It raises only MemoryError."""
+    """Returns the gate's judgement. A fault becomes its `failure`, so nothing but MemoryError is raised."""
     if not request.can.refuse:
         return Judgement(notices=_policy_problems(request, recorder.home))
     try:
@@ -33,17 +34,17 @@ def judge(request: Request, recorder: Recorder) -> Judgement:
 
 
 def _policy_problems(request: Request, home: Home) -> Sequence[str]:
-    """Told at a prompt too, since not every host shows a message at a call."""
+    """Returns what is wrong with the policy files if the hook is a prompt. Not every host shows a message at a call."""
     if request.can.message and any(isinstance(fact, Prompted) for fact in request.reading.facts):
         with suppress(Exception):  # the gate reports its own faults at the next call
-            from .hook_calls import policy_problems
+            from .policy.loading import load_policy
 
-            return policy_problems(home, request.reading)
+            return load_policy(home, recorded_project(request.reading.context, request.reading.cwd)).problems
     return ()
 
 
 def self_test(home: Home) -> str | None:
-    """What is wrong with the gate, if anything."""
+    """Has the gate judge a sample command, and returns what went wrong, or None."""
     try:
         from .hook_calls import can_parse
 

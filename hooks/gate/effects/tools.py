@@ -1,5 +1,6 @@
 """The way into this folder: `trace_call` works out what a tool call would do, by the kind of tool and its input."""
 
+from ....events.tools import traits_of
 from ..model import Call
 from ..paths.access import Operation
 from ..paths.comparing import has_glob, portable
@@ -7,7 +8,6 @@ from .braces import alternatives
 from .trace import PATCH_OPERATIONS, Trace, join
 from .unreadable import give_up
 
-COMMAND_TOOLS = ("Bash", "Monitor", "PowerShell")
 FILE_TOOLS: dict[str, Operation] = {
     "Read": "read",
     "NotebookRead": "read",
@@ -45,7 +45,8 @@ FORBIDDEN_GRAPH_TOOLS = {
 
 
 def command_of(call: Call) -> str:
-    command = call.input.get("command") if call.tool in COMMAND_TOOLS or _runs_commands_here(call.tool) else None
+    runs_command = traits_of(call.tool).runs_command or _runs_commands_here(call.tool)
+    command = call.input.get("command") if runs_command else None
     if isinstance(command, list):
         import shlex
 

@@ -1,4 +1,4 @@
-"""What the ledger knows of a session that spares the user a question."""
+"""Looks in a session's earlier calls for a reason not to ask the user, such as that they approved the same before."""
 
 import os
 from collections.abc import Callable
@@ -17,12 +17,12 @@ from ..paths.comparing import native, portable
 from ..paths.repository import MOST_CHANGES, Unknown, changed_files
 
 UNCOMMITTED = "uncommitted"
-"""In a request's context: when each file that already had changes was last written."""
-_LONGEST_CALL = 1_800_000_000
+"""The key, in a request's context, of the files that had uncommitted changes and when each was last written."""
+_LONGEST_CALL = 30 * 60 * 1_000_000
 
 
 def uncommitted_before(trace: Trace) -> Json:
-    """Afterwards nobody could tell a formatter's changes from those that were there."""
+    """Notes which files have changes before a formatter runs. Afterwards its changes could not be told from those."""
     root = trace.call.worktree
     with suppress(Unknown, OSError):
         if root and len(changed := changed_files(root)) <= MOST_CHANGES:
@@ -32,26 +32,26 @@ def uncommitted_before(trace: Trace) -> Json:
 
 
 class SessionHistory(NamedTuple):
-    """Each question opens the views, and may raise."""
+    """Answers the gate's questions about context session. Each method opens the views, and may raise."""
 
     open_views: Callable[[], LiveViews]
     session_id: str
     call: Call
 
     def was_approved(self, rule: str, target: str) -> bool:
-        """Whether the user let a call run after the gate asked about the same thing."""
+        """True if the user let a call run after the gate asked about the same thing."""
         with self.open_views().snapshot() as views:
             calls = views.session(self.session_id).calls_judged("ask")
         same = (step for step in calls if (step.gate.rule, step.gate.target) == (rule, target))
         return any(step.outcome in ("ok", "failed") and ruling_of(step).by == "user" for step in same)
 
     def only_tidied(self, path: str) -> bool:
-        """Whether all that the file has over its last commit came from formatters and the like that the agent ran."""
+        """True if all the file's uncommitted changes came from formatters and similar tools that the agent ran."""
         at = _written_at(path)
         while step := self._running_at(at):
             requests = self.open_views().log.at_positions(step.positions("request"))
-            contexts = (table(body["context"]) for one in requests if (body := one.body()))
-            before = next((dict(one[UNCOMMITTED]) for one in contexts if UNCOMMITTED in one), None)
+            contexts = (table(body["context"]) for request in requests if (body := request.body()))
+            before = next((dict(context[UNCOMMITTED]) for context in contexts if UNCOMMITTED in context), None)
             if before is None or before.get(path, 0) >= at:
                 return False
             if path not in before:
@@ -60,14 +60,14 @@ class SessionHistory(NamedTuple):
         return False
 
     def wrote_whole(self, path: str) -> bool:
-        """Whether the file is just as one of the agent's calls wrote it from nothing."""
+        """True if the file was last changed by a call of the agent's that wrote all of it."""
         if not (step := self._running_at(_written_at(path))):
             return False
         trace = trace_call(self.call._replace(tool=step.tool, input=step.input, cwd=step.cwd))
         return any(access.real == path and access.operation == "write" for access in trace.lost)
 
     def _running_at(self, at: int) -> CallStep | None:
-        """The one call that ran then, if no other that writes files did."""
+        """Returns the command or edit that was running at that time, if there was exactly one."""
         with self.open_views().snapshot() as views:
             steps = views.session(self.session_id).steps_after((at - _LONGEST_CALL, 0))
         calls = [step for step in steps if isinstance(step, CallStep)]

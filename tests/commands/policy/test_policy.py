@@ -69,6 +69,15 @@ def test_replay_judges_an_imported_call_by_its_own_folders(machine, tmp_path):
     assert [row["subject"] for row in machine.json("policy", "replay")["changes"]] == ["/Users/kim/.zshrc"]
 
 
+def test_a_candidate_named_like_a_projects_file_can_only_tighten_in_any_letter_case(machine, tmp_path):
+    results = []
+    for name in ("try.toml", ".hookledger.toml"):
+        (tmp_path / name).write_text('[gate]\nmode = "Observe"\n' + NO_MAKE.replace("deny", "Deny"))
+        result = machine.json("policy", "check", "make", "--policy", tmp_path / name)
+        results.append((result["verdict"], result["enforced"], len(result["problems"])))
+    assert results == [("deny", False, 0), ("deny", True, 1)]
+
+
 def test_a_candidate_that_cannot_be_read_is_an_error(machine, tmp_path):
     assert "No such file" in machine.run("policy", "replay", "--policy", tmp_path / "try.toml", code=1).stderr
     (tmp_path / "try.toml").write_text('[gate]\nprofile = "paranoid"\n')
