@@ -108,13 +108,13 @@ def audit(
         rows = ask(views, selection, only)
     if as_csv:
         return write_csv(rows, sys.stdout, () if summary else CSV_HEADER)
-    each = (
+    of_calls = (
         *AUDIT_COLUMNS[:3],
         *([_WHOSE] if any(row.get("imported") for row in rows) else owner_column(rows, db)),
         *AUDIT_COLUMNS[3:],
         _RISKS if risk else Column("Why", _why, wide=True),
     )
-    columns = _SUMMARY_COLUMNS if summary else each
+    columns = _SUMMARY_COLUMNS if summary else of_calls
     print_rows(rows, columns, as_json=as_json, empty="No calls match.")
     flagged = {row["session_id"]: row for row in reversed(rows) if row.get("secret_position") and not as_json}
     for row in flagged.values():

@@ -142,7 +142,7 @@ def _print_entries(rows: Sequence[Json], details: Callable[[Json], list[str]], a
 
 
 def _other_wordings(row: Json) -> list[str]:
-    others = dict.fromkeys(one["text"] for one in row["places"] if one["text"] != row["example"])
+    others = dict.fromkeys(place["text"] for place in row["places"] if place["text"] != row["example"])
     return [f"Also: {text}" for text in list(others)[:2]]
 
 
@@ -150,10 +150,10 @@ def _fixed_by(fix: Json | None) -> str:
     if fix is None:
         return "No fix is recorded."
     changes = [
-        f"`{one['subject'][:60]}`"
-        if traits_of(one["tool"]).runs_command
-        else f"{one['tool']} {one['subject'].rpartition('/')[2]}"
-        for one in fix["changes"]
+        f"`{change['subject'][:60]}`"
+        if traits_of(change["tool"]).runs_command
+        else f"{change['tool']} {change['subject'].rpartition('/')[2]}"
+        for change in fix["changes"]
     ]
     return f"Gone at {_place(fix)} after " + (", ".join(changes) or "a second try")
 

@@ -74,7 +74,7 @@ def print_steps(steps: Sequence[Json], *, full: bool = False) -> None:
             heading, details = _describe(step, full)
         if is_partly_damaged(step):
             details += Text(PARTLY_DAMAGED, "bold red").wrap(screen, max(20, room - 2))
-        details += [Text(f"✓ {plain(Shipped(**one))}", "green") for one in step.get("shipped", ())]
+        details += [Text(f"✓ {plain(Shipped(**shipped))}", "green") for shipped in step.get("shipped", ())]
         details += [Text(f"↳ {link_words(link)} {plain(link['session_id'])}", "cyan") for link in step["links"]]
         for finding in step["findings"]:
             details += Text(f"⚑ {plain(cited(finding))}", "bold yellow").wrap(screen, max(20, room - 2))

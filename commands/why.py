@@ -27,10 +27,10 @@ def why(session: SessionName = "last", project: Project = None, db: Db = None, a
     row = told["session"]
     counts = f"{counted(row['prompts'], 'prompt')}, {counted(row['tool_calls'], 'call')}"
     say_wrapped(f"{short_id(row)}  {local_time(row['started_at'])}, {project_name(row)}: {counts}", "bold", lines=1)
-    for number, one in enumerate(told["asked"]):
-        _say("Last" if number else "Asked", one["text"], 1 if number else 2)
-    for number, one in enumerate(told["ended"][:3]):
-        _say("" if number else "Ended", one["text"], 1 if number else 2)
+    for number, item in enumerate(told["asked"]):
+        _say("Last" if number else "Asked", item["text"], 1 if number else 2)
+    for number, item in enumerate(told["ended"][:3]):
+        _say("" if number else "Ended", item["text"], 1 if number else 2)
     _say("Time", time_words(told["time"]), 2)
     for call in told["time"]["slowest"][: not told["went_well"]]:
         _say("", f"Slowest, at {call['position']}: {duration(call['duration_ms'])}, {call['tool']} {gist(call, 60)}", 1)
@@ -45,7 +45,7 @@ def why(session: SessionName = "last", project: Project = None, db: Db = None, a
         )
     else:
         _say_findings(told["findings"], told["first_wrong"])
-        start = told["first_wrong"] or next(one for one in told["ended"] if one["kind"] == "failing")
+        start = told["first_wrong"] or next(item for item in told["ended"] if item["kind"] == "failing")
         say(f"To see it: hookledger replay {short_id(row)} --from {start['position']}", "dim")
 
 
@@ -61,9 +61,9 @@ def _say_findings(findings: Sequence[Json], first: Json | None) -> None:
         else "It ended with a check failing.",
         "yellow",
     )
-    shown = sorted(findings, key=lambda one: one["kind"] == "correction")[:_MOST_FINDINGS]
-    for one in (one for one in findings if one in shown):
-        _say(str(one["position"]), one["text"], 2)
+    shown = sorted(findings, key=lambda finding: finding["kind"] == "correction")[:_MOST_FINDINGS]
+    for finding in (finding for finding in findings if finding in shown):
+        _say(str(finding["position"]), finding["text"], 2)
     if len(findings) > len(shown):
         _say("", f"and {len(findings) - len(shown)} more: --json has them all.", 1)
 

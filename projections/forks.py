@@ -1,4 +1,4 @@
-"""Which session a fork came from. Its copied records stay the parent's, so its first own one follows one of them."""
+"""Finds the session that a fork came from: the fork's first record of its own follows a record of that parent."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -19,7 +19,7 @@ OPENINGS = session_table(
 class Fork(NamedTuple):
     parent: str
     position: int
-    """Of the last of the parent's events that the fork shares."""
+    """The position of the last of the parent's events that the fork shares."""
 
 
 def _fold(recorded: Recorded, rows: Rows) -> None:
@@ -33,7 +33,7 @@ PROJECTION = Projection("forks", 2, (OPENINGS,), _fold)
 
 
 def fork_points(views: Views, session_ids: Collection[str] | None = None) -> dict[str, Fork]:
-    """By the fork's id: of these sessions, or else of all. One whose speaker did not record its parent is left out."""
+    """Returns the forks among these sessions, or among all. One whose speaker did not record its parent is left out."""
     wanted = None if session_ids is None else set(session_ids)
     found = views.connection.execute(OPENINGS.select().where(OPENINGS.c.follows > ""))
     openings = [opening for opening in found if wanted is None or opening.session_id in wanted]

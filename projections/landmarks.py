@@ -1,4 +1,4 @@
-"""The few steps of a session that a reader steers by: prompts, trouble, compactions, dreams and injections."""
+"""The view of the few steps that a reader of a session steers by: prompts, trouble, compactions and injections."""
 
 from collections.abc import Iterator
 
@@ -57,7 +57,7 @@ PROJECTION = StepView("landmarks", 1, (LANDMARKS,), _rows_of)
 
 
 def injections_until(views: Views, session_id: str, step_index: int, most: int) -> list[Json]:
-    """What Hookledger had said by that step, newest first."""
+    """Returns what Hookledger had said by that step, newest first."""
     query = LANDMARKS.select().where(LANDMARKS.c.session_id == session_id, LANDMARKS.c.kind == "injection")
     query = query.where(LANDMARKS.c.step_index <= step_index).order_by(LANDMARKS.c.step_index.desc()).limit(most)
     return [{**row, "at": to_iso(row["at"])} for row in views.connection.execute(query).mappings()]
@@ -76,7 +76,7 @@ def next_landmark(views: Views, session_id: str, kinds: list[str], step_index: i
 
 
 def subagent_types(views: Views, selection: Selection) -> dict[tuple[str, str], str]:
-    """By session and agent, where the host names one."""
+    """Returns each subagent's type by its session and id, where the host names one."""
     columns = LANDMARKS.c
     query = sa.select(columns.session_id, columns.agent_id, columns.detail).where(columns.detail.is_not(None))
     query = query.where(columns.kind == "subagent", columns.session_id.in_(ids_of(selection)))

@@ -1,4 +1,4 @@
-"""The ledger's own `views.db`: opened, caught up, and thrown away when it cannot be trusted."""
+"""Looks after the ledger's `views.db`: opens it, catches it up, and throws it away when it cannot be trusted."""
 
 import os
 import sqlite3
@@ -67,7 +67,7 @@ def take_out_of_views(log: Log, erased: Collection[int], record: Event) -> bool:
     stored = checkpoints(log.home)
     reached = stored.get(PROJECTIONS[0].name, Folded()).checkpoint
     if (
-        stored != {one.name: Folded(version_of(one), reached) for one in PROJECTIONS}
+        stored != {view.name: Folded(version_of(view), reached) for view in PROJECTIONS}
         or log.checkpoint(reached.position) != reached
         or reached.position < max(erased, default=0)
         or log.positions(Match(after=reached.position, until=record.position - 1, types=[Erased.type]))
@@ -93,7 +93,7 @@ def compact_views(home: Home) -> None:
 
 def _can_continue(log: Log) -> bool:
     # Dropping tables would leave erased text in the file's free pages.
-    return all(log.continues(one.checkpoint) for one in checkpoints(log.home).values())
+    return all(log.continues(folded.checkpoint) for folded in checkpoints(log.home).values())
 
 
 def is_broken_view(error: BaseException) -> bool:
@@ -102,7 +102,7 @@ def is_broken_view(error: BaseException) -> bool:
 
 
 def checkpoints(home: Home) -> dict[str, Folded]:
-    """Empty if there are no readable views."""
+    """Returns how far each view has come, or nothing if there are no readable views."""
     with suppress(sqlite3.DatabaseError), _stored_views(home) as connection:
         return progress_in(connection.execute(fast_reads.CHECKPOINTS) if connection else ())
     return {}
@@ -110,7 +110,7 @@ def checkpoints(home: Home) -> dict[str, Folded]:
 
 @contextmanager
 def _stored_views(home: Home) -> Iterator[sqlite3.Connection | None]:
-    """The file as it is, for reading. None if it cannot be opened."""
+    """Opens the file for reading as it is. Yields None if it cannot be opened."""
     with ExitStack() as stack:
         connection = None
         with suppress(sqlite3.DatabaseError):
@@ -119,7 +119,7 @@ def _stored_views(home: Home) -> Iterator[sqlite3.Connection | None]:
 
 
 def lag(log: Log) -> dict[str, int]:
-    """How many events each projection has still to fold."""
+    """Returns how many events each projection has still to fold."""
     last, stored = log.last_position(), checkpoints(log.home)
     behind = {}
     for projection in PROJECTIONS:
@@ -154,7 +154,7 @@ def open_views(log: Log, progress: Progress | None = None) -> Iterator[Views]:
 
 
 def _caught_up(log: Log, progress: Progress | None) -> sa.Connection | None:
-    """A connection to `views.db`, once that is level with the log. None if the disk has no room for that."""
+    """Brings `views.db` level with the log and connects to it. Returns None if the disk has no room for that."""
     try:
         if any(lag(log).values()):
             update_views(log, progress)

@@ -1,4 +1,4 @@
-"""One name for a repository, however its remote's URL is spelled."""
+"""Gives a repository one name, such as github.com/org/app, however the URL of its remote is spelled."""
 
 import re
 
@@ -9,7 +9,7 @@ _CASELESS = ("github.com", "gitlab.com", "bitbucket.org", "dev.azure.com")
 
 
 def project_of_remote(url: str) -> str:
-    """`host/path`, with no scheme, credentials, port or `.git`. Empty for a remote that is a local folder."""
+    """Returns `host/path`, with no scheme, credentials, port or `.git`. A remote that is a local folder gives ""."""
     url = url.strip()[:2000]
     if url.lower().startswith(_LOCAL) or re.match(r"[A-Za-z]:[\\/](?!/)", url):
         return ""

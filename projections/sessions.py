@@ -1,8 +1,9 @@
-"""One row for each session."""
+"""The view with one row for each session, and the queries that list sessions or find one by its id."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from hashlib import sha256
+from typing import TypedDict
 
 import sqlalchemy as sa
 
@@ -10,7 +11,7 @@ from ..events.store.speakers import Speakers
 from ..events.system.errors import LedgerError
 from ..events.system.text import Json, clipped
 from .engine.definition import StepProjection, session_table
-from .engine.reducer import Reducer, Row, State
+from .engine.reducer import Reducer, Row
 from .engine.selection import EVERYTHING, Query, Selection, iso_or_none, limited, narrow
 from .engine.views import Views
 from .forks import fork_points
@@ -42,41 +43,54 @@ SESSIONS = session_table(
 )
 
 
-def _start() -> State:
-    return {**dict.fromkeys(_COUNTS, 0), "placed_by": 0, "warming": [], "has_work": False, "transcript_digest": 0}
+class _Session(TypedDict):
+    columns: Json
+    """The row's values so far, apart from the counts."""
+    counts: dict[str, int]
+    digest: int | None
+    placed_by: int
+    """How well the step that gave the project and host is trusted, from 1 to 3."""
+    warming: list[str]
+    """The subagents that the host started only to fill a cache."""
+    has_work: bool
 
 
-def _advance(state: State, step: Step) -> None:
-    state["steps"] += 1
-    if state["transcript_digest"] is not None:
-        state["transcript_digest"] = None if step.is_hooked else _with_step(state["transcript_digest"], step)
-    if "own" in step.times and "started_at" in state:
+def _start() -> _Session:
+    return _Session(columns={}, counts=dict.fromkeys(_COUNTS, 0), digest=0, placed_by=0, warming=[], has_work=False)
+
+
+def _advance(session: _Session, step: Step) -> None:
+    row, counts, is_ours = session["columns"], session["counts"], "own" in step.times
+    counts["steps"] += 1
+    if session["digest"] is not None:
+        session["digest"] = None if step.is_hooked else _with_step(session["digest"], step)
+    if is_ours and row:
         return
-    state["started_at"] = min(state.get("started_at", step.at), step.at)
-    state["last_at"] = max(state.get("last_at", 0), step.ended_at or 0, step.at)
+    row["started_at"] = min(row.get("started_at", step.at), step.at)
+    row["last_at"] = max(row.get("last_at", 0), step.ended_at or 0, step.at)
     # A hook saw the project as it was; an import can only see what is left of it.
-    trust = 3 if step.is_hooked and step.project else 2 if step.project and "own" not in step.times else 1
-    if trust > state["placed_by"]:
-        state.update(placed_by=trust, host=step.host, project=step.project, remote=step.folders.remote)
-        state.update(origin=step.origin, imported=step.imported, recorded_as=step.recorded_as)
+    trust = 1 if not step.project else 3 if step.is_hooked else 1 if is_ours else 2
+    if trust > session["placed_by"]:
+        session["placed_by"] = trust
+        row.update(host=step.host, project=step.project, remote=step.folders.remote)
+        row.update(origin=step.origin, imported=step.imported, recorded_as=step.recorded_as)
     if not step.agent_id and step.cwd:
-        state.update(branch=step.branch, worktree=step.folders.worktree)
+        row.update(branch=step.branch, worktree=step.folders.worktree)
     if step.kind in ("session_start", "prompt", "session_end"):
-        state["ended_at"] = step.at if step.kind == "session_end" else None
-    is_warm_up = isinstance(step, Subagent) and step.warm_up
-    if is_warm_up:
-        state["warming"] = [*state["warming"][-19:], step.agent_id]
-    elif step.kind not in _NO_WORK and step.agent_id not in state["warming"] and "own" not in step.times:
-        state["has_work"] = True
-    if step.kind in _KINDS_COUNTED and not is_warm_up:
-        state[_KINDS_COUNTED[step.kind]] += 1
+        row["ended_at"] = step.at if step.kind == "session_end" else None
+    if isinstance(step, Subagent) and step.warm_up:
+        session["warming"] = [*session["warming"][-19:], step.agent_id]
+        return
+    session["has_work"] |= step.kind not in _NO_WORK and step.agent_id not in session["warming"] and not is_ours
+    if step.kind in _KINDS_COUNTED:
+        counts[_KINDS_COUNTED[step.kind]] += 1
     if isinstance(step, Prompt) and step.kind == "prompt":
-        state["planned_in"] = state.get("planned_in") or step.planned_in
-        state["title"] = state.get("title") or clipped(" ".join(step.text[:2000].split()), 200)
+        row["planned_in"] = row.get("planned_in") or step.planned_in
+        row["title"] = row.get("title") or clipped(" ".join(step.text[:2000].split()), 200)
     elif isinstance(step, Call):
-        state["failures"] += step.outcome == "failed"
-        state["denials"] += step.outcome == "denied"
-        state["failed_in_output"] += step.failed_in_output
+        counts["failures"] += step.outcome == "failed"
+        counts["denials"] += step.outcome == "denied"
+        counts["failed_in_output"] += step.failed_in_output
 
 
 def _with_step(digest: int, step: Step) -> int:
@@ -87,12 +101,13 @@ def _with_step(digest: int, step: Step) -> int:
     return int.from_bytes(sha256(words.encode("utf-8", "replace")).digest()[:8]) >> 1
 
 
-def _summarize(state: State) -> Iterator[Row]:
-    row = {name: None if value == "" else value for name, value in state.items() if name in SESSIONS.c}
-    yield SESSIONS.name, {**row, "warm_up": bool(state["warming"]) and not state["has_work"]}
+def _summarize(session: _Session) -> Iterator[Row]:
+    row = {name: value for name, value in session["columns"].items() if value != ""} | session["counts"]
+    is_warm_up = bool(session["warming"]) and not session["has_work"]
+    yield SESSIONS.name, {**row, "transcript_digest": session["digest"], "warm_up": is_warm_up}
 
 
-PROJECTION = StepProjection(Reducer("sessions", 3, _start, _advance), (SESSIONS,), _summarize)
+PROJECTION = StepProjection(Reducer("sessions", 4, _start, _advance), (SESSIONS,), _summarize)
 
 
 _HOLDERS = SESSIONS.alias("holders")
@@ -102,17 +117,17 @@ IS_NO_COPY = SESSIONS.c.recorded_as.is_(None) | ~sa.exists().where(
 """False for an account that only repeats the first one, as when two people import the same transcript."""
 
 
-def select_sessions(selection: Selection) -> Query:
-    """Unordered and unlimited, for other views to join. Warm-ups and mere copies are left out, unless one is named."""
+def narrow_sessions(query: Query, selection: Selection, *, everything: bool = False) -> Query:
+    """Filters a query that includes `SESSIONS`. Warm-ups and mere copies are left out, unless one is named."""
     columns = SESSIONS.c
-    return narrow(
-        SESSIONS.select() if selection.session_id else SESSIONS.select().where(~columns.warm_up, IS_NO_COPY),
-        selection,
-        project=columns.project,
-        session_id=columns.session_id,
-        at=columns.started_at,
-        last_at=columns.last_at,
-    )
+    query = query if selection.session_id or everything else query.where(~columns.warm_up, IS_NO_COPY)
+    times = {"at": columns.started_at, "last_at": columns.last_at}
+    return narrow(query, selection, project=columns.project, session_id=columns.session_id, **times)
+
+
+def select_sessions(selection: Selection) -> Query:
+    """Returns a query with no order and no limit, for other views to join."""
+    return narrow_sessions(SESSIONS.select(), selection)
 
 
 def ids_of(selection: Selection) -> Query:
@@ -120,7 +135,7 @@ def ids_of(selection: Selection) -> Query:
 
 
 def within(table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
-    """For a table with `session_id` and `at`. It goes by way of the sessions, so that it needs no index of its own."""
+    """A filter for a table with `session_id` and `at`. It goes through the sessions, and so needs no index itself."""
     since, until = selection.since, selection.until
     times = [
         *([table.c.at >= since] if since is not None else ()),
@@ -141,13 +156,13 @@ def session_rows(views: Views, found: Iterable[sa.RowMapping]) -> list[Json]:
 
 
 def list_sessions(views: Views, selection: Selection = EVERYTHING) -> list[Json]:
-    """The most recently active first."""
+    """Returns the most recently active session first."""
     query = select_sessions(selection).order_by(SESSIONS.c.last_at.desc(), SESSIONS.c.session_id)
     return session_rows(views, views.connection.execute(limited(query, selection)).mappings())
 
 
 def last_session(views: Views, project: str | None = None) -> str:
-    """The most recently active, or empty if there is none. One from another ledger's export is the last resort.
+    """Returns the most recently active session, or "". One from another ledger's export is the last resort.
 
     The clock decides, unless the order of this ledger's hooks shows that the clock was set back.
     """
@@ -160,26 +175,26 @@ def last_session(views: Views, project: str | None = None) -> str:
 
 
 def accounts_of(session_id: str) -> Query:
-    """The names of every speaker's account of a session, given its plain id. Another name gives only itself."""
+    """Selects the name of every speaker's account of a session, given its plain id. Another name gives only itself."""
     named = (SESSIONS.c.session_id == session_id) | (SESSIONS.c.recorded_as == session_id)
     return sa.select(SESSIONS.c.session_id).where(named).correlate(None)
 
 
 def other_accounts(views: Views, account: str) -> list[str]:
-    """The names under which other speakers' accounts of the same session are kept."""
+    """Returns the names under which other speakers' accounts of the same session are kept."""
     session_id = views.connection.scalar(sa.select(SESSIONS.c.recorded_as).where(SESSIONS.c.session_id == account))
     return sorted(set(views.connection.scalars(accounts_of(session_id or account))) - {account})
 
 
 def of_same_speaker(views: Views, session_id: str) -> Query:
-    """The ids of all the sessions that this one's speaker recorded."""
+    """Selects the ids of all the sessions that this session's speaker recorded."""
     origin = views.connection.scalar(sa.select(SESSIONS.c.origin).where(SESSIONS.c.session_id == session_id))
     speakers = Speakers(views.log)
     return sa.select(SESSIONS.c.session_id).where(SESSIONS.c.origin.in_(speakers.origins(speakers.of(origin or ""))))
 
 
 def find_session(views: Views, name: str, project: str | None = None) -> str:
-    """The id meant by an id, a unique prefix, or `last`."""
+    """Returns the session that is meant by an id, a unique prefix, or `last`."""
     if name == "last":
         if not (latest := last_session(views, project)):
             raise LedgerError(
@@ -215,7 +230,7 @@ def list_hosts(views: Views) -> list[str]:
 
 
 def owners(views: Views) -> defaultdict[str, Json]:
-    """The `user` and `machine` that each origin claims, and the `login` that a team's server saw."""
+    """Returns the `user` and `machine` that each origin claims, and the `login` that a team's server saw for it."""
     logins, people = views.log.logins(), views.log.people().items()
     known = {
         origin: {"user": user, "machine": machine, "login": logins.get(origin)} for origin, (user, machine) in people
@@ -224,6 +239,6 @@ def owners(views: Views) -> defaultdict[str, Json]:
 
 
 def origins_of(views: Views, name: str) -> list[str]:
-    """Those of a user, a USER@MACHINE or a login."""
+    """Returns the origins of a user, a USER@MACHINE or a login."""
     people = owners(views).items()
-    return [origin for origin, one in people if name in (one["user"], one["login"], f"{one['user']}@{one['machine']}")]
+    return [origin for origin, who in people if name in (who["user"], who["login"], f"{who['user']}@{who['machine']}")]

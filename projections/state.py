@@ -1,4 +1,4 @@
-"""Every view of one session, as it stood at some point."""
+"""Gathers every view of one session as it stood at a position or a time, for the `state` command."""
 
 from ..events.system.errors import LedgerError
 from ..events.system.text import Json

@@ -22,7 +22,7 @@ from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
 from ...projections.health.view import HEALTH, status_of
 from ...projections.insights.post_mortem import faults_by_position, post_mortem
-from ...projections.landmarks import injections_until, landmark_of, next_landmark
+from ...projections.landmarks import injections_until, landmark_of, next_landmark, subagent_types
 from ...projections.memory.view import IDENTITY, snapshot_of
 from ...projections.queries import overview
 from ...projections.queries.replay import cautions, is_shown, step_rows
@@ -74,11 +74,11 @@ def _outline(views: Views, session: Json, flags: Flags) -> Json:
 
 
 def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flags: Flags) -> list[Json]:
-    types = overview.subagent_types(views, session_id, list({step.agent_id for step in steps} - {""}))
+    types = subagent_types(views, Selection(session_id=session_id))
     rows: list[Json] = []
     for step, row in step_rows(views, steps, first, whole=True):
         if is_shown(step) or landmark_of(step):
-            row |= {"mark": landmark_of(step), "agent_type": types.get(step.agent_id)}
+            row |= {"mark": landmark_of(step), "agent_type": types.get((session_id, step.agent_id))}
             event = step.event if isinstance(step, Note) else None
             row["damage"] = PARTLY_DAMAGED if step.damaged else None
             row["findings"] = flags.get(row["step_index"], [])

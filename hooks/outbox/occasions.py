@@ -84,20 +84,20 @@ def _crisis(views: Views, step: Step, fresh: Collection[int]) -> Iterator[Occasi
 def _changes_of_state(views: Views, session_id: str, hooks: Sequence[int]) -> Iterator[Occasion]:
     for change in transitions(views, session_id, hooks[0] - 1):
         # A transcript can tell of a change a moment before the hook does, so take the nearest hook.
-        cause = _event_at(views, hooks[bisect_right(hooks, change["position"]) - 1])
-        if cause.position != change["position"] and (
-            abs(cause.recorded_at - change["at"]) > 5_000_000
+        cause = _event_at(views, hooks[bisect_right(hooks, change.position) - 1])
+        if cause.position != change.position and (
+            abs(cause.recorded_at - change.at) > 5_000_000
             # A hook that came after these has its own turn.
-            or (change["position"] > hooks[-1] and _event_at(views, change["position"]).format == HOOK)
+            or (change.position > hooks[-1] and _event_at(views, change.position).format == HOOK)
         ):
             continue
-        state = change["state"]
-        if change["agent_id"] != MAIN and state == ENDED:  # Chronos knows processes, and this one goes on
-            state = _main_state(views, session_id, change["at"])
+        state = change.state
+        if change.agent_id != MAIN and state == ENDED:  # Chronos knows processes, and this one goes on
+            state = _main_state(views, session_id, change.at)
         if state:
-            yield Occasion(STATE, cause, state=state, instance=f"{change['agent_id']}/{change['state']}")
+            yield Occasion(STATE, cause, state=state, instance=f"{change.agent_id}/{change.state}")
 
 
 def _main_state(views: Views, session_id: str, at: int) -> str:
-    before = [one["state"] for one in transitions(views, session_id) if one["agent_id"] == MAIN and one["at"] <= at]
+    before = [state for agent_id, state, since, _ in transitions(views, session_id) if agent_id == MAIN and since <= at]
     return before[-1] if before and before[-1] != ENDED else ""

@@ -1,4 +1,4 @@
-"""Whether a session that never announced its end is still there. Standard library only."""
+"""Decides whether a session that never announced its end is still running, by its process or else by its silence."""
 
 import json
 import os
@@ -26,13 +26,13 @@ def is_live(log: LogReader, session_id: str, state: str, last_at: int, now: int)
 
 
 def newest_contexts(log: LogReader, session_id: str) -> list[Json]:
-    """What the session's last two hooks on this machine captured, the newest first."""
+    """Returns what the session's last two hooks on this machine captured, the newest first."""
     newest = log.matching(Match(session_id=session_id, format=HOOK, origin=log.origin), newest=2)
     return [json.loads(event.intact_data() or "{}").get("context", {}) for event in newest][::-1]
 
 
 def host_pid(log: LogReader, session_id: str) -> int | None:
-    """The agent's process on this machine. Two hooks must agree on it, or it may be only a hook's own wrapper."""
+    """Returns the agent's process id on this machine. Two hooks must agree, or it may be only a hook's own wrapper."""
     pids = [context.get("host_pid") for context in newest_contexts(log, session_id)]
     agreed = len(pids) == 2 and pids[0] == pids[1] and isinstance(pids[0], int) and 1 < pids[0] < 1 << 31
     return pids[0] if agreed else None

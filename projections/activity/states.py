@@ -1,4 +1,4 @@
-"""The names of what an agent can be doing."""
+"""The names of the states that an agent can be in, and the state that each tool puts it in."""
 
 from ...events.tools import traits_of
 

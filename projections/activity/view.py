@@ -1,4 +1,4 @@
-"""What every agent is doing now, and where a session's time went."""
+"""The activity view and its queries: what every agent is doing now, and where a session's time went."""
 
 import math
 from collections import Counter, defaultdict
@@ -10,15 +10,15 @@ from ...events.sources import reader_of
 from ...events.system.clock import to_iso
 from ...events.system.text import Json, clipped
 from ..engine.definition import JsonText, StepProjection, session_table, step_table
-from ..engine.reducer import Row, State
-from ..engine.selection import EVERYTHING, Query, Selection, narrow
+from ..engine.reducer import Row
+from ..engine.selection import EVERYTHING, Query, Selection, page_of
 from ..engine.stored_steps import session_steps, stored_step
 from ..engine.views import Views
-from ..sessions import IS_NO_COPY, SESSIONS
+from ..sessions import SESSIONS, narrow_sessions
 from ..steps.call import Call
 from . import reducer as activity_reducer
 from .liveness import LONGEST_SILENCE, is_live
-from .reducer import MAIN, REDUCER, SILENCE, Transition, approval_wait, present
+from .reducer import REDUCER, SILENCE, Activity, Transition, approval_wait, present
 from .states import AWAITING_INPUT, ENDED, IDLE, WAITING, state_of_tool
 
 ACTIVITY = session_table(
@@ -43,7 +43,7 @@ TRANSITIONS = step_table(
 )
 
 
-def _summarize(state: State) -> Iterator[Row]:
+def _summarize(state: Activity) -> Iterator[Row]:
     if row := present(state):
         yield ACTIVITY.name, row
 
@@ -54,22 +54,15 @@ PROJECTION = StepProjection(REDUCER, (ACTIVITY, TRANSITIONS), _summarize)
 def _select(selection: Selection) -> Query:
     place = (SESSIONS.c[name] for name in ("host", "project", "branch", "title"))
     query = sa.select(ACTIVITY, *place).join(SESSIONS, SESSIONS.c.session_id == ACTIVITY.c.session_id)
-    return narrow(
-        query if selection.session_id else query.where(~SESSIONS.c.warm_up, IS_NO_COPY),
-        selection,
-        project=SESSIONS.c.project,
-        session_id=ACTIVITY.c.session_id,
-        at=SESSIONS.c.started_at,
-        last_at=ACTIVITY.c.last_at,
-    )
+    return narrow_sessions(query, selection)
 
 
 def live_sessions(views: Views, now: int, selection: Selection = EVERYTHING) -> list[Json]:
-    """Those waiting for a person first, longest wait first; then those at work; then the idle."""
+    """Returns the live sessions: those waiting for a person (longest first), then those at work, then the idle."""
     query = _select(selection).where(ACTIVITY.c.last_at >= now - LONGEST_SILENCE, ACTIVITY.c.state != ENDED)
     rows = [row for row in views.connection.execute(query).mappings() if _is_live(views, row, now)]
     rows.sort(key=lambda row: (*_rank(row), row["session_id"]))
-    return [_session_row(views, row, now) for row in rows[selection.offset :][: selection.limit or None]]
+    return [_session_row(views, row, now) for row in page_of(rows, selection)]
 
 
 def _is_live(views: Views, row: sa.RowMapping, now: int) -> bool:
@@ -93,15 +86,20 @@ def _session_row(views: Views, row: sa.RowMapping, now: int) -> Json:
         "tool": tool or None,
         "subject": subject,
         "subagents": [
-            {"agent_id": one["id"], "type": one["type"] or None, "state": one["state"], "since": to_iso(one["since"])}
-            for one in row["agents"]
-            if one["id"] and (one["tool"] or now - one["seen"] <= SILENCE)
+            {
+                "agent_id": agent["id"],
+                "type": agent["type"] or None,
+                "state": agent["state"],
+                "since": to_iso(agent["since"]),
+            }
+            for agent in row["agents"]
+            if agent["id"] and (agent["tool"] or now - agent["seen"] <= SILENCE)
         ],
     }
 
 
 def describe_session(views: Views, session_id: str) -> Json:
-    """As its events left it, whatever the time is now."""
+    """Describes the activity as the session's events left it, whatever the time is now."""
     row = views.connection.execute(_select(Selection(session_id=session_id))).mappings().first()
     if row is None:
         return {"activity": None}
@@ -111,17 +109,18 @@ def describe_session(views: Views, session_id: str) -> Json:
 
 
 def transitions(views: Views, session_id: str, after: int = 0) -> list[Transition]:
-    """In order of time, as stored. With `after`, only those that later events told of."""
+    """Returns the transitions in order of time. With `after`, only those that events past that position told of."""
     columns = TRANSITIONS.c
     query = sa.select(columns.agent_id, columns.state, columns.at, columns.position)
     query = query.where(columns.session_id == session_id, columns.position > after)
-    found = [dict(row) for row in views.connection.execute(query.order_by("step_index", "number")).mappings()]
+    found = [Transition(*row) for row in views.connection.execute(query.order_by("step_index", "number"))]
     tail = views.connection.scalar(sa.select(ACTIVITY.c.tail).where(ACTIVITY.c.session_id == session_id)) or []
-    return sorted([*found, *(one for one in tail if one["position"] > after)], key=lambda one: one["at"])
+    found += [Transition(**change) for change in tail if change["position"] > after]
+    return sorted(found, key=lambda change: change.at)
 
 
 def session_activity(views: Views, session_id: str, now: int) -> Json | None:
-    """The present state, the time in each state and each tool's timings. None if the session never did anything."""
+    """Returns the present state, the time in each state and each tool's timings, or None for an empty session."""
     row = views.connection.execute(_select(Selection(session_id=session_id))).mappings().first()
     if row is None:
         return None
@@ -132,8 +131,8 @@ def session_activity(views: Views, session_id: str, now: int) -> Json | None:
         report |= dict.fromkeys(("question", "tool", "subject"))
     changes = _timed(transitions(views, session_id), max(now, row["last_at"]) if live else row["last_at"])
     return report | {
-        "states": _time_in_states([one for one in changes if one["agent_id"] is None]),
-        "subagent_states": _time_in_states([one for one in changes if one["agent_id"]]),
+        "states": _time_in_states([change for change in changes if change["agent_id"] is None]),
+        "subagent_states": _time_in_states([change for change in changes if change["agent_id"]]),
         "tools": _tool_timings(views, session_id),
         "transitions": changes,
     }
@@ -142,20 +141,19 @@ def session_activity(views: Views, session_id: str, now: int) -> Json | None:
 def _timed(changes: Sequence[Transition], until: int) -> list[Json]:
     following: dict[str, int] = {}
     timed = []
-    for one in reversed(changes):
-        lasted = following.get(one["agent_id"], until) - one["at"]
-        following[one["agent_id"]] = one["at"]
-        agent_id = None if one["agent_id"] == MAIN else one["agent_id"]
-        duration_ms = None if one["state"] == ENDED else lasted / 1000
-        timed.append({**one, "at": to_iso(one["at"]), "agent_id": agent_id, "duration_ms": duration_ms})
+    for agent_id, state, at, position in reversed(changes):
+        duration_ms = None if state == ENDED else (following.get(agent_id, until) - at) / 1000
+        following[agent_id] = at
+        row = {"agent_id": agent_id or None, "state": state, "at": to_iso(at), "position": position}
+        timed.append(row | {"duration_ms": duration_ms})
     return timed[::-1]
 
 
 def _time_in_states(changes: Sequence[Json]) -> list[Json]:
     spent: dict[str, list[float]] = defaultdict(list)
-    for one in changes:
-        if one["duration_ms"] is not None:
-            spent[one["state"]].append(one["duration_ms"])
+    for change in changes:
+        if change["duration_ms"] is not None:
+            spent[change["state"]].append(change["duration_ms"])
     rows: list[Json] = [
         {"state": state, "count": len(times), "total_ms": round(sum(times), 3)} for state, times in spent.items()
     ]
@@ -198,11 +196,11 @@ def _spread(prefix: str, times: list[float]) -> Json:
 
 
 def phi_timestamps(changes: Sequence[Json], host: str) -> Iterator[str]:
-    """Chronos's format. The tick is the log position, raised where need be so that it only grows."""
+    """Yields lines in Chronos's format. The tick is the log position, raised where need be so that it only grows."""
     tick = 0
-    for one in changes:
-        tick = max(tick + 1, one["position"])
+    for change in changes:
+        tick = max(tick + 1, change["position"])
         agent = reader_of(host).product or host or "agent"
-        if one["agent_id"]:
-            agent += "/" + "".join(mark if mark.isalnum() or mark in "-_." else "_" for mark in one["agent_id"])
-        yield f"{one['at'][:-1]}000Z::{agent}::{one['state']}::TICK-{tick:010d}"
+        if change["agent_id"]:
+            agent += "/" + "".join(mark if mark.isalnum() or mark in "-_." else "_" for mark in change["agent_id"])
+        yield f"{change['at'][:-1]}000Z::{agent}::{change['state']}::TICK-{tick:010d}"

@@ -1,4 +1,4 @@
-"""How far each view has come, and under which code. Standard library only."""
+"""Says how far each view has been folded, and by which version of the code. Hooks use it too."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -15,10 +15,10 @@ class Folded(NamedTuple):
 
 
 def progress_in(rows: Iterable[Sequence[Any]]) -> dict[str, Folded]:
-    """From the rows of `fast_reads.CHECKPOINTS`."""
+    """Reads the rows of `fast_reads.CHECKPOINTS`."""
     return {name: Folded(version, Checkpoint(position, link)) for name, version, position, link in rows}
 
 
 def full_version(*versions: int) -> str:
-    """A view's own version, then those of all that it rests on. When any is raised, the view is folded again."""
+    """Joins a view's own version with those of all that it rests on. When any is raised, the view is folded again."""
     return ".".join(map(str, (*versions, READERS_VERSION)))

@@ -1,13 +1,16 @@
-"""The filters that every list takes."""
+"""The filters that every list takes, such as a project or a period, and how they are applied to a query."""
 
 import time
+from collections.abc import Iterable
 from datetime import date, timedelta
-from typing import Any, NamedTuple, TypeAlias
+from itertools import islice
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import sqlalchemy as sa
 
 from ...events.system.clock import to_iso
 
+T = TypeVar("T")
 Query: TypeAlias = "sa.Select[*tuple[Any, ...]]"
 
 
@@ -16,13 +19,13 @@ class Selection(NamedTuple):
     session_id: str | None = None
     since: int | None = None
     until: int | None = None
-    """Microseconds. `since` is included and `until` is not."""
+    """Both are microseconds since 1970. `since` is included and `until` is not."""
     limit: int = 0
     """Keep only the newest so many; 0 keeps all."""
     offset: int = 0
     """Skip so many of the newest first."""
     host: str | None = None
-    """For the lists that go by way of the sessions."""
+    """This works only for lists that are joined to the sessions."""
 
 
 EVERYTHING = Selection()
@@ -51,6 +54,11 @@ def limited(query: Query, selection: Selection) -> Query:
     return query.limit(selection.limit or None).offset(selection.offset or None)
 
 
+def page_of(rows: Iterable[T], selection: Selection) -> list[T]:
+    """Applies the limit and the offset to rows that SQL could not cut."""
+    return list(islice(rows, selection.offset, selection.offset + selection.limit if selection.limit else None))
+
+
 def iso_or_none(moment: int | None) -> str | None:
     return None if moment is None else to_iso(moment)
 
@@ -60,6 +68,6 @@ def day_of_quarter(quarter: int) -> str:
 
 
 def week_of(day: str) -> str:
-    """Named by its Monday."""
+    """Returns the date of the Monday that begins this day's week."""
     given = date.fromisoformat(day)
     return (given - timedelta(given.weekday())).isoformat()

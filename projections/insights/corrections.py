@@ -1,15 +1,16 @@
-"""What people told the agent to do otherwise, and which of those things they keep telling it."""
+"""The view of what people told the agent to do differently, and the query that finds what they keep telling it."""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import TypedDict
 
 import sqlalchemy as sa
 
 from ...events.system.clock import to_iso
 from ...events.system.text import Json
 from ..engine.definition import StepProjection, step_table
-from ..engine.reducer import Reducer, Row, State
+from ..engine.reducer import Reducer, Row
 from ..engine.selection import Selection
 from ..engine.views import Views
 from ..health.complaints import correction, reported_failure, said_before
@@ -36,7 +37,13 @@ _SAID_OF_ANYTHING = keywords(
 )
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
+class _Said(TypedDict):
+    just_said: list[str]
+    """What the person has said since the agent last did anything."""
+    has_worked: bool
+
+
+def _advance(state: _Said, step: Step) -> Iterator[Row]:
     words = _typed_in(step)
     orders = _orders_in(step, words) if words else []
     has_worked = state["has_worked"] or isinstance(step, Call)
@@ -44,14 +51,14 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
     if has_worked and not orders and len(words) <= _LONGEST and (report := reported_failure(words)):
         kind, orders = "failure", [report]
     is_a_follow_up = has_worked and len(words) <= _LONGEST_REQUEST and len(_gist(words)) > 1
-    said = [one_line(one, _LONGEST) for one in orders or [words] * is_a_follow_up if is_request(one)]
+    said = [one_line(sentence, _LONGEST) for sentence in orders or [words] * is_a_follow_up if is_request(sentence)]
     # A prompt that was stopped and sent again, or one answer to several calls, was said once.
-    for number, text in enumerate(one for one in dict.fromkeys(said) if one not in state["just_said"]):
+    for number, text in enumerate(sentence for sentence in dict.fromkeys(said) if sentence not in state["just_said"]):
         yield CORRECTIONS.name, {"number": number, "text": text, "kind": kind, "position": step.position, "at": step.at}
     if said:
         state["just_said"] = said
     elif step.kind in ("message", "stop") or (isinstance(step, Call) and step.outcome in ("ok", "failed")):
-        state.update(just_said=[], has_worked=True)
+        state["just_said"], state["has_worked"] = [], True
 
 
 def _typed_in(step: Step) -> str:
@@ -72,12 +79,12 @@ def _gist(text: str) -> set[str]:
 
 
 PROJECTION = StepProjection(
-    Reducer("corrections", 3, lambda: {"just_said": [], "has_worked": False}, _advance), (CORRECTIONS,)
+    Reducer("corrections", 3, lambda: _Said(just_said=[], has_worked=False), _advance), (CORRECTIONS,)
 )
 
 
 def recurring_corrections(views: Views, selection: Selection, least: int = 2) -> list[Json]:
-    """The most widespread first. A saying joins the group whose latest one it shares most of its keywords with."""
+    """Returns the most widespread first. A saying joins the group whose latest saying shares most of its keywords."""
     query = CORRECTIONS.select().where(within(CORRECTIONS, selection))
     query = query.order_by(CORRECTIONS.c.at.desc(), CORRECTIONS.c.position.desc(), CORRECTIONS.c.number)
     gists: list[set[str]] = []
@@ -105,12 +112,12 @@ def _likeness(first: set[str], second: set[str]) -> float:
 
 
 def _summed_up(group: list[sa.RowMapping]) -> Json:
-    gists = {one["text"]: _gist(one["text"]) for one in group[:20]}
+    gists = {row["text"]: _gist(row["text"]) for row in group[:20]}
     return {
         "example": max(gists, key=lambda text: sum(cosine(gists[text], other) for other in gists.values())),
-        "kind": min(one["kind"].replace("rule", "correction") for one in group),
-        "sessions": len({one["session_id"] for one in group}),
+        "kind": min(row["kind"].replace("rule", "correction") for row in group),
+        "sessions": len({row["session_id"] for row in group}),
         "times": len(group),
         "last_at": to_iso(group[0]["at"]),
-        "places": [{name: one[name] for name in ("session_id", "position", "text")} for one in group[:MOST_PLACES]],
+        "places": [{name: row[name] for name in ("session_id", "position", "text")} for row in group[:MOST_PLACES]],
     }

@@ -1,4 +1,4 @@
-"""One row for each file that a call changed."""
+"""The view with one row for each file that a call changed, which blame and the insights on files read."""
 
 from collections.abc import Iterator
 

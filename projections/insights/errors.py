@@ -1,7 +1,8 @@
-"""Each failed call's error, under a signature that other sessions share, and what came before it went away."""
+"""The view of errors: it files each failure under a signature that other sessions share, and notes what fixed it."""
 
 import re
 from collections.abc import Iterator
+from typing import TypedDict
 
 import sqlalchemy as sa
 
@@ -12,7 +13,7 @@ from ...events.system.text import Json
 from ..checks.failures import is_telling, naming_lines, without_colours
 from ..checks.shell_words import is_probe, simple_commands
 from ..engine.definition import JsonText, StepProjection, step_table
-from ..engine.reducer import Reducer, Row, State
+from ..engine.reducer import Reducer, Row
 from ..engine.selection import Selection
 from ..engine.views import Views
 from ..health.setbacks import changes_something
@@ -46,12 +47,33 @@ _MOST_OPEN, _MOST_CHANGES, _OPEN_FOR_CALLS = 8, 6, 60
 _INCIDENTAL = r"^\S+\.\w+[(:]\d[\d,:)]*\s|(?:/[\w.@~-]+)+/|\b[0-9a-f]{7,}\b|\b\d[\d.,]*(?:m?s\b)?"
 
 
+class _OpenError(TypedDict):
+    """An error that has not gone away yet, and the changes that were made since it was met."""
+
+    signature: str
+    example: str
+    position: int
+    call_number: int
+    is_check: bool
+    attempt: list[str]
+    """The family of the check that failed, or else what `_attempt` gives for the call."""
+    narrowed: list[str]
+    changes: list[Json]
+
+
+class _Errors(TypedDict):
+    calls: int
+    open: list[_OpenError]
+    edited: list[str]
+    """The files that were edited since a check last ran."""
+
+
 def signature_of(error: str) -> str:
     return content_key(" ".join(re.sub(_INCIDENTAL, " ", error).lower().split()))[:12]
 
 
 def error_in(output: str) -> str:
-    """The line that says most."""
+    """Returns the line of a failed call's output that says most about the error."""
     lines = [line for line in without_colours(output).splitlines() if line.strip() and not line.startswith("Exit code")]
     hinting = (
         line for line in lines if re.search(r"(?i)error|fatal|fail|not found|no such|cannot|denied|unknown", line)
@@ -67,15 +89,19 @@ def error_in(output: str) -> str:
 
 
 def _says_what(line: str) -> bool:
-    """Go heads the errors of a package with its name."""
+    """False for the line with which Go heads the errors of a package, which only names that package."""
     return ": # " not in line
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
+def _start() -> _Errors:
+    return _Errors(calls=0, open=[], edited=[])
+
+
+def _advance(state: _Errors, step: Step) -> Iterator[Row]:
     if not isinstance(step, Call) or step.pruned or step.outcome not in ("ok", "failed") or step.flag == "cancelled":
         return
     state["calls"] += 1
-    state["open"] = [one for one in state["open"] if state["calls"] - one["call"] <= _OPEN_FOR_CALLS]
+    state["open"] = [error for error in state["open"] if state["calls"] - error["call_number"] <= _OPEN_FOR_CALLS]
     runs = runs_in(step)
     if step.outcome == "failed" or step.failed_in_output:
         yield from _failed(state, step, runs)
@@ -85,7 +111,7 @@ def _advance(state: State, step: Step) -> Iterator[Row]:
         state["edited"] = []
 
 
-def _failed(state: State, call: Call, runs: list[Run]) -> Iterator[Row]:
+def _failed(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
     # A search that finds nothing also exits with 1.
     only_looks = call.traits.runs_command and all(map(is_probe, simple_commands(call.subject)))
     output = reader_of(call.host).readable(call.output)
@@ -98,14 +124,22 @@ def _failed(state: State, call: Call, runs: list[Run]) -> Iterator[Row]:
     files = (named or state["edited"]) if run else _files_of(call)
     row = {"signature": signature, "example": example, "tool": call.tool, "position": call.position, "at": call.at}
     yield ERRORS.name, {**row, "files": files, "agent_id": call.agent_id, "batch": call.batch}
-    if earlier := next((one for one in state["open"] if one["signature"] == signature), None):
-        state["open"].remove(earlier)  # what was tried since did not help
-    attempt = [list(run.family), run.narrowed] if run else _attempt(call)
-    waiting = {"attempt": attempt, "is_check": bool(run), "call": state["calls"], "changes": [], **row}
-    state["open"] = [*state["open"][1 - _MOST_OPEN :], waiting]
+    error = _OpenError(
+        signature=signature,
+        example=example,
+        position=call.position,
+        call_number=state["calls"],
+        is_check=bool(run),
+        attempt=list(run.family) if run else _attempt(call),
+        narrowed=run.narrowed if run else [],
+        changes=[],
+    )
+    # If the same error was open, what has been tried since then did not help.
+    others = [earlier for earlier in state["open"] if earlier["signature"] != signature]
+    state["open"] = [*others[1 - _MOST_OPEN :], error]
 
 
-def _succeeded(state: State, call: Call, runs: list[Run]) -> Iterator[Row]:
+def _succeeded(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
     subject = one_line(call.path or call.subject, 200)
     for error in list(state["open"]):
         if _is_mended(error, call, runs):
@@ -115,8 +149,10 @@ def _succeeded(state: State, call: Call, runs: list[Run]) -> Iterator[Row]:
                 FIXES.name,
                 {"signature": error["signature"], "changes": error["changes"], "succeeded": subject, **place},
             )
-        elif changes_something(call) or (call.path and error["attempt"][-1] == call.path):
-            others = [one for one in error["changes"] if (one["tool"], one["subject"]) != (call.tool, subject)]
+        elif changes_something(call) or (call.path and not error["is_check"] and error["attempt"][-1] == call.path):
+            others = [
+                earlier for earlier in error["changes"] if (earlier["tool"], earlier["subject"]) != (call.tool, subject)
+            ]
             change = {"tool": call.tool, "subject": subject, "position": call.position}
             error["changes"] = [*others[: _MOST_CHANGES - 1], change]
     state["edited"] = list(dict.fromkeys([*state["edited"], *_files_of(call)]))[-20:]
@@ -126,16 +162,15 @@ def _files_of(call: Call) -> list[str]:
     return [file_of(call, path) for path in paths_of(call) if path] if call.traits.edits_files else []
 
 
-def _is_mended(error: Json, call: Call, runs: list[Run]) -> bool:
+def _is_mended(error: _OpenError, call: Call, runs: list[Run]) -> bool:
     if not error["is_check"]:
-        return bool(error["attempt"] == _attempt(call))
-    family, narrowed = error["attempt"]
-    passed = (run for run in runs if run.result == "passed" and list(run.family) == family)
-    return any(covers(run, narrowed, error["example"]) for run in passed)
+        return error["attempt"] == _attempt(call)
+    passed = (run for run in runs if run.result == "passed" and list(run.family) == error["attempt"])
+    return any(covers(run, error["narrowed"], error["example"]) for run in passed)
 
 
 def _attempt(call: Call) -> list[str]:
-    """Equal for a call and a second try at it."""
+    """Returns a short description that is the same for a call and for a second try at it."""
     if not call.traits.runs_command:
         return [call.tool, call.path]
     commands = [words for words in simple_commands(call.subject) if words[0] != "cd"]
@@ -143,20 +178,18 @@ def _attempt(call: Call) -> list[str]:
     return [call.tool, *([word[:100] for word in acting[-1] if word[:1] != "-"][:3] if acting else ())]
 
 
-PROJECTION = StepProjection(
-    Reducer("errors", 3, lambda: {"calls": 0, "open": [], "edited": []}, _advance), (ERRORS, FIXES)
-)
+PROJECTION = StepProjection(Reducer("errors", 4, _start, _advance), (ERRORS, FIXES))
 
 
 def fixes_of(views: Views, signatures: list[str], among: sa.ColumnElement[bool], most: int) -> list[sa.RowMapping]:
-    """Newest first, but those with a change before those that only tried again."""
+    """Returns the newest fixes first, but those with a change before those that only tried again."""
     is_bare = sa.type_coerce(FIXES.c.changes, sa.Text) == "[]"
     query = FIXES.select().where(FIXES.c.signature.in_(signatures), among).order_by(is_bare, FIXES.c.at.desc())
     return list(views.connection.execute(query.limit(most)).mappings())
 
 
 def recurring_errors(views: Views, selection: Selection, least: int = 2) -> list[Json]:
-    """Those met so many times, the most widespread first, each with its latest meeting and its best fix."""
+    """Returns the errors that were met at least so many times, the most widespread first, each with its best fix."""
     columns, chosen = ERRORS.c, within(ERRORS, selection)
     sessions, times, last = sa.func.count(columns.session_id.distinct()), sa.func.count(), sa.func.max(columns.at)
     query = (
@@ -172,7 +205,9 @@ def recurring_errors(views: Views, selection: Selection, least: int = 2) -> list
         fixes = fixes_of(views, [signature], within(FIXES, selection), 1)
         row = {"example": met[0].example, "sessions": in_sessions, "times": in_all, "signature": signature}
         row |= {"tool": met[0].tool, "last_at": to_iso(met[0].at), "fix": _fix_row(fixes[0]) if fixes else None}
-        rows.append(row | {"places": [{"session_id": one.session_id, "position": one.position} for one in met]})
+        rows.append(
+            row | {"places": [{"session_id": met_in.session_id, "position": met_in.position} for met_in in met]}
+        )
     return rows
 
 

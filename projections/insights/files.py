@@ -1,4 +1,4 @@
-"""The files that are edited most, and those most often involved in failures."""
+"""Finds the files that are edited most or are most often involved in failures, counting all clones together."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -18,7 +18,7 @@ from .errors import ERRORS, MOST_PLACES
 
 
 def busy_files(views: Views, selection: Selection, *, by_failures: bool = False) -> list[Json]:
-    """Those outside their project, such as plans and scratch files, are left out."""
+    """Files outside their project, such as plans and scratch files, are left out."""
     repository_of, place = _repositories(views), (SESSIONS.c.project, SESSIONS.c.remote)
     edits: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     failures: dict[tuple[str, str], int] = defaultdict(int)
@@ -34,7 +34,7 @@ def busy_files(views: Views, selection: Selection, *, by_failures: bool = False)
     query = sa.select(*place, ERRORS.c.session_id, ERRORS.c.position, ERRORS.c.files)
     query = query.where(within(ERRORS, selection), ERRORS.c.session_id == SESSIONS.c.session_id)
     for project, remote, session_id, position, files in views.connection.execute(query):
-        for file in (one for one in files if not one.startswith("/")):
+        for file in (name for name in files if not name.startswith("/")):
             failures[key := (repository_of(project, remote), file)] += 1
             places[*key, True].append((position, session_id))
     rows: list[Json] = [
@@ -51,7 +51,7 @@ def busy_files(views: Views, selection: Selection, *, by_failures: bool = False)
 
 
 def edits_of_file(views: Views, session_id: str, path: str, most: int) -> list[Json]:
-    """That session's edit of the file comes first, and then the newest in any clone. None, if it made none."""
+    """Returns that session's edit of the file, and then the newest edits in any clone. Empty if it made none."""
     columns = sa.select(EDITS.c.session_id, EDITS.c.position, EDITS.c.at, EDITS.c.name, EDITS.c.file, EDITS.c.path)
     query = columns.add_columns(SESSIONS.c.project, SESSIONS.c.remote, SESSIONS.c.title)
     query = query.where(EDITS.c.session_id == SESSIONS.c.session_id)

@@ -1,4 +1,4 @@
-"""One session in brief: what was asked, how it ended, what went wrong, and what it took."""
+"""Builds the answer of `why`: what a session was asked, how it ended, what went wrong, and its time and cost."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ from .time_spent import time_spent
 
 _WITHIN_STEPS, _MOST_CITED = 30, 12
 _NO_FAULT = ("correction",)
-"""To be steered is ordinary."""
+"""A correction alone is no fault, since it is ordinary for a person to steer the agent."""
 
 
 def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json:
@@ -37,15 +37,15 @@ def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json
     (session,) = sessions_with_health(views, selection)
     steps, memory = list(session_steps(views.connection, session_id)), identity_state(views, session_id)
     order = {position: index for index, step in enumerate(steps) for position in step.sources}
-    found = sorted(_all_findings(views, session_id), key=lambda one: order.get(one["position"], 0))
-    faults = [one for one in found if one["kind"] not in _NO_FAULT]
+    found = sorted(_all_findings(views, session_id), key=lambda finding: order.get(finding["position"], 0))
+    faults = [finding for finding in found if finding["kind"] not in _NO_FAULT]
     spent = usage(views, selection, ("cause",), prices)
 
     def told(*kinds: str) -> list[Json]:
         items = (item for kind in kinds for item in current(memory, kind))
         return [
-            {"kind": one["kind"], "text": line_of(one, state=memory).text[2:], "position": one["position"]}
-            for one in items
+            {"kind": item["kind"], "text": line_of(item, state=memory).text[2:], "position": item["position"]}
+            for item in items
         ]
 
     return {
@@ -63,40 +63,43 @@ def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json
 
 
 def faults_by_position(views: Views, session_id: str) -> dict[int, list[Finding]]:
-    """What `post_mortem` holds against a session, under the position that it gives for each. It reads few steps."""
+    """Returns the faults that `post_mortem` lists, by their position, without reading every step."""
     faults: dict[int, list[Finding]] = defaultdict(list)
-    for one in _all_findings(views, session_id):
-        if one["kind"] not in _NO_FAULT:
-            faults[one["position"]].append(one)
+    for finding in _all_findings(views, session_id):
+        if finding["kind"] not in _NO_FAULT:
+            faults[finding["position"]].append(finding)
     return dict(faults)
 
 
 def _all_findings(views: Views, session_id: str) -> list[Finding]:
     found = findings(views, session_id)
     for more in (_loops, _falls, _corrections):
-        cited = {position for one in found for position in one["positions"]}
+        cited = {position for finding in found for position in finding["positions"]}
         # What another finding has told is not told again.
-        found += [one for one in more(views, session_id) if not cited.issuperset(one["positions"])]
-    return [one | {"position": _first_sign(one)} for one in found]
+        found += [finding for finding in more(views, session_id) if not cited.issuperset(finding["positions"])]
+    return [finding | {"position": _first_sign(finding)} for finding in found]
 
 
 def _first_sign(finding: Finding) -> int:
-    """A loop goes wrong where it begins. Any other finding cites its background first."""
+    """Returns where a finding went wrong: a loop where it begins, and any other at the last position that it cites."""
     position: int = finding["positions"][0 if finding["kind"] in ("loop", "failing_runs", "fall") else -1]
     return position
 
 
 def _asked(steps: Sequence[Step], memory: Json) -> list[Json]:
-    """The first request, and the last if that is another."""
-    asked = [(one["text"], one["position"]) for one in current(memory, "goal") + current(memory, "request")]
+    """Returns the first request, and the last if that is another."""
+    asked = [(item["text"], item["position"]) for item in current(memory, "goal") + current(memory, "request")]
     first = next((step for step in steps if step.kind == "prompt" and step.text), None)
     if first and (not asked or slash_command(first.text)):
-        asked = [(one_line(first.text, 300), first.position), *(one for one in asked[-1:] if one[1] != first.position)]
+        asked = [
+            (one_line(first.text, 300), first.position),
+            *(item for item in asked[-1:] if item[1] != first.position),
+        ]
     return [{"text": text, "position": position} for text, position in asked]
 
 
 def _loops(views: Views, session_id: str) -> Iterator[Finding]:
-    """One agent's meetings with one error, each soon after the last."""
+    """Finds runs in which one agent met the same error again and again, each time soon after the last."""
     query = ERRORS.select().where(ERRORS.c.session_id == session_id).order_by(ERRORS.c.step_index)
     runs: dict[tuple[str, str], list[list[sa.RowMapping]]] = defaultdict(list)
     for row in views.connection.execute(query).mappings():
@@ -112,12 +115,12 @@ def _loops(views: Views, session_id: str) -> Iterator[Finding]:
 
 
 def _loop_length(tool: str) -> int:
-    """Looking around takes more wrong guesses."""
+    """Returns how many repeats make a loop. Reading and searching take more wrong guesses than other work."""
     return 3 if traits_of(tool).runs_command or traits_of(tool).edits_files else 5
 
 
 def _falls(views: Views, session_id: str) -> Iterator[Finding]:
-    """The worst moment, if it was below Healthy. It shows loops that raise no error, such as refusals."""
+    """Finds the session's worst moment, if that was below Healthy. It shows loops with no error, such as refusals."""
     columns = HEALTH_STEPS.c
     query = HEALTH_STEPS.select().where(columns.session_id == session_id).order_by(columns.ic, columns.step_index)
     worst = views.connection.execute(query.limit(1)).first()

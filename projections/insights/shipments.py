@@ -1,4 +1,4 @@
-"""The commits and pull requests that each session made, to find it by their hash or number."""
+"""The view of the commits and pull requests that each session made, so that search can find them by hash or number."""
 
 import re
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ PROJECTION = StepView("shipments", 1, (SHIPMENTS,), _rows_of)
 
 
 def shipments_named(views: Views, text: str, selection: Selection) -> Iterator[Json]:
-    """As hits of a search. Git prints a short hash, and a person may give a longer or a shorter one."""
+    """Yields hits for `search`. Git prints a short hash, and a person may give a longer or a shorter one."""
     columns, text = SHIPMENTS.c, text.lower()
     number = re.fullmatch(r"(?:pr ?#?|#|https://\S+/pull/)?([0-9]{1,9})/?", text)
     tests = [(columns.kind == "pull_request") & (columns.name == number[1])] if number else []

@@ -1,4 +1,4 @@
-"""Where a session's time went, as the main agent lived it."""
+"""Divides a session's time among the model, tools, subagents and waiting, as the main agent lived it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ _STARTS_A_TURN = ("prompt", "command", "notice", "session_start", "session_end")
 
 
 def time_spent(steps: Sequence[Step]) -> Json:
-    """Milliseconds by use, which add up to `total_ms`. Calls that run together count once."""
+    """Returns milliseconds by use, which add up to `total_ms`. Calls that run together count once."""
     own = sorted((step for step in steps if not step.agent_id and _is_the_hosts(step)), key=lambda step: step.at)
     spent: Counter[str] = Counter(dict.fromkeys(USES, 0))
     reached, is_idle = own[0].at if own else 0, True

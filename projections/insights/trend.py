@@ -1,4 +1,4 @@
-"""Week by week: how much work there was, how much went wrong, and what it cost."""
+"""Adds up, week by week, how much work there was, how much went wrong, and what it cost."""
 
 from collections import Counter, defaultdict
 
@@ -25,12 +25,12 @@ _NO_COST = {"cost": None, "cost_source": None, "cost_lower_bound": False}
 
 
 def weekly_trend(views: Views, selection: Selection, prices: dict[str, Price]) -> list[Json]:
-    """Oldest first, without the weeks in which nothing happened. Each step counts in its own week."""
+    """Returns the weeks in which something happened, oldest first. Each step counts in its own week."""
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     sessions: dict[str, set[str]] = defaultdict(set)
     for name, (table, test) in _COUNTED.items():
-        each = sa.select((table.c.at // QUARTER).label("quarter"), table.c.session_id)
-        rows_of = each.where(within(table, selection), test).subquery().c
+        placed = sa.select((table.c.at // QUARTER).label("quarter"), table.c.session_id)
+        rows_of = placed.where(within(table, selection), test).subquery().c
         keys = (rows_of.quarter, rows_of.session_id)
         for quarter, session_id, count in views.connection.execute(sa.select(*keys, sa.func.count()).group_by(*keys)):
             counts[week := week_of(day_of_quarter(quarter))][name] += count

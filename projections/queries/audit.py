@@ -1,4 +1,4 @@
-"""One row for each tool call: whether it was allowed, by whom, and on what evidence."""
+"""The audit view and its queries: for each tool call, whether it was allowed, by whom, and on what evidence."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -150,7 +150,7 @@ class _Presenter:
 
 
 def list_audit(views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL) -> list[Json]:
-    """Oldest first."""
+    """Returns the calls oldest first."""
     if selection.limit and selection.since is None and _is_a_large_project(views, selection):
         selection = selection._replace(since=_BEFORE_ALL)  # so that the search goes by time, and can stop early
     found = views.connection.execute(limited(_rows_query(selection, only), selection)).mappings().all()
@@ -171,7 +171,7 @@ def audit_row(views: Views, session_id: str, step_index: int) -> Json:
 def audited_steps(
     views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL
 ) -> Iterator[tuple[Json, Call]]:
-    """Each row with the call behind it, newest first, without the limit."""
+    """Yields each row with the call behind it, newest first, without the limit."""
     same_step = (STEPS.c.session_id == AUDIT.c.session_id) & (STEPS.c.key == AUDIT.c.step_key)
     query = _rows_query(selection, only).join(STEPS, same_step).add_columns(STEPS.c.step)
     presenter = _Presenter(views)
@@ -187,7 +187,7 @@ def summarize_audit(views: Views, selection: Selection = EVERYTHING, only: Audit
 
 
 def values_of(views: Views, name: str) -> list[str]:
-    """Every outcome, decider or tool. It hops along the index from each to the next, so more calls cost no more."""
+    """Returns every outcome, decider or tool. It hops along the index, so that more calls cost no more time."""
     key = sa.func.lower(AUDIT.c.tool) if name == "tool" else AUDIT.c[name]
     following = sa.select(AUDIT.c[name], key.label("key")).where(key > sa.bindparam("last")).order_by(key).limit(1)
     values, last = [], ""
@@ -198,7 +198,7 @@ def values_of(views: Views, name: str) -> list[str]:
 
 
 def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> Json:
-    """The row of a call, named by its id, a unique prefix or its position, with the events behind it."""
+    """Returns the row of a call, named by its id, a unique prefix or its position, with the events behind it."""
     tests = [AUDIT.c.tool_use_id == call, AUDIT.c.tool_use_id.startswith(call, autoescape=True)]
     if call.isascii() and call.isdigit() and len(call) < 18:
         tests.insert(1, AUDIT.c.position == int(call))
@@ -224,7 +224,7 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
 
 
 def policy_event(views: Views, digest: str | None, origin: str) -> Event | None:
-    """What that digest stood for, by the word of the same speaker."""
+    """Finds the event in which the same speaker said what a policy's digest stands for."""
     speakers = Speakers(views.log)
     loaded = views.log.own_events(PolicyLoaded.type)
     sound = (event for event in loaded if speakers.of(event.origin) == speakers.of(origin) and event.intact_data())

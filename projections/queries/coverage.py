@@ -1,4 +1,4 @@
-"""The stretches in which calls were not recorded, or not judged."""
+"""Finds the stretches of time in which calls were not recorded or not judged, for the `coverage` command."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -29,7 +29,7 @@ _BLANK = dict.fromkeys(("kind", "host", "since", "until", "project", "session_id
 
 
 def coverage(views: Views, selection: Selection) -> list[Json]:
-    """Oldest first. `until` is None for a stretch that has not ended, and `since` if its start is unknown."""
+    """Returns the gaps oldest first. `until` is None for one that goes on, and `since` if its start is unknown."""
     if selection.session_id is not None:
         session = views.connection.execute(select_sessions(selection)).first()
         times = (
@@ -97,7 +97,7 @@ def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
 
 
 def _restored(views: Views, _: Selection) -> Iterator[Json]:
-    """From the backup's last event to the restore, for as long as the events between them are not imported again."""
+    """Finds the time from a backup's last event to its restore, until the events between them are imported again."""
     log = views.log
     for event in in_order(log, LogRestored.type):
         reached: dict[str, int] = {}
@@ -111,7 +111,7 @@ def _restored(views: Views, _: Selection) -> Iterator[Json]:
 
 
 def _damaged(views: Views, _: Selection) -> Iterator[Json]:
-    """One row for each loss. Only the envelopes are left, so its project and sessions are unknown."""
+    """Yields a row for each loss. Only the envelopes are left, so its project and sessions are unknown."""
     for event in in_order(views.log, Erased.type):
         erased = Erased.of(event.payload())
         lost = [
@@ -128,7 +128,7 @@ def _damaged(views: Views, _: Selection) -> Iterator[Json]:
 
 
 def _observing(views: Views, selection: Selection) -> Iterator[Json]:
-    """From the first call that the gate only watched to the last, with none between that it enforced."""
+    """Finds each run of calls that the gate only watched, with none between them that it enforced."""
     speakers = Speakers(views.log)
     loaded = ((event.origin, event.payload()) for event in in_order(views.log, PolicyLoaded.type))
     watching = {
@@ -143,7 +143,7 @@ def _observing(views: Views, selection: Selection) -> Iterator[Json]:
     )
     calls = views.connection.execute(query) if watching else ()
     for (origin, host, project, only_watched), run in groupby(
-        calls, lambda one: (*one[:3], (speakers.of(one.origin), one.policy) in watching)
+        calls, lambda call: (*call[:3], (speakers.of(call.origin), call.policy) in watching)
     ):
         if only_watched:
             first, *_ = seen = list(run)

@@ -20,7 +20,7 @@ DELIVERIES = table(
     sa.Column("origin", sa.Text, primary_key=True),
     sa.Column("position", sa.BigInteger, nullable=False),
     sa.Column("at", sa.BigInteger, nullable=False),
-    *(sa.Column(one, sa.Text) for one in ("kind", "session_id", "project", "status", "retry_at", "error", "reason")),
+    *(sa.Column(key, sa.Text) for key in ("kind", "session_id", "project", "status", "retry_at", "error", "reason")),
     sa.Column("attempts", sa.Integer, nullable=False),
     sa.Index("deliveries_by_status", "status", "position"),
     sa.Index("deliveries_in_order", "position"),
@@ -36,7 +36,7 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
         **key,
         "position": event.position,
         "at": event.recorded_at,
-        **{one: text(getattr(told, one)) or None for one in ("kind", "session_id", "project")},
+        **{field: text(getattr(told, field)) or None for field in ("kind", "session_id", "project")},
         "attempts": 0,
         "error": None,
     }
@@ -54,16 +54,18 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
 
 
 PROJECTION = Projection(
-    "deliveries", 1, (DELIVERIES,), _fold, types=[one.type for one in DeliveryEvent.__subclasses__()]
+    "deliveries", 1, (DELIVERIES,), _fold, types=[kind.type for kind in DeliveryEvent.__subclasses__()]
 )
 
 
 def list_deliveries(
     views: Views, selection: Selection = EVERYTHING, statuses: tuple[str, ...] = ("pending", "failed")
 ) -> list[Json]:
-    """This ledger's own, newest first."""
+    """Returns this ledger's own deliveries, newest first."""
     columns = DELIVERIES.c
-    query = sa.select(*(one for one in columns if one.name != "origin")).where(columns.origin == views.log.origin)
+    query = sa.select(*(column for column in columns if column.name != "origin")).where(
+        columns.origin == views.log.origin
+    )
     if set(statuses) != set(STATUSES):
         query = query.where(columns.status.in_(statuses))
     query = narrow(query, selection, project=columns.project, session_id=columns.session_id, at=columns.at)

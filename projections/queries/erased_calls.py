@@ -1,4 +1,4 @@
-"""Calls that are incomplete because part of them was erased."""
+"""Finds out which calls are incomplete because part of them was erased, so that replay and audit can say so."""
 
 from collections.abc import Iterable
 
@@ -39,7 +39,6 @@ class ErasureMarks:
         self._by_speaker: dict[str, ErasedCalls] = {}
 
     def of(self, origin: str) -> ErasedCalls:
-        """For the calls of that origin."""
         if (speaker := self._speakers.of(origin)) not in self._by_speaker:
             heeded = (event for event in self._erasures if self._speakers.of(event.origin) in (speaker, THIS_LEDGER))
             self._by_speaker[speaker] = ErasedCalls(heeded)

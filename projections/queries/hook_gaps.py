@@ -19,7 +19,7 @@ def in_order(log: LogReader, *types: str) -> list[Event]:
 
 
 def not_installed(views: Views, selection: Selection) -> Iterator[Json]:
-    """The part of the period before the first sign of any hook. A period with no start begins with the first hooks."""
+    """Finds the part of the period before the first sign of any hook. A period with no start has no such part."""
     signs = in_order(views.log, HooksInstalled.type, RecordingDegraded.type)  # only a hook can have such a fault
     times = (
         sign.recorded_at for sign in signs if not selection.project or sign.labels.project in (None, selection.project)
@@ -36,7 +36,7 @@ def not_installed(views: Views, selection: Selection) -> Iterator[Json]:
 
 
 def _first_hooked_session(views: Views, selection: Selection) -> int | None:
-    """When it began. A plugin's hooks, and those of the first release, have no other record of their install."""
+    """Returns its start. A plugin's hooks, and those of the first release, have no other record of their install."""
     query = select_sessions(selection).with_only_columns(SESSIONS.c.session_id, SESSIONS.c.started_at)
     for session_id, started_at in views.connection.execute(query.order_by(SESSIONS.c.started_at)).all():
         if Speakers(views.log).positions(Match(session_id=session_id, format=HOOK), newest=1):
@@ -84,7 +84,7 @@ def uninstalled(views: Views, _: Selection) -> list[Json]:
 
 
 def _machines(views: Views) -> dict[str, tuple[str | None, ...]]:
-    """By origin, its speaker with the user and machine that it claims."""
+    """Returns each origin's speaker, with the user and machine that the origin claims."""
     speakers = Speakers(views.log)
     return {origin: (speakers.of(origin), *person) for origin, person in views.log.people().items()}
 

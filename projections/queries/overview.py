@@ -1,4 +1,4 @@
-"""Sessions at a glance. Each answer has a bounded size, however long the sessions are."""
+"""Queries for the dashboard's charts and lists. Each answer has a bounded size, however long the sessions are."""
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -21,7 +21,7 @@ def _stride(steps: int, most: int) -> sa.ColumnElement[int]:
 
 
 def health_curve(views: Views, session_id: str, steps: int, most: int) -> list[tuple[int, float, float]]:
-    """The main agent's step index, r and IC. Each stretch gives its lowest values, so that no dip is lost."""
+    """Returns the main agent's step index, r and IC. Each stretch gives its lowest values, so that no dip is lost."""
     query = sa.select(sa.func.min(_HEALTH.step_index), sa.func.min(_HEALTH.r), sa.func.min(_HEALTH.ic))
     query = query.where(_HEALTH.session_id == session_id, _HEALTH.agent_id.is_(None))
     query = query.group_by(_HEALTH.step_index // _stride(steps, most))
@@ -29,7 +29,7 @@ def health_curve(views: Views, session_id: str, steps: int, most: int) -> list[t
 
 
 def thinned_landmarks(views: Views, session_id: str, steps: int, most: int) -> list[Json]:
-    """The first of each kind in each stretch, with the `count` that it stands for."""
+    """Returns the first landmark of each kind in each stretch, with the `count` that it stands for."""
     columns = LANDMARKS.c
     query = sa.select(columns.kind, sa.func.min(columns.step_index).label("step_index"), sa.func.count().label("count"))
     query = query.where(columns.session_id == session_id)
@@ -38,22 +38,15 @@ def thinned_landmarks(views: Views, session_id: str, steps: int, most: int) -> l
 
 
 def subagent_spans(views: Views, session_id: str, most: int) -> list[tuple[str, int, int]]:
-    """Each subagent's id and its first and last step index, for those with the most steps."""
+    """Returns the id and the first and last step index of the subagents that have the most steps."""
     query = sa.select(_HEALTH.agent_id, sa.func.min(_HEALTH.step_index), sa.func.max(_HEALTH.step_index))
     query = query.where(_HEALTH.session_id == session_id, _HEALTH.agent_id.is_not(None)).group_by(_HEALTH.agent_id)
     rows = views.connection.execute(query.order_by(sa.func.count().desc(), _HEALTH.agent_id).limit(most))
     return sorted(((agent_id, first, last) for agent_id, first, last in rows), key=lambda span: span[1])
 
 
-def subagent_types(views: Views, session_id: str, agent_ids: Sequence[str]) -> dict[str, str]:
-    columns = LANDMARKS.c
-    query = sa.select(columns.agent_id, columns.detail).where(columns.session_id == session_id)
-    query = query.where(columns.kind == "subagent", columns.agent_id.in_(agent_ids), columns.detail.is_not(None))
-    return {row.agent_id: row.detail for row in views.connection.execute(query)} if agent_ids else {}
-
-
 def index_at_position(views: Views, session_id: str, position: int, guess: int | None = None) -> int:
-    """The step that began at that position, or last before it. `guess` chooses among steps that share one."""
+    """Finds the step that began at that position, or last before it. `guess` chooses among steps that share one."""
     query = sa.select(_HEALTH.step_index).where(_HEALTH.session_id == session_id)
     exact = query.where(_HEALTH.step_index == guess, _HEALTH.position == position)
     nearest = query.where(_HEALTH.position <= position).order_by(_HEALTH.position.desc(), _HEALTH.step_index).limit(1)
@@ -62,15 +55,15 @@ def index_at_position(views: Views, session_id: str, position: int, guess: int |
 
 
 def indexes_at(views: Views, session_id: str, positions: Collection[int]) -> dict[int, int]:
-    """What `index_at_position` gives for each, at once."""
+    """Returns what `index_at_position` gives for each position, mostly from a single query."""
     query = sa.select(_HEALTH.position, sa.func.min(_HEALTH.step_index)).group_by(_HEALTH.position)
     query = query.where(_HEALTH.session_id == session_id, _HEALTH.position.in_(positions))
     exact: dict[int, int] = dict(views.connection.execute(query).all()) if positions else {}
-    return {one: exact[one] if one in exact else index_at_position(views, session_id, one) for one in positions}
+    return {at: exact[at] if at in exact else index_at_position(views, session_id, at) for at in positions}
 
 
 def sparklines(views: Views, session_ids: Sequence[str]) -> dict[str, list[float]]:
-    """The main agent's lowest IC in each of up to 32 stretches."""
+    """Returns the main agent's lowest IC in each of up to 32 stretches of each session."""
     stretch = _HEALTH.step_index * sa.literal_column("32", sa.Integer) // SESSIONS.c.steps
     query = sa.select(_HEALTH.session_id, sa.func.min(_HEALTH.ic))
     query = query.join(SESSIONS, SESSIONS.c.session_id == _HEALTH.session_id)

@@ -1,4 +1,4 @@
-"""What `prune` keeps of a session: who decided each call, and the token counts. None of its text."""
+"""Records what `prune` keeps of a session: who decided each call, and the token counts, but none of its text."""
 
 from collections.abc import Collection
 from typing import Any
@@ -20,7 +20,7 @@ from ..usage.tables import HOST_COSTS, MESSAGES
 
 
 def record_summaries(log: Log, views: Views, session_ids: Collection[str]) -> None:
-    """One for each speaker's account of these sessions."""
+    """Records one summary for each speaker's account of these sessions."""
     for session in views.connection.execute(SESSIONS.select().order_by(SESSIONS.c.session_id)).all():
         if (session.recorded_as or session.session_id) in session_ids:
             _record_summary(log, views, session)

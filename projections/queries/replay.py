@@ -1,4 +1,4 @@
-"""A session's steps as people read them."""
+"""Turns a session's steps into the rows of `replay`, with their health, findings and links to other sessions."""
 
 from collections.abc import Iterable, Iterator
 
@@ -80,7 +80,7 @@ def is_shown(step: Step) -> bool:
 def step_rows(
     views: Views, steps: Iterable[Step], first: int = 0, *, whole: bool = False
 ) -> Iterator[tuple[Step, Json]]:
-    """Each with its row, counting from the index `first`. `whole` reads their texts from the log."""
+    """Yields each step with its row, counting from the index `first`. `whole` reads their texts from the log."""
     erased, handed_over = ErasureMarks(views.log), False
     for index, step in enumerate(in_whole(views.log, steps, check_all=True) if whole else steps, first):
         row = step_row(step, index)
@@ -103,7 +103,7 @@ def _is_partly_erased(call: Call, erased: ErasureMarks) -> bool:
 
 
 def replay(views: Views, session_id: str, file: str | None = None, *, whole: bool = False) -> list[Json]:
-    """With `file`, only the calls that read, changed or named it."""
+    """Returns the rows that are worth showing. With `file`, only the calls that read, changed or named it."""
     columns = HEALTH_STEPS.c
     query = sa.select(columns.step_index, columns.r, columns.ic).where(columns.session_id == session_id)
     health = {index: {"r": r, "ic": ic} for index, r, ic in views.connection.execute(query)}
@@ -119,7 +119,7 @@ def replay(views: Views, session_id: str, file: str | None = None, *, whole: boo
 
 
 def cautions(views: Views, session_id: str) -> list[str]:
-    """What a reader must know about a replay as a whole: that it is another ledger's, disputed or partly erased."""
+    """Returns what a reader must know of the whole replay: that it is another ledger's, disputed or partly erased."""
     session = views.connection.execute(SESSIONS.select().where(SESSIONS.c.session_id == session_id)).one()
     others = ", ".join(other_accounts(views, session_id))
     said = {
@@ -158,7 +158,7 @@ def went_wrong(row: Json) -> bool:
 
 
 def step_index_at(views: Views, session_id: str, position: int) -> int:
-    """Of the step that this event belongs to, or else of the first one recorded after it."""
+    """Returns the index of the step that this event belongs to, or else of the first step recorded after it."""
     steps = list(session_steps(views.connection, session_id))
     own = (index for index, step in enumerate(steps) if position in step.sources)
     later = [(step.position, index) for index, step in enumerate(steps) if step.position > position]

@@ -33,7 +33,7 @@ _UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 
 
 def not_imported(views: Views, selection: Selection) -> Iterator[Json]:
-    """One row for each host and project. A project that the user chose not to record is not named."""
+    """Yields a row for each host and project. A project that the user chose not to record is not named."""
     if not isinstance(log := views.log, Log) or selection.session_id:
         return
     hooked = {event.labels.project for event in events_of_this_machine(log, HooksInstalled.type)} or {None}
@@ -65,7 +65,7 @@ def not_imported(views: Views, selection: Selection) -> Iterator[Json]:
 
 
 def _unknown_sessions(views: Views, log: Log, since: int) -> Iterator[tuple[Labels, int]]:
-    """For each file written since the ledger began whose session it lacks: its first labels, and its last change."""
+    """Yields the first labels and the last change of each file, written since the ledger began, that the log lacks."""
     known = set(views.connection.scalars(sa.select(SESSIONS.c.session_id)))
     since = max(since, next((event.recorded_at for event in log.at_positions([1])), 1 << 62))
     for path in (path for folder in default_inputs() for path in files_under(folder, (".jsonl",))):

@@ -1,4 +1,4 @@
-"""A call with all the text that the log holds of it. The views keep only enough to judge and to show it briefly."""
+"""Completes calls with all the text that the log holds of them, since the views keep only excerpts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -43,7 +43,7 @@ def in_whole(log: LogReader, steps: Iterable[S], *, check_all: bool = False) -> 
 
 
 def _read(log: LogReader, telling: set[int], checked: set[int]) -> tuple[dict[int, list[Account]], set[int]]:
-    """What the `telling` events say of calls, and the positions of all those that fail their hash."""
+    """Returns what the `telling` events say of calls, and the positions of all the events that fail their hash."""
     found, damaged = {}, set()
     for event in log.at_positions(sorted(telling | checked)):
         if (data := event.intact_data()) is None and event.stored is not None:
@@ -58,8 +58,12 @@ def _read(log: LogReader, telling: set[int], checked: set[int]) -> tuple[dict[in
 def _of_call(call: Call, accounts: Sequence[Account]) -> Sequence[Account]:
     """One event may tell of several calls, and even give them the same id."""
     # A script's calls have no id of the host's, and its result may be theirs.
-    named = [one for one in accounts if one.id in ("", call.tool_use_id, call.batch) or one.pairs == "nameless"]
-    return named if len(named) < 2 else [one for one in named if _shortens_to(one, call)][:1]
+    named = [
+        account
+        for account in accounts
+        if account.id in ("", call.tool_use_id, call.batch) or account.pairs == "nameless"
+    ]
+    return named if len(named) < 2 else [account for account in named if _shortens_to(account, call)][:1]
 
 
 def _shortens_to(account: Account, call: Call) -> bool:
@@ -70,23 +74,23 @@ def _shortens_to(account: Account, call: Call) -> bool:
 
 def _completed(call: Call, accounts: Sequence[Account]) -> Call:
     arguments = dict(call.input)
-    for name, value in (pair for one in accounts for pair in one.input.items()):
+    for name, value in (pair for fact in accounts for pair in fact.input.items()):
         if name in call.input and call_text.trimmed({name: value})[name] == call.input[name]:
             arguments[name] = value
-    results = [one for one in accounts if isinstance(one, CallFinished) and call.certainty != CARRIED_OUT]
-    details = [CallDetails(**one.details or {}) for one in results]
-    answers = [one.answers for one in details if one.answers is not None]
+    results = [fact for fact in accounts if isinstance(fact, CallFinished) and call.certainty != CARRIED_OUT]
+    details = [CallDetails(**fact.details or {}) for fact in results]
+    answers = [detail.answers for detail in details if detail.answers is not None]
     result = replace(
         call.result,
-        diff=max((one.diff for one in details), key=len, default="") or call.result.diff,
-        answers=max(answers, key=lambda one: len(encode_json(one)), default=call.result.answers),
+        diff=max((detail.diff for detail in details), key=len, default="") or call.result.diff,
+        answers=max(answers, key=lambda given: len(encode_json(given)), default=call.result.answers),
     )
     # A hook and a transcript may each hold more than the other.
-    output = max((one.output for one in results), key=len, default="") or call.output
+    output = max((fact.output for fact in results), key=len, default="") or call.output
     subject = call_text.whole_subject(call.tool, arguments) if arguments else call.subject
-    told, reasons = call.approval.ruling, [output, *(one.ruling.reason for one in results if one.ruling)]
+    told, reasons = call.approval.ruling, [output, *(fact.ruling.reason for fact in results if fact.ruling)]
     reason = next(
-        (one for one in reasons if told and call_text.shortened(one, call_text.MOST_REASON) == told.reason), ""
+        (words for words in reasons if told and call_text.shortened(words, call_text.MOST_REASON) == told.reason), ""
     )
     approval = replace(call.approval, ruling=told._replace(reason=reason)) if told and reason else call.approval
     return replace(call, input=arguments, subject=subject, output=output, result=result, approval=approval)

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain
 
 import sqlalchemy as sa
 
@@ -10,12 +10,12 @@ from ...events.sources import reader_of
 from ...events.system.clock import to_iso
 from ...events.system.text import Json, strings_in
 from ..checks.failures import without_colours
-from ..engine.selection import EVERYTHING, Selection, narrow
+from ..engine.selection import EVERYTHING, Selection, narrow, page_of
 from ..engine.stored_steps import STEPS
 from ..engine.views import Views
 from ..insights.shipments import shipments_named
 from ..queries.whole_text import in_whole
-from ..sessions import IS_NO_COPY, SESSIONS
+from ..sessions import IS_NO_COPY, SESSIONS, narrow_sessions
 from ..steps.call import Call
 from ..steps.step import Step
 from .index import PLACES, events_with
@@ -26,14 +26,14 @@ _BEFORE, _SNIPPET = 60, 200
 
 
 def search(views: Views, text: str, selection: Selection = EVERYTHING) -> list[Json]:
-    """The sessions, commits and pull requests that the text names, then the steps that hold every word of it."""
+    """Returns the sessions, commits and pull requests that the text names, then the steps that hold every word."""
     shipped = list(shipments_named(views, text.strip(), selection))
     told = {(hit["session_id"], hit["step_index"]) for hit in shipped}
     hits = (
         hit for _, hit in matching_steps(views, text, selection) if (hit["session_id"], hit["step_index"]) not in told
     )
     found = chain(_sessions_named(views, text.strip(), selection), shipped, hits)
-    return list(islice(found, selection.offset, selection.offset + selection.limit if selection.limit else None))
+    return page_of(found, selection)
 
 
 def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[Json]:
@@ -43,14 +43,7 @@ def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[J
     starts = columns.session_id.istartswith(name, autoescape=True) if len(name) >= _SHORTEST_ID else sa.false()
     first = sa.select(sa.func.min(PLACES.c.event)).where(PLACES.c.session_id == columns.session_id).scalar_subquery()
     query = sa.select(SESSIONS, first.label("position")).where(starts | (columns.session_id == name))
-    query = narrow(
-        query,
-        selection,
-        project=columns.project,
-        session_id=columns.session_id,
-        at=columns.started_at,
-        last_at=columns.last_at,
-    )
+    query = narrow_sessions(query, selection, everything=True)
     for row in views.connection.execute(query.order_by(columns.last_at.desc(), columns.session_id)).all():
         hit = {
             "position": row.position or 0,
@@ -61,20 +54,20 @@ def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[J
 
 
 def matching_steps(views: Views, text: str, selection: Selection) -> Iterator[tuple[Step, Json]]:
-    """Each in whole, with its row, newest first. The limit is not applied."""
+    """Yields each step with its whole text and its row, newest first. The limit is not applied."""
     if not (terms := terms_of(text)):
         return
     columns, dialect = PLACES.c, views.connection.dialect.name
     place = (columns.session_id, columns.step_index, columns.sort_at, columns.serial, columns.at)
     tests = [columns.event.in_(events_with(dialect, term)) if term.tokens else sa.true() for term in terms]
-    each = [sa.select(*place).where(test).distinct() for test in tests]
-    places = (sa.intersect(*each) if len(each) > 1 else each[0]).subquery()
+    of_terms = [sa.select(*place).where(test).distinct() for test in tests]
+    places = (sa.intersect(*of_terms) if len(of_terms) > 1 else of_terms[0]).subquery()
     query = sa.select(places, SESSIONS.c.project).join(SESSIONS, SESSIONS.c.session_id == places.c.session_id)
     query = narrow(query, selection, project=SESSIONS.c.project, session_id=places.c.session_id, at=places.c.at)
     query = query if selection.session_id else query.where(IS_NO_COPY)
     query = query.order_by(places.c.at.desc(), places.c.session_id, places.c.step_index.desc())
     candidates = views.connection.execute(query).all()
-    steps = (views.connection.scalar(_STEP, one._asdict()) for one in candidates)
+    steps = (views.connection.scalar(_STEP, place._asdict()) for place in candidates)
     for row, step in zip(candidates, in_whole(views.log, steps), strict=True):
         if (snippet := _snippet(_text_of(step), terms)) is not None:
             hit = {"position": step.position, "session_id": row.session_id, "snippet": snippet, "at": to_iso(row.at)}
@@ -96,7 +89,7 @@ def _text_of(step: Step) -> str:
 
 
 def _snippet(text: str, terms: Sequence[Term]) -> str | None:
-    """The text around the first term. None unless it holds them all."""
+    """Returns the text around the first term, or None unless the text holds every term."""
     text = without_colours(text)
     comparable = folded(text)
     found = [term.pattern.search(comparable) for term in terms]

@@ -1,4 +1,4 @@
-"""What is kept of a call's input and output for reading. The log holds the rest."""
+"""Shortens a call's input and output to what a step keeps, and names what the call is about. The log holds the rest."""
 
 import os
 from typing import Any
@@ -23,7 +23,7 @@ MOST_REASON = 2000
 
 
 def shortened(words: str, most: int) -> str:
-    """Its start and its end."""
+    """Keeps the start and the end of a long text, with a mark for what is left out."""
     if len(words) <= most + _GAP_SIZE:
         return words
     return f"{words[: most // 2]}\n{_gap(len(words) - most)}\n{words[-most // 2 :]}"
@@ -34,7 +34,7 @@ def _gap(characters: int) -> str:
 
 
 def excerpt(output: str, most: int) -> str:
-    """Its start and its end, and the lines between them that report a failure, as far as there is room."""
+    """Keeps the start and the end of an output, and as many of the lines between them that report a failure as fit."""
     if len(output) <= most + _GAP_SIZE:
         return output
     # A failing line is never cut in two.
@@ -73,7 +73,7 @@ def kept_output(tool: str, outcome: str, output: str) -> str:
 
 
 def subject_of(tool: str, arguments: Json) -> str:
-    """What a call is about. A command or a question is never shortened."""
+    """Returns what a call is about, such as its file or its URL. A command or a question is never shortened."""
     subject = whole_subject(tool, arguments)
     if traits_of(tool).asks_the_user or subject == text(arguments.get("command")):
         return subject
@@ -95,12 +95,12 @@ def path_of(arguments: Json, cwd: str) -> str:
 
 
 def paths_of(call: Call) -> list[str]:
-    """A patch may change several files."""
+    """Returns the files that a call names, of which a patch may have several."""
     return list(table(call.input.get("changes")) if call.tool == "Edit" else ()) or [call.path]
 
 
 def likeness(tool: str, arguments: Json) -> str:
-    """Equal for two accounts of one call, though each hook words the input in its own way."""
+    """Returns a key that is the same for two accounts of one call, though each hook words the input in its own way."""
     if traits_of(tool).runs_command:
         return content_key("run", arguments.get("command"))[:12]
     if traits_of(tool).edits_files or tool == "Read":
@@ -119,7 +119,7 @@ def merged_details(known: CallDetails, told: CallDetails) -> CallDetails:
 
 
 def diff_of(call: Call) -> str:
-    """The host's own patch, or else one made from the call's input."""
+    """Returns the host's own patch, or else one made from the call's input."""
     if call.result.diff or not call.traits.edits_files:
         return call.result.diff
     if patch := text(call.input.get("patch")):

@@ -1,4 +1,4 @@
-"""What stands in a session for an event whose body was altered or damaged."""
+"""Makes the step that stands in a session for an event whose body was altered or damaged."""
 
 from ...events.facts import Noted, Reading
 from ...events.sources.fields import name

@@ -1,4 +1,4 @@
-"""Who decided a call. Where the events do not say, the answer is `unknown`."""
+"""Concludes who allowed or refused a call, and on what evidence. Where the events do not say, it is `unknown`."""
 
 from ...events.facts import Ruling
 from .call import Call
@@ -54,7 +54,7 @@ def _ruling(call: Call) -> Ruling:
 
 
 def is_the_gates_question(call: Call, result: str) -> bool:
-    """A host with nobody to ask gives the question back as the call's result."""
+    """True if the result is the gate's own question, which a host with nobody to ask gives back in place of one."""
     return call.gate.in_effect == "ask" and call.gate.reason[:60] in result[:1000] and bool(call.gate.reason)
 
 

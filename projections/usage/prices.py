@@ -45,7 +45,7 @@ read_prices = Table("prices", dict[str, Price], _mistakes).read
 
 
 def cost_of(used: Json, overrides: dict[str, Price], seconds: int) -> tuple[float | None, bool]:
-    """The cost at that time, and whether it is exact. None for an unknown model, whose price would be a guess."""
+    """Returns the cost at that time and whether it is exact. An unknown model has None, since we would only guess."""
     spelled, model = used["model"], plain_name(used["model"])
     names = [spelled, re.sub(_RELEASE, "", spelled.rpartition("anthropic.")[2]), model]
     names += [name for name in overrides if plain_name(name) == model]
@@ -72,7 +72,7 @@ def cost_of(used: Json, overrides: dict[str, Price], seconds: int) -> tuple[floa
 
 @lru_cache(256)
 def plain_name(model: str) -> str:
-    """The maker's own name for a model that a cloud, a gateway or an editor spells its way."""
+    """Returns the maker's own name for a model that a cloud, a gateway or an editor spells in its own way."""
     name = re.sub(r"\[.*", "", model.strip().lower()).rpartition("/")[2]
     name = re.sub(_RELEASE, "", name.removesuffix(":beta").removesuffix(":thinking"))
     found = re.search(r"claude-(?:(\d(?:[.-]\d)?)-([a-z]+)|([a-z]+)-(\d(?:[.-]\d\d?)?))(?:-[a-z]|-\d{8}|$)", name)
@@ -87,10 +87,11 @@ def maker_of(model: str) -> str:
 
 
 def tier_starts(models: Iterable[str]) -> set[int]:
-    """The sizes of request above which any of these models costs more, or ever did."""
+    """Returns the sizes of request above which any of these models costs more, or ever did."""
     listed = filter(None, (_listed(plain_name(model)) for model in models))
     lists = (
-        [one.prices for one in model.prices] if isinstance(model.prices, list) else [model.prices] for model in listed
+        [dated.prices for dated in model.prices] if isinstance(model.prices, list) else [model.prices]
+        for model in listed
     )
     units = (getattr(prices, unit) for dated in lists for prices in dated for unit in _UNITS)
     return {tier.start for unit in units for tier in getattr(unit, "tiers", ())}

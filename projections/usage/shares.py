@@ -22,12 +22,12 @@ _LEAST_LOST = 1024
 
 
 def weight_of(counts: Any) -> Any:
-    """Of a row, or as SQL of a table's columns."""
+    """Weighs counts of tokens by their usual prices. It takes a row, or a table's columns to give SQL."""
     return sum(counts[kind] * _WEIGHTS[kind] for kind in KINDS)
 
 
 def cause_columns() -> tuple[sa.ColumnElement[Any], ...]:
-    """A response's `cause`, the `rewrite_cause` of any cache that it wrote again, and those tokens as `again`."""
+    """Selects a response's `cause`, the `rewrite_cause` of any cache that it wrote again, and that as `again`."""
     columns = MESSAGES.c
     lost = columns.cached_before - columns.cache_read
     after_a_pause = (columns.follows == "pause") & (lost >= _LEAST_LOST) & (columns.cache_write >= _LEAST_LOST)
@@ -51,7 +51,7 @@ def by_cause(part: Json) -> Iterator[Json]:
 
 
 def by_tool(part: Json) -> Iterator[Json]:
-    """Equally among the tools that the responses called."""
+    """Divides the tokens equally among the tools that the responses called."""
     tools = [TOOL_NOT_KNOWN] if part["tools"] is None else part["tools"].split() or [NO_TOOL]
     for index, tool in enumerate(tools):
         yield _share(part, {kind: (part[kind] + index) // len(tools) for kind in COUNTED}, len(tools)) | {"tool": tool}

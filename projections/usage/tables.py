@@ -1,20 +1,11 @@
-"""The tokens of each response, counted once, and the host's own totals."""
+"""The view of usage: it counts the tokens of each of the model's responses once, and keeps the host's own totals."""
 
 from typing import Any
 
 import sqlalchemy as sa
 
-from ...events.facts import (
-    CallFinished,
-    CallRequested,
-    Compacted,
-    CostReported,
-    ModelChosen,
-    Noted,
-    Prompted,
-    Reading,
-    TokensUsed,
-)
+from ...events import facts
+from ...events.facts import CallRequested, Compacted, CostReported, Prompted, Reading, TokensUsed
 from ...events.own import ContextInjected
 from ...events.sources.fields import is_unique
 from ...events.store.reading import Recorded
@@ -76,7 +67,7 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
     reading = recorded.reading
     at = reading.at or recorded.event.recorded_at
     is_pruned = reading.source == "residue"
-    kept = {one.get("message_id"): one for one in recorded.payload.get("messages", ())} if is_pruned else {}
+    kept = {message.get("message_id"): message for message in recorded.payload.get("messages", ())} if is_pruned else {}
     for fact in reading.facts:
         if isinstance(fact, TokensUsed):
             fact = fact if fact.model else fact._replace(model=_recall(rows, f"model:{_lane(reading)}") or "unknown")
@@ -88,13 +79,13 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
                 _note_circumstances(rows, key, reading, fact)
         elif isinstance(fact, CallRequested | Compacted) and reading.source == "transcript":
             _note_for_next_response(rows, reading, fact)
-        elif isinstance(fact, ModelChosen):
+        elif isinstance(fact, facts.ModelChosen):
             _remember(rows, f"model:{_lane(reading)}", fact.model)
         elif isinstance(fact, CostReported):
             _take_total(rows, reading, fact)
-        elif isinstance(fact, Prompted | CallFinished) and reading.source == "transcript":
+        elif isinstance(fact, Prompted | facts.CallFinished) and reading.source == "transcript":
             _end_response(rows, reading, surely=isinstance(fact, Prompted))
-        elif isinstance(fact, Noted) and isinstance(fact.event, ContextInjected):
+        elif isinstance(fact, facts.Noted) and isinstance(fact.event, ContextInjected):
             row = {"position": recorded.event.position, "session_id": reading.session_id, "at": at}
             rows.put(INJECTIONS, {**row, "tokens": -(-len(fact.event.text) // 4)})
 
@@ -112,7 +103,7 @@ def _count(rows: Rows, key: str, session_id: str, at: int, fact: TokensUsed, kep
     }
     row = {name: row[name] for name in MESSAGES.c.keys()}  # noqa: SIM118
     row |= {kind: max(row[kind], getattr(fact, kind)) for kind in COUNTED}
-    row["cost"] = max((one for one in (row["cost"], fact.cost) if one is not None), default=None)
+    row["cost"] = max((cost for cost in (row["cost"], fact.cost) if cost is not None), default=None)
     row |= {"at": min(row["at"], at), "fast": row["fast"] or fact.fast, "partial": row["partial"] and fact.partial}
     rows.put(MESSAGES, row)
 
@@ -127,7 +118,7 @@ def _note_for_next_response(rows: Rows, reading: Reading, fact: CallRequested | 
 
 
 def _note_circumstances(rows: Rows, key: str, reading: Reading, fact: TokensUsed) -> None:
-    """Whose response it was, what it called, and what came before it."""
+    """Records whose response it was, which tools it called, and whether a pause or a compaction came before it."""
     row = rows.get(MESSAGES, key, rows.speaker)
     if row is None or fact.summed:
         return
@@ -177,7 +168,7 @@ def _key_by_order(rows: Rows, reading: Reading, fact: TokensUsed) -> str:
 
 
 def _end_response(rows: Rows, reading: Reading, *, surely: bool) -> None:
-    """A call can return while the response that made it is still being written."""
+    """Ends the current response, unless it is partial: a call can return while its response is still being written."""
     if (last := _recall(rows, _lane(reading))) and (surely or not last["partial"] or not last["sent"][1]):
         _remember(rows, _lane(reading), None)
 
@@ -187,7 +178,7 @@ def _lane(reading: Reading) -> str:
 
 
 def _take_total(rows: Rows, reading: Reading, fact: CostReported) -> None:
-    """It has no time of its own. It covers all until the main agent goes on, since subagents' files are read later."""
+    """Stores a host's total. It has no time, and covers all responses until the main agent goes on."""
     key = (reading.session_id, fact.model, fact.started)
     if (known := rows.get(HOST_COSTS, *key)) and fact.tokens <= known["tokens"]:
         return

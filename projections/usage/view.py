@@ -1,4 +1,4 @@
-"""Tokens and their cost, added up."""
+"""Adds up tokens and their cost by day, project, session, model and the like, for the `usage` command."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -42,14 +42,14 @@ def _sum(column: Any) -> sa.ColumnElement[int]:
 def usage(
     views: Views, selection: Selection = EVERYTHING, by: Sequence[str] = GROUPS, prices: dict[str, Price] | None = None
 ) -> Json:
-    """`totals`, and `rows` grouped by any of GROUPS and FURTHER_GROUPS. `cost` is None where unpriced."""
+    """Returns `totals`, and `rows` grouped by any of GROUPS and FURTHER_GROUPS. `cost` is None where unpriced."""
     return usage_in_several_ways(views, selection, [by], prices or {})[0]
 
 
 def usage_in_several_ways(
     views: Views, selection: Selection, groupings: Sequence[Sequence[str]], prices: dict[str, Price]
 ) -> list[Json]:
-    """What `usage` gives for each grouping, from one reading of the messages."""
+    """Returns what `usage` gives for each grouping, from one reading of the messages."""
     parts = _priced_parts(views, selection, list(dict.fromkeys(name for by in groupings for name in by)), prices)
     injected = _within(sa.select(sa.func.count(), _sum(INJECTIONS.c.tokens)), INJECTIONS, selection)
     injections, tokens = views.connection.execute(injected).one()
@@ -80,7 +80,7 @@ def _grouped(parts: Sequence[Json], by: Sequence[str], limit: int) -> list[Json]
 
 
 def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices: dict[str, Price]) -> list[Json]:
-    """Sums over messages that have the same price."""
+    """Returns sums over messages that have the same price and fall in the same groups, each with its cost."""
     columns = MESSAGES.c
     sent = sa.case((columns.summed, 0), else_=columns.input + columns.cache_read + columns.cache_write)
     models = views.connection.scalars(_within(sa.select(columns.model).distinct(), MESSAGES, selection))
@@ -96,9 +96,9 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
         (sa.case(*tiers, else_=0) if tiers else sa.literal(0)).label("sent"),
     )
     counts = sa.select(*alike, again, columns.cost, *(columns[kind] for kind in COUNTED))
-    each = _within(counts, MESSAGES, selection).where(_is_counted(selection)).subquery()
-    keys = list(each.c)[: len(alike)]
-    sums = [*(_sum(each.c[kind]).label(kind) for kind in (*COUNTED, "again")), sa.func.sum(each.c.cost).label("cost")]
+    rows = _within(counts, MESSAGES, selection).where(_is_counted(selection)).subquery()
+    keys = list(rows.c)[: len(alike)]
+    sums = [*(_sum(rows.c[kind]).label(kind) for kind in (*COUNTED, "again")), sa.func.sum(rows.c.cost).label("cost")]
     query = sa.select(*keys, *sums, sa.func.count().label("responses")).group_by(*keys).order_by(*keys)
     parts: list[Json] = [dict(row) for row in views.connection.execute(query).mappings()]
     for name, divide in (("cause", by_cause), ("tool", by_tool)):
@@ -121,7 +121,7 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
 
 
 def _covering_total() -> sa.ScalarSelect[int]:
-    """The `started` of the host's total that includes a message. Each run of the host may count afresh."""
+    """Selects the `started` of the host's total that includes a message. Each run of the host may count afresh."""
     total = HOST_COSTS.c
     began = total.started <= MESSAGES.c.at // 1000
     query = sa.select(sa.func.max(total.started)).where(began)
@@ -137,9 +137,9 @@ def _host_rates(views: Views, selection: Selection) -> dict[tuple[str, str, int]
     covered = covered.add_columns(weight_of(columns).label("weight"))
     selected = _within(sa.select(columns.session_id), MESSAGES, selection).correlate(None)
     totals = HOST_COSTS.select().where(HOST_COSTS.c.session_id.in_(selected))
-    each = covered.where(columns.session_id.in_(totals.with_only_columns(HOST_COSTS.c.session_id))).subquery()
-    keys = list(each.c)[:3]
-    sums = sa.select(*keys, _sum(each.c.tokens), _sum(each.c.weight)).group_by(*keys)
+    rows = covered.where(columns.session_id.in_(totals.with_only_columns(HOST_COSTS.c.session_id))).subquery()
+    keys = list(rows.c)[:3]
+    sums = sa.select(*keys, _sum(rows.c.tokens), _sum(rows.c.weight)).group_by(*keys)
     seen = {row[:3]: (row[3], row[4]) for row in views.connection.execute(sums)}
     # A fork's figure includes its parent's, so there each pays only for its own tokens.
     forked, forks, rates = _shared_starts(views), fork_points(views), {}
@@ -152,7 +152,7 @@ def _host_rates(views: Views, selection: Selection) -> dict[tuple[str, str, int]
 
 
 def _shared_starts(views: Views) -> set[tuple[str, int]]:
-    """Each session and start of a total, where another session of the same speaker has a total with that start."""
+    """Returns each session and start of a total, where another session of that speaker has a total with that start."""
     totals = HOST_COSTS.c
     speaker = sa.select(MESSAGES.c.speaker).where(MESSAGES.c.session_id == totals.session_id).limit(1).scalar_subquery()
     origin = sa.select(SESSIONS.c.origin).where(SESSIONS.c.session_id == totals.session_id).scalar_subquery()

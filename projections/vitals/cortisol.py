@@ -1,11 +1,11 @@
-"""Cortisol, measured from a project's recent setbacks. Standard library only: hooks run it too."""
+"""Measures cortisol, a level of stress from 0 to 3, from the setbacks among a project's recent calls. Hooks run it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...events.store.log_reader import Match
 from .. import fast_reads
 from ..engine.live import LiveViews, ViewsBehind
-from ..engine.reducer import Reducer, Row, State
+from ..engine.reducer import Reducer, Row
 from ..steps.call import Call
 from ..steps.step import Interrupt, Step
 from .brain_state import Strain
@@ -17,7 +17,7 @@ TABLE = "vitals_outcomes"
 _MOST_UNSEARCHED = 50_000
 
 Outcome = Sequence[int]
-"""When a call ended or the user interrupted, and 1 if that was a setback."""
+"""The time at which a call ended or the user interrupted, and then 1 if that was a setback or else 0."""
 
 
 def measure(outcomes: Iterable[Outcome], at: int) -> Strain:
@@ -26,13 +26,13 @@ def measure(outcomes: Iterable[Outcome], at: int) -> Strain:
 
 
 def strain_of(recent: Sequence[int]) -> Strain:
-    """From a 1 for each recent step that was a setback, and a 0 for each other."""
+    """Takes a 1 for each recent step that was a setback, and a 0 for each other step."""
     setbacks = sum(recent)
     return Strain(len(recent), setbacks, sum(setbacks >= needed for needed in SETBACKS_FOR_LEVEL))
 
 
 def _is_setback(step: Step) -> bool | None:
-    """None where a step says nothing, or repeats what the interrupt, refusal or failure behind it says."""
+    """Returns None if the step says nothing, or only repeats an interrupt, refusal or failure that has been counted."""
     if isinstance(step, Interrupt):
         return None if step.reason == "permission_denied" else True
     if not isinstance(step, Call) or step.outcome == "unknown" or step.flag in ("cancelled", "interrupted"):
@@ -40,25 +40,28 @@ def _is_setback(step: Step) -> bool | None:
     return step.outcome != "ok" or step.failed_in_output
 
 
-def _advance(state: State, step: Step) -> Iterator[Row]:
+def _advance(state: dict[str, list[Outcome]], step: Step) -> Iterator[Row]:
+    """The state has the session's latest outcomes in each project."""
     setback = _is_setback(step)
     # Cortisol reaches hooks, which another ledger's export must not sway.
     if setback is not None and step.project and not step.imported:
         at = step.ended_at or step.at
-        state[step.project] = sorted([*state.get(step.project, ()), [at, int(setback)]])[-RECENT_STEPS:]
+        state[step.project] = sorted([*state.get(step.project, ()), [at, int(setback)]], key=tuple)[-RECENT_STEPS:]
         yield TABLE, {"project": step.project, "at": at, "setback": int(setback)}
 
 
-REDUCER = Reducer("outcomes", 1, dict, _advance)
+REDUCER = Reducer("outcomes", 1, dict[str, list[Outcome]], _advance)
 
 
 def live_strain(views: LiveViews, project: str, at: int) -> Strain:
-    """The stored outcomes, with every session that has moved on since folded afresh. Raises ViewsBehind."""
+    """Measures from the stored outcomes, and folds afresh each session that has moved on. Raises ViewsBehind."""
     folded = views.position if views.is_level(REDUCER) else 0
     if views.log.last_position() - folded > _MOST_UNSEARCHED:
         raise ViewsBehind
     moved = views.log.sessions(Match(after=folded, project=project, since=at - WINDOW + 1))
-    outcomes = [one for session_id in moved for one in views.session(session_id).state(REDUCER).get(project, ())]
+    outcomes = [
+        outcome for session_id in moved for outcome in views.session(session_id).state(REDUCER).get(project, ())
+    ]
     if folded:
         outcomes += [
             row[1:] for row in views.query(fast_reads.OUTCOMES_SINCE, [project, at - WINDOW]) if row[0] not in moved

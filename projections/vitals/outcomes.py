@@ -1,4 +1,4 @@
-"""How each of a project's calls ended, which cortisol is measured from."""
+"""The view of how each of a project's calls ended, from which its cortisol at any past moment is measured."""
 
 import sqlalchemy as sa
 
@@ -18,7 +18,7 @@ PROJECTION = StepProjection(REDUCER, (OUTCOMES,))
 
 
 def outcomes_between(views: Views, project: str, after: int, until: int, last: int | None = None) -> list[Outcome]:
-    """Oldest first; with `last`, only that many of the newest."""
+    """Returns them oldest first. With `last`, it returns only that many of the newest."""
     columns = OUTCOMES.c
     query = sa.select(columns.at, columns.setback)
     query = query.where(columns.project == project, columns.at > after, columns.at <= until)

@@ -1,4 +1,4 @@
-"""Each project's vitals: what its brain files said over time, and the cortisol measured from its sessions."""
+"""The view of each project's vitals: what its brain files said over time, and the cortisol measured from its work."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -55,7 +55,7 @@ PROJECTION = Projection("vitals", 2, (READINGS,), _fold, types=[BrainRead.type])
 
 
 def vitals_at(views: Views, project: str, at: int) -> Json | None:
-    """The values and alerts at one moment. None if there was no brain and no recent work to measure."""
+    """Returns the values and alerts at one moment, or None if there was no brain and no recent work to measure."""
     return _if_any(_brain_at(views, project, at), recent_outcomes(views, project, at), at)
 
 
@@ -84,7 +84,7 @@ def _brain_at(views: Views, project: str, at: int) -> Brain:
 
 
 def _changes(views: Views, project: str, since: int, until: int) -> Iterator[Json]:
-    """Newest first."""
+    """Yields a point of history for each new reading and each change of cortisol, newest first."""
     query = sa.select(READINGS.c.at, READINGS.c.brain).where(READINGS.c.project == project, READINGS.c.at <= until)
     readings = views.connection.execute(query.order_by(READINGS.c.at, READINGS.c.position)).all()
     read_at = [at for at, _ in readings]
@@ -112,7 +112,7 @@ def _turning_points(outcomes: Sequence[Outcome]) -> Iterator[int]:
 
 
 def describe_session(views: Views, session_id: str) -> Json:
-    """The project's vitals at the session's last step, or at the time that past views stand for."""
+    """Describes the project's vitals at the session's last step, or at the time that past views stand for."""
     query = sa.select(SESSIONS.c.project, SESSIONS.c.last_at).where(SESSIONS.c.session_id == session_id)
     project, last_at = views.connection.execute(query).first() or (None, None)
     if not project or last_at is None:
