@@ -18,7 +18,7 @@ from ..hooks.status.statusline import run
 from ..projections.activity.view import live_sessions, phi_timestamps, session_activity
 from ..projections.sessions import find_session
 from . import options
-from .options import AsJson, Project, Session, Since, Until, current_views
+from .options import AsJson, Filters, current_views
 from .output import (
     PROJECT_COLUMN,
     Column,
@@ -66,30 +66,29 @@ _TOOL_COLUMNS = (
 
 
 def activity(
+    filters: Filters,
     name: Annotated[
         str | None, typer.Argument(metavar="[SESSION]", help="An id, a unique prefix, or `last`: where its time went.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Refresh every second, until Ctrl-C.")] = False,
     phi: Annotated[bool, typer.Option("--phi", help="Print a session's transitions as PHI timestamps.")] = False,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Annotated[int, typer.Option(min=0, help="The first so many sessions; 0 for all.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Show what every agent is doing now, those waiting for a person first."""
     if watch and as_json:
         raise UsageError("--json prints one document, so it cannot be used with --watch.")
-    name = name if name is not None or not phi else session or "last"
+    name = name if name is not None or not phi else filters.session or "last"
 
     def live() -> list[Json]:
         with current_views() as views:
-            return live_sessions(views, now(), options.select(views, project, session, since, until, limit))
+            return live_sessions(views, now(), options.select(views, filters, limit))
 
     def report() -> Json:
         with current_views() as views:
-            session_id = find_session(views, name or "", project and options.find_project(views, project))
+            session_id = find_session(
+                views, name or "", filters.project and options.find_project(views, filters.project)
+            )
             found = session_activity(views, session_id, now())
         if found is None:
             raise LedgerError(f"Session {session_id} has no prompts or calls, so it has no activity to show.")
@@ -161,8 +160,3 @@ def _print_lines(read: Callable[[], list[str]], watch: bool) -> None:
 def statusline() -> None:
     """Print state, health and alerts in one line, for Claude Code's status line (see `init --statusline`)."""
     run([])
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(activity)
-    app.command()(statusline)

@@ -1,9 +1,12 @@
 """Builds the command line, and turns any failure into one line."""
 
-import importlib
+import inspect
 import os
+import pkgutil
 import re
 import sys
+from collections.abc import Callable
+from functools import wraps
 from typing import Annotated, Any
 
 import typer
@@ -11,43 +14,64 @@ from typer.core import TyperGroup
 
 from ..events.system.errors import UsageError
 from ..projections.local_views import ViewsDiscarded
+from .options import Filters, Group
 from .output import explain, plain
 
-# Each module defines `register(app)`, which adds these commands.
-MODULES = {
-    "demo.command": "demo",
-    "setup.command": "init uninstall doctor hook worker",
-    "importing": "import",
-    "sessions": "sessions search state",
-    "why": "why",
-    "blame.command": "blame",
-    "insights": "insights",
-    "usage": "usage",
-    "replay": "replay",
-    "audit": "audit",
-    "activity": "activity statusline",
-    "web.command": "ui",
-    "mcp.command": "mcp",
-    "exports.command": "export",
-    "log": "events verify rebuild",
-    "evidence.command": "checkpoint prove report coverage",
-    "schema": "schema",
-    "erase.command": "prune forget backup restore",
-    "policy.command": "policy",
-    "consciousness": "consciousness trigger-dream status",
-    "identity": "session",
-    "vitals": "vitals",
-    "outbox": "outbox",
-    "menu.command": "menu",
-    "team": "push team",
-}
-# As help lists them.
-JOBS = {
-    "Set up": "init import demo doctor uninstall team",
-    "Look": "sessions why replay blame search insights usage ui activity state export",
-    "Audit": "audit coverage report checkpoint prove verify policy events schema",
-    "Maintain": "prune forget backup restore rebuild push outbox worker",
-    "For agents, hosts and scripts": "mcp consciousness session trigger-dream vitals menu status statusline hook",
+# Every command, under its heading in the help, as `module:name`. Only the module of the command that runs is loaded.
+COMMANDS = {
+    "Set up": {
+        "init": "setup.command:init",
+        "import": "importing:import_",
+        "demo": "demo.command:demo",
+        "doctor": "setup.command:doctor",
+        "uninstall": "setup.command:uninstall",
+        "team": "team:GROUP",
+    },
+    "Look": {
+        "sessions": "sessions:sessions",
+        "why": "why:why",
+        "replay": "replay:replay",
+        "blame": "blame.command:blame",
+        "search": "sessions:search",
+        "insights": "insights:GROUP",
+        "usage": "usage:usage",
+        "ui": "web.command:open_dashboard",
+        "activity": "activity:activity",
+        "state": "sessions:state",
+        "export": "exports.command:export",
+    },
+    "Audit": {
+        "audit": "audit:audit",
+        "coverage": "evidence.command:coverage",
+        "report": "evidence.command:report",
+        "checkpoint": "evidence.command:checkpoint",
+        "prove": "evidence.command:prove",
+        "verify": "log:verify_log",
+        "policy": "policy.command:GROUP",
+        "events": "log:events",
+        "schema": "schema:schema",
+    },
+    "Maintain": {
+        "prune": "erase.command:prune",
+        "forget": "erase.command:forget",
+        "backup": "erase.backups:backup",
+        "restore": "erase.backups:restore",
+        "rebuild": "log:rebuild",
+        "push": "team:push",
+        "outbox": "outbox:GROUP",
+        "worker": "setup.command:GROUP",
+    },
+    "For agents, hosts and scripts": {
+        "mcp": "mcp.command:mcp",
+        "consciousness": "consciousness:GROUP",
+        "session": "identity:GROUP",
+        "trigger-dream": "consciousness:trigger_dream",
+        "vitals": "vitals:GROUP",
+        "menu": "menu.command:menu",
+        "status": "consciousness:ledger_status",
+        "statusline": "activity:statusline",
+        "hook": "setup.command:hook",
+    },
 }
 
 
@@ -70,13 +94,11 @@ def _root(
 class _Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         widest = max(map(len, self.commands))
-        for job, names in JOBS.items():
-            listed = [(name, self.commands[name]) for name in names.split() if name in self.commands]
+        for heading, names in COMMANDS.items():
+            listed = [(name, self.commands[name]) for name in names if name in self.commands]
             room = formatter.width - 6 - widest
-            with formatter.section(job):
-                formatter.write_dl(
-                    [(name.ljust(widest), one.get_short_help_str(room)) for name, one in listed if not one.hidden]
-                )
+            with formatter.section(heading):
+                formatter.write_dl([(name.ljust(widest), command.get_short_help_str(room)) for name, command in listed])
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -106,10 +128,40 @@ def build_app(command: str = "") -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    needed = [module for module, commands in MODULES.items() if command in commands.split()]
-    for module in needed or MODULES:
-        importlib.import_module(f"{__package__}.{module}").register(app)
+    places = {name: place for listed in COMMANDS.values() for name, place in listed.items()}
+    for name in [command] if command in places else places:
+        found = pkgutil.resolve_name(f"{__package__}.{places[name]}")
+        if isinstance(found, Group):
+            app.add_typer(_group(name, found), name=name)
+        else:
+            # The words that `menu` types into a terminal may begin with a dash.
+            app.command(name, context_settings={"ignore_unknown_options": name == "menu"})(_with_filters(found))
     return app
+
+
+def _group(name: str, group: Group) -> typer.Typer:
+    if isinstance(group.about, str):
+        made = typer.Typer(help=group.about, no_args_is_help=True)
+    else:
+        made = typer.Typer(callback=_with_filters(group.about), invoke_without_command=True)
+    for command in group.commands:
+        made.command(command.__name__.removeprefix(f"{name}_").replace("_", "-"))(_with_filters(command))
+    return made
+
+
+def _with_filters(command: Callable[..., None]) -> Callable[..., None]:
+    """Shows Typer the fields of `Filters` as options, in place of a command's parameter `filters`."""
+    own = dict(inspect.signature(command).parameters)
+    if not own.pop("filters", None):
+        return command
+
+    @wraps(command)
+    def gather(**given: Any) -> None:
+        command(filters=Filters(*map(given.pop, Filters._fields)), **given)
+
+    shown = inspect.Signature([*own.values(), *inspect.signature(Filters).parameters.values()])
+    vars(gather)["__signature__"] = shown
+    return gather
 
 
 def run(*, healed: bool = False) -> None:

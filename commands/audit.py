@@ -17,7 +17,7 @@ from ..projections.queries.audit import AuditFilter, explain_call, list_audit, s
 from ..projections.sessions import origins_of
 from . import options
 from .gist import Gist
-from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_views
+from .options import AsJson, Db, Filters, Limit, current_views
 from .output import Column, duration, local_time, owner, owner_column, print_json, print_rows, say, short_id, write_csv
 
 
@@ -62,6 +62,7 @@ _SUMMARY_COLUMNS = (
 
 
 def audit(
+    filters: Filters,
     outcome: Annotated[Literal["allowed", "denied", "unknown"] | None, typer.Option(help="Only this outcome.")] = None,
     decided_by: Annotated[
         Literal["gate", "user", "host", "unknown"] | None,
@@ -81,10 +82,6 @@ def audit(
     explain: Annotated[
         str | None, typer.Option(metavar="CALL", help="Show the events behind a call, by its id or position.")
     ] = None,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Limit = None,
     db: Db = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, by default of every row.")] = False,
@@ -99,7 +96,7 @@ def audit(
         raise UsageError("Use one of --risk, --summary and --explain, and one of --csv and --json.")
     limit = limit or 0 if as_csv or summary else limit
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         if explain is not None:
             call = with_default_policy(explain_call(views, explain, selection))
             return print_json(call) if as_json else _print_explanation(call)
@@ -175,7 +172,3 @@ def _print_explanation(call: Json) -> None:
         say(
             f"  {event['position']:>6} {when} {event['type']} {clipped(encode_json(evidence), 300) if evidence else ''}"
         )
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(audit)

@@ -21,7 +21,7 @@ from ..projections.health.view import subagent_health
 from ..projections.memory.snapshot import snapshot_of
 from . import quick_status
 from .identity import place_for, say_to_agent
-from .options import AsJson
+from .options import AsJson, Group
 from .output import counted, note, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
@@ -194,12 +194,17 @@ def ledger_status(
         say(f"Session {short_form(session.id)}: {result['brief']} {now['in_plain_words']}")
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="A session's health, and dreams that consolidate its memory.", no_args_is_help=True)
-    for command in (status, brief, check_identity, inject_context, consolidate_if_needed, trigger_dream):
-        group.command()(command)
-    for tracker in (track_file_change, track_subagent, log_notification):
-        group.command()(tracker)
-    app.add_typer(group, name="consciousness")
-    app.command()(trigger_dream)
-    app.command("status")(ledger_status)
+GROUP = Group(
+    "A session's health, and dreams that consolidate its memory.",
+    [
+        status,
+        brief,
+        check_identity,
+        inject_context,
+        consolidate_if_needed,
+        trigger_dream,
+        track_file_change,
+        track_subagent,
+        log_notification,
+    ],
+)

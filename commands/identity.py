@@ -18,7 +18,7 @@ from ..projections.memory.recall import Told
 from ..projections.memory.snapshot import folder_of, public
 from ..projections.memory.view import find_item
 from ..projections.memory.view import snapshot as snapshot_of_session
-from .options import AsJson
+from .options import AsJson, Group
 from .output import counted, local_time, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
@@ -122,8 +122,7 @@ def forget_item(
         say(f"Forgot the {item['kind']}: {item['text']}")
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="What a session remembers, and hands to the next.", no_args_is_help=True)
-    for command in (snapshot, restore_identity, persist_identity, export_metrics, forget_item):
-        group.command()(command)
-    app.add_typer(group, name="session")
+GROUP = Group(
+    "What a session remembers, and hands to the next.",
+    [snapshot, restore_identity, persist_identity, export_metrics, forget_item],
+)

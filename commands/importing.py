@@ -89,7 +89,3 @@ def _import_and_fold(paths: list[str], key: str | None) -> Report:
     finally:
         follower.stop(0)
     return report
-
-
-def register(app: typer.Typer) -> None:
-    app.command("import")(import_)

@@ -14,7 +14,7 @@ from ..projections.insights.files import busy_files
 from ..projections.insights.trend import weekly_trend
 from . import options
 from .gist import Gist
-from .options import AsJson, Db, Project, Session, Since, Until, current_prices, current_views
+from .options import AsJson, Db, Filters, Group, current_prices, current_views
 from .output import Column, counted, dollars, print_json, print_rows, say, say_wrapped
 
 Most = Annotated[
@@ -26,55 +26,34 @@ _TABLE_ROWS = 20
 _TO_OPEN = "To see one: hookledger replay SESSION --from POSITION"
 
 
-def errors(
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Most = None,
-    least: Least = 2,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
+def errors(filters: Filters, limit: Most = None, least: Least = 2, db: Db = None, as_json: AsJson = False) -> None:
     """List the errors that recur, and what fixed each."""
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, _most(limit, as_json))
+        selection = options.select(views, filters, _most(limit, as_json))
         rows = recurring_errors(views, selection, least)
     _print_entries(rows, lambda row: [_fixed_by(row["fix"])], as_json, "No error recurs. --min 1 lists those met once.")
     options.note_if_cut(rows, selection, limit)
 
 
-def corrections(
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Most = None,
-    least: Least = 2,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
+def corrections(filters: Filters, limit: Most = None, least: Least = 2, db: Db = None, as_json: AsJson = False) -> None:
     """List what people keep telling the agent: candidates for its instructions file."""
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, _most(limit, as_json))
+        selection = options.select(views, filters, _most(limit, as_json))
         rows = recurring_corrections(views, selection, least)
     _print_entries(rows, _other_wordings, as_json, "No correction recurs. --min 1 lists those given once.")
     options.note_if_cut(rows, selection, limit)
 
 
 def files(
+    filters: Filters,
     sort: Annotated[Literal["edits", "failures"], typer.Option(help="What puts a file first.")] = "edits",
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Most = None,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """List the files edited most, or most often involved in failures. Clones count together."""
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, _most(limit, as_json))
+        selection = options.select(views, filters, _most(limit, as_json))
         rows = busy_files(views, selection, by_failures=sort == "failures")
     places = "failure_places" if sort == "failures" else "places"
     has_several = len({row["repository"] for row in rows}) > 1
@@ -91,17 +70,14 @@ def files(
 
 
 def trend(
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     limit: Annotated[int, typer.Option(min=0, help="The last so many weeks; 0 for all.")] = 0,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """Show failures, refusals, findings and cost against the amount of work, week by week."""
     with current_views(db) as views:
-        rows = weekly_trend(views, options.select(views, project, session, since, until, limit), current_prices())
+        rows = weekly_trend(views, options.select(views, filters, limit), current_prices())
     columns = (
         Column("Week of", "week"),
         Column("Sessions", "sessions", number=True),
@@ -158,8 +134,4 @@ def _fixed_by(fix: Json | None) -> str:
     return f"Gone at {_place(fix)} after " + (", ".join(changes) or "a second try")
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="See what keeps happening, across sessions.", no_args_is_help=True)
-    for command in (errors, corrections, files, trend):
-        group.command()(command)
-    app.add_typer(group, name="insights")
+GROUP = Group("See what keeps happening, across sessions.", [errors, corrections, files, trend])

@@ -25,7 +25,7 @@ from ..projections.ledger.mending import record_loss
 from ..projections.local_views import open_views, update_views
 from ..projections.queries.events import event_row, select_events
 from . import options
-from .options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
+from .options import AsJson, Db, Filters, Limit, current_log, current_views
 from .output import Column, counted, local_time, note, print_json, print_rows, progress_bar, say, short_id
 
 _EVENT_COLUMNS = (
@@ -43,18 +43,15 @@ def _gist(body: dict[str, object]) -> str:
 
 
 def events(
+    filters: Filters,
     type: Annotated[str | None, typer.Option(help="Only this type, such as PreToolUse.")] = None,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Limit = None,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """List events as they were recorded."""
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         rows = [event_row(event) for event in select_events(views.log, selection, type)]
     print_rows(rows, _EVENT_COLUMNS, as_json=as_json, empty="No events match.")
     options.note_if_cut(rows, selection, limit)
@@ -195,9 +192,3 @@ def _compact(log: Log) -> None:
     if has_much_free_space(log) and not room_missing(log.home.log):
         vacuum(log.home.log)
         empty_write_ahead_log(log.home.log, 1)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(events)
-    app.command("verify")(verify_log)
-    app.command()(rebuild)

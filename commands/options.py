@@ -2,9 +2,9 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from contextlib import AbstractContextManager, contextmanager
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -56,9 +56,25 @@ Limit = Annotated[
 ]
 
 
+class Filters(NamedTuple):
+    """The options that every list takes. A command gets them all by having a parameter named `filters`."""
+
+    project: Project = None
+    session: Session = None
+    since: Since = None
+    until: Until = None
+
+
+class Group(NamedTuple):
+    """A command with subcommands. `about` is its help, or else the function that runs when no subcommand is named."""
+
+    about: str | Callable[..., None]
+    commands: Sequence[Callable[..., None]]
+
+
 @contextmanager
 def current_log() -> Iterator[Log]:
-    """The log, with everything taken in that was waiting."""
+    """Opens the log, after taking in the events that were waiting and finishing any erasure that was cut short."""
     with open_log(find_home()) as log:
         log.set_wait(2)
         try:
@@ -107,7 +123,7 @@ def this_project() -> str:
 
 
 def find_project(views: Views, name: str) -> str:
-    """The project meant by a folder in it, by its path as recorded, or by the end of that."""
+    """Returns the project that is meant by a folder in it, by its path as recorded, or by the end of that path."""
     known = list_projects(views)
     folder = os.path.abspath(os.path.expanduser(name))
     place = describe_place(folder, folder) if os.path.isdir(folder) else {}
@@ -128,17 +144,9 @@ def find_project(views: Views, name: str) -> str:
     return named[0] if named else project_of(place, folder)
 
 
-def select(
-    views: Views,
-    project: str | None = None,
-    session: str | None = None,
-    since: str | None = None,
-    until: str | None = None,
-    limit: int | None = 0,
-    *,
-    as_json: bool = False,
-) -> Selection:
-    """A limit of None means the default, which is everything once a session is named."""
+def select(views: Views, filters: Filters, limit: int | None = 0, *, as_json: bool = False) -> Selection:
+    """Resolves what the user typed. A limit of None means the default, which is everything once a session is named."""
+    project, session, since, until = filters
     folder = find_project(views, project) if project else None
     selection = Selection(
         folder,

@@ -11,7 +11,7 @@ from ..hooks.outbox.sinks import read_sinks
 from ..hooks.outbox.trial import try_sink
 from ..projections.queries.deliveries import STATUSES, list_deliveries
 from . import options
-from .options import AsJson, Limit, Project, Session, Since, Until, current_log, current_views
+from .options import AsJson, Filters, Group, Limit, current_log, current_views
 from .output import Column, local_time, note, print_json, print_rows, say, short_id
 
 
@@ -32,12 +32,9 @@ _COLUMNS = (
 
 
 def outbox(
+    filters: Filters,
     context: typer.Context,
     everything: Annotated[bool, typer.Option("--all", help="Also those that were sent or dropped.")] = False,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Limit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -47,7 +44,7 @@ def outbox(
     with current_log() as log:
         forward(log)
     with current_views() as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         rows = list_deliveries(views, selection, STATUSES if everything else ("pending", "failed"))
     sinks, problem = read_sinks(find_home())
     if problem:
@@ -80,7 +77,4 @@ def test(
     raise typer.Exit(0 if result["ok"] else 1)
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(callback=outbox, invoke_without_command=True, rich_markup_mode=None)
-    group.command()(test)
-    app.add_typer(group, name="outbox")
+GROUP = Group(outbox, [test])

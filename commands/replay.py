@@ -88,7 +88,3 @@ def _follow(
 def _identity(step: Json) -> tuple[object, ...]:
     """A call is printed again once its outcome is known."""
     return step["position"], step["kind"], step.get("tool_use_id"), step.get("outcome")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(replay)

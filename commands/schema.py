@@ -19,7 +19,3 @@ def schema(
     if name is not None and name not in schemas:
         raise UsageError(f"There is no schema named {name!r}. There are {', '.join(schemas)}.")
     print_json(schemas if name is None else schemas[name])
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(schema)

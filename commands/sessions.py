@@ -13,7 +13,7 @@ from ..projections.search.query import search as search_views
 from ..projections.sessions import find_session, list_sessions
 from ..projections.state import session_state
 from . import options
-from .options import AsJson, Db, Limit, Project, Session, SessionName, Since, Until, current_views
+from .options import AsJson, Db, Filters, Limit, SessionName, current_views
 from .output import (
     PROJECT_COLUMN,
     Column,
@@ -63,10 +63,7 @@ _SEARCH_COLUMNS = (
 
 
 def sessions(
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
+    filters: Filters,
     limit: Limit = None,
     sort: Annotated[Literal["recent", "trouble"], typer.Option(help="`trouble` puts the worst first.")] = "recent",
     db: Db = None,
@@ -74,7 +71,7 @@ def sessions(
 ) -> None:
     """List sessions, the most recently active first."""
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         rows = sessions_with_health(views, selection, by_trouble=sort == "trouble")
         is_empty = not rows and not list_sessions(views, Selection(limit=1))
     advice = " `hookledger init` starts recording, and `hookledger import` brings in past ones."
@@ -88,20 +85,17 @@ def sessions(
 
 
 def search(
+    filters: Filters,
     text: Annotated[
         str, typer.Argument(help="Words, or their beginnings, that must all occur. Nothing in it is query syntax.")
     ],
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Limit = None,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """Search everything that was said, run, read and written, or find a session by its id, commit or PR."""
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         rows = search_views(views, text.encode("utf-8", "replace").decode(), selection)
     print_rows(rows, _SEARCH_COLUMNS, as_json=as_json, empty="Nothing matches.")
     options.note_if_cut(rows, selection, limit)
@@ -154,8 +148,3 @@ def _brief(value: object) -> str:
         ]
         value = "  ".join(map(str, telling or (f"{key}={item}" for key, item in value.items() if item is not None)))
     return clipped(" ".join(str(value).split()), 200)
-
-
-def register(app: typer.Typer) -> None:
-    for command in (sessions, search, state):
-        app.command()(command)

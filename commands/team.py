@@ -23,7 +23,7 @@ from ..projections.ledger.team.status import team_status
 from ..projections.team import folding
 from ..projections.team.checking import compare_views
 from ..projections.team.reading import private_views
-from .options import AsJson, DryRun, Yes, confirm, current_log, find_project
+from .options import AsJson, DryRun, Group, Yes, confirm, current_log, find_project
 from .output import Column, console, counted, local_time, make_table, note, print_json, progress_bar, say
 
 Url = Annotated[
@@ -218,9 +218,4 @@ def erase(
         note("The server's files hold the old rows until its owner runs VACUUM FULL ANALYZE, and so do its backups.")
 
 
-def register(app: typer.Typer) -> None:
-    app.command()(push)
-    group = typer.Typer(help="Run a team's ledger in PostgreSQL.", no_args_is_help=True)
-    for command in (setup, serve, status, check, rebuild, erase):
-        group.command()(command)
-    app.add_typer(group, name="team")
+GROUP = Group("Run a team's ledger in PostgreSQL.", [setup, serve, status, check, rebuild, erase])

@@ -12,7 +12,7 @@ from ..projections.usage.tables import KINDS
 from ..projections.usage.view import FURTHER_GROUPS, GROUPS
 from ..projections.usage.view import usage as usage_of
 from . import options
-from .options import AsJson, Db, Project, Session, Since, Until, current_prices, current_views
+from .options import AsJson, Db, Filters, current_prices, current_views
 from .output import PROJECT_COLUMN, Column, dollars, print_json, print_rows, say, short_id, with_project_names
 
 _COLUMNS = {
@@ -33,6 +33,7 @@ _METHODS = {
 
 
 def usage(
+    filters: Filters,
     by: Annotated[
         str | None,
         typer.Option(
@@ -40,10 +41,6 @@ def usage(
             "Default day,model, and with --json also project,session."
         ),
     ] = None,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Annotated[
         int, typer.Option(min=0, help="The last or dearest so many rows; 0 for all. Totals cover all.")
     ] = 0,
@@ -56,7 +53,7 @@ def usage(
     if not set(groups) <= {*GROUPS, *FURTHER_GROUPS}:
         raise UsageError(f"--by takes day, week, project, session, model, agent, tool and cause, not {by!r}.")
     with current_views(db) as views:
-        result = usage_of(views, options.select(views, project, session, since, until, limit), groups, current_prices())
+        result = usage_of(views, options.select(views, filters, limit), groups, current_prices())
     if as_json:
         print_json(result)
         return
@@ -94,7 +91,3 @@ def usage(
 
 def _output(row: Json) -> str:
     return f"{'≥' * row['output_lower_bound']}{row['output']:,}"
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(usage)

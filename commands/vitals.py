@@ -26,7 +26,7 @@ from ..projections.vitals.brain_state import Brain, attention_notice, spelled
 from ..projections.vitals.view import project_vitals
 from . import options
 from .file_changes import Change, apply_changes, checked, left_untouched, read_if_present, saved_like
-from .options import AsJson, Db, Limit, Session, Since, Until, current_log, current_views
+from .options import AsJson, Db, Filters, Group, Limit, current_log, current_views
 from .output import Column, local_time, note, print_json, print_rows, say
 
 Project = Annotated[str | None, typer.Option("--project", help="A folder in it, or its name. Default: this one.")]
@@ -40,29 +40,20 @@ _HISTORY_COLUMNS = (
 )
 
 
-def show(
-    context: typer.Context,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Limit = None,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
+def show(filters: Filters, context: typer.Context, limit: Limit = None, db: Db = None, as_json: AsJson = False) -> None:
     """Show a project's vitals and alerts, and how they have changed."""
     if context.invoked_subcommand:
         if any(context.params.values()):
             raise UsageError(f"Put the options after `{context.invoked_subcommand}`.")
         return
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         if selection.session_id:
             selection = _during_session(views, selection)
         if db:
             vitals = project_vitals(views, selection.project or options.find_project(views, "."), None, selection)
         else:
-            folder, name = _place(views, project or selection.project)
+            folder, name = _place(views, filters.project or selection.project)
             vitals = project_vitals(views, name, _brain_on_disk(folder, name), selection)
     if as_json:
         print_json(vitals)
@@ -158,7 +149,4 @@ def _print_present(vitals: Json) -> None:
         note(f"hookledger: {problem}")
 
 
-def register(app: typer.Typer) -> None:
-    vitals = typer.Typer(callback=show, invoke_without_command=True)
-    vitals.command()(refresh)
-    app.add_typer(vitals, name="vitals")
+GROUP = Group(show, [refresh])

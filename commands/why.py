@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import typer
-
 from ..events.system.text import Json
 from ..projections.insights.post_mortem import post_mortem
 from ..projections.insights.time_spent import USES
@@ -82,7 +80,3 @@ def cost_words(spent: Json) -> str:
         return "No token counts are recorded."
     parts = [f"{dollars(row)} {CAUSES[row['cause']]}" for row in spent["rows"]]
     return dollars(spent["totals"]) + f": {', '.join(parts)}" * (len(parts) > 1)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(why)

@@ -9,9 +9,7 @@ import subprocess
 from collections import Counter
 
 import pytest
-import typer
 
-from hookledger.commands.app import JOBS, MODULES, build_app
 from hookledger.hooks.hosts import HOSTS
 from tests.reference import DOCS
 
@@ -91,12 +89,6 @@ def test_sql_is_written_only_beside_the_tables_that_it_reads():
 def test_the_relay_passes_on_every_variable_that_a_host_is_read_by():
     passed = re.findall(r'"(\w+)=\$\1"', (ROOT / "hooks/relay.sh").read_text())
     assert {name for host in HOSTS for name in (host.start_variable, host.folder_variable) if name} <= set(passed)
-
-
-def test_the_tables_that_load_modules_on_demand_name_what_is_there():
-    assert sorted(" ".join(JOBS.values()).split()) == sorted(" ".join(MODULES.values()).split())
-    for commands in MODULES.values():
-        assert sorted(typer.main.get_command(build_app(commands.split()[0])).commands) == sorted(commands.split())
 
 
 @pytest.mark.real_processes

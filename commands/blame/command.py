@@ -17,11 +17,12 @@ from ...projections.files.agent_trace import agent_trace
 from ...projections.files.blame import blame_commit, blame_file
 from ...projections.files.recorded_edits import Scope, clones_of
 from .. import options
-from ..options import AsJson, Db, Project, Session, Since, Until, current_views
+from ..options import AsJson, Db, Filters, current_views
 from ..output import console, local_time, owner, plain, print_json, say, short_id
 
 
 def blame(
+    filters: Filters,
     path: Annotated[
         str | None, typer.Argument(metavar="PATH[:LINE]", help="A file, one line of it, or a range such as a.py:10-20.")
     ] = None,
@@ -30,10 +31,6 @@ def blame(
         bool, typer.Option("--all-projects", help="Also look at sessions recorded under other folders.")
     ] = False,
     as_trace: Annotated[bool, typer.Option("--agent-trace", help="Print an Agent Trace record.")] = False,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Annotated[int, typer.Option(min=0, help="The first so many lines; 0 for all.")] = 0,
     db: Db = None,
     as_json: AsJson = False,
@@ -50,8 +47,8 @@ def blame(
     if commit and not revision:
         raise LedgerError(f"{commit!r} names no commit in {root}.")
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until)
-        is_widened = all_projects or project or session
+        selection = options.select(views, filters)
+        is_widened = all_projects or filters.project or filters.session
         scope = Scope(
             root, None if is_widened else clones_of(views, place["git_root"], place.get("remote", "")), selection
         )
@@ -119,7 +116,3 @@ def _call_line(row: Json) -> str:
     how = ", ".join(filter(None, (row["via"], row["evidence"] == "inferred" and "inferred")))
     by = " in a subagent" * bool(row["agent_id"])
     return f"  {row['position']:>7} {row['tool']}{by}: {allowed}" + f" ({how})" * bool(how)
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(blame)

@@ -52,7 +52,3 @@ def _show_one_session(user: Path) -> None:
     say("  hookledger demo --ui   the dashboard, on a made-up week")
     say("  hookledger init        record your own sessions")
     say("  hookledger import      bring in your past ones")
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(demo)

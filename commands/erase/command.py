@@ -32,7 +32,6 @@ from ..options import AsJson, DryRun, Yes, confirm, current_log, find_project
 from ..output import counted, note, plain, print_json, say
 from ..setup.host_settings import all_targets
 from ..times import parse_time
-from .backups import backup, restore
 
 
 def prune(
@@ -121,8 +120,3 @@ def _carry_out(
     searched = {other.home.log for other in others if not damaged_events(other)}
     for path in sorted({*set_aside_paths(log.home)} - searched):
         note(f"{path} is damaged, so it could not be searched in full. Delete it once you need nothing from it.")
-
-
-def register(app: typer.Typer) -> None:
-    for command in (prune, forget, backup, restore):
-        app.command()(command)

@@ -13,7 +13,7 @@ from ...projections.ledger.checkpoints import describe_heads, sign_all
 from ...projections.ledger.team.pushing import push
 from ...projections.queries.coverage import coverage as find_gaps
 from .. import options
-from ..options import AsJson, Db, Limit, Project, Session, Since, Until, current_log, current_views
+from ..options import AsJson, Db, Filters, Limit, current_log, current_views
 from ..output import Column, counted, local_time, note, owner_column, print_json, print_rows, say, short_id
 from ..setup.install_history import notice_removals
 from ..text_files import checked_target, text_output
@@ -84,11 +84,8 @@ def prove(
 
 
 def report(
+    filters: Filters,
     output: Annotated[str, typer.Option("--output", "-o", metavar="FILE.zip", help="Where to write it.")],
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
@@ -97,7 +94,7 @@ def report(
     look_for_removed_hooks(db)
     url = _push_first(db)
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until)
+        selection = options.select(views, filters)
         figures = signed_report(views, selection, target, url)
     if as_json:
         print_json(figures)
@@ -106,19 +103,11 @@ def report(
     say(f"Check it with: hookledger verify {output} --key {figures['key']}")
 
 
-def coverage(
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
-    limit: Limit = None,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
+def coverage(filters: Filters, limit: Limit = None, db: Db = None, as_json: AsJson = False) -> None:
     """List the stretches that were not recorded, or that the gate did not judge."""
     look_for_removed_hooks(db)
     with current_views(db) as views:
-        selection = options.select(views, project, session, since, until, limit, as_json=as_json)
+        selection = options.select(views, filters, limit, as_json=as_json)
         rows = find_gaps(views, selection)
     columns = (
         Column("Kind", "kind"),
@@ -139,8 +128,3 @@ def look_for_removed_hooks(db: str | None) -> None:
         with current_log() as log:
             if not log.read_only:
                 notice_removals(log)
-
-
-def register(app: typer.Typer) -> None:
-    for command in (checkpoint, prove, report, coverage):
-        app.command()(command)

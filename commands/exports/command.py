@@ -37,8 +37,6 @@ def export(
         raise UsageError(f"The {format} format is for one session. Name it, or use `last`.")
     writer = import_module(f"{__package__}.{'markdown' if format == 'md' else format}")
     with current_views(db) as views:
-        writer.write(views, Request(options.select(views, project, session, since, until, limit), view, output))
-
-
-def register(app: typer.Typer) -> None:
-    app.command()(export)
+        writer.write(
+            views, Request(options.select(views, options.Filters(project, session, since, until), limit), view, output)
+        )

@@ -59,7 +59,3 @@ def _perform(pane: Pane, action: str, text: str, force: bool) -> str:
         case "enter":
             return driver.enter(pane, force=force)
     return {"esc": driver.escape, "submit": driver.submit, "snapshot": driver.snapshot}[action](pane)
-
-
-def register(app: typer.Typer) -> None:
-    app.command(context_settings={"ignore_unknown_options": True})(menu)

@@ -18,7 +18,7 @@ from ...hooks.gate.policy.replay import past_calls, replay_policy
 from ...hooks.gate.policy.suggestions import suggest_rules
 from ...hooks.hosts.requests import capture_context
 from .. import options
-from ..options import TABLE_LIMIT, AsJson, Project, Session, Since, Until, current_views, this_project
+from ..options import TABLE_LIMIT, AsJson, Filters, Group, current_views, this_project
 from ..output import Column, local_time, note, print_json, print_rows, project_name, say, short_id
 
 Candidate = Annotated[
@@ -111,19 +111,11 @@ def _print_check(result: Json) -> None:
             say(f"  and {len(lines) - MAX_LINES_EXPLAINED:,} more; --json lists them")
 
 
-def replay(
-    policy: Candidate = None,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
-    limit: CallLimit = 0,
-    as_json: AsJson = False,
-) -> None:
+def replay(filters: Filters, policy: Candidate = None, limit: CallLimit = 0, as_json: AsJson = False) -> None:
     """List what a policy would change in the recorded calls."""
     candidate = read_candidate(policy)
     with current_views() as views:
-        selection = options.select(views, project, session, since, until, limit)
+        selection = options.select(views, filters, limit)
         result = replay_policy(views, find_home(), selection, candidate)
     _note_problems(result)
     if as_json:
@@ -140,17 +132,14 @@ def replay(
 
 
 def suggest(
+    filters: Filters,
     at_least: Annotated[int, typer.Option("--min", min=1, help="Approvals needed for a suggestion.")] = 3,
-    project: Project = None,
-    session: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: CallLimit = 0,
     as_json: AsJson = False,
 ) -> None:
     """Propose host allow rules for what you keep approving."""
     with current_views() as views:
-        selection = options.select(views, project, session, since, until, limit)
+        selection = options.select(views, filters, limit)
         rows = suggest_rules(past_calls(views, find_home(), selection), at_least)
     empty = f"Nothing that is safe to allow was approved {at_least} or more times."
     print_rows(rows, _SUGGESTION_COLUMNS, as_json=as_json, empty=empty)
@@ -180,8 +169,4 @@ def _note_problems(result: Json) -> None:
         note(f"hookledger: {problem}")
 
 
-def register(app: typer.Typer) -> None:
-    group = typer.Typer(help="Test and tune the permission gate.", no_args_is_help=True, rich_markup_mode=None)
-    for command in (check, replay, suggest, rules):
-        group.command()(command)
-    app.add_typer(group, name="policy")
+GROUP = Group("Test and tune the permission gate.", [check, replay, suggest, rules])

@@ -20,7 +20,7 @@ from ...hooks.hosts import HOSTS, host_named
 from ...hooks.worker.control import stop_worker, worker_pid
 from ...migrations import open_log
 from ..file_changes import Change, apply_changes, merged
-from ..options import AsJson, DryRun
+from ..options import AsJson, DryRun, Group
 from ..output import console, counted, explain, note, plain, print_json, say
 from .agent_files import plan_agent_files, plan_agent_files_removal
 from .brain_files import plan_brain_files
@@ -212,11 +212,4 @@ def worker_command() -> None:
     print(script_command(find_home()))
 
 
-def register(app: typer.Typer) -> None:
-    for command in (init, uninstall, doctor, hook):
-        app.command()(command)
-    worker = typer.Typer(help="Manage the warm worker.", no_args_is_help=True)
-    worker.command("status")(worker_status)
-    worker.command("stop")(worker_stop)
-    worker.command("command")(worker_command)
-    app.add_typer(worker, name="worker")
+GROUP = Group("Manage the warm worker.", [worker_status, worker_stop, worker_command])

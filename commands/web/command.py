@@ -20,7 +20,3 @@ def open_dashboard(port: Port = None, no_open: NoOpen = False, db: Db = None) ->
         with current_views(db):  # any long catch-up, or error, belongs in the terminal
             pass
         serve(listener, db, open_browser=not no_open)
-
-
-def register(app: typer.Typer) -> None:
-    app.command("ui")(open_dashboard)

@@ -9,7 +9,7 @@ from ...projections.engine.selection import Selection
 from ...projections.engine.views import Views
 from ...projections.queries.audit import AuditFilter
 from ...projections.sessions import find_session, list_hosts, list_projects, list_sessions, origins_of
-from ..options import select
+from ..options import Filters, select
 from ..output import local_time
 from .site import Site
 
@@ -51,7 +51,7 @@ class Visit(NamedTuple):
     def selection(self) -> Selection:
         project, since, until = map(self.query.get, ("project", "since", "until"))
         session_id = self.session_id() if "session" in self.query else None
-        return select(self.views, project, None, since, until)._replace(
+        return select(self.views, Filters(project, None, since, until))._replace(
             session_id=session_id, host=self.query.get("host")
         )
 

@@ -13,7 +13,7 @@ from markdown_it import MarkdownIt
 from typer.main import get_command
 
 from hookledger.commands import output
-from hookledger.commands.app import MODULES, build_app
+from hookledger.commands.app import COMMANDS, build_app
 from hookledger.commands.times import parse_time
 from hookledger.events.store.log_file import SCHEMA_REVISIONS
 from hookledger.events.system.errors import UsageError
@@ -160,9 +160,10 @@ def test_a_ledger_of_each_released_schema_opens_whole(new_machine, revision):
     assert machine.json("usage")["totals"]["output"] == expected["output_tokens"]
 
 
-def test_the_table_of_modules_names_every_command():
-    for module, commands in MODULES.items():
-        assert set(get_command(build_app(commands.split()[0])).commands) == set(commands.split()), module
+def test_each_command_of_the_table_loads_alone_and_all_load_together():
+    names = [name for listed in COMMANDS.values() for name in listed]
+    assert sorted(get_command(build_app()).commands) == sorted(names)
+    assert [list(get_command(build_app(name)).commands) for name in names] == [[name] for name in names]
 
 
 def test_projects_of_one_name_are_told_apart_and_chosen_by_the_name_shown(machine):

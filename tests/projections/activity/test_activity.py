@@ -38,7 +38,7 @@ def history(log, agent="", session="s"):
     with open_views(log) as views:
         assert set_aside(views) == []
         found = transitions(views, session)
-    return [((one["at"] - NOON) / SECOND, one["state"]) for one in found if one["agent_id"] == agent]
+    return [((change.at - NOON) / SECOND, change.state) for change in found if change.agent_id == agent]
 
 
 def live(log, now=NOON + MINUTE, **filters):
@@ -265,6 +265,6 @@ def test_any_events_give_one_orderly_history_however_they_are_folded(log):
     for name, (state, agents, changes) in stepwise.items():
         assert (unfolded[name]["state"], unfolded[name]["agents"]) == (state, agents)
         for agent in agents:
-            own = [one for one in changes if one["agent_id"] == agent["id"]]
-            assert own[-1]["state"] == agent["state"]
-            assert all(one["state"] != two["state"] for one, two in itertools.pairwise(own))
+            own = [one for one in changes if one.agent_id == agent["id"]]
+            assert own[-1].state == agent["state"]
+            assert all(first.state != second.state for first, second in itertools.pairwise(own))
