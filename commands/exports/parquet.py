@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import date, datetime
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 from ...events.system.errors import LedgerError, UsageError
@@ -71,15 +71,14 @@ def _write_dataset(rows: Iterator[Json], view: str, folder: str) -> int:
     dated_by = next(iter(kinds))
     if not chunk:  # a folder without a file has no columns, and readers refuse it
         _write_file([], kinds, os.path.join(folder, "date=1970-01-01"), 0)
-    for part in count():
+    while chunk:
         days: dict[str, list[Json]] = defaultdict(list)
         for row in chunk:
             days[row[dated_by][:10]].append(row)
         for day, dated in days.items():
-            _write_file(dated, kinds, os.path.join(folder, f"date={day}"), part)
+            _write_file(dated, kinds, os.path.join(folder, f"date={day}"), written // ROWS_AT_A_TIME)
         written += len(chunk)
-        if not (chunk := list(islice(rows, ROWS_AT_A_TIME))):
-            break
+        chunk = list(islice(rows, ROWS_AT_A_TIME))
     return written
 
 

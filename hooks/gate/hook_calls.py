@@ -44,10 +44,10 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
     trace, past = trace_call(call), SessionHistory(partial(recorder.open, request.settings), reading.session_id, call)
     if is_marker(request.payload):
         trace.flag("call.unseen", f"{request.delivery.problem or request.payload['unreadable']} ({request.keys[0]})")
-    session = Session(past.only_tidied, past.wrote_whole)
-    decision = decide_traced(trace, policy, reflexes, past.was_approved, session)
+    session = Session(past.was_approved, past.only_tidied, past.wrote_whole)
+    decision = decide_traced(trace, policy, reflexes, session)
     if decision.target and (stored := _redacted(call, request, recorder)) != call:
-        decision = _worded_as(decision, decide(stored, policy, reflexes, past.was_approved, session), policy)
+        decision = _worded_as(decision, decide(stored, policy, reflexes, session), policy)
     decision = _as_deliverable(decision, asked, request)
     judgement = Judgement(policy=policy.digest[:_DIGEST_LENGTH], notices=[*policy.problems, *filter(None, [problem])])
     if decision.enforced:

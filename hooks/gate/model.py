@@ -30,8 +30,9 @@ class Call(NamedTuple):
 
 
 class Session(NamedTuple):
-    """Tests of what the session has done to a file, by which the gate can tell that nothing would be lost."""
+    """What the gate may ask about the session so far, to spare the user a question. See `policy/session_history`."""
 
+    was_approved: Callable[[str, str], bool] = lambda rule, target: False
     only_tidied: Callable[[str], bool] = lambda path: False
     wrote_whole: Callable[[str], bool] = lambda path: False
 

@@ -3,7 +3,7 @@
 The call is first traced, to learn what it would do. Each rule that the trace breaks is a finding.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
 
@@ -12,9 +12,8 @@ from ..effects.trace import Trace
 from ..effects.unreadable import give_up
 from ..limits import Budget
 from ..model import Call, CustomRule, Decision, Policy, Reflexes, Session
-from ..paths.access import Access
+from ..paths.access import CHANGES
 from ..paths.comparing import shown
-from ..paths.places import Places
 from ..paths.secrets import reads_secret
 from .rules import RULES
 
@@ -22,32 +21,22 @@ NO_REFLEXES = Reflexes()
 MAX_TARGET_IN_REASON = 200
 MAX_FURTHER_ASKS = 3
 MAX_ASKS_EXCUSED = 20
-Approved = Callable[[str, str], bool]
-"""Given a rule and a target, says whether the user has already approved that ask in this session."""
 
 
-def decide(
-    call: Call,
-    policy: Policy,
-    reflexes: Reflexes = NO_REFLEXES,
-    approved: Approved | None = None,
-    session: Session | None = None,
-) -> Decision:
+def decide(call: Call, policy: Policy, reflexes: Reflexes = NO_REFLEXES, session: Session | None = None) -> Decision:
     """Returns the gate's decision on a call. It never raises.
 
     Give a `session` only for a call that is about to run, since git is then asked whether anything would be lost.
     """
-    return decide_traced(trace_call(call), policy, reflexes, approved, session)
+    return decide_traced(trace_call(call), policy, reflexes, session)
 
 
-def decide_traced(
-    trace: Trace, policy: Policy, reflexes: Reflexes, approved: Approved | None, session: Session | None
-) -> Decision:
+def decide_traced(trace: Trace, policy: Policy, reflexes: Reflexes, session: Session | None) -> Decision:
     found = findings(trace, policy, reflexes)
     if not found:
         decision = _allow_or_abstain(trace, policy)
     else:
-        decision = found[0] if found[0].verdict == "deny" else _ask_or_abstain(found, trace, approved, session)
+        decision = found[0] if found[0].verdict == "deny" else _ask_or_abstain(found, trace, session)
     return decision._replace(enforced=policy.mode == "enforce", understood=trace.understood)
 
 
@@ -102,10 +91,8 @@ def _custom_findings(trace: Trace, policy: Policy) -> Iterator[Decision]:
                 yield Decision(rule.verdict, rule.id, _custom_reason(rule, target), target)
 
 
-def _ask_or_abstain(
-    found: list[Decision], trace: Trace, approved: Approved | None, session: Session | None
-) -> Decision:
-    excuses = [_why_not_ask(finding, trace, approved, session) for finding in found[:MAX_ASKS_EXCUSED]]
+def _ask_or_abstain(found: list[Decision], trace: Trace, session: Session | None) -> Decision:
+    excuses = [_why_not_ask(finding, trace, session) for finding in found[:MAX_ASKS_EXCUSED]] if session else []
     pending = [finding for finding, excuse in zip_longest(found, excuses) if not excuse]
     if not pending:
         return Decision("abstain", found[0].rule, excuses[0], found[0].target)
@@ -117,13 +104,13 @@ def _ask_or_abstain(
     return first._replace(reason=f"{first.reason} Also: {', '.join(also)}.") if also else first
 
 
-def _why_not_ask(finding: Decision, trace: Trace, approved: Approved | None, session: Session | None) -> str:
+def _why_not_ask(finding: Decision, trace: Trace, session: Session) -> str:
     """Returns why the user need not be asked, or "". A check that fails counts as no reason, since asking is safe."""
     with suppress(Exception):
-        if approved and approved(finding.rule, finding.target):
+        if session.was_approved(finding.rule, finding.target):
             return "The user already approved this in the session."
     with suppress(Exception):
-        if session and (excuse := trace.excuses.get((finding.rule, finding.target))) and excuse(session):
+        if (excuse := trace.excuses.get((finding.rule, finding.target))) and excuse(session):
             return "Nothing would be lost that git or a tool cannot bring back."
     return ""
 
@@ -134,9 +121,8 @@ def _allow_or_abstain(trace: Trace, policy: Policy) -> Decision:
 
         with suppress(Exception):
             if rule := allowing_rule(allowing, trace):
-                return Decision(
-                    "allow", rule.id, _labelled(rule.id, rule.reason or "The user's rule allows this call.")
-                )
+                reason = rule.reason or "The user's rule allows this call."
+                return Decision("allow", rule.id, _labelled(rule.id, reason))
     return Decision("abstain")
 
 
@@ -148,8 +134,13 @@ def _broken_rules(trace: Trace, policy: Policy, reflexes: Reflexes) -> Iterator[
         if any(tool_matches(trace.call.tool, pattern) for pattern in policy.deny_tools):
             yield "tool.denied", trace.call.tool
     for access in trace.each_access():
-        if rule := _path_rule(access, trace.places):
-            yield rule, shown(access.real)
+        if access.operation == "read" and reads_secret(access, trace.places):
+            yield "read.secret", shown(access.real)
+        elif access.operation in CHANGES:
+            from .path_rules import RULE_FINDERS  # most calls change no path
+
+            if rule := RULE_FINDERS[access.operation](access, trace.places):
+                yield rule, shown(access.real)
     if policy.profile == "strict":
         from .path_rules import leaves_project
 
@@ -160,16 +151,6 @@ def _broken_rules(trace: Trace, policy: Policy, reflexes: Reflexes) -> Iterator[
         from .reflexes import reflex_findings
 
         yield from reflex_findings(trace, reflexes)
-
-
-def _path_rule(access: Access, places: Places) -> str:
-    if access.operation == "read":
-        return "read.secret" if reads_secret(access, places) else ""
-    if access.operation in ("list", "mention"):
-        return ""
-    from .path_rules import broken_rule  # most calls change no path
-
-    return broken_rule(access, places)
 
 
 def _brief(target: str) -> str:

@@ -14,7 +14,7 @@ from ....events.system.home import Home
 from ....events.system.text import Json, decode_text
 from ...brain import find_workspace
 from ...brain.reflexes import read_reflexes
-from ..model import PROJECT_FILE, Policy, Reflexes
+from ..model import PROJECT_FILE, CustomRule, Policy, Reflexes
 
 
 class PolicyFile(NamedTuple):
@@ -58,8 +58,10 @@ def merge_policy(*files: PolicyFile) -> Policy:
                 problems.extend(f"{path}: {note}" for note in value)
             else:
                 settings[key] = settings[key] + value if isinstance(value, list) else value
-    digest, sources = sha256(json.dumps(settings).encode()).hexdigest(), [file.path for file in files if file.settings]
-    return build(Policy, {**settings, "digest": digest, "problems": problems, "sources": sources})
+    digest = sha256(json.dumps(settings).encode()).hexdigest()
+    settings["rules"] = [build(CustomRule, rule) for rule in settings["rules"]]
+    fields: Json = {key: tuple(value) if isinstance(value, list) else value for key, value in settings.items()}
+    return Policy(digest, tuple(problems), tuple(file.path for file in files if file.settings), **fields)
 
 
 def reflexes_for(home: Home, context: Json) -> tuple[Reflexes, str]:

@@ -21,16 +21,6 @@ SETTINGS_FILES = (*HOST_SETTINGS, *HOOK_SETTINGS, PROJECT_FILE)
 MOUNT_FOLDERS = ("/home", "/Users", "/mnt", "/media", "/Volumes")
 
 
-def broken_rule(access: Access, places: Places) -> str:
-    if access.operation == "delete":
-        return _deleting(access, places)
-    if access.operation == "write":
-        return _writing(access, places)
-    if access.operation == "chmod":
-        return _changing_permissions(access, places)
-    return ""
-
-
 def leaves_project(access: Access, places: Places) -> bool:
     """True if the path is outside the project, which the strict profile denies."""
     zone = places.zone(access.real)
@@ -124,3 +114,7 @@ def _changing_settings(access: Access, places: Places) -> str:
             if any(covers(path, file) and (deletes_tree or path.count("/") == file.count("/")) for file in files):
                 return rule
     return ""
+
+
+RULE_FINDERS = {"delete": _deleting, "write": _writing, "chmod": _changing_permissions}
+"""For each kind of change, the function that returns the id of the rule that it breaks, or an empty string."""

@@ -59,20 +59,6 @@ def _word_matches(word: str, wanted: str) -> bool:
     return clusters and set(wanted) <= set(word)
 
 
-def wildcard_matches(text: str, pattern: str) -> bool:
-    """True if the whole text matches a pattern that has a `*`. No other character is special."""
-    first, *middle, last = pattern.split("*")
-    if not text.startswith(first):
-        return False
-    position = len(first)
-    for piece in middle:
-        position = text.find(piece, position)
-        if position < 0:
-            return False
-        position += len(piece)
-    return text.endswith(last) and len(text) - len(last) >= position
-
-
 def access_matches(access: Access, pattern: str, roots: list[str], places: Places, *, exact: bool = False) -> bool:
     """True if the access touches a path that the pattern names.
 

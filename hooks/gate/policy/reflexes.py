@@ -6,6 +6,7 @@ commands or MCP calls that may not run.
 
 import json
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 from itertools import chain
 
 from ..effects.tools import command_of
@@ -13,7 +14,7 @@ from ..effects.trace import Trace
 from ..model import Reflexes
 from ..paths.access import CHANGES
 from ..paths.comparing import portable, shown
-from .patterns import access_matches, as_seen, wildcard_matches
+from .patterns import access_matches, as_seen
 from .searches import reached_by_searches
 
 
@@ -24,7 +25,8 @@ def reflex_findings(trace: Trace, reflexes: Reflexes) -> Iterator[tuple[str, str
         texts = [_normalized(text) for text in _inhibitable_texts(trace)]
         for pattern in reflexes.inhibition:
             wanted = _normalized(pattern)
-            if wanted and any(wildcard_matches(text, wanted) if "*" in wanted else wanted in text for text in texts):
+            glob = wanted.replace("[", "[[]").replace("?", "[?]")  # only * is special in a reflex
+            if wanted and any(fnmatchcase(text, glob) if "*" in wanted else wanted in text for text in texts):
                 yield "reflex.inhibition", pattern
 
 

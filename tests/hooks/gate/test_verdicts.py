@@ -3,7 +3,7 @@ import re
 import pytest
 
 from hookledger.hooks.gate.effects.risks import risks
-from hookledger.hooks.gate.model import Policy
+from hookledger.hooks.gate.model import Policy, Session
 from hookledger.hooks.gate.policy.engine import decide
 from hookledger.hooks.gate.policy.rules import RULES
 from tests.hooks.gate.calls import DEFAULT, bash, call, labelled_cases, rule_for
@@ -53,7 +53,8 @@ def test_a_denial_outranks_an_earlier_ask():
 
 def test_an_approved_ask_stays_quiet_however_it_is_spelled():
     first = decide(bash("rm -rf ~/old"), DEFAULT)
-    again = decide(bash("cd .. && rm -r old"), DEFAULT, approved=lambda *asked: asked == (first.rule, first.target))
+    session = Session(was_approved=lambda *asked: asked == (first.rule, first.target))
+    again = decide(bash("cd .. && rm -r old"), DEFAULT, session=session)
     assert (again.verdict, again.rule, again.target) == ("abstain", "delete.outside", "/home/dev/old")
 
 
@@ -61,19 +62,19 @@ def test_an_approval_hides_no_other_finding():
     def approved(rule, target):
         return target == "/home/dev/old"
 
-    assert decide(bash("rm -rf ~/old ~/new"), DEFAULT, approved=approved).target == "/home/dev/new"
-    assert decide(bash("rm -rf ~/old ~"), DEFAULT, approved=lambda *_: True).verdict == "deny"
+    assert decide(bash("rm -rf ~/old ~/new"), DEFAULT, session=Session(approved)).target == "/home/dev/new"
+    assert decide(bash("rm -rf ~/old ~"), DEFAULT, session=Session(lambda *_: True)).verdict == "deny"
 
 
 def test_approvals_are_consulted_only_before_asking():
     consulted = []
     for command in ("ls", "sudo git reset --hard", "git stash drop"):
-        decide(bash(command), DEFAULT, approved=lambda rule, target: consulted.append(rule))
+        decide(bash(command), DEFAULT, session=Session(lambda rule, target: consulted.append(rule)))
     assert consulted == ["git.discard"]
 
 
 def test_a_failing_approval_lookup_asks_again():
-    assert decide(bash("git stash drop"), DEFAULT, approved=lambda *_: 1 / 0).verdict == "ask"
+    assert decide(bash("git stash drop"), DEFAULT, session=Session(lambda *_: 1 / 0)).verdict == "ask"
 
 
 def test_an_ask_names_everything_that_a_yes_would_run():

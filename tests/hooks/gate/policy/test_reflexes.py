@@ -107,3 +107,9 @@ def test_a_reflex_holds_for_a_name_that_looks_the_same(tmp_path, written, name):
     commands = (f"cat '{name}/a'", "grep -r x .", f"touch '{name}/b'", f"echo {name}")
     rules = [decide(bash(command, project=tmp_path), DEFAULT, reflexes).rule for command in commands]
     assert rules == ["reflex.sensory", "reflex.sensory", "reflex.motor", "reflex.inhibition"]
+
+
+def test_only_a_star_is_special_in_an_inhibition():
+    reflexes = Reflexes(inhibition=("echo [ab]? *",))
+    verdicts = [decide(bash(command), DEFAULT, reflexes).verdict for command in ("echo '[ab]?' now", "echo ax now")]
+    assert verdicts == ["deny", "abstain"]
