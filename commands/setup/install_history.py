@@ -1,4 +1,4 @@
-"""Puts installs and removals of hooks on record, for `coverage`."""
+"""Records in the log when hooks were installed and removed, so that `coverage` can show the gaps."""
 
 import os
 from collections.abc import Iterable
@@ -10,27 +10,24 @@ from ...events.own import HooksInstalled, HooksRemoved, OwnEvent
 from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
-from ...events.system.errors import LedgerError
 from ...events.system.records import filled
 from ...hooks.hosts import HOSTS
-from ..file_changes import read_if_present
+from ...hooks.hosts.surroundings import read_settings_file
 from .host_settings import Target, all_targets, current_checkout, installed_handlers
-from .json_files import parse_settings
 from .stopped_hooks import notice_stoppages
 
 
 def hooked_events(path: str) -> set[str]:
-    try:
-        return set(installed_handlers(parse_settings(path, read_if_present(path), allows_comments=True)))
-    except (LedgerError, OSError):  # the host cannot read it either
-        return set()
+    """Returns the events that this settings file hooks to Hookledger. A file that cannot be parsed hooks none."""
+    return set(installed_handlers(read_settings_file(path)))
 
 
 def record_installs(log: Log, targets: Iterable[Target], changed: set[str]) -> None:
     standing = _standing(log)
-    for target in (one for one in targets if one.path in changed or one.path not in standing):
-        installed = HooksInstalled(scope=target.scope, path=target.path, events=sorted(hooked_events(target.path)))
-        _record_for(log, target, filled(installed, release=version("hookledger")))
+    for target in targets:
+        if target.path in changed or target.path not in standing:
+            installed = HooksInstalled(scope=target.scope, path=target.path, events=sorted(hooked_events(target.path)))
+            _record_for(log, target, filled(installed, release=version("hookledger")))
 
 
 def record_removals(log: Log, targets: Iterable[Target]) -> None:
@@ -40,10 +37,10 @@ def record_removals(log: Log, targets: Iterable[Target]) -> None:
 
 
 def notice_removals(log: Log) -> None:
-    """Hooks that somebody took out of the settings by hand, even if only some, and hooks that no longer run."""
+    """Records the hooks that somebody took out of the settings by hand, and those that no longer run."""
     standing = _standing(log)
     for path, (installed, at) in standing.items():
-        host = next((one for one in HOSTS if one.name == installed.host), None)
+        host = next((host for host in HOSTS if host.name == installed.host), None)
         missing = set(installed.events) - hooked_events(path)
         if host and missing and (not installed.project or os.path.isdir(installed.project)):
             target = Target(host, installed.scope, installed.project or "")
@@ -55,16 +52,16 @@ def notice_removals(log: Log) -> None:
 
 
 def _standing(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
-    """By file, the installs of this ledger that no removal followed, with their times."""
+    """Returns, by settings file, each install that no removal has followed, with its time."""
     events = events_of_this_machine(log, HooksInstalled.type, HooksRemoved.type)
     latest = {event.payload()["path"]: (OwnEvent.of(event.payload()), event.recorded_at) for event in events}
     return {path: (event, at) for path, (event, at) in latest.items() if isinstance(event, HooksInstalled)}
 
 
 def _is_still_hooked(target: Target) -> bool:
-    """A project's hooks do not stand in for the user's."""
+    """True if another file still hooks this project. A project's hooks do not stand in for the user's."""
     others = all_targets(target.project) if target.scope != "user" else ()
-    return any(one.host is target.host and hooked_events(one.path) for one in others)
+    return any(other.host is target.host and hooked_events(other.path) for other in others)
 
 
 def _record_for(log: Log, target: Target, event: OwnEvent) -> None:

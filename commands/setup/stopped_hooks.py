@@ -1,7 +1,6 @@
 """Notices hooks that are in a host's settings but do not run, and puts that on record for `coverage`."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 from ...events.exclusion.history import events_of_this_machine
@@ -10,11 +9,9 @@ from ...events.own import HooksResumed, HooksStopped
 from ...events.sources.places import project_at
 from ...events.store.log import Log
 from ...events.store.own_events import record
-from ...events.system.errors import LedgerError
 from ...events.system.records import filled
-from ...events.system.text import Json
-from ...hooks.hosts.host import Installed, ProjectObstacle
-from ..file_changes import read_if_present
+from ...hooks.hosts.host import ProjectObstacle
+from ...hooks.hosts.surroundings import read_settings_file
 from .hook_command import missing_file
 from .host_settings import Target, all_targets, installed_handlers
 
@@ -22,13 +19,13 @@ from .host_settings import Target, all_targets, installed_handlers
 class _Stoppage(NamedTuple):
     host: str | None
     project: str | None
-    """None if it holds in every project."""
+    """The project in which the hooks are stopped, or None for every project."""
     cause: str
     problem: str
 
 
 def notice_stoppages(log: Log, folders: set[str], installed_at: Mapping[str, int]) -> None:
-    """Looks at the user's settings, and at those of these folders. `installed_at` has each host's latest `init`."""
+    """Checks the user's settings and those of these folders. `installed_at` has each host's latest `init`."""
     lasting: dict[_Stoppage, str | None] = {}
     for event in events_of_this_machine(log, HooksStopped.type, HooksResumed.type):
         stoppage = _Stoppage._make(map(event.payload().get, _Stoppage._fields))
@@ -51,21 +48,15 @@ def notice_stoppages(log: Log, folders: set[str], installed_at: Mapping[str, int
 
 
 def _stoppages(target: Target) -> Iterator[_Stoppage]:
-    host, settings, user_folder = target.host, _settings(target), target._replace(scope="user").folder
+    host, settings = target.host, read_settings_file(target.path)
     handlers, here = installed_handlers(settings), project_at(target.project)
     project = None if target.scope == "user" else here
     for path in filter(None, map(missing_file, {handler["command"] for handler in handlers.values()})):
         yield _Stoppage(host.name, project, "broken", f"{path} is missing")
     if settings.get("disableAllHooks") is True:
         yield _Stoppage(host.name, project, "disabled", f"{target.path} sets disableAllHooks")
-    if handlers or (target.scope == "user" and any(host.other_installs(user_folder))):
-        for obstacle in host.obstacles(Installed(target.path, settings, handlers, user_folder, target.project)):
+    if handlers or (target.scope == "user" and any(host.other_installs(target.folder))):
+        for obstacle in target.obstacles(settings):
             if not obstacle.is_risk:
                 where = here if isinstance(obstacle, ProjectObstacle) else project
                 yield _Stoppage(host.name, where, "disabled", obstacle.problem)
-
-
-def _settings(target: Target) -> Json:
-    with suppress(LedgerError, OSError):  # hooks in a file that cannot be read count as removed
-        return target.parse(read_if_present(target.path))
-    return {}

@@ -1,4 +1,4 @@
-"""Queues what the newest hooks have made due, and starts the runners."""
+"""Queues the deliveries that the newest hooks have made due, and starts a sender for each sink that has some."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -23,12 +23,11 @@ from .occasions import Occasion, occasions
 from .queue import EXPIRY, Queued, bookmark_path, key_of, pending, queued_so_far, sink_of
 from .sender import sender_lock
 from .sinks import STATE, Sink, read_sinks
-from .urgency import uncommented_settings
 
 
 def forward(log: Log) -> None:
-    """An upkeep job: queues what has become due, and starts a sender for each sink that needs one."""
-    if "outbox" not in uncommented_settings(log.home) and not os.path.isdir(log.home.path(layout.OUTBOX)):
+    """Runs as a job of upkeep. It does nothing in a ledger that has never had a sink."""
+    if not read_sinks(log.home)[0] and not os.path.isdir(log.home.path(layout.OUTBOX)):
         return
     for name in queue_what_is_due(log):
         if not sender_lock(log.home, name).held_elsewhere():
@@ -36,18 +35,17 @@ def forward(log: Log) -> None:
 
 
 def queue_what_is_due(log: Log) -> list[str]:
-    """Returns the names of the sinks that have deliveries pending."""
+    """Queues the new deliveries, and returns the names of the sinks that have any pending."""
     with FileLock(os.path.join(log.home.make(layout.OUTBOX), "bookmark.lock")):
         sinks, _ = read_sinks(log.home)
         bookmark, until = queued_so_far(log), log.last_position()
         wanted = [f"{sink.name}/{kind}" for sink in sinks.values() for kind in sink.kinds]
         since = {name: (bookmark.since or {}).get(name) or _configured_at(log.home) for name in wanted}
         if since:
-            earliest = max(min(since.values()), now() - EXPIRY)
-            fresh = _fresh_hooks(log, bookmark.position, until, earliest)
-            if drafts := list(_drafts(log, fresh, sinks, since)):
-                for start in range(0, len(drafts), 500):
-                    log.append_new([seal(draft) for draft in drafts[start : start + 500]])
+            fresh = _fresh_hooks(log, bookmark.position, until, max(min(since.values()), now() - EXPIRY))
+            drafts = list(_drafts(log, fresh, sinks, since))
+            for start in range(0, len(drafts), 500):
+                log.append_new([seal(draft) for draft in drafts[start : start + 500]])
         waiting = pending(log, bookmark.settled)
         settled = min([until, *(event.position - 1 for event in waiting)])
         moved = Queued(log.origin, until, bookmark.chain_hash, settled, since)
@@ -57,7 +55,7 @@ def queue_what_is_due(log: Log) -> list[str]:
 
 
 def _configured_at(home: Home) -> int:
-    """When the settings last changed. Unlike the time of modification, this is new in a file that was copied in."""
+    """Returns when the settings last changed. It uses ctime too, since a file that was copied in keeps its mtime."""
     changes = [
         max(status.st_ctime_ns, status.st_mtime_ns) // 1000 for status in (os.stat(home.config), os.lstat(home.config))
     ]
@@ -65,9 +63,9 @@ def _configured_at(home: Home) -> int:
 
 
 def _fresh_hooks(log: Log, after: int, until: int, earliest: int) -> dict[str, list[int]]:
-    """By session, the positions of what this ledger's own hooks recorded. Nothing imported is among them."""
+    """Returns, by session, the positions of what this ledger's own hooks recorded. Nothing imported is among them."""
     hooks = Match(after=after, until=until, format=HOOK, origin=log.origin, recorded_since=earliest)
-    return {one: log.positions(replace(hooks, session_id=one)) for one in log.sessions(hooks)}
+    return {session_id: log.positions(replace(hooks, session_id=session_id)) for session_id in log.sessions(hooks)}
 
 
 def _drafts(
@@ -77,9 +75,9 @@ def _drafts(
         return
     kinds = {kind for sink in sinks.values() for kind in sink.kinds}
     with open_views(log) as views:
-        found = [one for session_id, hooks in fresh.items() for one in occasions(views, session_id, hooks, kinds)]
+        found = [occasion for session in fresh for occasion in occasions(views, session, fresh[session], kinds)]
     cleaner = cleaner_for(log.home)
-    for occasion in sorted(found, key=lambda one: one.cause.position):
+    for occasion in sorted(found, key=lambda occasion: occasion.cause.position):
         cause, labels = occasion.cause, occasion.cause.labels
         # Changes of state are too many to be steps of their session.
         place = {"session_id": labels.session_id, "host": labels.host, "project": labels.project}

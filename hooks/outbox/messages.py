@@ -1,9 +1,9 @@
-"""The JSON that a delivery carries. It is made from the log at each attempt, so it is redacted and kept nowhere."""
+"""Builds the JSON that a delivery carries. Each attempt makes it from the log, so it is redacted and never kept."""
 
 from ...events.sources.fields import embedded_json, table, tables, text
 from ...events.system.clock import now, to_iso
 from ...events.system.keys import short_form
-from ...events.system.text import Json
+from ...events.system.text import Json, clipped
 from ...projections.activity.liveness import is_live
 from ...projections.activity.reducer import REDUCER, present
 from ...projections.engine.live import LiveSession, LiveViews, ViewsBehind
@@ -27,13 +27,13 @@ _MOST_LISTED = 20
 
 
 def blank_message(id: str, kind: str, at: int) -> Json:
-    """Every key is always there."""
+    """Returns a message that has every key, so that a receiver can rely on them all."""
     unknown = ("session_id", "agent_id", "host", "project", "tool", "subject", "decided_by", "rule", "reason")
     return {"id": id, "kind": kind, "at": to_iso(at), "text": "", **dict.fromkeys(unknown), "questions": []}
 
 
 def message_for(views: LiveViews, delivery: Delivery) -> tuple[Json, Json]:
-    """The message, and the context that its hook captured. Raises Skipped once it is not worth sending."""
+    """Returns the message, and the context that its hook captured. Raises Skipped once it is not worth sending."""
     cause, kind = delivery.cause, delivery.queued.kind
     cause = cause and views.log.find(cause.ref)  # read again, since it may have been erased
     body = cause.body() if cause else None
@@ -95,13 +95,13 @@ def _details(kind: str, step: Step, payload: Json) -> Json:
 def questions_in(arguments: Json) -> list[Json]:
     return [
         {
-            "question": text(one["question"]),
-            "header": text(one.get("header")) or None,
-            "multi_select": one.get("multiSelect") is True,
-            "options": [_option(option) for option in _listed(one.get("options"))],
+            "question": text(question["question"]),
+            "header": text(question.get("header")) or None,
+            "multi_select": question.get("multiSelect") is True,
+            "options": [_option(option) for option in _listed(question.get("options"))],
         }
-        for one in tables(_listed(embedded_json(arguments.get("questions"))))
-        if text(one.get("question"))
+        for question in tables(_listed(embedded_json(arguments.get("questions"))))
+        if text(question.get("question"))
     ]
 
 
@@ -110,7 +110,7 @@ def _listed(value: object) -> list[object]:
 
 
 def _option(option: object) -> Json:
-    """Even a malformed one keeps its place, since options are chosen by number."""
+    """Returns an option even for a malformed one, which must keep its place since options are chosen by number."""
     fields = table(option)
     return {"label": text(fields.get("label") or option), "description": text(fields.get("description")) or None}
 
@@ -119,8 +119,6 @@ def _one_line(message: Json) -> str:
     project = (message["project"] or "").rstrip("/").rpartition("/")[2] or "no project"
     tool = message["tool"] if message["kind"] != "question" else None
     about = " ".join(filter(None, (tool, message["subject"]))) or message["reason"]
-    line = f"{_HEADLINES[message['kind']]} in {project} ({short_form(message['session_id'])})" + (
-        f": {about}" if about else ""
-    )
-    line = "".join(mark if mark.isprintable() else "?" for mark in " ".join(line.split()))
-    return line if len(line) <= _LONGEST_TEXT else f"{line[: _LONGEST_TEXT - 1]}…"
+    heading = f"{_HEADLINES[message['kind']]} in {project} ({short_form(message['session_id'])})"
+    line = " ".join((f"{heading}: {about}" if about else heading).split())
+    return clipped("".join(mark if mark.isprintable() else "?" for mark in line), _LONGEST_TEXT)

@@ -1,4 +1,4 @@
-"""What in a session's newest hooks is worth telling a sink."""
+"""Finds what in a session's newest hooks is worth telling a sink, such as a question, a denial or a change of state."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence
@@ -26,11 +26,11 @@ class Occasion(NamedTuple):
     """The key of the step that it concerns."""
     state: str = ""
     instance: str = ""
-    """Tells apart the changes of state that one event causes."""
+    """This tells apart the changes of state that one event causes."""
 
 
 def occasions(views: Views, session_id: str, hooks: Sequence[int], kinds: Collection[str]) -> Iterator[Occasion]:
-    """`hooks` are the positions, in order, of the only events that may cause one."""
+    """Yields the occasions of those kinds. `hooks` are the positions, in order, of the events that may cause one."""
     if set(kinds) - {STATE}:
         yield from _news(views, session_id, hooks)
     if STATE in kinds:
@@ -54,7 +54,7 @@ def _news(views: Views, session_id: str, hooks: Sequence[int]) -> Iterator[Occas
 
 
 def _kinds_of(step: Step, shown: str | None) -> Iterator[tuple[str, list[int]]]:
-    """Each kind of news in a step, with the events that may bring it."""
+    """Yields each kind of news in a step, with the positions of the events that may bring it."""
     if step.kind == "session_end":
         yield "session_end", [step.position]
     elif step.kind == "notification" and step.key == shown:  # a dialog that no other hook announced
@@ -63,17 +63,14 @@ def _kinds_of(step: Step, shown: str | None) -> Iterator[tuple[str, list[int]]]:
         if step.traits.asks_the_user:
             yield "question", step.positions("request", "prompt")
         elif approval_wait(step):
-            yield (
-                "permission",
-                step.positions("prompt")
-                or (step.positions("request")[-1:] if step.approval.prompts == "hidden" else []),
-            )
+            unannounced = step.positions("request")[-1:] if step.approval.prompts == "hidden" else []
+            yield "permission", step.positions("prompt") or unannounced
         if step.outcome == "denied":
             yield "denial", step.positions()
 
 
 def _crisis(views: Views, step: Step, fresh: Collection[int]) -> Iterator[Occasion]:
-    """Only one that a hook found: a command can also trigger a dream, and an import can bring one."""
+    """Yields the crisis only if a hook found it. A command can also trigger a dream, and an import can bring one."""
     dream = _event_at(views, step.position)
     ref = (dream.body() or {}).get("context", {}).get("cause")
     cause = views.log.find(ref) if ref and dream.origin == views.log.origin else None

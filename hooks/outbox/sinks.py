@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from threading import Event
 from typing import Any, Literal, NamedTuple, get_args
-from urllib.parse import urlsplit
 
 from ...events.config.tables import Mistakes, Table
 from ...events.system.errors import LedgerError
@@ -137,6 +136,8 @@ def _faults(settings: Any) -> Iterator[tuple[str, str]]:
 
 
 def _is_web_address(url: str) -> bool:
+    from urllib.parse import urlsplit  # Every hook loads this module, and only validation needs this.
+
     try:
         parts = urlsplit(url)
         plain = re.fullmatch("[!-~]+", url) and parts.username is None and parts.port != 0

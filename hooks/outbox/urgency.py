@@ -1,4 +1,4 @@
-"""Whether a hook should hurry its event on to the sinks. This is all of the outbox that hooks load."""
+"""Decides whether a hook should start upkeep at once, so that its event reaches the sinks without delay."""
 
 import sqlite3
 from contextlib import nullcontext, suppress
@@ -10,35 +10,23 @@ from ...events.sources.reader import OWN
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
 from ...events.system.errors import LedgerError
-from ...events.system.files import read_bytes
 from ...events.system.home import Home
 from ...events.system.records import replace
-from ...events.system.text import decode_text
 from ...events.tools import traits_of
+from .sinks import read_sinks
 
 # A start or a notification also revives a runner that has died.
 _ALWAYS_URGENT = facts.PermissionAsked | facts.Notified | facts.SessionStarted
 
 
 def is_urgent(home: Home, reading: Reading, log: Log | None = None) -> bool:
-    """Whether a sink may be waiting for this event. A `log` that is already open saves a millisecond.
-
-    It only looks for words in the settings: validating them would load pydantic while the agent waits.
-    """
-    settings = uncommented_settings(home)
-    if "outbox" not in settings or not reading.facts:
+    """True if a sink may be waiting for this event. Passing a `log` that is already open saves a millisecond."""
+    types = {sink.type for sink in read_sinks(home)[0].values()}
+    if not types or not reading.facts:
         return False
-    if "chronos" in settings or any(map(_is_news, reading.facts)):
+    if "chronos" in types or any(map(_is_news, reading.facts)):
         return True
-    return ("webhooks" in settings or "commands" in settings) and _caused_news(home, reading, log)
-
-
-def uncommented_settings(home: Home) -> str:
-    try:
-        text = decode_text(read_bytes(home.config))
-    except (OSError, LedgerError):
-        return ""
-    return "\n".join(line for line in text.split("\n") if not line.lstrip().startswith("#")) if "outbox" in text else ""
+    return types != {"openclaw"} and _caused_news(home, reading, log)
 
 
 def _is_news(fact: facts.Fact) -> bool:
@@ -48,7 +36,7 @@ def _is_news(fact: facts.Fact) -> bool:
 
 
 def _caused_news(home: Home, reading: Reading, log: Log | None) -> bool:
-    """Whether the gate or the health check has just had something to say about this hook."""
+    """True if the gate or the health check has just had something to say about this hook."""
     with suppress(LedgerError, sqlite3.Error, OSError), nullcontext(log) if log else Log(home, wait=0.05) as opened:
         news = Match(after=opened.last_position() - 32, session_id=reading.session_id, format=OWN)
         return bool(

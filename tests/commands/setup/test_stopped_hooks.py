@@ -141,3 +141,11 @@ def test_events_that_the_log_has_lost_are_gaps(machine, agent):
         ("cut_short", to_iso(1_000_000), to_iso(2_000_000)),
         ("damaged", times[0], times[3]),
     ]
+
+
+def test_a_stray_byte_in_the_hosts_settings_is_not_taken_for_a_removal(machine):
+    machine.run("init", "--host", "claude")
+    path = machine.user / ".claude/settings.json"
+    path.write_bytes(path.read_bytes().replace(b"{", b'{"name": "Zo\xeb",', 1))
+    machine.run("init", "--host", "codex")
+    assert machine.events("HooksRemoved") == []

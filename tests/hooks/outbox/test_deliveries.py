@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -277,8 +279,10 @@ def test_bad_settings_are_named_and_the_last_good_ones_stay(machine, settings, p
     [
         ("", []),
         ("# [outbox.chronos]", []),
-        ("[outbox.openclaw]", ["AskUserQuestion"]),
-        ("[outbox.commands.a]", ["AskUserQuestion", "mcp__context-graph__define_goal"]),
+        ("[outbox.chronos]\nenabled = false", []),
+        ('[recording]\nexclude = ["/outbox/chronos"]', []),
+        ('[outbox.openclaw]\nregistry = "/chronos/commands.json"', ["AskUserQuestion"]),
+        ('[outbox.commands.a]\ncommand = ["true"]', ["AskUserQuestion", "mcp__context-graph__define_goal"]),
         ("[outbox.chronos]", ["Read", "AskUserQuestion", "mcp__context-graph__define_goal"]),
     ],
 )
@@ -301,3 +305,15 @@ def test_a_hook_that_arrives_during_a_pass_has_its_change_of_state_queued_once(h
         queue_what_is_due(log)
     queue_what_is_due(log)
     assert [one["state"] for one in host.stored("DeliveryQueued")] == ["thinking", "idle"]
+
+
+def test_the_sinks_are_validated_once_so_that_later_hooks_load_no_parser(machine):
+    machine.configure('[outbox.webhooks.chat]\nurl = "http://127.0.0.1/"')
+    code = (
+        "import sys\n"
+        "from hookledger.events.system.home import find_home\n"
+        "from hookledger.hooks.outbox import urgency\n"
+        "print(*urgency.read_sinks(find_home())[0], 'pydantic' in sys.modules)"
+    )
+    said = [subprocess.check_output([sys.executable, "-c", code], env=machine.env, text=True) for _ in range(2)]
+    assert said == ["chat True\n", "chat False\n"]
