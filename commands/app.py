@@ -58,7 +58,7 @@ COMMANDS = {
         "restore": "erase.backups:restore",
         "rebuild": "log:rebuild",
         "push": "team:push",
-        "outbox": "outbox:GROUP",
+        "outbox": "outbox.command:GROUP",
         "worker": "setup.command:GROUP",
     },
     "For agents, hosts and scripts": {
@@ -66,7 +66,7 @@ COMMANDS = {
         "consciousness": "consciousness:GROUP",
         "session": "identity:GROUP",
         "trigger-dream": "consciousness:trigger_dream",
-        "vitals": "vitals:GROUP",
+        "vitals": "vitals.command:GROUP",
         "menu": "menu.command:menu",
         "status": "consciousness:ledger_status",
         "statusline": "activity:statusline",

@@ -4,7 +4,7 @@ import pytest
 
 from hookledger.commands.file_changes import apply_changes
 from hookledger.commands.setup.brain_files import plan_brain_files
-from hookledger.commands.vitals import refresh_vitals
+from hookledger.commands.vitals.command import refresh_vitals
 from hookledger.events.system.errors import LedgerError
 from hookledger.hooks.brain.formats import parse_vitals
 from hookledger.hooks.brain.workspace import pending_alerts

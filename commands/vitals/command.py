@@ -6,28 +6,28 @@ from typing import Annotated
 
 import typer
 
-from ..events.exclusion.projects import home_for, is_excluded
-from ..events.own import BrainRead
-from ..events.sources.places import project_at
-from ..events.store.log import Log
-from ..events.store.own_events import record
-from ..events.system.clock import from_iso
-from ..events.system.errors import FileError, LedgerError, UsageError
-from ..events.system.home import find_home
-from ..events.system.text import Json
-from ..hooks.advisers.brain.readings import record_reading
-from ..hooks.brain import FOLDER
-from ..hooks.brain.refreshing import refreshed_vitals, users_values
-from ..hooks.brain.workspace import VITALS, read_brain, workspace_of, writable_path
-from ..projections.engine.selection import Selection
-from ..projections.engine.views import Views
-from ..projections.sessions import list_sessions
-from ..projections.vitals.brain_state import Brain, attention_notice, spelled
-from ..projections.vitals.view import project_vitals
-from . import options
-from .file_changes import Change, apply_changes, checked, left_untouched, read_if_present, saved_like
-from .options import AsJson, Db, Filters, Group, Limit, current_log, current_views
-from .output import Column, local_time, note, print_json, print_rows, say
+from ...events.exclusion.projects import home_for, is_excluded
+from ...events.own import BrainRead
+from ...events.sources.places import project_at
+from ...events.store.log import Log
+from ...events.store.own_events import record
+from ...events.system.clock import from_iso
+from ...events.system.errors import FileError, LedgerError, UsageError
+from ...events.system.home import find_home
+from ...events.system.text import Json
+from ...hooks.advisers.brain.readings import record_reading
+from ...hooks.brain import FOLDER
+from ...hooks.brain.refreshing import refreshed_vitals, users_values
+from ...hooks.brain.workspace import VITALS, read_brain, workspace_of, writable_path
+from ...projections.engine.selection import Selection
+from ...projections.engine.views import Views
+from ...projections.sessions import list_sessions
+from ...projections.vitals.brain_state import Brain, attention_notice, spelled
+from ...projections.vitals.view import project_vitals
+from .. import options
+from ..file_changes import Change, apply_changes, checked, left_untouched, read_if_present, saved_like
+from ..options import AsJson, Db, Filters, Group, Limit, current_log, current_views
+from ..output import Column, local_time, note, print_json, print_rows, say
 
 Project = Annotated[str | None, typer.Option("--project", help="A folder in it, or its name. Default: this one.")]
 _HISTORY_COLUMNS = (

@@ -4,15 +4,15 @@ from typing import Annotated
 
 import typer
 
-from ..events.system.home import find_home
-from ..events.system.text import Json
-from ..hooks.outbox.dispatch import forward
-from ..hooks.outbox.sinks import read_sinks
-from ..hooks.outbox.trial import try_sink
-from ..projections.queries.deliveries import STATUSES, list_deliveries
-from . import options
-from .options import AsJson, Filters, Group, Limit, current_log, current_views
-from .output import Column, local_time, note, print_json, print_rows, say, short_id
+from ...events.system.home import find_home
+from ...events.system.text import Json
+from ...hooks.outbox.dispatch import forward
+from ...hooks.outbox.sinks import read_sinks
+from ...hooks.outbox.trial import try_sink
+from ...projections.queries.deliveries import STATUSES, list_deliveries
+from .. import options
+from ..options import AsJson, Filters, Group, Limit, current_log, current_views
+from ..output import Column, local_time, note, print_json, print_rows, say, short_id
 
 
 def _remark(row: Json) -> str:

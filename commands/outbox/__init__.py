@@ -1,0 +1,1 @@
+"""Holds the commands that list and test deliveries to sinks."""

@@ -1,0 +1,1 @@
+"""Holds the commands that show and refresh a project's vitals."""
