@@ -2,12 +2,11 @@
 
 import os
 import re
-from functools import partial
 
 from ...events.system.errors import LedgerError
 from ...events.system.files import read_bytes
 from ...events.system.text import decode_text, searchable_text
-from ..file_changes import Change, checked, editable_text, left_untouched, line_ending, read_if_present
+from ..file_changes import Change, editable_text, left_untouched, line_ending, read_if_present
 from .host_settings import Target
 
 _FILES = {
@@ -39,7 +38,7 @@ def plan_agent_files(target: Target) -> list[Change]:
     # One newline always goes before a section that is added, so that removing both restores the file exactly.
     before, after = _around_section(path, data) or (b"" if present is None else data + newline, newline)
     if before + section + after != data:
-        changes.append(checked(Change(path, present, before + section + after, _SECTION), partial(_others_lines, path)))
+        changes.append(Change(path, present, before + section + after, _SECTION))
     return changes
 
 
@@ -55,15 +54,8 @@ def plan_agent_files_removal(target: Target) -> list[Change]:
         if not after or before.endswith(newline * 2):
             before = before.removesuffix(newline)
         is_ours_alone = not parts[0] and not after
-        change = Change(path, data, None if is_ours_alone else before + after, _SECTION)
-        changes.append(checked(change, partial(_others_lines, path)))
+        changes.append(Change(path, data, None if is_ours_alone else before + after, _SECTION))
     return changes
-
-
-def _others_lines(path: str, data: bytes | None) -> list[str]:
-    """Returns the lines outside our section that are not blank."""
-    outside = b"".join(_around_section(path, data or b"") or [data or b""])
-    return [line for line in editable_text(path, outside).split("\n") if line]
 
 
 def _instructions_path(target: Target) -> str:

@@ -192,10 +192,10 @@ def worker_status(as_json: AsJson = False) -> None:
     pid = worker_pid(find_home())
     if as_json:
         print_json({"running": pid is not None, "pid": pid, "breaker_open": faults.is_open(find_home(), "worker")})
+    elif pid:
+        say(f"The worker is running as process {pid}.")
     else:
-        say(
-            f"The worker is running as process {pid}." if pid else "The worker is not running. The next hook starts it."
-        )
+        say("The worker is not running. The next hook starts it.")
 
 
 def worker_stop(as_json: AsJson = False) -> None:

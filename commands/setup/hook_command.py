@@ -127,9 +127,7 @@ def _is_default(home: Home) -> bool:
 
 
 def _join(words: list[str]) -> str:
-    if os.name == "posix":
-        return shlex.join(words)
-    return " ".join(map(quoted_for_windows, words))
+    return " ".join(map(shlex.quote if os.name == "posix" else quoted_for_windows, words))
 
 
 def quoted_for_windows(word: str) -> str:

@@ -15,6 +15,7 @@ from ..system.errors import FileError
 from ..system.files import read_bytes, write_atomically
 from ..system.home import Home
 from ..system.text import decode_text
+from .shapes import as_data
 
 
 class ParsedFile(NamedTuple):
@@ -34,7 +35,7 @@ _remembered: dict[str, tuple[bytes, ParsedFile]] = {}
 
 
 def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -> ParsedFile:
-    """Returns the file's content. `parse` turns text into JSON data or raises FileError, and runs only on a change."""
+    """Returns the file's content. `parse` turns text into values or raises FileError, and runs only on a change."""
     if not os.access(path, os.F_OK) and os.access(os.path.dirname(path), os.X_OK):
         return ParsedFile()
     cache = home.path(layout.CACHE, f"{kind}-{sha256(os.fsencode(path)).hexdigest()[:16]}.json")
@@ -50,7 +51,7 @@ def read_cached(home: Home, path: str, kind: str, parse: Callable[[str], Any]) -
     seen, parsed = _load(cache)
     if seen != _stamp(digest):
         try:
-            parsed = ParsedFile(parse(decode_text(data)), digest)
+            parsed = ParsedFile(as_data(parse(decode_text(data))), digest)
         except FileError as error:
             parsed = parsed._replace(problem=f"{path}: {error}")
         if isinstance(home, HomeOfExcludedProject) and path != home.config:

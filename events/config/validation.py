@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
@@ -79,15 +79,12 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
         return FileError(f"{'.'.join(key for key in keys if isinstance(key, str))} {problem}", line_of(text, keys))
 
     try:
-        value = TypeAdapter(shape).validate_python(_with_fixed_words_lowered(shape, data))
+        return TypeAdapter(shape).validate_python(_prepared(shape, data))
     except ValidationError as error:
         for mistake in error.errors():  # TOML reads [prices.gpt-5.5] as a table 5 inside gpt-5
-            if (
-                mistake["type"] in _UNKNOWN
-                and isinstance(mistake["input"], dict)
-                and str(mistake["loc"][-1])[:1].isdigit()
-            ):
-                raise fault(mistake["loc"], 'has a name with a dot in it: put that name in "quotes"') from None
+            place = mistake["loc"]
+            if mistake["type"] in _UNKNOWN and isinstance(mistake["input"], dict) and str(place[-1])[:1].isdigit():
+                raise fault(place, 'has a name with a dot in it: put that name in "quotes"') from None
         first = error.errors()[0]
         if first["type"] in _UNKNOWN:
             raise fault(first["loc"], f"is not a known setting{_meant(shape, first['loc'])}") from None
@@ -96,34 +93,22 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
             heading = ".".join([*within, *map(str, item[:-1])])
             raise fault(first["loc"], f"should be tables, each headed [[{heading}]]") from None
         raise fault(first["loc"], _PLAIN_WORDS.get(first["type"]) or first["msg"].removeprefix("Input ")) from None
-    for place, problem in _misread(data, value, ()):
-        raise fault(place, problem)
-    return value
 
 
-def _with_fixed_words_lowered(shape: Any, data: Any) -> Any:
-    """Returns `data` with the value of every `Literal` field in lower case, so that "Deny" reads as "deny"."""
+def _prepared(shape: Any, data: Any) -> Any:
+    """Lowers each fixed word, so that "Deny" reads as "deny", and blanks what pydantic would convert too readily.
+
+    It would take `days = true` for one day, and a list for a table's values. As empty text, both are refused.
+    """
     if isinstance(data, str) and get_origin(shape) is Literal:
         return data.lower()
+    if (isinstance(data, bool) and shape in (int, float)) or (isinstance(data, list) and hasattr(shape, "_fields")):
+        return ""
     if isinstance(data, list):
-        return [_with_fixed_words_lowered(_shape_at(shape, [0]), item) for item in data]
+        return [_prepared(_shape_at(shape, [0]), item) for item in data]
     if isinstance(data, dict):
-        return {key: _with_fixed_words_lowered(_shape_at(shape, [key]), item) for key, item in data.items()}
+        return {key: _prepared(_shape_at(shape, [key]), item) for key, item in data.items()}
     return data
-
-
-def _misread(written: Any, value: Any, place: Keys) -> Iterator[tuple[Keys, str]]:
-    """Yields the values that pydantic converted too readily. For example, `days = true` would prune after one day."""
-    if isinstance(written, bool) and not isinstance(value, bool):
-        yield place, "should be a number"
-    elif isinstance(written, list) and hasattr(value, "_fields"):
-        yield place, "should be a table"
-    elif isinstance(written, list):
-        for index, (item, read) in enumerate(zip(written, value, strict=True)):
-            yield from _misread(item, read, [*place, index])
-    elif isinstance(written, dict):
-        for key, item in written.items():
-            yield from _misread(item, value[key] if isinstance(value, dict) else getattr(value, key), [*place, key])
 
 
 def _shape_at(shape: Any, place: Keys) -> Any:

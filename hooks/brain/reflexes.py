@@ -3,9 +3,7 @@
 import os
 
 from ...events.config.file_cache import ParsedFile, read_cached
-from ...events.config.shapes import as_data
 from ...events.system.home import Home
-from ...events.system.text import Json
 from . import FOLDER, KINDS
 
 HOMEOSTASIS = "homeostasis.yaml"
@@ -14,15 +12,14 @@ Patterns = tuple[str, ...]
 
 def read_homeostasis(home: Home, workspace: str) -> ParsedFile:
     parsed = read_cached(home, os.path.join(workspace, FOLDER, HOMEOSTASIS), "homeostasis", _parse)
-    if parsed.problem and parsed.digest:
-        return parsed._replace(problem=f"{parsed.problem}. The last good reflexes stay in force.")
-    return parsed._replace(problem=f"{parsed.problem}. No reflex is in force.") if parsed.problem else parsed
+    in_force = "The last good reflexes stay in force." if parsed.digest else "No reflex is in force."
+    return parsed._replace(problem=parsed.problem and f"{parsed.problem}. {in_force}")
 
 
-def _parse(text: str) -> Json:
+def _parse(text: str) -> object:
     from .formats import parse_homeostasis
 
-    return dict(as_data(parse_homeostasis(text)))
+    return parse_homeostasis(text)
 
 
 def read_reflexes(home: Home, workspace: str, worktree: str) -> tuple[tuple[Patterns, Patterns, Patterns], str]:

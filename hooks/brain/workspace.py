@@ -6,14 +6,13 @@ from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple
 
-from ...events.config.file_cache import ParsedFile, read_cached
-from ...events.config.shapes import as_data, build
+from ...events.config.file_cache import read_cached
+from ...events.config.shapes import build
 from ...events.config.tables import Table
 from ...events.sources.places import describe_place, project_of
 from ...events.system.clock import now
 from ...events.system.errors import FileError, LedgerError
 from ...events.system.home import Home
-from ...events.system.text import Json
 from ...projections.engine.live import LiveViews
 from ...projections.vitals.brain_state import Brain, Homeostasis, Strain, Vitals, assess
 from ...projections.vitals.cortisol import live_strain
@@ -51,21 +50,17 @@ def read_brain(home: Home, workspace: str) -> Brain:
         sha256(f"{homeostasis.digest}:{vitals.digest}".encode()).hexdigest(),
         build(Homeostasis, homeostasis.value),
         build(Vitals, vitals.value),
-        _exists(homeostasis),
-        _exists(vitals),
+        bool(homeostasis.digest or homeostasis.problem),
+        bool(vitals.digest or vitals.problem),
         tuple(name for name in read_core_files(home)[0] if not os.path.exists(os.path.join(workspace, name))),
         tuple(filter(None, (homeostasis.problem, vitals.problem))),
     )
 
 
-def _exists(file: ParsedFile) -> bool:
-    return bool(file.digest or file.problem)
-
-
-def _parse_vitals(text: str) -> Json:
+def _parse_vitals(text: str) -> Vitals:
     from .formats import parse_vitals
 
-    return dict(as_data(parse_vitals(text)))
+    return parse_vitals(text)
 
 
 def files_behind_alerts(home: Home, folder: str) -> list[str]:

@@ -22,7 +22,7 @@ from hookledger.hooks.outbox.sinks import read_sinks
         ("[retention]\ndays = 90d", "digits alone"),
         ("[retention]\ndays = 1\ndays = 2", "line 3: Cannot overwrite a value: this key is already set"),
         ('[retention]\ndays = "90d"', "line 2: retention.days should be a whole number"),
-        ("[retention]\ndays = true", "line 2: retention.days should be a number"),
+        ("[retention]\ndays = true", "line 2: retention.days should be a whole number"),
         ("retention = [3]", "retention should be a table"),
         ('on_eror = "block"', "did you mean on_error?"),
         ("[Gate]", "did you mean gate?"),
