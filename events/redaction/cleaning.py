@@ -36,7 +36,7 @@ class Cleaner:
         self._keys: dict[str, tuple[str, Kind]] = {}
 
     def clean(self, payload: Json, command: str = "") -> Json:
-        """Give the `command` if the payload is a call's result that does not itself say what ran."""
+        """Returns the payload as it may be stored. Pass `command` if it is a result that does not say what ran."""
         self._start_afresh()
         payload = {key: value for key, value in payload.items() if key != "user_email"}
         self._room = BODY_CAP

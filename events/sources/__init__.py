@@ -1,18 +1,22 @@
-"""The table of readers: one for each host's hooks, each kind of file, and our own events."""
+"""Turns an event into a `Reading`. There is one reader for each host's hooks, each kind of file and our own events."""
 
 from collections.abc import Iterable
 
 from ..facts import Reading, Unrecognised
 from ..system.text import Json
-from . import claude_debug_log, claude_hooks, claude_transcript, cursor_hooks, own_events, unknown_hooks
+from . import claude_debug_log, claude_hooks, claude_transcript, cursor_hooks, own_events
 from .codex import hooks as codex_hooks
 from .codex import records as codex_records
 from .copilot import hooks as copilot_hooks
 from .copilot import records as copilot_records
+from .describing import describe_any_hook
 from .fields import name
 from .gemini import hooks as gemini_hooks
 from .gemini import records as gemini_records
 from .reader import HOOK, Reader
+
+UNKNOWN_HOOKS = Reader(HOOK, 1, describe_any_hook)
+"""Reads the hooks of a host that has no reader yet. They are kept, but give no facts."""
 
 READERS = (
     # Other hosts imitate Claude Code's hooks, so their readers are asked first.
@@ -21,7 +25,7 @@ READERS = (
     gemini_hooks.READER,
     copilot_hooks.READER,
     claude_hooks.READER,
-    unknown_hooks.READER,
+    UNKNOWN_HOOKS,
     claude_transcript.READER,
     codex_records.READER,
     gemini_records.READER,
@@ -41,23 +45,24 @@ def recognise(payload: Json, among: Iterable[Reader] = HOOK_READERS.values()) ->
 
 
 def reader_for(format: str, payload: Json, context: Json) -> Reader:
-    """Where a hook's payload does not tell its host, `host` in the context has what the environment told."""
+    """Returns the reader of an event. For a hook, `host` in the context settles what the payload alone cannot."""
     if format != HOOK:
         return FORMATS[format]
     # The first release filed under Claude Code whatever was not Cursor's, and its index columns must stay true.
     named = reader_of(name(context.get("host", claude_hooks.HOST)))
     if named.is_named_in_context:
         return named
-    return recognise(payload, (one for one in HOOK_READERS.values() if not one.is_named_in_context)) or named
+    return recognise(payload, (reader for reader in HOOK_READERS.values() if not reader.is_named_in_context)) or named
 
 
 def interpret(format: str, payload: Json, context: Json, recorded_at: int) -> Reading:
     reader = reader_for(format, payload, context)
-    reading = reader.read(payload, context, recorded_at)
-    if format == HOOK and not reading.facts and reading.type not in reader.routine_events:
-        return reading._replace(facts=(Unrecognised(reading.type),))
-    return reading
+    reading = reader.describe(payload, context, recorded_at)
+    facts = tuple(reader.facts(payload, context, reading))
+    if format == HOOK and not facts and reading.type not in reader.routine_events:
+        facts = (Unrecognised(reading.type),)
+    return reading._replace(facts=facts) if facts else reading
 
 
 def reader_of(host: str) -> Reader:
-    return HOOK_READERS.get(host, unknown_hooks.READER)
+    return HOOK_READERS.get(host, UNKNOWN_HOOKS)

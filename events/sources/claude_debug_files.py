@@ -21,7 +21,7 @@ _ONE_BATCH = 2_000_000
 
 
 def _lines(path: str) -> Iterator[str]:
-    """The start of each line, without colours. Only a last line that is unfinished lacks its newline."""
+    """Yields the start of each line, without colour codes. Only an unfinished last line lacks its newline."""
     with open(path, encoding="utf-8-sig", errors="replace") as file:
         while line := file.readline(_LONGEST_LINE):
             rest = line

@@ -1,8 +1,8 @@
-"""Lines of Claude Code's old debug logs. They name a call's tool, and nothing else of it."""
+"""Reads a line of Claude Code's old debug logs as the start or the end of a call. A line names only the call's tool."""
 
 import re
 
-from ..facts import CallFinished, CallRequested, Reading
+from ..facts import CallFinished, CallRequested, Fact, Reading
 from ..system.clock import from_iso
 from ..system.text import Json
 from .claude_hooks import HOST
@@ -20,15 +20,12 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
     return Reading("debug-log", "debug-log.line", from_iso(context.get("at")), HOST, name(context.get("session_id")))
 
 
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
-    found = re.search(CALL_MARKS, text(payload.get("line")))
-    if not found:
-        return reading
+def _facts(payload: Json, context: Json, reading: Reading) -> list[Fact]:
+    if not (found := re.search(CALL_MARKS, text(payload.get("line")))):
+        return []
     call = (f"debug-{context.get('call')}", name(found["tool"]))
     batch = f"debug-{context.get('batch')}"
-    fact = CallFinished(*call, {}, "ok") if found["ends"] else CallRequested(*call, {}, batch)
-    return reading._replace(facts=(fact,))
+    return [CallFinished(*call, {}, "ok") if found["ends"] else CallRequested(*call, {}, batch)]
 
 
-READER = Reader(DEBUG_LOG, 3, describe, read, HOST)
+READER = Reader(DEBUG_LOG, 3, describe, _facts, HOST)

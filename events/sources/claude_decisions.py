@@ -1,4 +1,4 @@
-"""How a call ended and who decided it, by the record of its result in a transcript of Claude Code."""
+"""Reads a tool result in Claude Code's transcript: how the call ended, and who allowed or refused it."""
 
 import re
 
@@ -18,7 +18,7 @@ def read_result(block: Json, record: Json) -> CallFinished:
     output = output_text(block.get("content"))
     if output.startswith("<persisted-output>"):  # the model saw a preview, and the record may hold more
         output = max(output, output_text(result), key=len)
-    if (plan := text(table(result).get("plan")).strip()) and plan not in output:  # as the person left it
+    if (plan := text(table(result).get("plan")).strip()) and plan not in output:  # the user may have edited it
         output = f"{output}\n\n{plan}"
     call = CallFinished(name(block.get("tool_use_id")), "", {}, "ok", output, result=result)
     if block.get("is_error") is True:
@@ -29,6 +29,7 @@ def read_result(block: Json, record: Json) -> CallFinished:
 
 
 def _by_wording(call: CallFinished, version: str) -> CallFinished:
+    """Infers the outcome of a call that is marked as an error from the wording of its message."""
     outcome, flag, ruling = read_error(call.output)
     if outcome != "unknown":
         # The host writes the same whether it cut a call short or never came to it.
@@ -39,7 +40,7 @@ def _by_wording(call: CallFinished, version: str) -> CallFinished:
 
 
 def _by_fields(call: CallFinished, record: Json) -> CallFinished:
-    """Newer clients say outright what happened, which counts for more than any wording."""
+    """Applies the fields in which newer clients state what happened. They override whatever the wording suggested."""
     decision, denial = table(record.get("permissionDecision")).get("decision"), name(record.get("toolDenialKind"))
     # Escape during a call that was already approved is also marked `user-rejected`.
     if record.get("toolCallEnded") == "stopped_during_run":

@@ -1,16 +1,16 @@
-"""Claude Code's hook payloads."""
+"""Reads Claude Code's hook payloads as facts, such as a prompt, the request of a call, or the end of a turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from .. import facts
-from ..facts import CallFinished, Fact, Reading, Ruling
+from ..facts import CallFinished, Fact, Flag, Reading, Ruling
 from ..system.text import Json
 from .claude_results import read_error, with_details
 from .claude_wording import read_prompt, unwrapped
+from .describing import describe_any_hook
 from .fields import name, number, output_text, table, tables, text
 from .parsing import is_marker
 from .reader import HOOK, Reader
-from .unknown_hooks import describe_any_hook
 
 HOST = "claude"
 FOLDER, FOLDER_VARIABLE = ".claude", "CLAUDE_CONFIG_DIR"
@@ -19,7 +19,7 @@ _ENDINGS = ("Stop", "StopFailure", "Interrupt", "SubagentStop", "SessionEnd", "P
 _OTHERS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "PermissionDenied", "Notification")
 SKILL_COMMAND, FOLDER_ADDED = "PreSkillShellCommand", "DirectoryAdded"
 GOVERNING_EVENTS = {
-    # What governed a session: its type of notification, its words, and the fields that complete them.
+    # These events change what governs a session. Each has a type of notice, its text, and the fields to add to that.
     "ConfigChange": ("settings_changed", "Settings changed", "source", "file_path"),
     "InstructionsLoaded": ("instructions_loaded", "Instructions loaded", "file_path", "load_reason"),
     FOLDER_ADDED: ("folder_added", "Folder added", "directory", "source"),
@@ -30,24 +30,24 @@ GOVERNING_EVENTS = {
 _EVENTS = (*CALL_EVENTS, *_ENDINGS, *_OTHERS, "SubagentStart", "PreCompact", SKILL_COMMAND, *GOVERNING_EVENTS)
 
 
-def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
+def describe(payload: Json, context: Json, recorded_at: int, host: str = HOST) -> Reading:
     reading = describe_any_hook(payload, context, recorded_at)
     agent_id, prompt_id, mode = (name(payload.get(key)) for key in ("agent_id", "prompt_id", "permission_mode"))
-    return reading._replace(host=HOST, agent_id=agent_id, prompt_id=prompt_id, mode=mode)
+    return reading._replace(host=host, agent_id=agent_id, prompt_id=prompt_id, mode=mode)
 
 
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
+def _facts(payload: Json, context: Json, reading: Reading) -> Iterable[Fact]:
     event = name(payload.get("hook_event_name"))
     # An unreadable payload still shows that its call was made, and how it ended.
     if is_marker(payload) and not (payload.get("tool_name") and ("ToolUse" in event or event == SKILL_COMMAND)):
-        return reading
+        return ()
     is_of_a_call = "Tool" in event or "Permission" in event or event == SKILL_COMMAND
     found = _call_facts(event, payload, context) if is_of_a_call else session_facts(event, payload)
-    return reading._replace(facts=tuple(with_details(one) if isinstance(one, CallFinished) else one for one in found))
+    return [with_details(fact) if isinstance(fact, CallFinished) else fact for fact in found]
 
 
 def session_facts(event: str, payload: Json) -> Iterator[Fact]:
+    """Yields the facts of an event that is not about a tool call."""
     agent_id, agent_type = name(payload.get("agent_id")), name(payload.get("agent_type"))
     answer, continued = text(payload.get("last_assistant_message")), payload.get("stop_hook_active") is True
     match event:
@@ -87,39 +87,21 @@ def _call_facts(event: str, payload: Json, context: Json) -> Iterator[Fact]:
     match event:
         case "PreToolUse":
             yield facts.CallRequested(*call, policy=name(context.get("policy")), prompts="reported")
-        case "PreSkillShellCommand":  # no PreToolUse comes, and no result
+        case "PreSkillShellCommand":  # such a command has no PreToolUse and no result
             yield facts.CallRequested(*call, policy=name(context.get("policy")), can_ask=False)
         case "PermissionRequest":
             yield facts.PermissionAsked(*call[1:])
         case "PermissionDenied":
             reason = text(payload.get("reason"))
-            yield CallFinished(
-                *call, "denied", reason, ruling=Ruling("host", "classifier", "observed", reason=reason), as_run=True
-            )
+            classifier = Ruling("host", "classifier", "observed", reason=reason)
+            yield CallFinished(*call, "denied", reason, ruling=classifier, as_run=True)
         case "PostToolUse":
             result = payload.get("tool_response")
-            interrupted = table(result).get("interrupted") is True
-            yield CallFinished(
-                *call,
-                "ok",
-                output_text(result),
-                duration,
-                result,
-                flag="interrupted" if interrupted else "",
-                as_run=True,
-                ran=True,
-            )
+            flag: Flag = "interrupted" if table(result).get("interrupted") is True else ""
+            yield CallFinished(*call, "ok", output_text(result), duration, result, flag=flag, as_run=True, ran=True)
         case "PostToolUseFailure":
-            interrupted = payload.get("is_interrupt") is True
-            yield CallFinished(
-                *call,
-                "failed",
-                text(payload.get("error")),
-                duration,
-                flag="interrupted" if interrupted else "",
-                as_run=True,
-                ran=True,
-            )
+            flag = "interrupted" if payload.get("is_interrupt") is True else ""
+            yield CallFinished(*call, "failed", text(payload.get("error")), duration, flag=flag, as_run=True, ran=True)
         case "PostToolBatch":
             entries = tables(payload.get("tool_calls"))
             for entry in entries:
@@ -137,12 +119,11 @@ READER = Reader(
     HOOK,
     4,
     describe,
-    read,
+    _facts,
     HOST,
     product="claude-code",
     readable=unwrapped,
     recognises=lambda payload: payload.get("hook_event_name") in _EVENTS,
-    folders=lambda payload: ("", text(payload.get("cwd"))),
     routine_events=("SubagentStart", "SubagentStop", "PostToolBatch"),
     transcript_events=_ENDINGS,
     transcript_of=lambda payload: text(payload.get("transcript_path")),

@@ -1,4 +1,4 @@
-"""What a tool result of Claude Code says, in a hook and in a transcript alike."""
+"""Classifies Claude Code's error messages by their wording, and takes details such as a diff from a tool's result."""
 
 import re
 
@@ -14,7 +14,7 @@ _USER_REFUSALS = (
     "Permission for this tool use was denied",
 )
 _NAMES_THE_USER = r"(?i)(?:the )?user (?:refused|denied|declined)|(?:\w+ ){0,2}(?:denied|rejected) by (?:the )?user\b"
-# By `via`. Each is matched at the start of the error, since a program's output may quote any of them.
+# Each pattern comes with its ruling's `via`. It must match at the start, since a program's output may quote it.
 _HOST_REFUSALS = (
     (
         "hook",
@@ -40,7 +40,7 @@ _RAN = (
     r"|Command (?:timed out|was aborted|was killed|failed(?::| with))|MCP error |E[A-Z2]{3,14}: |Request failed with"
     r"|File (?:content \(|does not exist)|Ripgrep "
 )
-# `program: problem`, `file:12`, a named error, or an error's number.
+# Matches what programs print: `program: problem`, `file:12`, an exception's name, or a code such as ENOENT.
 _PRINTED = r"(?m)^\S+(?: \S+)?: \S|^\S+:\d+|\b(?:[A-Z]\w*)?(?:Error|Exception)\b|\bE(?:RR|[A-Z]{4,})\b|<error>"
 _REPORTED = (
     r"(?i)\b(?:blocked|denied|permissions?|approval|not (?:allowed|permitted)|policy|forbidden|hooks?|sandbox)\b"
@@ -48,7 +48,7 @@ _REPORTED = (
 
 
 def read_error(message: str) -> tuple[Outcome, Flag, Ruling | None]:
-    """Classify a result that is not known to be a success. `unknown` means that the wording says nothing."""
+    """Classifies a result that is not known to be a success. The outcome is `unknown` if the wording says nothing."""
     reason = unwrapped(message)
     opening = _opening(message)
     if opening.startswith(_USER_REFUSALS) and "this call was stopped while running" in opening:
@@ -59,12 +59,9 @@ def read_error(message: str) -> tuple[Outcome, Flag, Ruling | None]:
         return "failed", "", None
     for via, wording in _HOST_REFUSALS:
         if re.match(wording, opening + reason[-300:]):
-            return (
-                "denied",
-                "",
-                Ruling("host", via, "inferred", reason=hook_reason(message) if via == "hook" else reason),
-            )
-    # The host words it so whoever stopped the call: a person, a hook, or the end of the turn.
+            said = hook_reason(message) if via == "hook" else reason
+            return "denied", "", Ruling("host", via, "inferred", reason=said)
+    # The host uses these words whether a person, a hook or the end of the turn stopped the call.
     if opening.startswith(("Permission for this ", "The user doesn't want to take this action")):
         return "denied", "", Ruling(reason=reason)
     if opening.startswith(_CANCELLED):
@@ -76,8 +73,8 @@ def read_error(message: str) -> tuple[Outcome, Flag, Ruling | None]:
 
 
 def wording_of(message: str) -> ErrorWording:
-    """For an error in no wording of the host's."""
-    opening = _opening(message).replace(": Permission denied", ": error")  # the system's, and no refusal
+    """Says what an error reads like, when it has none of the host's known phrases."""
+    opening = _opening(message).replace(": Permission denied", ": error")  # this one is the system's
     if re.search(_REPORTED, opening):
         return "like_a_refusal_report"
     is_printed = not opening or opening.count("\n") > 3 or re.search(_PRINTED, opening)
@@ -89,6 +86,7 @@ def _opening(message: str) -> str:
 
 
 def words_of_refusal(message: str) -> str:
+    """Returns what the user typed when they refused the call, if anything."""
     said = re.split("[Tt]he user said:\n", message, maxsplit=1)[1:]
     return "".join(said).partition("\n\nNote: The user's next message")[0].strip()
 
@@ -99,16 +97,14 @@ def hook_reason(message: str) -> str:
 
 
 def with_details(call: CallFinished) -> CallFinished:
-    """Adds what the structured result and the wording say, which a hook and a transcript give alike."""
+    """Adds the details that a hook and a transcript both give, such as an edit's diff or the user's answers."""
     result, went_wrong = table(call.result), call.outcome != "ok"
     details = CallDetails(answers=result["answers"]) if "answers" in result else CallDetails()
-    created = table(result.get("task")).get("id") or (
-        call.output.startswith("Task #") and call.output[6:].partition(" ")[0]
-    )
+    announced = call.output[6:].partition(" ")[0] if call.output.startswith("Task #") else ""
     details = filled(
         details,
         diff=_diff(result),
-        task_id=name(str(created or "")),
+        task_id=name(str(table(result.get("task")).get("id") or announced)),
         agent_id=name(result.get("agentId")),
         user_said=words_of_refusal(call.output) if went_wrong else "",
         seems=read_error(call.output)[1] if went_wrong and not call.flag else "",
@@ -119,9 +115,7 @@ def with_details(call: CallFinished) -> CallFinished:
 def _diff(result: Json) -> str:
     lines = []
     for hunk in tables(result.get("structuredPatch")):
-        old, old_count, new, new_count = (
-            count(hunk.get(key)) for key in ("oldStart", "oldLines", "newStart", "newLines")
-        )
-        lines.append(f"@@ -{old},{old_count} +{new},{new_count} @@")
+        numbers = (count(hunk.get(key)) for key in ("oldStart", "oldLines", "newStart", "newLines"))
+        lines.append("@@ -{},{} +{},{} @@".format(*numbers))
         lines += map(text, hunk["lines"]) if isinstance(hunk.get("lines"), list) else []
     return "\n".join(lines)

@@ -1,4 +1,4 @@
-"""Records of Claude Code's transcripts."""
+"""Reads the records of Claude Code's transcripts as facts, such as prompts, answers, calls, results and tokens."""
 
 from collections.abc import Iterator
 
@@ -16,18 +16,19 @@ from .reader import Reader
 TRANSCRIPT = "claude-transcript"
 
 
-def describe(record: Json, context: Json, recorded_at: int) -> Reading:
-    return _reading(record, context, _agent_of(record, context), ())
-
-
 def _agent_of(record: Json, context: Json) -> str:
-    agent_id = name(record.get("agentId")) or name(table(record.get("data")).get("agentId"))
-    if not agent_id and record.get("isSidechain") is True:
+    """Returns the id of the subagent that a record is about, which is empty for the main agent."""
+    data = table(record.get("data"))
+    if agent_id := name(record.get("agentId")) or name(data.get("agentId")):
+        return agent_id
+    if record.get("isSidechain") is True:
         return name(context.get("agent_id")) or "sidechain"
-    return agent_id
+    if record.get("type") == "progress" and table(data.get("message")):
+        return name(record.get("parentToolUseID")) or "sidechain"
+    return ""
 
 
-def _reading(record: Json, context: Json, agent_id: str, found: tuple[Fact, ...]) -> Reading:
+def describe(record: Json, context: Json, recorded_at: int) -> Reading:
     # A row copied into a fork belongs to the session that wrote it.
     session = table(record.get("forkedFrom")).get("sessionId") or record.get("sessionId") or context.get("session_id")
     branch = text(record.get("gitBranch"))
@@ -37,27 +38,24 @@ def _reading(record: Json, context: Json, agent_id: str, found: tuple[Fact, ...]
         from_iso(record.get("timestamp")),
         HOST,
         name(session),
-        agent_id,
+        _agent_of(record, context),
         name(record.get("promptId")),
         name(record.get("permissionMode")),
         text(record.get("cwd")),
         "" if branch == "HEAD" else branch,
-        found,
+        (),
         context,
         name(record["parentUuid"] or record.get("logicalParentUuid")) if "parentUuid" in record else None,
     )
 
 
-def read(record: Json, context: Json, recorded_at: int) -> Reading:
-    whole, agent_id = record, _agent_of(record, context)
+def _facts(record: Json, context: Json, reading: Reading) -> list[Fact]:
     found: list[Fact] = []
-    parent_call = context.get("call_id")
-    if record.get("type") == "progress":
+    agent_id, parent_call = reading.agent_id, context.get("call_id")
+    if record.get("type") == "progress":  # it may wrap a whole record of a subagent
         found += _progress(record)
         parent_call = record.get("parentToolUseID")
         record = table(table(record.get("data")).get("message"))
-        if record and not agent_id:
-            agent_id = name(parent_call) or "sidechain"
     if agent_id and record.get("type") in ("user", "assistant"):
         warm_up = record["type"] == "user" and not parent_call and _is_warm_up(record)
         found.append(facts.SubagentStarted(agent_id, name(context.get("agent_type")), name(parent_call), warm_up))
@@ -76,7 +74,7 @@ def read(record: Json, context: Json, recorded_at: int) -> Reading:
             found.append(facts.CallStarted(name(record.get("toolUseId"))))
         case "cost-state":
             found += costs_reported(record)
-    return _reading(whole, context, agent_id, tuple(found))
+    return found
 
 
 def _progress(record: Json) -> Iterator[Fact]:
@@ -95,6 +93,7 @@ def _is_warm_up(record: Json) -> bool:
 
 
 def _name_of(record: Json) -> str:
+    """Returns the record's id. A copy in a fork gives the id of its original."""
     return name(table(record.get("forkedFrom")).get("messageUuid") or record.get("uuid"))
 
 
@@ -125,12 +124,10 @@ def _from_user(record: Json, in_subagent: bool) -> Iterator[Fact]:
 
 
 def _queued_prompt(attachment: Json) -> Iterator[Fact]:
-    """Typed while the agent was working, and handed to it within the turn."""
+    """Reads a prompt that was queued while the agent was working, and handed to it within the same turn."""
     prompt = read_prompt(output_text(attachment.get("prompt")))
-    typed = (
-        attachment.get("commandMode", "prompt") == "prompt"
-        and table(attachment.get("origin")).get("kind", "human") == "human"
-    )
+    is_human = table(attachment.get("origin")).get("kind", "human") == "human"
+    typed = is_human and attachment.get("commandMode", "prompt") == "prompt"
     if prompt.text:
         yield prompt if typed else prompt._replace(author="system")
 
@@ -149,4 +146,4 @@ def _from_assistant(record: Json, in_subagent: bool) -> Iterator[Fact]:
         yield facts.TurnEnded(words)
 
 
-READER = Reader(TRANSCRIPT, 3, describe, read, HOST)
+READER = Reader(TRANSCRIPT, 3, describe, _facts, HOST)

@@ -1,4 +1,4 @@
-"""Cursor's hook payloads, with its tools under Claude Code's names."""
+"""Reads Cursor's hook payloads as facts, and translates its tools to the names that all hosts share."""
 
 import os
 from collections.abc import Iterator
@@ -9,12 +9,12 @@ from ..facts import CallFinished, CallRequested, Fact, Reading, Ruling
 from ..redaction.cleaning import left_out
 from ..system.keys import content_key
 from ..system.text import Json
-from .fields import count, embedded_json, name, number, output_text, table, tables, text
+from .fields import count, embedded_json, name, number, output_text, table, tables, text, uncached_input
 from .parsing import is_marker
 from .reader import HOOK, Reader
 
 HOST = "cursor"
-# Cursor sends these to Claude Code's hooks as well as to its own, and they have no id to be known by.
+# Cursor sends these to Claude Code's hooks as well as to its own, and they have no id by which to spot the twin.
 _DOUBLED_EVENTS = ("beforeSubmitPrompt", "stop", "subagentStop", "sessionStart", "sessionEnd", "preCompact")
 _TWIN_WINDOW = 2_000_000
 _TOOLS = {"Shell": "Bash", "StrReplace": "Edit"}
@@ -34,20 +34,21 @@ def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
         return ()
     same = {key: value for key, value in payload.items() if key not in ("user_email", "transcript_path")}
     digest, window = content_key(sorted({**same, "hook_event_name": event}.items())), received_at // _TWIN_WINDOW
-    return (digest,) if has_id else tuple(f"{digest}:{one}" for one in (window, window - 1, window + 1))
+    return (digest,) if has_id else tuple(f"{digest}:{near}" for near in (window, window - 1, window + 1))
 
 
 def for_storage(payload: Json) -> Json:
-    """Without the user's address or the contents of files. JSON that came as text is opened, so that
-    redaction sees its keys and a cap cannot cut it in two."""
+    """Removes the user's email address and the contents of files.
+
+    JSON that came as text is decoded, so that redaction sees its keys and a size cap cannot cut it in two.
+    """
     kept = {key: value for key, value in payload.items() if key != "user_email"}
     kept |= {key: embedded_json(kept[key]) for key in ("tool_input", "tool_output", "result_json") if key in kept}
     if "content" in kept:
         kept["content"] = left_out(kept["content"])
     if kept.get("tool_name") == "Write" and (arguments := table(kept.get("tool_input"))):
-        kept["tool_input"] = arguments | {
-            key: left_out(arguments[key]) for key in {"content", "contents"} & {*arguments}
-        }
+        contents = {key: left_out(arguments[key]) for key in ("content", "contents") if key in arguments}
+        kept["tool_input"] = arguments | contents
     if kept.get("tool_name") == "Read" and (output := kept.get("tool_output")):
         about = {key: value for key, value in table(output).items() if key in _PATH_KEYS or isinstance(value, int)}
         kept["tool_output"] = about or left_out(output)
@@ -74,14 +75,14 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
 def folders(payload: Json, start: str = "") -> tuple[str, str]:
     arguments = table(payload.get("tool_input"))
     shell = arguments if payload.get("tool_name") == "Shell" else {}
-    cwd = _local(shell.get("cwd") or shell.get("working_directory") or payload.get("cwd"))
+    cwd = _native_path(shell.get("cwd") or shell.get("working_directory") or payload.get("cwd"))
     root = start or _root(payload, _path_in(arguments) or _path_in(payload), cwd)
     return root, os.path.join(root, cwd) if cwd else root
 
 
 def workspace_roots(payload: Json) -> list[str]:
     listed = payload.get("workspace_roots")
-    return list(filter(None, map(_local, listed))) if isinstance(listed, list) else []
+    return list(filter(None, map(_native_path, listed))) if isinstance(listed, list) else []
 
 
 def _root(payload: Json, *paths: str) -> str:
@@ -95,39 +96,34 @@ def _as_folder(path: str) -> str:
     return os.path.join(os.path.normcase(os.path.normpath(path)), "")
 
 
-def _local(value: Any) -> str:
-    """On Windows a root is spelled /c:/app."""
+def _native_path(value: Any) -> str:
+    """Returns the path as the system spells it. On Windows, Cursor writes `c:/app` as `/c:/app`."""
     path = text(value)
     return path[1:] if path[:1] == "/" and path[2:4] == ":/" else path
 
 
 def _path_in(fields: Json) -> str:
-    return next(filter(None, (_local(fields.get(key)) for key in _PATH_KEYS)), "")
+    return next(filter(None, (_native_path(fields.get(key)) for key in _PATH_KEYS)), "")
 
 
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
-    if is_marker(payload):
-        return reading
-    calls = _call_facts(reading.type, payload, reading.cwd, name(context.get("policy")))
-    tokens = _tokens(payload, reading.session_id, recorded_at) if reading.type == "stop" else ()
-    return reading._replace(facts=(*calls, *_facts(reading.type, payload), *tokens))
+def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
+    yield from _call_facts(reading.type, payload, reading.cwd, name(context.get("policy")))
+    yield from _session_facts(reading.type, payload)
+    if reading.type == "stop":
+        yield from _tokens(payload, reading)
 
 
-def _tokens(payload: Json, session_id: str, recorded_at: int) -> Iterator[Fact]:
-    """A turn's, all together."""
-    sent, output, read, written = (
-        count(payload.get(f"{kind}_tokens")) for kind in ("input", "output", "cache_read", "cache_write")
-    )
-    # Cursor does not say whether its input includes the cache. Where it could, counting both would count twice.
-    fresh = sent - read - written if sent >= read + written else sent
-    turn = (session_id, payload.get("generation_id") or recorded_at, payload.get("loop_count"), sent, output)
+def _tokens(payload: Json, reading: Reading) -> Iterator[Fact]:
+    """Yields the tokens of a whole turn. Cursor does not say whether its count of input includes the cache."""
+    kinds = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+    sent, output, read, written = (count(payload.get(kind)) for kind in kinds)
+    turn = (reading.session_id, payload.get("generation_id") or reading.at, payload.get("loop_count"), sent, output)
     if sent or output or read or written:
-        model = name(payload.get("model")) or "unknown"
+        model, fresh = name(payload.get("model")) or "unknown", uncached_input(sent, read, written)
         yield facts.TokensUsed(content_key(*turn), model, fresh, output, read, written, summed=True)
 
 
-def _facts(event: str, payload: Json) -> Iterator[Fact]:
+def _session_facts(event: str, payload: Json) -> Iterator[Fact]:
     continued = bool(number(payload.get("loop_count")))
     agent_id, agent_type = name(payload.get("subagent_id")), name(payload.get("subagent_type"))
     match event:
@@ -158,7 +154,7 @@ def _facts(event: str, payload: Json) -> Iterator[Fact]:
 def _call_facts(event: str, payload: Json, cwd: str, policy: str) -> Iterator[Fact]:
     duration = number(payload.get("duration"))
     shell = ("", "Bash", {"command": text(payload.get("command"))})
-    file = {"file_path": _whole(_path_in(payload), cwd), **({"tab": True} if "Tab" in event else {})}
+    file = {"file_path": _absolute(_path_in(payload), cwd), **({"tab": True} if "Tab" in event else {})}
     match event:
         case "preToolUse":
             yield CallRequested(*_call(payload, cwd), policy=policy, prompts="hidden", can_ask=False)
@@ -169,10 +165,8 @@ def _call_facts(event: str, payload: Json, cwd: str, policy: str) -> Iterator[Fa
             message = text(payload.get("error_message"))
             yield CallFinished(*_call(payload, cwd), "denied", message, ruling=Ruling(reason=message))
         case "postToolUseFailure":
-            message, interrupted = text(payload.get("error_message")), payload.get("is_interrupt") is True
-            yield CallFinished(
-                *_call(payload, cwd), "failed", message, duration, flag="interrupted" if interrupted else ""
-            )
+            flag: facts.Flag = "interrupted" if payload.get("is_interrupt") is True else ""
+            yield CallFinished(*_call(payload, cwd), "failed", text(payload.get("error_message")), duration, flag=flag)
         case "beforeShellExecution":
             yield CallRequested(*shell, policy=policy, prompts="hidden")
         case "afterShellExecution":
@@ -180,10 +174,8 @@ def _call_facts(event: str, payload: Json, cwd: str, policy: str) -> Iterator[Fa
         case "beforeMCPExecution":
             yield CallRequested(*_call(payload, cwd, mcp=True), policy=policy, prompts="hidden")
         case "afterMCPExecution":
-            result = embedded_json(payload.get("result_json"))
-            yield CallFinished(
-                *_call(payload, cwd, mcp=True), _outcome(result), output_text(result), duration, guessed=True
-            )
+            call, result = _call(payload, cwd, mcp=True), embedded_json(payload.get("result_json"))
+            yield CallFinished(*call, _outcome(result), output_text(result), duration, guessed=True)
         case "beforeReadFile" | "beforeTabFileRead":
             yield CallRequested("", "Read", file, policy=policy, prompts="hidden", can_ask=False)
         case "afterFileEdit" | "afterTabFileEdit":
@@ -197,8 +189,8 @@ def _outcome(result: Any) -> facts.Outcome:
     return "failed" if failed else "ok"
 
 
-def _whole(path: str, cwd: str) -> str:
-    """One hook may name a file from the workspace, and the next in full."""
+def _absolute(path: str, cwd: str) -> str:
+    """Makes a path absolute, since one hook may name a file relative to the workspace and the next in full."""
     return os.path.join(cwd, path.removeprefix("./")) if path and path[0] not in "~$" and path[1:2] != ":" else path
 
 
@@ -209,7 +201,7 @@ def _call(payload: Json, cwd: str, *, mcp: bool = False) -> tuple[str, str, Json
         server = name(payload.get("mcp_server_name")) or "unknown"
         tool = tool if tool.startswith("mcp__") else f"mcp__{server}__{tool}"
     tool = _TOOLS.get(tool, tool)
-    if tool in (*_FILE_TOOLS, *_SEARCH_TOOLS) and (path := _whole(_path_in(arguments), cwd)):
+    if tool in (*_FILE_TOOLS, *_SEARCH_TOOLS) and (path := _absolute(_path_in(arguments), cwd)):
         arguments = {key: value for key, value in arguments.items() if key not in _PATH_KEYS}
         arguments["file_path" if tool in _FILE_TOOLS else "path"] = path
     if tool == "Glob" and "glob_pattern" in arguments:
@@ -221,7 +213,7 @@ READER = Reader(
     HOOK,
     3,
     describe,
-    read,
+    _facts,
     HOST,
     # Cursor also runs Claude Code's hooks, so only the payload tells them apart.
     recognises=lambda payload: "cursor_version" in payload or "conversation_id" in payload,

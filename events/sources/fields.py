@@ -43,6 +43,11 @@ def count(value: Any) -> int:
     return int(number(value) or 0)
 
 
+def uncached_input(sent: int, read: int, written: int) -> int:
+    """Subtracts the cached tokens from the input wherever it could include them, so that none counts twice."""
+    return sent - read - written if sent >= read + written else sent
+
+
 def output_text(value: Any) -> str:
     """Returns the text of a tool's result, which may be a string, a list of blocks or an object with `stdout`."""
     if isinstance(value, list):

@@ -1,7 +1,7 @@
-"""Events that Hookledger wrote itself."""
+"""Reads the events that Hookledger wrote itself, such as the gate's decisions and the summaries of pruned sessions."""
 
 from .. import own
-from ..facts import CostReported, GateDecided, Noted, Reading, StepKept, TokensUsed
+from ..facts import CostReported, Fact, GateDecided, Noted, Reading, StepKept, TokensUsed
 from ..own import OwnEvent
 from ..system.text import Json
 from .fields import name, text
@@ -11,7 +11,7 @@ from .reader import OWN, Reader
 def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
     project = text(payload.get("project"))
     return Reading(
-        "own",
+        "residue" if payload.get("type") == own.PrunedSummary.type else "own",
         name(payload.get("type")),
         recorded_at,
         name(payload.get("host")),
@@ -21,22 +21,17 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
     )
 
 
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
+def _facts(payload: Json, context: Json, reading: Reading) -> list[Fact]:
     match event := OwnEvent.of(payload):
         case own.PrunedSummary():
+            tokens = ({key: used[key] for key in TokensUsed._fields if key in used} for used in event.messages)
             costs = (CostReported(**cost) for cost in event.costs)
-            tokens = (
-                TokensUsed(**{key: one[key] for key in TokensUsed._fields if key in one}) for one in event.messages
-            )
-            return reading._replace(source="residue", facts=(*map(StepKept, event.steps), *tokens, *costs))
+            return [*map(StepKept, event.steps), *(TokensUsed(**fields) for fields in tokens), *costs]
         case own.GateDecided():
             names = (name(event.tool_use_id), name(event.tool), event.verdict, name(event.rule))
             words = (text(event.reason), text(event.target))
-            return reading._replace(
-                facts=(GateDecided(*names, *words, event.enforced, event.understood, event.policy),)
-            )
-    return reading._replace(facts=(Noted(reading.type, payload),))
+            return [GateDecided(*names, *words, event.enforced, event.understood, event.policy)]
+    return [Noted(reading.type, payload)]
 
 
-READER = Reader(OWN, 2, describe, read)
+READER = Reader(OWN, 2, describe, _facts)

@@ -33,7 +33,7 @@ def describe_past_place(start: str) -> dict[str, str]:
 
 
 def _removed_worktree(folder: str) -> dict[str, str]:
-    """Claude Code makes worktrees in REPOSITORY/.claude/worktrees/NAME, and removes them when their session ends."""
+    """Describes a worktree in REPOSITORY/.claude/worktrees that Claude Code removed when its session ended."""
     if _HOST_WORKTREES not in folder:
         return {}
     parent, _, inside = folder.rpartition(_HOST_WORKTREES)

@@ -1,46 +1,48 @@
-"""What a reader is. Its functions are pure, and accept any JSON object."""
+"""Defines `Reader`, which interprets one format of event. Its functions are pure, and accept any JSON object."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
 
-from ..facts import Reading
+from ..facts import Fact, Reading
 from ..system.text import Json
+from .fields import text
 
 HOOK, OWN = "hook", "hookledger"
-"""The formats of every host's hooks, and of our own events. Each kind of file has a format of its own."""
-
-Interpret = Callable[[Json, Json, int], Reading]
-"""Takes a payload, its context, and when it was recorded."""
+"""These are the formats of every host's hooks and of our own events. Each kind of session file has its own."""
 
 
 class Reader(NamedTuple):
     format: str
     version: int
     """Raise it when any event is read differently. Every view is then folded again."""
-    describe: Interpret
-    """Without the facts. The log's index columns come from this, so it must go on giving the same for stored events."""
-    read: Interpret
-    host: str = ""
-    """As in `sessions` and `init --host`."""
-    product: str = ""
-    """The name by which other tools know the host, if it is another."""
-    readable: Callable[[str], str] = str
-    """A result or notice without the host's markup."""
+    describe: Callable[[Json, Json, int], Reading]
+    """Returns a reading without facts, given a payload, its context and the time at which it was recorded.
 
-    # The rest is for hooks.
+    The log's index columns come from this, so it must go on giving the same for events that are already stored.
+    """
+    facts: Callable[[Json, Json, Reading], Iterable[Fact]] = lambda payload, context, reading: ()
+    """Yields what happened, given a payload, its context and the reading from `describe`."""
+    host: str = ""
+    """The host's name, as `sessions` shows it and `init --host` takes it."""
+    product: str = ""
+    """The name by which other tools know the host, if that differs."""
+    readable: Callable[[str], str] = str
+    """Removes the host's markup from a result or a notice."""
+
+    # The remaining fields are only for readers of hooks.
     recognises: Callable[[Json], bool] = lambda payload: False
     is_named_in_context: bool = False
-    """Only live hooks are put to `recognises`. Earlier releases filed their like under another host, for good."""
-    folders: Callable[[Json], tuple[str, str]] | None = None
-    """Where the host started, if the payload says, and where it is working. By default, the `cwd` of `describe`."""
+    """True if a stored hook is this host's only when its context says so. Older ones stay under their first host."""
+    folders: Callable[[Json], tuple[str, str]] = lambda payload: ("", text(payload.get("cwd")))
+    """Returns the folder in which the host started, if the payload says, and the one in which it is working."""
     naming_fields: Collection[str] = ()
-    """The keys that name its host, event and session, if not the usual ones. A damaged payload keeps them."""
+    """Any unusual keys that name the host, event or session. They are salvaged from a damaged payload."""
     for_storage: Callable[[Json], Json] = lambda payload: payload
-    """Without what the host sends that is never to be kept."""
+    """Removes from a payload whatever must never be stored."""
     twin_keys: Callable[[Json, int], tuple[str, ...]] = lambda payload, received_at: ()
-    """Where a host delivers a hook twice: its delivery key, then those that its twin may have."""
+    """For a hook that may be delivered twice, returns its delivery key and then the keys that its twin may have."""
     routine_events: Collection[str] = ()
-    """Those that are no news when they give no fact."""
+    """The events that often give no fact, and are then not shown as unrecognised."""
     transcript_events: Collection[str] = ()
-    """Those after which the file that `transcript_of` names has more to read."""
+    """The events after which the session's transcript has more to read."""
     transcript_of: Callable[[Json], str] = lambda payload: ""

@@ -1,8 +1,8 @@
-"""The table of hosts."""
+"""Lists the supported hosts, and works out which of them fired a hook."""
 
 from collections.abc import Mapping
 
-from ...events.sources import recognise, unknown_hooks
+from ...events.sources import UNKNOWN_HOOKS, recognise
 from ...events.system.text import Json
 from . import claude, codex, copilot, cursor, gemini
 from .host import Abilities, Host
@@ -14,10 +14,10 @@ HOSTS = (
     gemini.HOST,
     copilot.HOST,
 )
-"""The first is the one that `init` sets up when it finds none."""
+"""When `init` finds no host on the machine, it sets up the first of these."""
 
-UNKNOWN = Host(unknown_hooks.READER, "an unknown host", lambda payload: Abilities(), lambda request, answer: "")
-"""Its hooks are recorded, and never answered."""
+UNKNOWN = Host(UNKNOWN_HOOKS, "an unknown host", lambda payload: Abilities(), lambda request, answer: "")
+"""The hooks of a host that is not recognised are recorded, but never answered."""
 
 
 def host_named(name: str) -> Host:
@@ -25,12 +25,12 @@ def host_named(name: str) -> Host:
 
 
 def host_around(environment: Mapping[str, str]) -> Host:
-    """Later hosts set the first one's variable too."""
+    """Returns the host whose variable is set. Other hosts set Claude Code's variable too, so it is tried last."""
     return next((host for host in reversed(HOSTS) if environment.get(host.start_variable)), UNKNOWN)
 
 
 def host_of(payload: Json, environment: Mapping[str, str]) -> Host:
-    """A command that names its host may be copied into another's settings, so a sure sign in the payload wins."""
+    """Returns the host that sent a payload. Its content outweighs the name in the command, which may be a copy."""
     reader, named = recognise(payload), host_named(environment.get("HOOKLEDGER_HOST", ""))
     if named is not UNKNOWN and (reader is None or reader is HOSTS[0].reader):
         return named

@@ -1,4 +1,4 @@
-"""Reads a delivery, with what only a hook can see and nobody can recover later: folders, git state, terminal."""
+"""Turns a delivery into a `Request`, adding what only a running hook can see: folders, git's state and the terminal."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from ...events.config.settings import Settings
 from ...events.sources import interpret, recognise
+from ...events.sources.fields import without_empty
 from ...events.sources.places import describe_place
 from ...events.sources.reader import HOOK
 from ...events.system import layout
@@ -21,7 +22,7 @@ from .surroundings import host_pid
 
 def read_request(host: Host, delivery: Delivery, payload: Json, settings: Settings, home: Home) -> Request:
     reader = host.reader
-    start, cwd = map(_as_path, reader.folders(payload) if reader.folders else ("", reader.describe(payload, {}, 0).cwd))
+    start, cwd = map(_as_path, reader.folders(payload))
     context = capture_context(delivery.environment, cwd, start or _as_path(host.started_in(payload)), host)
     context |= host.look_around(payload, delivery.environment)
     if reader.is_named_in_context or recognise(payload) is not reader:
@@ -40,13 +41,13 @@ def read_request(host: Host, delivery: Delivery, payload: Json, settings: Settin
 
 
 def _salted(home: Home, digests: Sequence[str]) -> tuple[str, ...]:
-    """A digest of a payload would confirm a guess at its text. Each erasure destroys the salt of these keys."""
+    """Salts the keys, since a plain digest would confirm a guess at a payload's text. An erasure destroys the salt."""
     salt = _twin_salt(home)
     return tuple(content_key(salt, digest) for digest in digests)
 
 
 def _twin_salt(home: Home) -> str:
-    """If it cannot be kept, a twin is recorded too, which is better than leaving a digest that anyone can test."""
+    """Returns the ledger's salt, or a random one if it cannot be saved. A duplicate is then recorded too."""
     path = home.path(layout.TWIN_SALT)
     with suppress(OSError, FileError):
         return read_bytes(path).hex()
@@ -72,11 +73,11 @@ def capture_context(environment: Mapping[str, str], cwd: str, start: str = "", h
         "tmux_pane": environment.get("TMUX_PANE"),
         "host_pid": host_pid(environment),
     }
-    return {name: value for name, value in context.items() if value}
+    return without_empty(context)
 
 
 def _as_path(folder: str) -> str:
-    """A lone surrogate can name no file, and would make the gate fail instead of judging the call."""
+    """Replaces lone surrogates, which can name no file and would make the gate fail instead of judging the call."""
     if not folder.isascii():
         try:
             os.fsencode(folder)

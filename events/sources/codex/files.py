@@ -49,7 +49,7 @@ def _select(records: Sequence[Json], context: Json) -> list[Kept]:
 
 
 def _repeats_a_prompt(before: Json, record: Json) -> bool:
-    """Older files have the prompt of a review twice in a row."""
+    """True if the record repeats the prompt before it, as older files do for the prompt of a review."""
     return table(record.get("payload")).get("type") == "user_message" and record["payload"] == before.get("payload")
 
 

@@ -1,28 +1,21 @@
-"""Codex's hook payloads. Those that are not about a call are Claude Code's."""
+"""Reads Codex's hook payloads as facts. Those that are not about a tool call have the same form as Claude Code's."""
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from ... import facts
 from ...facts import Fact, Reading
 from ...system.text import Json
 from .. import claude_hooks
 from ..fields import name, output_text, table, text
-from ..parsing import is_marker
 from ..reader import HOOK, Reader
 from .tools import HOST, common_call, result_of
 
 CALL_EVENTS = ("PreToolUse", "PostToolUse")
-ENDINGS = ("Stop", "SubagentStop", "Interrupt", "SessionEnd", "PostCompact")
-_EVENTS = (
-    *CALL_EVENTS,
-    *ENDINGS,
-    "SessionStart",
-    "UserPromptSubmit",
-    "PermissionRequest",
-    "SubagentStart",
-    "PreCompact",
-)
+_ENDINGS = ("Stop", "SubagentStop", "Interrupt", "SessionEnd", "PostCompact")
+_OTHERS = ("SessionStart", "UserPromptSubmit", "PermissionRequest", "SubagentStart", "PreCompact")
+_EVENTS = (*CALL_EVENTS, *_ENDINGS, *_OTHERS)
 
 
 def recognises(payload: Json) -> bool:
@@ -30,20 +23,10 @@ def recognises(payload: Json) -> bool:
     return ("turn_id" in payload or is_rollout) and payload.get("hook_event_name") in _EVENTS
 
 
-def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
-    return claude_hooks.describe(payload, context, recorded_at)._replace(host=HOST)
-
-
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
-    if is_marker(payload):
-        return reading
-    if "tool_name" in payload:
-        return reading._replace(facts=tuple(_call_facts(reading, payload, context)))
-    return reading._replace(facts=tuple(claude_hooks.session_facts(reading.type, payload)))
-
-
-def _call_facts(reading: Reading, payload: Json, context: Json) -> Iterator[Fact]:
+def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
+    if "tool_name" not in payload:
+        yield from claude_hooks.session_facts(reading.type, payload)
+        return
     # A patch that is sent through the shell is announced again, under an id that the file does not have.
     call_id = name(payload.get("parent_tool_use_id") or payload.get("tool_use_id"))
     tool, arguments = common_call(name(payload.get("tool_name")), payload.get("tool_input"), reading.cwd)
@@ -67,14 +50,13 @@ def _call_facts(reading: Reading, payload: Json, context: Json) -> Iterator[Fact
 READER = Reader(
     HOOK,
     1,
-    describe,
-    read,
+    partial(claude_hooks.describe, host=HOST),
+    _facts,
     HOST,
     recognises=recognises,
     is_named_in_context=True,
-    folders=lambda payload: ("", text(payload.get("cwd"))),
     naming_fields=("turn_id", "transcript_path"),
     routine_events=("SubagentStart", "SubagentStop"),
-    transcript_events=ENDINGS,
+    transcript_events=_ENDINGS,
     transcript_of=lambda payload: text(payload.get("agent_transcript_path") or payload.get("transcript_path")),
 )

@@ -1,12 +1,12 @@
-"""Records of Codex's session files. The context has the thread's folder and ids, which only its first record names."""
+"""Reads the records of Codex's session files as facts. The thread's folder and ids come from a record's context."""
 
 from collections.abc import Iterator
 
 from ... import facts
 from ...facts import Fact, Reading
-from ...system.clock import from_iso
 from ...system.keys import content_key
 from ...system.text import Json
+from ..describing import describe_record
 from ..fields import count, embedded_json, name, output_text, table, text
 from ..reader import Reader
 from .items import read_item
@@ -16,7 +16,7 @@ from .tools import HOST, common_call, result_of
 FORMAT = "codex-session"
 _FAULTS_OF_A_SCRIPT = ("SyntaxError", "ReferenceError", "TypeError", "RangeError")
 _SPELLED_OUT = {"exec_command": "cmd", "write_stdin": "chars", "apply_patch": ""}
-"""The tools of a script for which the file may have no item, and the argument that must be known."""
+"""A script's calls of these tools may have no item in the file. Each is listed with the argument that it needs."""
 
 
 def key_of(thread_id: str, ordinal: int) -> str:
@@ -24,50 +24,40 @@ def key_of(thread_id: str, ordinal: int) -> str:
 
 
 def describe(record: Json, context: Json, recorded_at: int) -> Reading:
-    return Reading(
-        "transcript",
-        f"transcript.{name(record.get('type')) or 'unknown'}",
-        from_iso(record.get("timestamp")),
-        HOST,
-        name(context.get("session_id")),
-        name(context.get("agent_id")),
-        cwd=text(context.get("cwd")),
-        branch=text(context.get("thread_branch")),
-        context=context,
-    )
+    agent_id, cwd, branch = context.get("agent_id"), context.get("cwd"), context.get("thread_branch")
+    reading = describe_record(record, context, HOST, agent_id=agent_id, cwd=cwd, branch=branch)
+    header = table(record.get("payload")) if record.get("type") == "session_meta" and not reading.agent_id else {}
+    if header and (parent := name(header.get("forked_from_id"))):
+        return reading._replace(follows=key_of(parent, count(header.get("forked_from_ordinal_exclusive")) - 1))
+    return reading
 
 
-def read(record: Json, context: Json, recorded_at: int) -> Reading:
-    reading, payload = describe(record, context, recorded_at), table(record.get("payload"))
-    found: list[Fact] = []
+def _facts(record: Json, context: Json, reading: Reading) -> Iterator[Fact]:
+    payload = table(record.get("payload"))
     match record.get("type"):
         case "session_meta" if reading.agent_id:
-            found.append(facts.SubagentStarted(reading.agent_id, name(payload.get("agent_role"))))
-        case "session_meta" if parent := name(payload.get("forked_from_id")):
-            reading = reading._replace(follows=key_of(parent, count(payload.get("forked_from_ordinal_exclusive")) - 1))
+            yield facts.SubagentStarted(reading.agent_id, name(payload.get("agent_role")))
         case "turn_context":
-            found.append(facts.ModelChosen(name(payload.get("model"))))
+            yield facts.ModelChosen(name(payload.get("model")))
         case "token_usage_record":
             response = name(payload.get("response_id")) or content_key(record)
-            found.append(_tokens(response, name(payload.get("model")), table(payload.get("usage"))))
+            yield _tokens(response, name(payload.get("model")), table(payload.get("usage")))
         case "event_msg":
-            found += _from_event(payload, reading)
+            yield from _from_event(payload, reading)
         case "response_item":
-            found += _from_model(payload, reading)
-    return reading._replace(facts=tuple(found))
+            yield from _from_model(payload, reading)
 
 
 def _tokens(response_id: str, model: str, usage: Json) -> Fact:
     sent, read, written = (count(usage.get(f"{kind}input_tokens")) for kind in ("", "cached_", "cache_write_"))
-    return facts.TokensUsed(
-        response_id, model, max(0, sent - read - written), count(usage.get("output_tokens")), read, written
-    )
+    fresh = max(0, sent - read - written)
+    return facts.TokensUsed(response_id, model, fresh, count(usage.get("output_tokens")), read, written)
 
 
 def _from_event(event: Json, reading: Reading) -> Iterator[Fact]:
     match event.get("type"):
         case "token_count" if (info := table(event.get("info"))) and not reading.context.get("itemised"):
-            # The running total names the response, however often it is repeated, and in a fork's copy too.
+            # The running total serves as the response's id, since it is the same in every repeat and in a fork's copy.
             response = content_key(reading.context.get("lineage"), info.get("total_token_usage"))
             yield _tokens(response, "", table(info.get("last_token_usage")))
         case "task_complete" if not reading.agent_id and event.get("last_agent_message") is not None:
@@ -118,8 +108,8 @@ def _result(call_id: str, output: str, is_itemised: bool) -> Fact:
     # A script may print what it likes. Only a command's whole result says how it ended.
     if (whole := result_of(call_id, printed.strip())).ran:
         return whole
-    # Where each call that ran has an item, one that has none may never have been reached.
+    # In an itemised file every call that ran has an item, so the script may never have reached this one.
     return unknown if is_itemised else unknown._replace(outcome="ok", output=printed.strip(), guessed=True)
 
 
-READER = Reader(FORMAT, 1, describe, read, HOST)
+READER = Reader(FORMAT, 1, describe, _facts, HOST)

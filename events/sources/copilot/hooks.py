@@ -1,4 +1,4 @@
-"""Copilot CLI's hook payloads, in its own dialect and in the one that it speaks to Claude Code's hooks."""
+"""Reads Copilot CLI's hook payloads as facts, both in its own dialect and in the one that imitates Claude Code's."""
 
 import re
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from .tools import HOST, common_call, result_of
 
 CALL_EVENTS = ("preToolUse", "postToolUse", "postToolUseFailure")
 _RENAMED = {"UserPromptSubmit": "userPromptSubmitted", "Stop": "agentStop"}
-# Its own dialect does not name the event. The first of these fields that a payload has tells it.
+# Copilot's own dialect does not name the event, so it is told by the first of these fields that a payload has.
 _TELLING_FIELDS = {
     "toolResult": "postToolUse",
     "error": "postToolUseFailure",
@@ -47,6 +47,7 @@ def event_name(payload: Json) -> str:
 
 
 def _field(payload: Json, snake_case: str) -> Any:
+    """Returns a field by its name in either dialect, such as `session_id` or `sessionId`."""
     first, *rest = snake_case.split("_")
     return payload.get(snake_case, payload.get(first + "".join(map(str.capitalize, rest))))
 
@@ -71,19 +72,12 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
     )
 
 
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
-    return reading if is_marker(payload) else reading._replace(facts=tuple(_facts(reading, payload)))
-
-
 def _call(payload: Json, context: Json) -> tuple[str, str, Json]:
-    given = payload.get("toolArgs", payload.get("tool_input"))
-    return "", *common_call(
-        name(_field(payload, "tool_name")), given, text(payload.get("cwd")), name(context.get("mcp_server"))
-    )
+    tool, given = name(_field(payload, "tool_name")), payload.get("toolArgs", payload.get("tool_input"))
+    return "", *common_call(tool, given, text(payload.get("cwd")), name(context.get("mcp_server")))
 
 
-def _facts(reading: Reading, payload: Json) -> Iterator[Fact]:
+def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
     agent_id, agent_type = reading.agent_id, name(_field(payload, "agent_type"))
     continued = payload.get("stop_hook_active") is True
     match reading.type:
@@ -104,17 +98,15 @@ def _facts(reading: Reading, payload: Json) -> Iterator[Fact]:
             yield facts.CompactionStarted(name(payload.get("trigger")))
             yield facts.Compacted(name(payload.get("trigger")))
         case "preToolUse":
-            policy = name(reading.context.get("policy"))
-            yield facts.CallRequested(
-                *_call(payload, reading.context), policy=policy, prompts="reported", pairs="nameless"
-            )
+            policy = name(context.get("policy"))
+            yield facts.CallRequested(*_call(payload, context), policy=policy, prompts="reported", pairs="nameless")
         case "postToolUse":
             result = table(_field(payload, "tool_result"))
-            call = result_of(_call(payload, reading.context), text(_field(result, "text_result_for_llm")), "")
+            call = result_of(_call(payload, context), text(_field(result, "text_result_for_llm")), "")
             yield call._replace(outcome="failed") if _field(result, "result_type") == "failure" else call
         case "postToolUseFailure":
-            yield facts.CallFinished(*_call(payload, reading.context), "failed", text(payload.get("error")), ran=True)
-        # Unlike permissionRequest, this does mean that someone is asked.
+            yield facts.CallFinished(*_call(payload, context), "failed", text(payload.get("error")), ran=True)
+        # Unlike permissionRequest, this notification means that the user is really being asked.
         case "notification" if payload.get("notification_type") == "permission_prompt":
             _, is_command, command = text(payload.get("message")).partition("Run command: ")
             yield facts.PermissionAsked("Bash", {"command": command}) if is_command else facts.PermissionAsked("", {})
@@ -123,18 +115,16 @@ def _facts(reading: Reading, payload: Json) -> Iterator[Fact]:
 
 
 def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
-    """Equal in both dialects."""
+    """Returns a key that is the same for an event in both dialects."""
     reading = describe(payload, {}, received_at)
-    return (
-        content_key(reading.session_id, reading.agent_id, reading.type, reading.at, _call(payload, reading.context)),
-    )
+    return (content_key(reading.session_id, reading.agent_id, reading.type, reading.at, _call(payload, {})),)
 
 
 READER = Reader(
     HOOK,
     1,
     describe,
-    read,
+    _facts,
     HOST,
     product="copilot-cli",
     recognises=recognises,

@@ -1,12 +1,12 @@
-"""Records of Copilot CLI's session files. A subagent's are among its parent's."""
+"""Reads the records of Copilot CLI's session files as facts. A subagent's records are in its parent's file."""
 
 from collections.abc import Iterator
 
 from ... import facts
 from ...facts import CallFinished, Fact, Reading, Ruling
-from ...system.clock import from_iso
 from ...system.text import Json
-from ..fields import count, name, number, table, text
+from ..describing import describe_record
+from ..fields import count, name, number, table, text, uncached_input
 from ..reader import Reader
 from .tools import HOST, common_call, result_of
 
@@ -14,25 +14,12 @@ FORMAT = "copilot-session"
 
 
 def describe(record: Json, context: Json, recorded_at: int) -> Reading:
-    return Reading(
-        "transcript",
-        f"transcript.{name(record.get('type')) or 'unknown'}",
-        from_iso(record.get("timestamp")),
-        HOST,
-        name(context.get("session_id")),
-        name(record.get("agentId")),
-        cwd=text(context.get("start")),
-        branch=text(context.get("session_branch")),
-        context=context,
-    )
+    cwd, branch = context.get("start"), context.get("session_branch")
+    return describe_record(record, context, HOST, agent_id=record.get("agentId"), cwd=cwd, branch=branch)
 
 
-def read(record: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(record, context, recorded_at)
-    return reading._replace(facts=tuple(_facts(record, table(record.get("data")), reading)))
-
-
-def _facts(record: Json, data: Json, reading: Reading) -> Iterator[Fact]:
+def _facts(record: Json, context: Json, reading: Reading) -> Iterator[Fact]:
+    data = table(record.get("data"))
     call_id, words = name(data.get("toolCallId")), text(data.get("content")).strip()
     match record.get("type"):
         case "user.message" if words:
@@ -45,9 +32,8 @@ def _facts(record: Json, data: Json, reading: Reading) -> Iterator[Fact]:
         case "abort":
             yield facts.Interrupted("stop")
         case "tool.execution_start":
-            call = common_call(
-                name(data.get("toolName")), data.get("arguments"), reading.cwd, name(data.get("mcpServerName"))
-            )
+            tool, server = name(data.get("toolName")), name(data.get("mcpServerName"))
+            call = common_call(tool, data.get("arguments"), reading.cwd, server)
             yield facts.CallRequested(call_id, *call, prompts="reported", pairs="named")
         case "tool.execution_complete":
             yield _finished(call_id, data)
@@ -82,7 +68,7 @@ def _finished(call_id: str, data: Json) -> CallFinished:
     elif "could not request permission" in message:
         ruling = Ruling("host", "unattended", "inferred", reason=message)
     else:
-        return call._replace(outcome="denied")  # the record of the permission says by whom
+        return call._replace(outcome="denied")  # the permission's own record says who denied it
     return call._replace(outcome="denied", ruling=ruling)
 
 
@@ -91,7 +77,7 @@ def _answer(call_id: str, data: Json) -> Fact:
     kind = name(result.get("kind"))
     if source == "human_response" or kind.endswith("by-user"):
         ruling = Ruling("user", "", "observed", reason=text(result.get("feedback")))
-    elif kind == "cancelled":  # by Escape, or else by the end of the session
+    elif kind == "cancelled":  # the user pressed Escape, or the session ended
         ruling = Ruling("user", "", "inferred")
     else:
         ruling = Ruling("host", "unattended" if source == "unattended_fallback" else "", "observed")
@@ -99,12 +85,10 @@ def _answer(call_id: str, data: Json) -> Fact:
 
 
 def _tokens(record: Json, usage: Json) -> Fact:
-    sent, output, read, written = (
-        count(usage.get(f"{kind}Tokens")) for kind in ("input", "output", "cacheRead", "cacheWrite")
-    )
-    # Some providers count the cache as input and some do not. Where they could, counting both would count twice.
-    fresh = sent - read - written if sent >= read + written else sent
+    kinds = ("inputTokens", "outputTokens", "cacheReadTokens", "cacheWriteTokens")
+    sent, output, read, written = (count(usage.get(kind)) for kind in kinds)
+    fresh = uncached_input(sent, read, written)  # some providers count the cache as input, and some do not
     return facts.TokensUsed(name(record.get("id")), name(usage.get("model")) or "unknown", fresh, output, read, written)
 
 
-READER = Reader(FORMAT, 1, describe, read, HOST)
+READER = Reader(FORMAT, 1, describe, _facts, HOST)

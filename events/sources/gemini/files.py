@@ -77,7 +77,7 @@ def _commands(record: Json) -> dict[str, str]:
 
 
 def _answered(record: Json) -> list[str]:
-    """A result is written twice: in its call, and in the next message to the model."""
+    """Returns the calls whose results this message to the model repeats. Each result is also in its own call."""
     parts = tables(record.get("content"))
     return [name(table(part["functionResponse"]).get("id")) for part in parts if "functionResponse" in part]
 

@@ -1,4 +1,4 @@
-"""Gemini CLI's hook payloads."""
+"""Reads Gemini CLI's hook payloads as facts, such as a prompt, the request of a call, or the end of a turn."""
 
 import os
 from collections.abc import Iterator
@@ -8,10 +8,9 @@ from ...facts import Fact, Reading
 from ...system.clock import from_iso
 from ...system.keys import content_key
 from ...system.text import Json
+from ..describing import describe_any_hook
 from ..fields import name, table, text
-from ..parsing import is_marker
 from ..reader import HOOK, Reader
-from ..unknown_hooks import describe_any_hook
 from .tools import HOST, common_call, result_of, without_injected, without_screen
 
 CALL_EVENTS = ("BeforeTool", "AfterTool")
@@ -34,16 +33,11 @@ def _folder(payload: Json) -> str:
     return os.path.join(text(payload.get("cwd")), text(given)) if text(given) else text(payload.get("cwd"))
 
 
-def read(payload: Json, context: Json, recorded_at: int) -> Reading:
-    reading = describe(payload, context, recorded_at)
-    return reading if is_marker(payload) else reading._replace(facts=tuple(_facts(reading.type, payload, context)))
-
-
-def _facts(event: str, payload: Json, context: Json) -> Iterator[Fact]:
+def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
     server = table(payload.get("mcp_context"))
     mcp = (name(server.get("server_name")), name(server.get("tool_name"))) if server else None
     call = ("", *common_call(name(payload.get("tool_name")), payload.get("tool_input"), mcp))
-    match event:
+    match reading.type:
         case "SessionStart":
             yield facts.SessionStarted(name(payload.get("source")) or "startup")
         case "SessionEnd":
@@ -51,7 +45,7 @@ def _facts(event: str, payload: Json, context: Json) -> Iterator[Fact]:
         case "BeforeAgent":
             yield facts.Prompted(without_injected(text(payload.get("prompt"))).strip())
         case "AfterAgent":
-            # After a blocked stop it repeats the earlier answers too. The file has each by itself.
+            # After a blocked stop, the response repeats the earlier answers. The session file has each separately.
             continued = payload.get("stop_hook_active") is True
             answer = "" if continued else text(payload.get("prompt_response")).removesuffix("[no response text]")
             yield facts.TurnEnded(answer, continued=continued)
@@ -79,18 +73,18 @@ def for_storage(payload: Json) -> Json:
 
 
 def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
-    """The end of a session is announced up to three times."""
+    """Returns keys by which a session's end is stored once, although Gemini announces it up to three times."""
     if payload.get("hook_event_name") != "SessionEnd":
         return ()
     window = (from_iso(payload.get("timestamp")) or received_at) // _END_WINDOW
-    return tuple(content_key("end", payload.get("session_id"), one) for one in (window, window - 1))
+    return tuple(content_key("end", payload.get("session_id"), near) for near in (window, window - 1))
 
 
 READER = Reader(
     HOOK,
     1,
     describe,
-    read,
+    _facts,
     HOST,
     product="gemini-cli",
     recognises=recognises,
@@ -98,7 +92,7 @@ READER = Reader(
     folders=lambda payload: (text(payload.get("cwd")), _folder(payload)),
     for_storage=for_storage,
     twin_keys=twin_keys,
-    # It fires before every request to the model, whether or not anything is compressed.
+    # PreCompress fires before every request to the model, whether or not anything is compressed.
     routine_events=("PreCompress",),
     transcript_events=("AfterAgent", "SessionEnd", "BeforeAgent"),
     transcript_of=lambda payload: text(payload.get("transcript_path")),

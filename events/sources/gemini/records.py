@@ -1,4 +1,4 @@
-"""Records of Gemini CLI's session files. A message is written again, whole, each time that it changes."""
+"""Reads the records of Gemini CLI's session files as facts. A message is written again in full whenever it changes."""
 
 import re
 from collections.abc import Iterator
@@ -16,8 +16,8 @@ _ENDED = ("success", "error", "cancelled")
 
 
 def describe(record: Json, context: Json, recorded_at: int) -> Reading:
-    # A message keeps its first time. Its calls have that of their last change.
-    times = (record.get("timestamp") or record.get("startTime"), *(one.get("timestamp") for one in _calls(record)))
+    # A message keeps the time at which it was first written, while its calls have the time of their last change.
+    times = (record.get("timestamp") or record.get("startTime"), *(call.get("timestamp") for call in _calls(record)))
     at = max(filter(None, map(from_iso, times)), default=None) or from_iso(table(record.get("$set")).get("lastUpdated"))
     return Reading(
         "transcript",
@@ -35,39 +35,35 @@ def _calls(record: Json) -> list[Json]:
     return tables(record.get("toolCalls"))
 
 
-def read(record: Json, context: Json, recorded_at: int) -> Reading:
-    reading, found = describe(record, context, recorded_at), list[Fact]()
+def _facts(record: Json, context: Json, reading: Reading) -> Iterator[Fact]:
     words = output_text(record.get("content")).strip()
     if context.get("is_summary"):
-        found.append(facts.Compacted())
+        yield facts.Compacted()
     elif record.get("type") == "user" and words and not words.startswith(("<session_context>", "System: ")):
-        found += [facts.SubagentStarted(reading.agent_id)] if reading.agent_id else []
-        found.append(facts.Prompted(words, "agent" if reading.agent_id else "person"))
+        if reading.agent_id:
+            yield facts.SubagentStarted(reading.agent_id)
+        yield facts.Prompted(words, "agent" if reading.agent_id else "person")
     elif record.get("type") == "gemini":
-        found += _from_model(record)
+        yield from _from_model(record)
     elif record.get("type") == "info" and words == "Request cancelled.":
-        found.append(facts.Interrupted("stop"))
-    return reading._replace(facts=tuple(found))
+        yield facts.Interrupted("stop")
 
 
 def _from_model(message: Json) -> Iterator[Fact]:
     message_id = name(message.get("id"))
-    if words := text(message.get("content")).strip():  # a list of parts is the host's own filling
+    if words := text(message.get("content")).strip():  # content that is a list was written by the host
         yield facts.Answered(words, message_id, may_repeat=True)
     if tokens := table(message.get("tokens")):
-        sent, cached, by_tools, output, thoughts = (
-            count(tokens.get(kind)) for kind in ("input", "cached", "tool", "output", "thoughts")
-        )
+        kinds = ("input", "cached", "tool", "output", "thoughts")
+        sent, cached, by_tools, output, thoughts = (count(tokens.get(kind)) for kind in kinds)
         model = name(message.get("model")) or "unknown"
         yield facts.TokensUsed(message_id, model, max(0, sent - cached) + by_tools, output + thoughts, cached, 0)
-    for one in _calls(message):
-        shown = re.fullmatch(r"(\S+) \((.+) MCP Server\)", name(one.get("displayName")))
-        call = (
-            name(one.get("id")),
-            *common_call(name(one.get("name")), one.get("args"), shown and (shown[2], shown[1])),
-        )
-        if one.get("status") in _ENDED:
-            yield _finished(call, one)._replace(batch=message_id)
+    for entry in _calls(message):
+        shown = re.fullmatch(r"(\S+) \((.+) MCP Server\)", name(entry.get("displayName")))
+        tool, arguments = common_call(name(entry.get("name")), entry.get("args"), shown and (shown[2], shown[1]))
+        call = (name(entry.get("id")), tool, arguments)
+        if entry.get("status") in _ENDED:
+            yield _finished(call, entry)._replace(batch=message_id)
         else:
             yield facts.CallRequested(*call, batch=message_id, pairs="named")
 
@@ -83,8 +79,8 @@ def _finished(call: tuple[str, str, Json], record: Json) -> CallFinished:
         return finished
     if "User denied" in error or "did not allow" in error:
         return finished._replace(outcome="denied", ruling=Ruling("user", "", "observed"))
-    # It may have been waiting for approval, queued, or running.
+    # A cancelled call may have been waiting for approval, queued, or already running.
     return finished._replace(flag="interrupted", doubt="like_program_output")
 
 
-READER = Reader(FORMAT, 1, describe, read, HOST)
+READER = Reader(FORMAT, 1, describe, _facts, HOST)
