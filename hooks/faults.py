@@ -1,4 +1,4 @@
-"""Keeps internal faults for `doctor`, tells the user of each once, and skips a part that keeps failing."""
+"""Records Hookledger's own faults for `doctor`, and opens a circuit breaker that skips a part that keeps failing."""
 
 import json
 import os
@@ -28,7 +28,7 @@ class Fault(NamedTuple):
     last_at: float
     told_at: float
     first_at: float = 0
-    """When this spell of failing began."""
+    """The time at which this spell of failures began."""
 
 
 def describe(error: BaseException) -> str:
@@ -45,7 +45,7 @@ def record_fault(home: Home, part: str, message: str, *, timeout: bool = False, 
     counts = (earlier.times + 1, earlier.in_a_row + 1)
     fault = Fault(part, message, *counts, now, now if tell else earlier.told_at, first_at)
     if not _write(home, layout.FAULTS, f"{part}.json", json.dumps(fault)):
-        return False  # with no memory of having told, it would be told on every call
+        return False  # the user would otherwise be told again on every call
     if timeout or fault.in_a_row >= FAILURES_TO_OPEN:
         _write(home, layout.BREAKERS, part, str(now))
     return tell
@@ -67,6 +67,7 @@ def record_success(home: Home, part: str) -> None:
 
 
 def is_open(home: Home, part: str) -> bool:
+    """True if the part's circuit breaker is open, so that the part should be skipped for now."""
     for folder in safe_folders(home, layout.BREAKERS):
         if not os.access(f"{folder}/{part}", os.F_OK):
             continue
@@ -88,17 +89,16 @@ def close_breaker(home: Home, part: str) -> None:
 
 
 def first_time(home: Home, notice: str) -> bool:
-    """True once for each distinct notice."""
+    """True only the first time that it is given this notice, so that the user hears of each once."""
     name = content_key(notice)
     told = any(os.path.exists(os.path.join(folder, name)) for folder in safe_folders(home, layout.TOLD))
     return not told and _write(home, layout.TOLD, name, "")
 
 
 def list_faults(home: Home) -> list[Fault]:
-    names = {
-        name for folder in safe_folders(home, layout.FAULTS) for name in names_in(folder) if name.endswith(".json")
-    }
-    return [fault for name in sorted(names) if (fault := _read(home, name.removesuffix(".json")))]
+    names = {name for folder in safe_folders(home, layout.FAULTS) for name in names_in(folder)}
+    parts = [name.removesuffix(".json") for name in sorted(names) if name.endswith(".json")]
+    return [fault for part in parts if (fault := _read(home, part))]
 
 
 def clear_faults(home: Home) -> None:

@@ -1,4 +1,7 @@
-"""The one handler: a payload in, a reply out. It never raises, and loads only the standard library."""
+"""Handles one hook: it reads the payload, judges the call, records it, consults the advisers and builds the reply.
+
+It never raises, and it imports only the standard library.
+"""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -27,16 +30,16 @@ from .hosts.requests import read_request
 from .recorder import Judgement, Recorder, Stored
 
 PROBE = "HookledgerProbe"
-"""What `doctor` sends. It is answered, and not recorded."""
+"""`doctor` sends an event of this name to test the hook. It is answered, but not recorded."""
 
 
 class Handled(Record):
     reply: str = ""
     reading: Reading | None = None
     position: int | None = None
-    """None if the event is not in the log yet, and 0 if it is excluded."""
+    """The event's position in the log. It is None if the event is not there yet, and 0 if it is excluded."""
     too_late: bool = False
-    """The worker must leave the reply to a fresh interpreter, which the hook is sure to wait for."""
+    """True if the worker must leave the reply to a fresh interpreter, which the hook is sure to wait for."""
 
 
 def handle(delivery: Delivery, recorder: Recorder) -> Handled:
@@ -48,7 +51,7 @@ def handle(delivery: Delivery, recorder: Recorder) -> Handled:
 
 
 def _handle(delivery: Delivery, recorder: Recorder) -> Handled:
-    """Raises MemoryError if that comes before the gate's verdict."""
+    """Runs the stages. It raises MemoryError if memory runs out before the gate has given its verdict."""
     if (not delivery.data or delivery.data.isspace()) and not delivery.problem:
         return Handled(reply=host_around(delivery.environment).reply_to_nothing)
     payload = parse_or_salvage(delivery.data, NAMING_FIELDS)
@@ -78,17 +81,21 @@ def _handle(delivery: Delivery, recorder: Recorder) -> Handled:
 
 
 def _answer(request: Request, judgement: Judgement, recorder: Recorder, settings_problem: str) -> Handled:
-    """Each stage is a function of those before it."""
+    """Records the judged request, consults the advisers, and builds the reply."""
     stored = recorder.record(request, judgement)
     verdict = _verdict(request, judgement, judgement.failure or stored.problem, recorder)
     is_kept = not isinstance(recorder, ExcludingRecorder)
     advice = consult(request, stored, recorder) if is_kept else []
-    notices = [settings_problem, *judgement.notices, *(one.problem for one in advice)] if request.can.message else []
+    notices = (
+        [settings_problem, *judgement.notices, *(piece.problem for piece in advice)] if request.can.message else []
+    )
     answer = replace(
         verdict,
-        context="\n\n".join(one.context for one in advice if one.context),
-        block="\n\n".join(one.block for one in advice if one.block),
-        message="\n".join([*_news(recorder.home, notices, stored), *(one.message for one in advice if one.message)]),
+        context="\n\n".join(piece.context for piece in advice if piece.context),
+        block="\n\n".join(piece.block for piece in advice if piece.block),
+        message="\n".join(
+            [*_news(recorder.home, notices, stored), *(piece.message for piece in advice if piece.message)]
+        ),
     )
     position = stored.event.position if stored.event else None if is_kept else 0
     # What is left of a damaged payload may pass for another host's, and one that blocks on silence needs its reply.
@@ -97,7 +104,7 @@ def _answer(request: Request, judgement: Judgement, recorder: Recorder, settings
 
 
 def _verdict(request: Request, judgement: Judgement, failure: str, recorder: Recorder) -> Answer:
-    """The gate's, unless the user has chosen to refuse what cannot be judged or recorded."""
+    """Returns the gate's verdict, or a denial if the user has chosen to refuse what cannot be judged or recorded."""
     if not (failure and request.can.refuse and request.settings.on_error == "block") or judgement.verdict == "deny":
         return Answer(verdict=judgement.verdict, reason=judgement.reason)
     reason = (
@@ -112,14 +119,16 @@ def _verdict(request: Request, judgement: Judgement, failure: str, recorder: Rec
 
 
 def _news(home: Home, notices: Sequence[str], stored: Stored) -> Iterator[str]:
-    """What the user has not been told yet."""
-    yield from (f"Hookledger: {one}" for one in dict.fromkeys(notices) if one and faults.first_time(home, one))
+    """Yields the notices that the user has not been given yet."""
+    yield from (
+        f"Hookledger: {notice}" for notice in dict.fromkeys(notices) if notice and faults.first_time(home, notice)
+    )
     if stored.tell:
         yield f"Hookledger cannot write its log: {stored.problem.rstrip('.')}. Run `hookledger doctor`."
 
 
 def _last_resort(request: Request, judgement: Judgement, recorder: Recorder, problem: str) -> Handled:
-    """A fault in Hookledger itself: keep what can be kept, and give the gate's verdict if there was one."""
+    """After a fault in Hookledger itself, spools what it can and gives the gate's verdict if there was one."""
     host, delivery, tell = request.host, request.delivery, False
     with suppress(Exception):
         tell = faults.record_fault(recorder.home, "handler", problem, can_tell=request.can.message)

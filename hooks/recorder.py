@@ -1,4 +1,4 @@
-"""The recording stage of a hook: gets it into the log, or failing that into the spool."""
+"""Redacts a hook's payload and appends it to the log. If the log cannot be written, it spools the event for later."""
 
 import os
 import sqlite3
@@ -33,28 +33,28 @@ _DRAIN_SECONDS = 0.4
 
 
 class Judgement(Record):
-    """What the gate's stage hands on."""
+    """The gate's verdict on a request, with whatever must be recorded along with it."""
 
     verdict: str = "abstain"
     reason: str = ""
     policy: str = ""
     events: Sequence[tuple[OwnEvent, str]] = ()
-    """Each with its key."""
+    """The gate's own events, each with its delivery key."""
     context: Json = EMPTY
-    """What the gate saw, to be kept with the request."""
+    """What the gate looked up, to be added to the request's context."""
     notices: Sequence[str] = ()
-    """Problems with the user's files. They hear of each once."""
+    """Problems with the user's files. The user is told of each once."""
     failure: str = ""
-    """Why the call could not be judged."""
+    """Says why the call could not be judged, if it could not."""
 
 
 class Stored(Record):
     reading: Reading
-    """Of the payload as it is kept."""
+    """This reading is of the redacted payload, as it is stored."""
     event: Event | None = None
-    """None if it is not in the log."""
+    """It is None if the event did not reach the log."""
     problem: str = ""
-    """Empty when the event merely waits for the schema, or for an erasure."""
+    """Says why the event is not in the log. It is empty if the event only waits for a migration or an erasure."""
     tell: bool = False
 
 
@@ -84,7 +84,7 @@ class Recorder:
         return self.views.log if self.views else None
 
     def record(self, request: Request, judgement: Judgement) -> Stored:
-        """The redacted request and the gate's events, in one transaction."""
+        """Appends the redacted request and the gate's events in one transaction, or else spools them."""
         reading, at, cleaner = request.reading, request.delivery.received_at, self.cleaner(request.settings)
         payload, context = self.cleaned_payload(request), cleaner.clean(reading.context)
         if (payload, context) != (request.payload, reading.context):  # nothing after the gate may see what is not kept
@@ -93,10 +93,8 @@ class Recorder:
         context = context | cleaner.clean(judgement.context) if judgement.context else context
         drafts = [Draft(HOOK, request.keys[0], at, payload, context, request.keys[1:])]
         drafts += [draft_of(event, cleaner, key) for event, key in judgement.events]
-        may_wait = not request.delivery.abandoned and any(
-            isinstance(one, SessionStarted | Prompted) for one in reading.facts
-        )
-        if may_wait and not os.path.exists(self.home.log):
+        may_wait = any(isinstance(fact, SessionStarted | Prompted) for fact in reading.facts)
+        if may_wait and not request.delivery.abandoned and not os.path.exists(self.home.log):
             create_ledger(self.home)
         stored = self._append(drafts, request, Stored(reading=reading))
         return stored if stored.event else self._spool(drafts, request.settings, stored)
@@ -105,14 +103,14 @@ class Recorder:
         return self.cleaner(request.settings).clean(request.host.reader.for_storage(request.payload))
 
     def describe_fault(self, error: Exception, request: Request) -> str:
-        """An error's message may quote any part of the request, so it is left out if the request holds a secret."""
+        """Describes the error. Its message may quote the request, so it is left out if the request holds a secret."""
         with suppress(Exception):
             if self.cleaned_payload(request) == request.payload:
                 return self.cleaner(request.settings).text(faults.describe(error))
         return f"{type(error).__name__}, whose message is not kept since it could quote a secret"
 
     def cleaner(self, settings: Settings) -> Cleaner:
-        """Kept between hooks, since payloads repeat their keys, folders and ids."""
+        """Returns the cleaner, which is reused between hooks because it caches the keys and ids that recur."""
         if self._cleaner.patterns != settings.redaction.patterns:
             self._cleaner = Cleaner(settings.redaction.patterns)
         return self._cleaner
@@ -148,14 +146,14 @@ class Recorder:
         return stored
 
     def folded_position(self) -> int:
-        """How far the stored views reach."""
+        """Returns the position in the log up to which the stored views are folded."""
         if self.views is None:
             return 0
         with self.views.snapshot() as views:
             return views.position
 
     def rest(self) -> None:
-        """Let go of the views, which may be replaced or erased meanwhile."""
+        """Closes the views while the worker is idle, since they may be replaced or erased meanwhile."""
         if self.views:
             self.views.close()
 

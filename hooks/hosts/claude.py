@@ -1,4 +1,4 @@
-"""Claude Code."""
+"""Defines Claude Code as a host: what each of its hooks can do, how to reply, and where its settings are."""
 
 import os
 import sys
@@ -16,22 +16,33 @@ from ...events.sources.claude_hooks import (
 )
 from ...events.sources.fields import name, table, text
 from ...events.system.files import names_in
-from ...events.system.records import replace
 from ...events.system.text import Json
-from .host import SESSION_VARIABLE, Abilities, Answer, Host, Installed, McpList, Obstacle, Recorded, Request
+from ...events.tools import traits_of
+from .host import (
+    BLOCKS_A_STOP,
+    SESSION_VARIABLE,
+    SPEAKS,
+    SPEAKS_AND_REFUSES,
+    Abilities,
+    Answer,
+    Host,
+    Installed,
+    McpList,
+    Obstacle,
+    Recorded,
+    Request,
+)
 from .replies import nested_reply, permission
-from .surroundings import arguments_of, last_records, read_settings_file
+from .surroundings import arguments_of, last_records, read_settings_file, runs_hookledger
 
-_SPEAKS = Abilities(context=True, message=True)
-_STOPS = Abilities(block=True, message=True)
 _EVENTS = {
-    **dict.fromkeys(("SessionStart", "UserPromptSubmit"), _SPEAKS),
-    "PreToolUse": replace(_SPEAKS, refuse=True),
+    **dict.fromkeys(("SessionStart", "UserPromptSubmit"), SPEAKS),
+    "PreToolUse": SPEAKS_AND_REFUSES,
     "PermissionRequest": Abilities(refuse=True),
     "PermissionDenied": Abilities(),
-    **dict.fromkeys(("PostToolUse", "PostToolUseFailure", "PostToolBatch"), _SPEAKS),
+    **dict.fromkeys(("PostToolUse", "PostToolUseFailure", "PostToolBatch"), SPEAKS),
     **dict.fromkeys(("Notification", "SubagentStart"), Abilities()),
-    **dict.fromkeys(("SubagentStop", "Stop"), _STOPS),
+    **dict.fromkeys(("SubagentStop", "Stop"), BLOCKS_A_STOP),
     "StopFailure": Abilities(),
     "PreCompact": Abilities(context=True),
     **dict.fromkeys(("PostCompact", "SessionEnd"), Abilities()),
@@ -48,8 +59,8 @@ _SETTINGS_FILES = {"user": "settings.json", "project": "settings.json", "local":
 def _abilities(payload: Json) -> Abilities:
     event = str(payload.get("hook_event_name"))
     can = _EVENTS.get(event) or _NEWER_EVENTS.get(event, Abilities())
-    # A question to the user is never held up, or spoken over.
-    return Abilities() if can.refuse and payload.get("tool_name") == "AskUserQuestion" else can
+    # A question to the user is never refused, and nothing is added to it.
+    return Abilities() if can.refuse and traits_of(name(payload.get("tool_name"))).asks_the_user else can
 
 
 def _reply(request: Request, answer: Answer) -> str:
@@ -76,53 +87,53 @@ def _export_session_id(session_id: str, path: str) -> None:
 
 
 def _forked_from(payload: Json, session_id: str) -> str:
-    """A fork has a new id, and only the rows copied into its transcript name the session that it came from."""
+    """Returns the session that this one was forked from, which only the records copied into its transcript name."""
     path = READER.transcript_of(payload)
     records = last_records(path, "sessionId") if path.endswith(".jsonl") else ()
-    writers = (name(table(one.get("forkedFrom")).get("sessionId") or one.get("sessionId")) for one in records)
+    writers = (name(table(record.get("forkedFrom")).get("sessionId") or record.get("sessionId")) for record in records)
     return next((writer for writer in writers if writer.isprintable() and writer not in ("", session_id)), "")
 
 
 def _managed_settings() -> Iterator[tuple[str, Json]]:
+    """Yields the path and content of each settings file that an administrator has installed."""
     folder = MANAGED_FOLDERS.get(sys.platform, MANAGED_FOLDERS["linux"])
     drop_ins = os.path.join(folder, "managed-settings.d")
-    names = sorted(one for one in names_in(drop_ins) if one.endswith(".json") and not one.startswith("."))
-    for path in (os.path.join(folder, "managed-settings.json"), *(os.path.join(drop_ins, one) for one in names)):
+    files = [file for file in names_in(drop_ins) if file.endswith(".json") and not file.startswith(".")]
+    for path in (os.path.join(folder, "managed-settings.json"), *(os.path.join(drop_ins, file) for file in files)):
         yield path, read_settings_file(path)
 
 
 def _obstacles(installed: Installed) -> Iterator[Obstacle]:
-    """Of an administrator's files, the last that sets a key wins."""
+    """Yields the administrator's settings that turn hooks off. The last file that sets a key wins."""
     files = list(_managed_settings())
-    is_managed = any("hookledger" in str(settings.get("hooks")) for _, settings in files)
+    is_managed = any(runs_hookledger(settings) for _, settings in files)
     for key in ("disableAllHooks", *(() if is_managed else ["allowManagedHooksOnly"])):
         for path, value in [(path, settings[key]) for path, settings in files if key in settings][-1:]:
             if value is True:
-                yield Obstacle(
-                    f"{path} sets {key}", "Ask your administrator to install Hookledger there: see docs/setup.md."
-                )
+                remedy = "Ask your administrator to install Hookledger there: see docs/setup.md."
+                yield Obstacle(f"{path} sets {key}", remedy)
 
 
 def _other_installs(user_folder: str) -> Iterator[str]:
-    yield from (path for path, settings in _managed_settings() if "hookledger" in str(settings.get("hooks")))
+    yield from (path for path, settings in _managed_settings() if runs_hookledger(settings))
     plugins = table(read_settings_file(os.path.join(user_folder, "settings.json")).get("enabledPlugins"))
-    yield from (f"the plugin {one}" for one, is_on in plugins.items() if one.startswith("hookledger@") and is_on)
+    yield from (f"the plugin {key}" for key, is_on in plugins.items() if key.startswith("hookledger@") and is_on)
 
 
 def _mcp_list(scope: str, project: str) -> McpList:
     if scope == "project":
         return McpList("../.mcp.json", fields={"type": "stdio"})
-    # Beside its folder, unless that was moved.
+    # The file is in the home folder, unless the variable has moved Claude Code's folder.
     path = os.path.expanduser(os.path.join(os.environ.get(FOLDER_VARIABLE) or "~", ".claude.json"))
     keys = ("mcpServers",) if scope == "user" else ("projects", project, "mcpServers")
     return McpList(path, keys, {"type": "stdio"}, has_folder_lock=True)
 
 
 def _added_folders(context: Json, payload: Json, recorded: Recorded) -> list[str]:
-    """No payload names them."""
+    """Collects the added folders from `--add-dir`, from recorded events and from the settings."""
     home, start = text(context.get("home")), text(context.get("start"))
     given = [*_after_add_dir(arguments_of(context.get("host_pid")))]
-    given += [one.get("directory") for one in recorded(FOLDER_ADDED)]
+    given += [event.get("directory") for event in recorded(FOLDER_ADDED)]
     for scope, file in _SETTINGS_FILES.items():
         folder = context.get("config_dir") or f"{home}/{FOLDER}" if scope == "user" else f"{start}/{FOLDER}"
         listed = table(read_settings_file(f"{folder}/{file}").get("permissions")).get("additionalDirectories")
@@ -132,7 +143,7 @@ def _added_folders(context: Json, payload: Json, recorded: Recorded) -> list[str
 
 
 def _after_add_dir(arguments: list[str]) -> Iterator[object]:
-    """The option takes every word up to the next one."""
+    """Yields the values of `--add-dir`, which takes every word up to the next option."""
     takes = False
     for word in arguments:
         if word.startswith("-"):

@@ -1,4 +1,4 @@
-"""Codex."""
+"""Defines Codex as a host: what each of its hooks can do, how to reply, and whether it trusts Hookledger's hooks."""
 
 import json
 import os
@@ -11,17 +11,26 @@ from ...events.sources.codex.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import name, table, tables, text
 from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
-from ...events.system.records import replace
 from ...events.system.text import Json, decode_text
-from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
+from .host import (
+    BLOCKS_A_STOP,
+    SPEAKS,
+    SPEAKS_AND_REFUSES,
+    Abilities,
+    Answer,
+    Host,
+    Installed,
+    McpList,
+    Obstacle,
+    Request,
+)
 from .replies import nested_reply, permission
 from .surroundings import first_record, last_records
 
-_SPEAKS, _STOPS = Abilities(context=True, message=True), Abilities(block=True, message=True)
 _EVENTS = {
-    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse"), _SPEAKS),
-    "PreToolUse": replace(_SPEAKS, refuse=True),
-    **dict.fromkeys(("SubagentStop", "Stop"), _STOPS),
+    **dict.fromkeys(("SessionStart", "UserPromptSubmit", "PostToolUse"), SPEAKS),
+    "PreToolUse": SPEAKS_AND_REFUSES,
+    **dict.fromkeys(("SubagentStop", "Stop"), BLOCKS_A_STOP),
     **dict.fromkeys(("PermissionRequest", "SubagentStart", "PreCompact", "PostCompact"), Abilities()),
     **dict.fromkeys(("Interrupt", "SessionEnd"), Abilities()),
 }
@@ -31,28 +40,27 @@ _TRUST = (
 
 
 def _reply(request: Request, answer: Answer) -> str:
-    """One key that Codex does not know, and it lets the call run."""
+    """Sends a verdict only to deny, because Codex lets the call run if the reply has a key that it does not know."""
     decision = permission(answer) if answer.verdict == "deny" else {}
     return nested_reply(request.payload.get("hook_event_name"), answer, decision)
 
 
 def _look_around(payload: Json, environment: Mapping[str, str]) -> Json:
-    """No payload has a command's exit code, but the session's file already does."""
+    """Looks up a command's exit code, which no payload has, in the session's file."""
     if payload.get("tool_name") != "Bash" or payload.get("hook_event_name") != "PostToolUse":
         return {}
     path, call_id = text(payload.get("transcript_path")), name(payload.get("tool_use_id"))
-    items = (table(table(one.get("payload")).get("item")) for one in last_records(path, call_id))
-    return next(
-        ({"exit_code": one["exit_code"]} for one in items if one.get("id") == call_id and "exit_code" in one), {}
-    )
+    items = (table(table(record.get("payload")).get("item")) for record in last_records(path, call_id))
+    ended = (item for item in items if item.get("id") == call_id and "exit_code" in item)
+    return next(({"exit_code": item["exit_code"]} for item in ended), {})
 
 
 def _started_in(payload: Json) -> str:
-    """A call's `cwd` is whichever folder the model chose for it, which must not decide whose rules apply."""
+    """Looks up the session's folder. The model chooses a call's `cwd`, so that must not decide whose rules apply."""
     if "tool_name" not in payload:
         return ""
     path = text(payload.get("transcript_path"))
-    turns = (one for one in last_records(path, '"turn_context"') if one.get("type") == "turn_context")
+    turns = (turn for turn in last_records(path, '"turn_context"') if turn.get("type") == "turn_context")
     record = next(turns, None) or first_record(path)
     return text(table(record.get("payload")).get("cwd")) or text(payload.get("workspace_cwd"))
 
@@ -76,7 +84,9 @@ def _obstacles(installed: Installed) -> Iterator[Obstacle]:
     states = table(table(config.get("hooks")).get("state"))
     if untrusted := [event for event, key, digest in _trust_needed(installed) if not _is_on(states.get(key), digest)]:
         which = "the hooks" if len(untrusted) == len(installed.handlers) else f"the hook for {', '.join(untrusted)}"
-        yield Obstacle(f"Codex does not trust {which}", _TRUST, is_risk=not config)  # then it has not been used yet
+        yield Obstacle(
+            f"Codex does not trust {which}", _TRUST, is_risk=not config
+        )  # without a config, it has never run
 
 
 def _is_on(state: object, digest: str) -> bool:
@@ -84,7 +94,7 @@ def _is_on(state: object, digest: str) -> bool:
 
 
 def _trust_needed(installed: Installed) -> Iterator[tuple[str, str, str]]:
-    """Each event of ours, the key under which Codex keeps the user's trust, and the digest that it must hold."""
+    """Yields each hooked event, the key under which Codex records trust in it, and the digest that must be there."""
     for event, ours in installed.handlers.items():
         label = re.sub(r"(?<!^)(?=[A-Z])", "_", event).lower()
         for number, group in enumerate(tables(installed.settings["hooks"][event])):
@@ -105,7 +115,7 @@ HOST = Host(
     events=tuple(_EVENTS),
     mcp_list=lambda scope, project: McpList("config.toml", ("mcp_servers",)),
     entry=lambda handler: {"hooks": [{"type": "command", **handler}]},
-    timeouts=dict.fromkeys(("SessionEnd", "Interrupt"), 3),  # it complains of more at every start
+    timeouts=dict.fromkeys(("SessionEnd", "Interrupt"), 3),  # Codex warns of a longer one at every start
     is_named_in_command=True,
     next_step=_TRUST,
     obstacles=_obstacles,

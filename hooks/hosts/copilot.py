@@ -1,4 +1,4 @@
-"""Copilot CLI."""
+"""Defines Copilot CLI as a host: what each of its hooks can do, how to reply, and where its settings are."""
 
 import json
 import os
@@ -8,24 +8,22 @@ from ...events.sources.claude_hooks import FOLDER as CLAUDES_FOLDER
 from ...events.sources.copilot.hooks import CALL_EVENTS, READER, event_name
 from ...events.sources.copilot.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import table, text
-from ...events.system.records import replace
 from ...events.system.text import Json
-from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
+from .host import SPEAKS, SPEAKS_AND_REFUSES, Abilities, Answer, Host, Installed, McpList, Obstacle, Request
 from .replies import permission
-from .surroundings import read_settings_file
+from .surroundings import read_settings_file, runs_hookledger
 
 _MCP_FILES = {"user": "mcp-config.json", "project": "../.github/mcp.json"}
-_SPEAKS = Abilities(context=True, message=True)
 _EVENTS = {
-    **dict.fromkeys(("sessionStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"), _SPEAKS),
-    "preToolUse": replace(_SPEAKS, refuse=True),
+    **dict.fromkeys(("sessionStart", "userPromptSubmitted", "postToolUse", "postToolUseFailure"), SPEAKS),
+    "preToolUse": SPEAKS_AND_REFUSES,
     **dict.fromkeys(("agentStop", "subagentStop"), Abilities(block=True)),
     **dict.fromkeys(("notification", "subagentStart", "preCompact", "sessionEnd"), Abilities()),
 }
 
 
 def _reply(request: Request, answer: Answer) -> str:
-    """Both of its dialects obey these keys. It shows no hook's message, so the agent has to pass one on."""
+    """Builds a reply that both dialects obey. Copilot shows no hook's message, so the agent is asked to pass it on."""
     context = "\n\n".join(filter(None, (answer.context, answer.message and f"Tell the user: {answer.message}")))
     reply: Json = {"additionalContext": context} if context else {}
     if answer.verdict != "abstain":
@@ -36,12 +34,12 @@ def _reply(request: Request, answer: Answer) -> str:
 
 
 def _look_around(payload: Json, environment: Mapping[str, str]) -> Json:
-    """Only some events name the session's file, and none says where an MCP server's name ends."""
+    """Finds the server of an MCP tool whose name has several hyphens, or the session's file if no field names it."""
     folder = environment.get(FOLDER_VARIABLE) or os.path.join(environment.get("HOME", ""), FOLDER)
     if (tool := text(payload.get("toolName") or payload.get("tool_name"))).count("-") > 1:
         in_project = (os.path.join(text(payload.get("cwd")), file) for file in (".mcp.json", ".github/mcp.json"))
         files = map(read_settings_file, (os.path.join(folder, "mcp-config.json"), *in_project))
-        servers = [one for file in files for one in table(file.get("mcpServers")) if tool.startswith(f"{one}-")]
+        servers = [name for file in files for name in table(file.get("mcpServers")) if tool.startswith(f"{name}-")]
         return {"mcp_server": max(servers, key=len)} if servers else {}
     if event_name(payload) not in READER.transcript_events or READER.transcript_of(payload):
         return {}
@@ -50,12 +48,10 @@ def _look_around(payload: Json, environment: Mapping[str, str]) -> Json:
 
 
 def _may_come_twice(payload: Json) -> bool:
-    """It also runs the hooks in a project's settings for Claude Code. Otherwise two alike are two calls."""
+    """True if Copilot also runs our hooks from Claude Code's project settings. If not, equal payloads are two calls."""
     folder = os.path.join(text(payload.get("cwd")), CLAUDES_FOLDER)
-    listed = (
-        read_settings_file(os.path.join(folder, file)).get("hooks") for file in ("settings.json", "settings.local.json")
-    )
-    return "session_id" in payload or any("hookledger" in str(hooks) for hooks in listed)
+    files = (read_settings_file(os.path.join(folder, file)) for file in ("settings.json", "settings.local.json"))
+    return "session_id" in payload or any(map(runs_hookledger, files))
 
 
 def _obstacles(installed: Installed) -> Iterator[Obstacle]:

@@ -1,26 +1,26 @@
-"""Cursor."""
+"""Defines Cursor as a host: what each of its hooks can do, how to reply, and where its settings are."""
 
 import json
 import os
 
 from ...events.sources.cursor_hooks import READER, event_name, workspace_roots
-from ...events.sources.fields import table, tables, text
+from ...events.sources.fields import table, tables, text, without_empty
 from ...events.sources.parsing import is_marker
 from ...events.system.text import Json
-from .host import PROJECT_VARIABLE, SESSION_VARIABLE, Abilities, Answer, Host, McpList, Request
+from .host import PROJECT_VARIABLE, SESSION_VARIABLE, SPEAKS, Abilities, Answer, Host, McpList, Request
 from .surroundings import read_settings_file
 
-_SPEAKS, _GUARDS = Abilities(context=True, message=True), Abilities(refuse=True)
+_REFUSES = Abilities(refuse=True)
 _EVENTS = {
-    "sessionStart": _SPEAKS,
+    "sessionStart": SPEAKS,
     "sessionEnd": Abilities(),
-    "beforeSubmitPrompt": _SPEAKS,
-    "preToolUse": _GUARDS,
-    "postToolUse": _SPEAKS,
+    "beforeSubmitPrompt": SPEAKS,
+    "preToolUse": _REFUSES,
+    "postToolUse": SPEAKS,
     "postToolUseFailure": Abilities(context=True),
-    **dict.fromkeys(("beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead"), _GUARDS),
+    **dict.fromkeys(("beforeShellExecution", "beforeMCPExecution", "beforeReadFile", "beforeTabFileRead"), _REFUSES),
     **dict.fromkeys(("afterShellExecution", "afterMCPExecution", "afterFileEdit", "afterTabFileEdit"), Abilities()),
-    "subagentStart": _GUARDS,
+    "subagentStart": _REFUSES,
     **dict.fromkeys(("subagentStop", "stop"), Abilities(block=True)),
     "preCompact": Abilities(message=True),
     "afterAgentResponse": Abilities(),
@@ -30,7 +30,7 @@ _EVENTS = {
 def _abilities(payload: Json) -> Abilities:
     event = event_name(payload)
     # A payload that was cut short may have lost its name, and a permission hook must have its answer.
-    return _GUARDS if not event and is_marker(payload) else _EVENTS.get(event, Abilities())
+    return _REFUSES if not event and is_marker(payload) else _EVENTS.get(event, Abilities())
 
 
 def _reply(request: Request, answer: Answer) -> str:
@@ -56,7 +56,7 @@ def _advice(event: str, request: Request, answer: Answer) -> Json:
         "followup_message": answer.block,
         "user_message": answer.message if event in ("preCompact", "beforeSubmitPrompt") else "",
     }
-    reply: Json = {name: words for name, words in parts.items() if words}
+    reply = without_empty(parts)
     if event == "beforeSubmitPrompt":
         reply["continue"] = True
     if event == "sessionStart" and request.reading.session_id:
@@ -65,7 +65,7 @@ def _advice(event: str, request: Request, answer: Answer) -> Json:
 
 
 def _asks_later(request: Request, tool: str) -> bool:
-    """The shell and MCP events honour an ask, unless Cursor runs us only through Claude Code's settings."""
+    """True if a shell or MCP hook will follow, which can ask. None does if only Claude Code's settings run us."""
     event = "beforeShellExecution" if tool == "Bash" else "beforeMCPExecution" if tool.startswith("mcp__") else ""
     for folder in filter(None, map(request.reading.context.get, ("home", "start") if event else ())):
         settings = read_settings_file(os.path.join(folder, ".cursor", "hooks.json"))

@@ -1,4 +1,4 @@
-"""Gemini CLI."""
+"""Defines Gemini CLI as a host: what each of its hooks can do, how to reply, and whether it trusts the project."""
 
 import json
 import os
@@ -9,14 +9,13 @@ from ...events.sources.fields import table
 from ...events.sources.gemini.hooks import CALL_EVENTS, READER
 from ...events.sources.gemini.tools import FOLDER
 from ...events.system.text import Json
-from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, ProjectObstacle, Request
+from .host import BLOCKS_A_STOP, SPEAKS, Abilities, Answer, Host, Installed, McpList, Obstacle, ProjectObstacle, Request
 from .surroundings import arguments_of, host_pid, is_at_a_terminal, read_settings_file
 
-_SPEAKS = Abilities(context=True, message=True)
 _EVENTS = {
-    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterTool"), _SPEAKS),
+    **dict.fromkeys(("SessionStart", "BeforeAgent", "AfterTool"), SPEAKS),
     "BeforeTool": Abilities(refuse=True, message=True),
-    "AfterAgent": Abilities(block=True, message=True),
+    "AfterAgent": BLOCKS_A_STOP,
     **dict.fromkeys(("Notification", "SessionEnd"), Abilities()),
 }
 _HEADLESS_OPTIONS = ("-p", "--prompt", "-o", "--output-format", "--acp", "--experimental-acp")
@@ -31,14 +30,14 @@ def _reply(request: Request, answer: Answer) -> str:
     if answer.context:
         event = request.payload.get("hook_event_name")
         reply["hookSpecificOutput"] = {"hookEventName": event, "additionalContext": answer.context}
-    # Its question shows only the message.
+    # When Gemini asks the user, it shows only the message, so the reason goes there too.
     if message := "\n".join(filter(None, (answer.reason if answer.verdict == "ask" else "", answer.message))):
         reply["systemMessage"] = message
     return json.dumps(reply) if reply else ""
 
 
 def _look_around(payload: Json, environment: Mapping[str, str]) -> Json:
-    """No payload says whether anyone is there to be asked. In any doubt, nobody is."""
+    """Works out from the host's process whether a person is there to be asked. In any doubt, nobody is."""
     if payload.get("hook_event_name") != "BeforeTool" or environment.get("CI") or environment.get("GITHUB_ACTIONS"):
         return {}
     pid = host_pid(environment)
@@ -46,28 +45,25 @@ def _look_around(payload: Json, environment: Mapping[str, str]) -> Json:
     program = next((at for at, word in enumerate(words) if os.path.basename(word).startswith(READER.host)), None)
     if program is None or any(word.partition("=")[0] in _HEADLESS_OPTIONS for word in words):
         return {}
-    is_no_value = (
+    not_option_values = (
         word for before, word in pairwise(words[program:]) if before[0] != "-" or "=" in before or before in _SWITCHES
     )
-    has_a_prompt = any(word[0] != "-" for word in is_no_value)
+    has_a_prompt = any(word[0] != "-" for word in not_option_values)
     return {"attended": not has_a_prompt and is_at_a_terminal(pid)}
 
 
 def _obstacles(installed: Installed) -> Iterator[Obstacle]:
     settings = read_settings_file(os.path.join(installed.user_folder, "settings.json"))
-    if any(table(one.get("hooksConfig")).get("enabled") is False for one in (settings, installed.settings)):
+    if any(table(file.get("hooksConfig")).get("enabled") is False for file in (settings, installed.settings)):
         yield Obstacle("hooksConfig.enabled is false", "Remove that setting.")
     if table(table(settings.get("security")).get("folderTrust")).get("enabled") is False:
         return
     rules = read_settings_file(os.path.join(installed.user_folder, "trustedFolders.json"))
-    covering = {
-        path: trust
-        for path, trust in rules.items()
-        if f"{installed.project}/".startswith(
-            os.path.join(os.path.dirname(path) if trust == "TRUST_PARENT" else path, "")
-        )
-    }
-    if covering.get(max(covering, key=len, default="")) not in ("TRUST_FOLDER", "TRUST_PARENT"):
+    folders = {path: os.path.dirname(path) if trust == "TRUST_PARENT" else path for path, trust in rules.items()}
+    covering = [
+        path for path, folder in folders.items() if f"{installed.project}/".startswith(os.path.join(folder, ""))
+    ]
+    if not covering or rules[max(covering, key=len)] not in ("TRUST_FOLDER", "TRUST_PARENT"):
         yield ProjectObstacle(f"Gemini CLI does not trust {installed.project}", _TRUST, is_risk=not covering)
 
 
@@ -81,7 +77,7 @@ HOST = Host(
     allows_comments=True,
     events=tuple(_EVENTS),
     mcp_list=lambda scope, project: McpList("settings.json"),
-    # It shows the name in place of the command, and counts in milliseconds.
+    # Gemini shows the name in place of the command, and takes the timeout in milliseconds.
     entry=lambda handler: {
         "hooks": [{"type": "command", "name": "Hookledger", **handler, "timeout": handler["timeout"] * 1000}]
     },

@@ -1,4 +1,4 @@
-"""What a host is, and what passes between it and the handler."""
+"""Defines `Host`, which holds all that differs between hosts, and the types that a hook's stages pass along."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -10,13 +10,13 @@ from ...events.system.records import Record
 from ...events.system.text import Json
 
 SESSION_VARIABLE = "CONTEXT_GRAPH_SESSION_ID"
-"""Lets the agent's own shell commands name their session."""
+"""This variable tells the agent's own shell commands which session they belong to."""
 MCP_SERVER = "hookledger"
 PROJECT_VARIABLE = "HOOKLEDGER_PROJECT"
-"""Tells the MCP server its project, where the host does not start it there."""
+"""This variable tells the MCP server its project, if the host does not start it there."""
 KEPT_WITHOUT_MEMORY = 65_536
 Recorded = Callable[[str], Iterable[Json]]
-"""Gives the session's payloads of one type."""
+"""Returns the payloads of one type that the session has recorded so far."""
 
 
 class Delivery(NamedTuple):
@@ -25,22 +25,22 @@ class Delivery(NamedTuple):
     received_at: int
     environment: Mapping[str, str]
     problem: str = ""
-    """Set if the payload was damaged on its way here."""
+    """Says how the payload was damaged on its way here, if it was."""
     abandoned: bool = False
-    """Its hook is gone, so nothing that is decided would be delivered."""
+    """True if the hook's process is gone, so that no reply could be delivered."""
     answer_by: int | None = None
-    """After this time its hook may have stopped waiting for the worker."""
+    """After this time the hook may have stopped waiting for the worker."""
     handed_back: bool = False
-    """The worker had it first, and may have recorded it without its reply getting through."""
+    """True if the worker had it first, and so may have recorded it without its reply getting through."""
 
 
 def cut_short(delivery: Delivery) -> Delivery:
-    """Its start still says which event it is."""
+    """Keeps only the start of a payload for which memory ran out. The start still says which event it is."""
     return delivery._replace(data=delivery.data[:KEPT_WITHOUT_MEMORY], problem="memory ran out while it was read")
 
 
 class Abilities(Record):
-    """Which parts of an answer the host honours at one event."""
+    """Says which parts of an answer the host honours at one event."""
 
     refuse: bool = False
     context: bool = False
@@ -48,17 +48,22 @@ class Abilities(Record):
     message: bool = False
 
 
+SPEAKS = Abilities(context=True, message=True)
+SPEAKS_AND_REFUSES = Abilities(context=True, message=True, refuse=True)
+BLOCKS_A_STOP = Abilities(block=True, message=True)
+
+
 class Request(Record):
-    """A delivery, understood."""
+    """A delivery that has been parsed and interpreted, with the host that sent it and the user's settings."""
 
     host: "Host"
     delivery: Delivery
     payload: Json
     reading: Reading
-    """Of the payload as it came: the gate must see what would really run."""
+    """This reading is of the unredacted payload, since the gate must see what would really run."""
     can: Abilities
     keys: tuple[str, ...]
-    """Its delivery key, then those that its twin may have."""
+    """The first is its delivery key. The others are keys that a duplicate delivery may have."""
     settings: Settings
 
 
@@ -66,11 +71,11 @@ class Answer(Record):
     verdict: str = "abstain"
     reason: str = ""
     context: str = ""
-    """For the model."""
+    """This text is added to the model's context."""
     block: str = ""
-    """Why the agent should keep working rather than stop."""
+    """If it is set, it tells the agent why it should keep working rather than stop."""
     message: str = ""
-    """For the person."""
+    """This text is shown to the user."""
 
 
 class Installed(NamedTuple):
@@ -79,7 +84,7 @@ class Installed(NamedTuple):
     path: str
     settings: Json
     handlers: Mapping[str, Json]
-    """Ours, by event."""
+    """Hookledger's own handlers in the file, by event."""
     user_folder: str
     project: str
 
@@ -88,25 +93,25 @@ class McpList(NamedTuple):
     """Where a host lists its MCP servers."""
 
     path: str
-    """Of a JSON or TOML file, from the host's folder at that scope."""
+    """The path of a JSON or TOML file, relative to the host's folder at that scope."""
     keys: Sequence[str] = ("mcpServers",)
     fields: Json = {}  # noqa: RUF012
-    """What an entry needs beyond its command."""
+    """The fields that an entry needs besides its command."""
     has_folder_lock: bool = False
-    """The host rewrites the file as it runs, and holds the folder `FILE.lock` while it does."""
+    """True if the host rewrites the file as it runs, and holds the folder `FILE.lock` while it does."""
 
 
 class Obstacle(NamedTuple):
-    """Why a host will not run hooks that are in its settings."""
+    """A reason why a host will not run hooks that are in its settings."""
 
     problem: str
     remedy: str
     is_risk: bool = False
-    """The host will ask the user before it matters."""
+    """True if it is not yet a fault, because the host will ask the user before it matters."""
 
 
 class ProjectObstacle(Obstacle):
-    """One that holds in this project alone, wherever the hooks are set."""
+    """An obstacle that applies only in this project, wherever the hooks are installed."""
 
 
 class Host(NamedTuple):
@@ -117,61 +122,61 @@ class Host(NamedTuple):
     abilities: Callable[[Json], Abilities]
     reply: Callable[[Request, Answer], str]
 
-    # Its settings, for `init`, `doctor` and the gate.
+    # These fields describe its settings files, for `init`, `doctor` and the gate.
     folder: str = ""
-    """In the home folder and in a project."""
+    """The name of its settings folder, both in the home folder and in a project."""
     settings_files: Mapping[str, str] = {}
-    """By scope: `user`, and perhaps `project` and `local`."""
+    """Its settings file for each scope: `user`, and perhaps `project` and `local`."""
     allows_comments: bool = False
     events: Sequence[str] = ()
-    """Those that `init` hooks."""
+    """The events for which `init` installs a hook."""
     entry: Callable[[Json], Json] = lambda handler: handler
-    """How a handler is listed under an event."""
+    """Turns a handler into the entry that is listed under an event in the settings."""
     required_settings: Json = {}  # noqa: RUF012
     newer_events: Mapping[str, tuple[int, ...]] = {}
-    """Hooked only from this version of the client on."""
+    """Further events, each with the first version of the client for which it is hooked."""
     timeouts: Mapping[str, int] = {}
-    """In seconds, for the events that may not have the usual one."""
+    """The timeout in seconds of each event that cannot have the usual one."""
     is_named_in_command: bool = False
-    """Its payloads cannot always be told from another host's."""
+    """True if the hook command must name the host, whose payloads can look like another's."""
     next_step: str = ""
-    """What the user must still do after `init`."""
+    """Tells the user what they must still do after `init`."""
     obstacles: Callable[[Installed], Iterable[Obstacle]] = lambda installed: ()
     other_installs: Callable[[str], Iterable[str]] = lambda user_folder: ()
-    """Where Hookledger's hooks are in force without `init`."""
+    """Returns the places other than `init`'s files that install Hookledger's hooks, such as a plugin."""
     fails_closed: Json = {}  # noqa: RUF012
-    """What a handler says to have the host refuse a call when the hook crashes or times out."""
+    """With these fields in a handler, the host refuses a call when the hook crashes or times out."""
     package: str = ""
-    """The npm package that tells the version."""
+    """The name of the client's npm package, from which its version is read."""
     has_status_line: bool = False
     takes_allow_rules: bool = False
     instructions_file: str = ""
-    """Set if it reads the files of `init --agent-files`."""
+    """The name of its instructions file, if it reads the files that `init --agent-files` writes."""
 
     mcp_list: Callable[[str, str], McpList | None] = lambda scope, project: None
 
-    # Its environment. `relay.sh` must pass on each variable that a hook reads.
+    # These name its environment variables. `relay.sh` must pass on each variable that a hook reads.
     start_variable: str = ""
     folder_variable: str = ""
     presence_variable: str = ""
     reply_to_nothing: str = ""
-    """For a host that blocks on silence: said when there is no payload, or Hookledger is gone."""
+    """For a host that takes silence as a refusal, this is the reply when there is no payload or no Hookledger."""
 
-    # Its ways.
+    # These describe how it behaves while a session runs.
     call_events: Collection[str] = ()
-    """Those around a call at which the advisers are heard."""
+    """The events before and after a tool call at which the advisers are consulted."""
     asks_later: Callable[[Request, str], bool] = lambda request, tool: False
-    """Whether a call of this tool comes again, at an event that honours an ask."""
+    """True if a call of this tool will come again, at an event where the host can ask the user."""
     added_folders: Callable[[Json, Json, Recorded], Sequence[str]] = lambda context, payload, recorded: ()
-    """Those that the user has put beside the project."""
+    """Returns the folders that the user has added to the session beside the project."""
     started_in: Callable[[Json], str] = lambda payload: ""
-    """The session's folder, where neither the payload nor the environment has it."""
+    """Returns the folder in which the session started, if neither the payload nor the environment has it."""
     starts_after_compaction: bool = True
-    """Whether a compaction is followed by a hook at which memory is restored. If not, the next prompt serves."""
+    """True if a hook follows a compaction and can restore memory. Otherwise the next prompt does that."""
     look_around: Callable[[Json, Mapping[str, str]], Json] = lambda payload, environment: {}
-    """What its payload lacks and a hook can find out. It joins the event's context."""
+    """Returns what the payload lacks but a hook can find out. It is added to the event's context."""
     may_come_twice: Callable[[Json], bool] = lambda payload: True
-    """Whether the reader's `twin_keys` apply to this delivery."""
+    """True if this payload may be delivered twice, so that the reader's `twin_keys` apply."""
     forked_from: Callable[[Json, str], str] = lambda payload, session_id: ""
 
     @property

@@ -1,4 +1,4 @@
-"""The form of reply that Claude Code defined, and that other hosts have taken over."""
+"""Builds the JSON reply that Claude Code defined for hooks, and that other hosts have adopted in whole or in part."""
 
 import json
 
@@ -7,7 +7,7 @@ from .host import Answer
 
 
 def nested_reply(event: object, answer: Answer, decision: Json) -> str:
-    """`decision` is the verdict in the words that the host obeys at this event."""
+    """Returns the reply. `decision` is the gate's verdict in the form that the host obeys at this event."""
     specific = ({"additionalContext": answer.context} if answer.context else {}) | decision
     reply: Json = {"hookSpecificOutput": {"hookEventName": event, **specific}} if specific else {}
     if answer.block:

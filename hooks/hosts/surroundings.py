@@ -1,4 +1,4 @@
-"""What a hook can find out about its host beyond the payload. Where it cannot, the answer is empty."""
+"""Looks up what a payload does not say, in the host's files and its process. A failed lookup gives an empty answer."""
 
 import json
 import os
@@ -20,6 +20,10 @@ def read_settings_file(path: str) -> Json:
         return {}
 
 
+def runs_hookledger(settings: Json) -> bool:
+    return "hookledger" in str(settings.get("hooks"))
+
+
 def first_record(path: str) -> Json:
     with suppress(OSError, ValueError, RecursionError):
         if os.path.isfile(path):
@@ -29,7 +33,7 @@ def first_record(path: str) -> Json:
 
 
 def last_records(path: str, holding: str) -> Iterator[Json]:
-    """Those near the end of a JSON Lines file that hold this text, the newest first."""
+    """Yields the records near the end of a JSON Lines file that hold this text, the newest first."""
     if not holding or not os.path.isfile(path):
         return
     with suppress(OSError), open(path, "rb") as file:
@@ -46,14 +50,14 @@ def host_pid(environment: Mapping[str, str]) -> int | None:
 
 
 def is_at_a_terminal(pid: int | None) -> bool:
-    """Whether both its input and its output are. Without /proc that is not known."""
+    """True if both the input and the output of the process are a terminal. Without /proc it is False."""
     with suppress(OSError):
         return all(os.readlink(f"/proc/{pid}/fd/{number}").startswith(("/dev/pts/", "/dev/tty")) for number in (0, 1))
     return False
 
 
 def arguments_of(pid: object) -> list[str]:
-    """Without /proc they come from `ps`, which cannot show where an argument has a space."""
+    """Returns a process's arguments. Without /proc they come from `ps`, and are split at every space."""
     if not isinstance(pid, int) or os.name != "posix":
         return []
     if os.path.isdir("/proc/self"):
