@@ -1,4 +1,4 @@
-"""A scratch home and ledger, and the two ways in which a made-up agent reaches its hooks."""
+"""Sets up the demo's scratch home and ledger, and delivers a made-up agent's payloads to the hook."""
 
 import json
 import os
@@ -81,7 +81,7 @@ class Stage:
         return subprocess.run(command, shell=True, input=data, env=environment, capture_output=True).stdout.decode()
 
     def catch_up(self) -> None:
-        """What upkeep would do in the background."""
+        """Does now what upkeep would do in the background."""
         with open_log(self.home) as log:
             take_in_late_events(log)
             update_views(log)
@@ -98,7 +98,7 @@ class PastStage(Stage):
 
     @contextmanager
     def clock(self) -> Iterator[None]:
-        """Hookledger's own events, such as a dream, must be back-dated with the hooks that cause them."""
+        """Sets the clock to the story's time, so that Hookledger's own events are back-dated along with the hooks."""
         with patch("time.time_ns", lambda: int(self.moment * 1e9)):
             try:
                 yield
@@ -109,7 +109,7 @@ class PastStage(Stage):
         self.moment += seconds
 
     def go_without_hooks(self, hours: float) -> None:
-        """What `uninstall`, and later `init`, would record."""
+        """Records what `uninstall`, and `init` some hours later, would record."""
         path = str(Path.home() / ".claude" / "settings.json")
         with open_log(self.home) as log:
             record(log, filled(HooksRemoved(scope="user", path=path), host="claude"))

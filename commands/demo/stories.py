@@ -97,7 +97,7 @@ def guarded_migration(agent: Agent) -> None:
 
 
 def planned_first(planner: Agent) -> None:
-    """One session plans, and the next carries the plan out."""
+    """Plays two sessions, of which the first makes a plan and the second carries it out."""
     planner.prompt("Plan how to stop a retried request from charging a card twice.")
     planner.do(grep("createCharge", "src/charges.ts"), read("src/charges.ts"))
     agent = planner.hand_over("# Charge once\n\n## Steps\n1. Send the order's id as an idempotency key.\n2. Test.")

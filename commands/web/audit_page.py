@@ -1,4 +1,4 @@
-"""The audit: its list, one call, what was not recorded, and its two downloads."""
+"""Gathers the data of the audit's pages (the list of calls, one call, and coverage) and of its two downloads."""
 
 import io
 import json
@@ -43,17 +43,17 @@ def audit_page(visit: Visit) -> Json:
         **visit.choices(),
         **(_counted_menus(visit) if is_counted else _plain_menus(visit)),
         "kinds": KINDS,
-        "users": sorted({one["user"] for one in owners(views).values() if one["user"]}),
+        "users": sorted({owner["user"] for owner in owners(views).values() if owner["user"]}),
         "last_position": views.log.last_position(),
     }
 
 
 def _plain_menus(visit: Visit) -> Json:
-    return {"menus": {name: {one: one for one in values_of(visit.views, name)} for name in _MENUS}, "total": None}
+    return {"menus": {name: {value: value for value in values_of(visit.views, name)} for name in _MENUS}, "total": None}
 
 
 def _counted_menus(visit: Visit) -> Json:
-    """Each menu counts what choosing from it would give, so its own filter is left out."""
+    """Labels each choice with the calls that choosing it would give, so a menu ignores its own filter."""
     only = visit.audit_filter()
     groups = summarize_audit(visit.views, visit.selection(), only._replace(outcome=None, decided_by=None, tool=None))
     counts: dict[str, Counter[str]] = {name: Counter() for name in _MENUS}
@@ -85,7 +85,7 @@ def coverage_page(visit: Visit) -> Json:
     page = visit.page()
     visit.require_known(page.project)
     gaps = [
-        row for row in coverage(visit.views, visit.selection()) if page.host is None or row["host"] in (None, page.host)
+        gap for gap in coverage(visit.views, visit.selection()) if not page.host or gap["host"] in (None, page.host)
     ]
     return {**paged(gaps[::-1][page.offset :], page), **visit.choices(), "is_shortened": is_shortened}
 
@@ -96,11 +96,11 @@ def as_csv(visit: Visit) -> str:
 
 
 def as_report(visit: Visit) -> bytes:
-    """Of the project, session and period. A report leaves no call out, so the other filters do not apply."""
+    """Returns the signed report. It leaves no call out, so only the project, session and period filters apply."""
     selection = visit.selection()._replace(host=None)
     visit.require_known(selection.project)
     look_for_removed_hooks(visit.site.db)
     with tempfile.TemporaryDirectory(prefix=layout.STAGING, dir=find_home().make()) as folder:
         signed_report(visit.views, selection, path := f"{folder}/report.zip")
-        visit.site.chain.refresh(force=True)  # there is a new checkpoint to tell of
+        visit.site.chain.refresh(force=True)  # the report has signed a new checkpoint
         return Path(path).read_bytes()

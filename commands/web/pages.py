@@ -1,4 +1,4 @@
-"""What Now, Sessions and Project show."""
+"""Gathers the data of three of the dashboard's pages: Now, Sessions and Project."""
 
 import sqlite3
 from contextlib import suppress
@@ -43,7 +43,7 @@ def _session_rows(views: Views, selection: Selection, *, by_trouble: bool = Fals
     rows = sessions_with_health(views, selection, by_trouble=by_trouble)
     ids = [row["session_id"] for row in rows]
     lines, tokens = sparklines(views, ids), token_totals(views, ids)
-    return [{**row, "line": lines[one], "tokens": tokens.get(one)} for row, one in zip(rows, ids, strict=True)]
+    return [{**row, "line": lines[row["session_id"]], "tokens": tokens.get(row["session_id"])} for row in rows]
 
 
 def now_page(visit: Visit) -> Json:
@@ -57,7 +57,7 @@ def now_page(visit: Visit) -> Json:
 
 
 def _look_for_approvals(log: LogReader, waiting: list[str]) -> None:
-    """No hook says that a call was approved, but its transcript may show it running. The next refresh has it."""
+    """Reads the transcripts of waiting sessions, since no hook reports an approval. The next refresh shows it."""
     if isinstance(log, Log) and not log.read_only:
         hooks = (Match(session_id=session_id, format=HOOK, origin=log.origin) for session_id in waiting)
         latest = [event for match in hooks for event in log.matching(match, newest=1) if event.intact_data()]
@@ -77,7 +77,7 @@ def _live_card(views: Views, row: Json) -> Json:
         **session,
         **row,
         "health": status(views, row["session_id"]),
-        "questions": [{"words": one.get("question"), "options": tables(one.get("options"))} for one in questions],
+        "questions": [{"words": ask.get("question"), "options": tables(ask.get("options"))} for ask in questions],
         "calls": [step_row(call, index) for index, call in calls if call.outcome != "unknown"][-3:],
     }
 
@@ -89,7 +89,7 @@ def sessions_page(visit: Visit) -> Json:
     else:
         rows = _session_rows(views, selection, by_trouble=visit.query.get("sort") == "trouble")
     found = dict.fromkeys(row["session_id"] for row in rows if "q" in visit.query)
-    sessions = {one: _session_rows(views, Selection(session_id=one))[0] for one in found}
+    sessions = {session_id: _session_rows(views, Selection(session_id=session_id))[0] for session_id in found}
     return {**paged(rows, selection), "sessions": sessions, **visit.choices()}
 
 

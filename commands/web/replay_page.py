@@ -1,10 +1,9 @@
-"""The replay: a window of steps at a time in the dashboard, and all of them in an exported file."""
+"""Gathers the data of a session's replay: a window of steps at a time for the dashboard, or all of them for export."""
 
 import base64
 import hashlib
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 from urllib.parse import urlencode
@@ -15,7 +14,7 @@ from ...events.own import DreamTriggered
 from ...events.sources.fields import text
 from ...events.system.errors import UsageError
 from ...events.system.text import Json
-from ...projections.engine.reducer import State
+from ...projections.engine.reducer import State, advance
 from ...projections.engine.refold import state_after, steps_from
 from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
@@ -45,12 +44,8 @@ _SOUGHT = {"trouble": ["failure", "denial"], "prompt": ["prompt"]}
 Flags = dict[int, list[Json]]
 
 
-def _session(views: Views, session_id: str) -> Json:
-    return list_sessions(views, Selection(session_id=session_id))[0]
-
-
 def _flags(views: Views, session_id: str) -> Flags:
-    """The faults that Why lists, each on the step that its link leads to."""
+    """Returns the faults that the Why panel lists, by the index of the step that each one links to."""
     faults = faults_by_position(views, session_id)
     flags: Flags = {}
     for position, index in overview.indexes_at(views, session_id, list(faults)[:MOST_STEPS]).items():
@@ -59,6 +54,7 @@ def _flags(views: Views, session_id: str) -> Flags:
 
 
 def _outline(views: Views, session: Json, flags: Flags) -> Json:
+    """Returns what the page shows of the whole session: its heading, health curve, landmarks and subagents."""
     session_id, steps, parent = session["session_id"], session["steps"], session["parent_session_id"]
     flagged = [{"kind": "finding", "step_index": index, "count": len(flags[index])} for index in list(flags)[:_MARKS]]
     return {
@@ -78,16 +74,14 @@ def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flag
     rows: list[Json] = []
     for step, row in step_rows(views, steps, first, whole=True):
         if is_shown(step) or landmark_of(step):
-            row |= {"mark": landmark_of(step), "agent_type": types.get((session_id, step.agent_id))}
             event = step.event if isinstance(step, Note) else None
+            row["topic"] = text(event.phase if isinstance(event, DreamTriggered) else getattr(event, "topic", ""))
+            row["mark"], row["agent_type"] = landmark_of(step), types.get((session_id, step.agent_id))
+            row["root"] = step.folders.worktree or step.project
             row["damage"] = PARTLY_DAMAGED if step.damaged else None
             row["findings"] = flags.get(row["step_index"], [])
-            recorded = recorded_among(views, [one["session_id"] for one in row["links"]])
-            row["links"] = [one | {"is_recorded": one["session_id"] in recorded} for one in row["links"]]
-            row |= {
-                "root": step.folders.worktree or step.project,
-                "topic": text(event.phase if isinstance(event, DreamTriggered) else getattr(event, "topic", "")),
-            }
+            recorded = recorded_among(views, [link["session_id"] for link in row["links"]])
+            row["links"] = [link | {"is_recorded": link["session_id"] in recorded} for link in row["links"]]
             row["parallel"] = bool(row.get("batch") and rows and rows[-1].get("batch") == row["batch"])
             if row["parallel"]:
                 rows[-1]["parallel"] = True
@@ -96,7 +90,7 @@ def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flag
 
 
 def _panel(views: Views, session: Json, step: Step, states: Sequence[State], injected: list[Json]) -> Json:
-    """Without the times, so that a part stays equal until something in it changes."""
+    """Returns the side panel at a step. Times are left out, so that a part stays equal until its content changes."""
     vitals = vitals_at(views, session["project"] or "", step.ended_at or step.at)
     return {
         "health": {**status_of(states[0], step.agent_id), "of_subagent": bool(step.agent_id)},
@@ -111,8 +105,7 @@ def _panels(views: Views, session: Json, steps: Sequence[Step]) -> Iterator[tupl
     injected: list[Json] = []
     for index, step in enumerate(steps):
         for reducer, state in zip(_REDUCERS, states, strict=True):
-            with suppress(Exception):  # as in the views, a step that cannot be digested is passed over
-                list(reducer.advance(state, step) or ())
+            advance(reducer, state, step)
         if landmark_of(step) == "injection":
             injected = injections_until(views, session["session_id"], index, _INJECTIONS)
         yield index, _panel(views, session, step, states, injected)
@@ -145,7 +138,8 @@ def _state(visit: Visit, session: Json, index: int) -> Json:
 
 
 def opening(visit: Visit) -> Json:
-    session = _session(visit.views, visit.session_id())
+    """Returns the whole replay page, with a window of steps around the chosen one."""
+    session = visit.session()
     index = _chosen_index(visit, session)
     first = max(0, min(index - WINDOW // 2, session["steps"] - WINDOW))
     flags = _flags(visit.views, session["session_id"])
@@ -155,14 +149,14 @@ def opening(visit: Visit) -> Json:
 
 def window(visit: Visit) -> Json:
     count = min(visit.number("count") or WINDOW, MOST_STEPS)
-    session = _session(visit.views, visit.session_id())
+    session = visit.session()
     first = min(visit.number("first") or 0, session["steps"])
     return _window(visit, session, first, count, _flags(visit.views, session["session_id"]))
 
 
 def state(visit: Visit) -> Json:
-    """With `next` or `previous`, of the nearest trouble, prompt or match of `q` in that direction."""
-    session = _session(visit.views, visit.session_id())
+    """Returns the side panel at a step. With `next` or `previous`, it moves to the nearest trouble, prompt or match."""
+    session = visit.session()
     index = _chosen_index(visit, session)
     sought, matches = visit.query.get("next") or visit.query.get("previous"), ""
     if sought == "match":
@@ -176,7 +170,7 @@ def state(visit: Visit) -> Json:
 
 
 def _nearest_match(visit: Visit, session_id: str, index: int) -> tuple[int, str]:
-    """Past the last it starts again."""
+    """Returns the nearest step that matches the search, and words such as `2 of 5`. It wraps around at the ends."""
     hits = matching_steps(visit.views, visit.query.get("q", ""), Selection(session_id=session_id))
     if not (found := sorted({hit["step_index"] for _, hit in hits})):
         return index, "No match"
@@ -185,13 +179,13 @@ def _nearest_match(visit: Visit, session_id: str, index: int) -> tuple[int, str]
 
 
 def why(visit: Visit) -> Json:
-    """Fetched apart, since it reads every step."""
-    session = _session(visit.views, visit.session_id())
+    """Returns the session's post-mortem. The page fetches it separately, because it reads every step."""
+    session = visit.session()
     return {"why": post_mortem(visit.views, session["session_id"], current_prices()), "link": _linker(visit, session)}
 
 
 def subagent(visit: Visit) -> Json:
-    views, session, page = visit.views, _session(visit.views, visit.session_id()), visit.page()
+    views, session, page = visit.views, visit.session(), visit.page()
     steps = list(enumerate(session_steps(views.connection, session["session_id"])))
     if not (own := [(index, step) for index, step in steps if step.agent_id == visit.query.get("agent")]):
         raise NotFound("That session has no such subagent.")
@@ -214,12 +208,13 @@ def subagent(visit: Visit) -> Json:
 
 
 def standalone(views: Views, session_id: str) -> Iterator[str]:
-    """One file that loads nothing. A part of the side panel is written once, however many steps share it."""
+    """Yields the replay as one HTML file that loads nothing. Steps that share a part of the panel share its markup."""
 
     def link(**place: object) -> str:
         return f"#{urlencode(place)}"
 
-    session, steps = _session(views, session_id), list(session_steps(views.connection, session_id))
+    session = list_sessions(views, Selection(session_id=session_id))[0]
+    steps = list(session_steps(views.connection, session_id))
     flags = _flags(views, session_id)
     rows = {row["step_index"]: row for row in _rows(views, session_id, steps, 0, flags)}
     macros: Any = ENVIRONMENT.get_template("panel.html").module
@@ -238,6 +233,6 @@ def standalone(views: Views, session_id: str) -> Iterator[str]:
 
 
 def _inlined(*names: str) -> Json:
-    """Our own static files, with the hash by which the file's security policy admits them and nothing else."""
+    """Returns our static files as one text, with the hash by which the security policy admits nothing else."""
     source = "".join((STATIC / name).read_text(encoding="utf-8") for name in names)
     return {"source": Markup(source), "hash": base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}

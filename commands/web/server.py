@@ -52,5 +52,5 @@ def serve(listener: socket.socket, db: str | None, *, open_browser: bool) -> Non
 
 
 def _has_screen() -> bool:
-    """Without one, `webbrowser` would start a text browser in this terminal."""
+    """True if there is a display. Without one, `webbrowser` would start a text browser in this terminal."""
     return sys.platform in ("darwin", "win32") or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))

@@ -1,4 +1,4 @@
-"""What the pages of one running dashboard share."""
+"""Defines `Site`, which holds what all pages of a running dashboard share: its token, ledger and chain check."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -24,7 +24,7 @@ class Site:
         return f"{path}?{urlencode({**given, 'token': self.token})}"
 
     def version(self) -> str:
-        """Changes whenever a page might."""
+        """Returns a value that changes whenever a page might have changed."""
         with chosen_log(self.db) as log:
             return self.version_of(log)
 
@@ -35,5 +35,5 @@ class Site:
         return f"{position}-{self.chain.last.finished if self.chain.last else 0}"
 
     def views(self, tell: Callable[[str], None]) -> AbstractContextManager[Views]:
-        """`tell` hears when a team's views lag, or cannot be used."""
+        """Opens the views. `tell` is called with a warning if a team's views lag or cannot be used."""
         return open_team_views(self.db, tell) if self.db else current_views()

@@ -48,12 +48,14 @@ class Visit(NamedTuple):
         except LedgerError as error:
             raise NotFound(str(error)) from None
 
+    def session(self) -> Json:
+        return list_sessions(self.views, Selection(session_id=self.session_id()))[0]
+
     def selection(self) -> Selection:
         project, since, until = map(self.query.get, ("project", "since", "until"))
         session_id = self.session_id() if "session" in self.query else None
-        return select(self.views, Filters(project, None, since, until))._replace(
-            session_id=session_id, host=self.query.get("host")
-        )
+        selection = select(self.views, Filters(project, None, since, until))
+        return selection._replace(session_id=session_id, host=self.query.get("host"))
 
     def require_known(self, project: str | None) -> None:
         """Raises NotFound for a project that is not recorded, since an empty page would read as a clean record."""
