@@ -18,21 +18,8 @@ from ...events.sources.fields import name, table, text
 from ...events.system.files import names_in
 from ...events.system.text import Json
 from ...events.tools import traits_of
-from .host import (
-    BLOCKS_A_STOP,
-    SESSION_VARIABLE,
-    SPEAKS,
-    SPEAKS_AND_REFUSES,
-    Abilities,
-    Answer,
-    Host,
-    Installed,
-    McpList,
-    Obstacle,
-    Recorded,
-    Request,
-)
-from .replies import nested_reply, permission
+from .host import SESSION_VARIABLE, Abilities, Answer, Host, Installed, McpList, Obstacle, Recorded, Request
+from .replies import BLOCKS_A_STOP, SPEAKS, SPEAKS_AND_REFUSES, nested_reply, permission
 from .surroundings import arguments_of, last_records, read_settings_file, runs_hookledger
 
 _EVENTS = {

@@ -12,19 +12,8 @@ from ...events.sources.fields import name, table, tables, text
 from ...events.system.errors import FileError
 from ...events.system.files import read_bytes
 from ...events.system.text import Json, decode_text
-from .host import (
-    BLOCKS_A_STOP,
-    SPEAKS,
-    SPEAKS_AND_REFUSES,
-    Abilities,
-    Answer,
-    Host,
-    Installed,
-    McpList,
-    Obstacle,
-    Request,
-)
-from .replies import nested_reply, permission
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
+from .replies import BLOCKS_A_STOP, SPEAKS, SPEAKS_AND_REFUSES, nested_reply, permission
 from .surroundings import first_record, last_records
 
 _EVENTS = {

@@ -9,8 +9,8 @@ from ...events.sources.copilot.hooks import CALL_EVENTS, READER, event_name
 from ...events.sources.copilot.tools import FOLDER, FOLDER_VARIABLE
 from ...events.sources.fields import table, text
 from ...events.system.text import Json
-from .host import SPEAKS, SPEAKS_AND_REFUSES, Abilities, Answer, Host, Installed, McpList, Obstacle, Request
-from .replies import permission
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, Request
+from .replies import SPEAKS, SPEAKS_AND_REFUSES, permission
 from .surroundings import read_settings_file, runs_hookledger
 
 _MCP_FILES = {"user": "mcp-config.json", "project": "../.github/mcp.json"}

@@ -7,7 +7,8 @@ from ...events.sources.cursor_hooks import READER, event_name, workspace_roots
 from ...events.sources.fields import table, tables, text, without_empty
 from ...events.sources.parsing import is_marker
 from ...events.system.text import Json
-from .host import PROJECT_VARIABLE, SESSION_VARIABLE, SPEAKS, Abilities, Answer, Host, McpList, Request
+from .host import PROJECT_VARIABLE, SESSION_VARIABLE, Abilities, Answer, Host, McpList, Request
+from .replies import SPEAKS
 from .surroundings import read_settings_file
 
 _REFUSES = Abilities(refuse=True)

@@ -9,7 +9,8 @@ from ...events.sources.fields import table
 from ...events.sources.gemini.hooks import CALL_EVENTS, READER
 from ...events.sources.gemini.tools import FOLDER
 from ...events.system.text import Json
-from .host import BLOCKS_A_STOP, SPEAKS, Abilities, Answer, Host, Installed, McpList, Obstacle, ProjectObstacle, Request
+from .host import Abilities, Answer, Host, Installed, McpList, Obstacle, ProjectObstacle, Request
+from .replies import BLOCKS_A_STOP, SPEAKS
 from .surroundings import arguments_of, host_pid, is_at_a_terminal, read_settings_file
 
 _EVENTS = {

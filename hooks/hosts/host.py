@@ -48,11 +48,6 @@ class Abilities(Record):
     message: bool = False
 
 
-SPEAKS = Abilities(context=True, message=True)
-SPEAKS_AND_REFUSES = Abilities(context=True, message=True, refuse=True)
-BLOCKS_A_STOP = Abilities(block=True, message=True)
-
-
 class Request(Record):
     """A delivery that has been parsed and interpreted, with the host that sent it and the user's settings."""
 

@@ -1,9 +1,13 @@
-"""Builds the JSON reply that Claude Code defined for hooks, and that other hosts have adopted in whole or in part."""
+"""Holds what the replies of several hosts share: common sets of abilities, and the JSON that Claude Code defined."""
 
 import json
 
 from ...events.system.text import Json
-from .host import Answer
+from .host import Abilities, Answer
+
+SPEAKS = Abilities(context=True, message=True)
+SPEAKS_AND_REFUSES = Abilities(context=True, message=True, refuse=True)
+BLOCKS_A_STOP = Abilities(block=True, message=True)
 
 
 def nested_reply(event: object, answer: Answer, decision: Json) -> str:
