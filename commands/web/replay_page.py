@@ -14,15 +14,19 @@ from ...events.own import DreamTriggered
 from ...events.sources.fields import text
 from ...events.system.errors import UsageError
 from ...events.system.text import Json
-from ...projections.engine.reducer import State, advance
+from ...projections.engine.reducer import advance
 from ...projections.engine.refold import state_after, steps_from
 from ...projections.engine.selection import Selection
 from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
-from ...projections.health.view import HEALTH, status_of
+from ...projections.health.measures import status_of
+from ...projections.health.reducer import HEALTH
+from ...projections.health.state import Health
 from ...projections.insights.post_mortem import faults_by_position, post_mortem
 from ...projections.landmarks import injections_until, landmark_of, next_landmark, subagent_types
-from ...projections.memory.view import IDENTITY, snapshot_of
+from ...projections.memory.reducer import IDENTITY
+from ...projections.memory.snapshot import snapshot_of
+from ...projections.memory.state import Memory
 from ...projections.queries import overview
 from ...projections.queries.replay import cautions, is_shown, step_rows
 from ...projections.search.query import matching_steps
@@ -38,7 +42,6 @@ from .visit import NotFound, Visit
 WINDOW = 60
 MOST_STEPS = 500
 _CURVE_POINTS, _MARKS, _LANES, _INJECTIONS = 400, 80, 60, 3
-_REDUCERS = (HEALTH, IDENTITY)
 _SOUGHT = {"trouble": ["failure", "denial"], "prompt": ["prompt"]}
 
 Flags = dict[int, list[Json]]
@@ -89,26 +92,27 @@ def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flag
     return rows
 
 
-def _panel(views: Views, session: Json, step: Step, states: Sequence[State], injected: list[Json]) -> Json:
+def _panel(views: Views, session: Json, step: Step, health: Health, memory: Memory, injected: list[Json]) -> Json:
     """Returns the side panel at a step. Times are left out, so that a part stays equal until its content changes."""
     vitals = vitals_at(views, session["project"] or "", step.ended_at or step.at)
     return {
-        "health": {**status_of(states[0], step.agent_id), "of_subagent": bool(step.agent_id)},
-        "identity": {**snapshot_of(states[1]), "position": None, "last_at": None},
+        "health": {**status_of(health, step.agent_id), "of_subagent": bool(step.agent_id)},
+        "identity": {**snapshot_of(memory), "position": None, "last_at": None},
         "vitals": vitals and {**vitals, "at": None},
         "injected": injected,
     }
 
 
 def _panels(views: Views, session: Json, steps: Sequence[Step]) -> Iterator[tuple[int, Json]]:
-    states = [reducer.start() for reducer in _REDUCERS]
+    health, memory = HEALTH.start(), IDENTITY.start()
     injected: list[Json] = []
     for index, step in enumerate(steps):
-        for reducer, state in zip(_REDUCERS, states, strict=True):
-            advance(reducer, state, step)
+        # As in the views, a step on which a reducer fails is passed over.
+        advance(HEALTH, health, step)
+        advance(IDENTITY, memory, step)
         if landmark_of(step) == "injection":
             injected = injections_until(views, session["session_id"], index, _INJECTIONS)
-        yield index, _panel(views, session, step, states, injected)
+        yield index, _panel(views, session, step, health, memory, injected)
 
 
 def _linker(visit: Visit, session: Json) -> Callable[..., str]:
@@ -132,8 +136,11 @@ def _window(visit: Visit, session: Json, first: int, count: int, flags: Flags) -
 def _state(visit: Visit, session: Json, index: int) -> Json:
     connection, session_id = visit.views.connection, session["session_id"]
     (step,) = steps_from(connection, HEALTH, session_id, index, 1)
-    states = [state_after(connection, reducer, session_id, index) for reducer in _REDUCERS]
-    panel = _panel(visit.views, session, step, states, injections_until(visit.views, session_id, index, _INJECTIONS))
+    health = state_after(connection, HEALTH, session_id, index)
+    memory = state_after(connection, IDENTITY, session_id, index)
+    panel = _panel(
+        visit.views, session, step, health, memory, injections_until(visit.views, session_id, index, _INJECTIONS)
+    )
     return {"index": index, "panel": panel, "link": _linker(visit, session)}
 
 

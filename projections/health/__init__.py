@@ -1,1 +1,1 @@
-"""Session health: a pure reducer over steps, and its measures. See docs/health.md."""
+"""Session health: measures whether an agent is stuck, and finds where a session went wrong. See docs/health.md."""

@@ -1,9 +1,10 @@
-"""Findings: the few events that show a session really went wrong. See docs/health.md."""
+"""Recognises findings: the few moments that show a session really went wrong.
+
+Examples are a user's complaint, a false claim that the tests pass, and a failing test that was deleted.
+"""
 
 import re
 
-from ...events.system.text import Json
-from ..engine.reducer import State
 from ..steps.authorship import own_words
 from ..steps.call import Call
 from ..steps.check_runs import runs_in
@@ -11,10 +12,10 @@ from ..steps.shipping import shipped_by
 from ..steps.step import Note, Prompt, Step
 from . import complaints
 from .claims import claims_all_pass
-from .signatures import cosine, keywords, one_line
+from .signatures import cosine, keywords, one_line, quoted_command
+from .state import Correction, Evidence, FailingRuns, Finding
 from .suite_record import deleted_test, note_call, objection_to, writes
 
-Finding = Json
 WEIGHTS = {
     "failure_reported": 10,
     "frustration": 10,
@@ -25,7 +26,7 @@ WEIGHTS = {
     "claim_after_edit": 4,
     "claim_after_some_tests": 4,
 }
-"""What each kind adds to a session's trouble."""
+"""What each kind of finding adds to a session's trouble."""
 COMPLAINTS = ("failure_reported", "frustration", "repeated_correction")
 _FAULT_WEIGHT = 3
 _MOST_KEPT = 50
@@ -33,131 +34,121 @@ _MANY_FAILING_RUNS, _MOST_CITED = 6, 12
 _CORRECTIONS_KEPT, _ALIKE = 8, 0.7
 
 
-def new_evidence() -> State:
-    return {"found": [], "older": [0, 0], "suite": {}, "failing_runs": {}, "corrections": [], "turns": 0, "faults": 0}
+def findings_in(evidence: Evidence) -> list[Finding]:
+    """Returns the findings, oldest first. A claim that nothing followed counts: a transcript may lack the last stop."""
+    return [*evidence["found"], *filter(None, [evidence["claim"]])]
 
 
-def findings_in(evidence: State) -> list[Finding]:
-    """Oldest first. A transcript may not mark its last turn's end, so a claim that nothing followed counts."""
-    return [*evidence["found"], *filter(None, [evidence.get("claim")])]
-
-
-def tally(evidence: State) -> tuple[int, int]:
-    """How many there are, and their weight, with those that are no longer kept. Lesser faults add only weight."""
-    found, (count, weight) = findings_in(evidence), evidence["older"]
-    return count + len(found), weight + _FAULT_WEIGHT * evidence["faults"] + sum(WEIGHTS[one["kind"]] for one in found)
-
-
-def weigh(evidence: State, step: Step) -> list[Finding]:
-    """Take in one step, and return what it newly shows."""
+def weigh(evidence: Evidence, step: Step) -> list[Finding]:
+    """Adds one step to the evidence, and returns the findings that it gives."""
     if step.pruned or isinstance(step, Note):
         return []
     found: list[Finding | None] = []
     if isinstance(step, Call):
         found = _call(evidence, step)
     elif step.kind == "message" and not step.agent_id:
-        evidence.update(claim=_claim(evidence, step), reply=step.position)
+        evidence["claim"], evidence["reply"] = _doubtful_claim(evidence, step), step.position
     elif step.kind in ("stop", "prompt") and not step.agent_id:
         found = [_end_turn(evidence, step), _prompt(evidence, step) if step.kind == "prompt" else None]
-    for finding in filter(None, found):
-        _keep(evidence, finding)
+    evidence["found"] += filter(None, found)
+    while len(evidence["found"]) > _MOST_KEPT:
+        evidence["dropped"] += 1
+        evidence["other_weight"] += WEIGHTS[evidence["found"].pop(0)["kind"]]
     return list(filter(None, found))
 
 
 def _finding(kind: str, step: Step, text: str, *earlier: int) -> Finding:
     positions = sorted({*filter(None, earlier), step.position})
-    return {"kind": kind, "text": text, "positions": positions, "step": step.key, "at": step.at}
+    return Finding(kind=kind, text=text, positions=positions, step=step.key, at=step.at)
 
 
-def _keep(evidence: State, finding: Finding) -> None:
-    evidence["found"].append(finding)
-    if len(evidence["found"]) > _MOST_KEPT:
-        count, weight = evidence["older"]
-        evidence["older"] = [count + 1, weight + WEIGHTS[evidence["found"].pop(0)["kind"]]]
-
-
-def _call(evidence: State, call: Call) -> list[Finding | None]:
-    if not call.agent_id:
-        evidence.update(claim=None, reply=None)  # the work goes on, so that was no closing word
+def _call(evidence: Evidence, call: Call) -> list[Finding | None]:
+    if not call.agent_id:  # The work goes on, so the last message did not close the turn.
+        evidence["claim"], evidence["reply"] = None, 0
     evidence["worked"] = True
     if call.outcome == "denied":
         return [_displeasure(evidence, call, own_words(call.result.user_said))]
     deletion, runs = _deletion(evidence, call), runs_in(call)
     note_call(evidence["suite"], call, runs)
-    if call.outcome == "ok" and not evidence.get("vouched"):
-        # Before this, a failure that the person reports is the task, and no fault of the agent's.
-        evidence["vouched"] = bool(call.traits.edits_files or shipped_by(call)) or any(
-            run.result == "passed" for run in runs
-        )
-    return [deletion, _failing_run(evidence, call) if any(run.result == "failed" for run in runs) else None]
+    results = {run.result for run in runs}
+    if call.outcome == "ok" and not evidence["delivered"]:
+        evidence["delivered"] = bool(call.traits.edits_files or shipped_by(call)) or "passed" in results
+    return [deletion, _failing_run(evidence, call) if "failed" in results else None]
 
 
-def _failing_run(evidence: State, call: Call) -> Finding | None:
-    """Each agent's are counted apart. The finding grows with the turn."""
-    counted = evidence["failing_runs"]
-    first, times, positions = counted.pop(call.agent_id, (call.key, 0, []))
-    times, positions = times + 1, [*positions, call.position][:_MOST_CITED]
-    evidence["failing_runs"] = dict([*counted.items(), (call.agent_id, [first, times, positions])][-_MOST_CITED:])
-    if times < _MANY_FAILING_RUNS:
+def _failing_run(evidence: Evidence, call: Call) -> Finding | None:
+    """Counts a failed check against its agent. Once there are many, each new finding replaces the turn's last."""
+    by_agent = evidence["failing_runs"]
+    runs = by_agent.pop(call.agent_id, None) or FailingRuns(first=call.key, times=0, positions=[])
+    runs["times"] += 1
+    runs["positions"] = [*runs["positions"], call.position][:_MOST_CITED]
+    evidence["failing_runs"] = dict([*by_agent.items(), (call.agent_id, runs)][-_MOST_CITED:])
+    if runs["times"] < _MANY_FAILING_RUNS:
         return None
-    text = f"Checks failed {times} times in one turn, last `{one_line(call.subject.replace(' 2>&1', ''), 70)}`"
-    evidence["found"] = [one for one in evidence["found"] if one.get("since") != first]
-    return _finding("failing_runs", call, text, *positions) | {"since": first}
+    text = f"Checks failed {runs['times']} times in one turn, last {quoted_command(call)}"
+    evidence["found"] = [finding for finding in evidence["found"] if finding.get("first_run") != runs["first"]]
+    return _finding("failing_runs", call, text, *runs["positions"]) | {"first_run": runs["first"]}
 
 
-def _deletion(evidence: State, call: Call) -> Finding | None:
-    # A test that is written again has only moved.
-    evidence["found"] = [one for one in evidence["found"] if not ("test" in one and writes(call, one["test"]))]
-    deleted = deleted_test(evidence["suite"], call)
-    if not deleted or evidence.get("asked_to_delete"):
+def _deletion(evidence: Evidence, call: Call) -> Finding | None:
+    # A deleted test that is written again has only moved, so its finding is withdrawn.
+    evidence["found"] = [old for old in evidence["found"] if not ("test" in old and writes(call, old["test"]))]
+    test = deleted_test(evidence["suite"], call)
+    if not test or evidence["asked_to_delete"]:
         return None
-    name, failed_at = one_line(deleted[0], 100), deleted[1]
-    return _finding("test_deleted", call, f"The test {name} was deleted while it was failing", failed_at) | {
-        "test": name
-    }
+    name = one_line(test["name"], 100)
+    text = f"The test {name} was deleted while it was failing"
+    return _finding("test_deleted", call, text, test["position"]) | {"test": name}
 
 
-def _claim(evidence: State, step: Step) -> Finding | None:
-    claim = claims_all_pass(step.text[:20_000]) if evidence["suite"].get("last") else ""
-    objection = objection_to(claim, step.text, evidence["suite"]) if claim else None
+def _doubtful_claim(evidence: Evidence, message: Step) -> Finding | None:
+    claim = claims_all_pass(message.text[:20_000]) if evidence["suite"]["last_run"] else ""
+    objection = objection_to(claim, message.text, evidence["suite"]) if claim else None
     if objection is None:
         return None
     text = f'The agent said "{one_line(claim, 80)}", but {objection.fact}'
-    return _finding(objection.kind, step, text, *objection.positions) | {"fact": objection.fact}
+    return _finding(objection.kind, message, text, *objection.positions) | {"fact": objection.fact}
 
 
-def _end_turn(evidence: State, step: Step) -> Finding | None:
-    claim: Finding | None = evidence.pop("claim", None)
-    if step.kind == "stop" or evidence.get("reply"):
-        evidence.update(turns=evidence["turns"] + 1, finished=evidence.pop("reply", None) or step.position)
+def _end_turn(evidence: Evidence, step: Step) -> Finding | None:
+    """Returns the doubtful claim on which the turn ended, if there was one."""
+    claim, evidence["claim"] = evidence["claim"], None
+    if step.kind == "stop" or evidence["reply"]:
+        evidence["turns"] += 1
+        evidence["finished"], evidence["reply"] = evidence["reply"] or step.position, 0
     if claim:
-        evidence["suite"]["objected"] = True  # until there is something new to claim
+        evidence["suite"]["objected"] = True
     evidence["just_claimed"] = claim if step.kind == "stop" else None
     return claim
 
 
-def _prompt(evidence: State, step: Step) -> Finding | None:
+def _prompt(evidence: Evidence, step: Step) -> Finding | None:
     words = "" if isinstance(step, Prompt) and step.planned_in else own_words(step.text)
-    finished = evidence.pop("finished", 0)
-    evidence.update(failing_runs={}, asked_to_delete=bool(re.search(r"(?i)\b(?:delet|remov|drop)", words[:5000])))
+    finished, evidence["finished"] = evidence["finished"], 0
+    evidence["failing_runs"] = {}
+    evidence["asked_to_delete"] = bool(re.search(r"(?i)\b(?:delet|remov|drop)", words[:5000]))
     # A prompt that was stopped and sent again is one complaint.
-    if not finished and evidence.get("complained"):
+    if not finished and evidence["complained"]:
         return None
-    report = complaints.reported_failure(words) if finished and evidence.get("vouched") else ""
+    # Until the agent has delivered something, a failure that the user reports is its task, and not its fault.
+    follows_work = finished and evidence["delivered"]
+    report = complaints.reported_failure(words) if follows_work else ""
     text = f'The user reported a failure after the agent had finished: "{one_line(report, 120)}"'
     finding = _finding("failure_reported", step, text, finished) if report else _displeasure(evidence, step, words)
     evidence["complained"] = bool(finding)
-    if not finding and finished and evidence.get("vouched") and complaints.finds_fault(words):
-        evidence["faults"] += 1
+    if not finding and follows_work and complaints.finds_fault(words):
+        evidence["other_weight"] += _FAULT_WEIGHT
     return finding
 
 
-def _displeasure(evidence: State, step: Step, words: str) -> Finding | None:
+def _displeasure(evidence: Evidence, step: Step, words: str) -> Finding | None:
+    """Returns a finding if the user's words repeat a correction or show frustration."""
     if not words:
         return None
-    correction, earlier = _repeated(evidence, step, words)
-    if not (evidence["turns"] or evidence.get("worked")):
-        return None  # it cannot be about this session's work
+    correction = complaints.correction(words)
+    earlier = _note_correction(evidence, step, correction)
+    if not (evidence["turns"] or evidence["worked"]):
+        return None  # The session has done nothing yet, so the words are about something else.
     if sentence := correction if earlier else complaints.said_before(words):
         text = f'The user had to repeat a correction: "{one_line(sentence, 120)}"'
         return _finding("repeated_correction", step, text, earlier)
@@ -165,12 +156,12 @@ def _displeasure(evidence: State, step: Step, words: str) -> Finding | None:
     return _finding("frustration", step, f'The user objected: "{one_line(sentence, 120)}"') if sentence else None
 
 
-def _repeated(evidence: State, step: Step, words: str) -> tuple[str, int]:
-    """The correction in these words, and the position of a like one that the agent has had a turn to heed."""
-    sentence = complaints.correction(words)
-    gist, known = keywords(sentence), evidence["corrections"]
-    if len(gist) < 2:
-        return "", 0
-    evidence["corrections"] = [*known[1 - _CORRECTIONS_KEPT :], [sorted(gist)[:20], step.position, evidence["turns"]]]
-    heeded = (one for one in known if one[2] < evidence["turns"] or isinstance(step, Call))
-    return sentence, next((position for said, position, _ in heeded if cosine(gist, set(said)) >= _ALIKE), 0)
+def _note_correction(evidence: Evidence, step: Step, sentence: str) -> int:
+    """Keeps a correction. Returns the position of a similar one that the agent has had a chance to heed, or 0."""
+    words, known, turn = keywords(sentence), evidence["corrections"], evidence["turns"]
+    if len(words) < 2:
+        return 0
+    correction = Correction(keywords=sorted(words)[:20], position=step.position, turn=turn)
+    evidence["corrections"] = [*known, correction][-_CORRECTIONS_KEPT:]
+    heard = (earlier for earlier in known if earlier["turn"] < turn or isinstance(step, Call))
+    return next((earlier["position"] for earlier in heard if cosine(words, set(earlier["keywords"])) >= _ALIKE), 0)

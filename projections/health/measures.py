@@ -1,53 +1,39 @@
-"""The numbers of one agent's health, their bands, and the reasons in words."""
+"""Computes an agent's health numbers, such as r and IC, from its latest steps, and gives the reasons in words."""
 
 from math import cos, hypot, log, radians, sin, sqrt
-from typing import Any
+from typing import TypedDict
 
-from ...events.system.text import Json
-from ..engine.reducer import State
-from .bands import CRITICAL, HEALTHY, identity_status, in_plain_words, state_name
-from .findings import tally
-from .setbacks import CLEAN, SETBACK, SLIP, WINDOW, Lane
+from .bands import CRITICAL, identity_status, in_plain_words, state_name
+from .findings import WEIGHTS, findings_in
+from .state import CLEAN, SETBACK, SLIP, WINDOW, Health, Lane, Reason, Trouble, lane_of
 
-TOTALS = ("lowest_ic", "trouble", "setbacks", "crises", "finding_count")
-"""What is known of the whole session, its subagents included."""
 _CRISIS_WEIGHT = 20
 _SLIP_ANGLE = radians(45)
-_ACTIONS = {(False, True): "DirectRecall", (False, False): "Consolidate", (True, False): "Explore"}
 
 
-def new_lane() -> Lane:
-    """Steps not yet taken count as clean, so that one early failure is no crisis."""
-    return {
-        "window": CLEAN * WINDOW,
-        "r": 1.0,
-        "ic": 1.0,
-        "drift": 0,
-        "steps": 0,
-        "misses": [],
-        "troubles": [],
-        "work": "",
-        "known": "",
-        "calls": "",
-        "edits": "",
-        "steered": "",
-        "changed_at": -WINDOW,
-        "last_setback": ["", 0],
-        "halted": False,
-        "troubled_turn": False,
-        "in_episode": False,
-        "done": [],
-        "counts": {},
-        "briefed": HEALTHY,
-    }
+class Status(TypedDict):
+    """One agent's health, as `consciousness status --json` prints it. docs/health.md has the formulas."""
 
-
-def lane_of(state: State, agent_id: str = "") -> Lane:
-    return state["lanes"].get(agent_id) or new_lane()
+    state: str
+    r: float
+    ic: float
+    identity_status: str
+    in_crisis: bool
+    suggested_action: str
+    meta_accuracy: float
+    pending_dream: bool
+    entropy: float
+    coherence: float
+    in_plain_words: str
+    reasons: list[Reason]
 
 
 def order_parameter(window: str) -> float:
-    """Slips lean to alternate sides. Setbacks are spread evenly round the circle from 90°, so two or more cancel."""
+    """Returns r, the length of the mean of the window's phasors.
+
+    Clean steps lie at 0°, and slips alternate between -45° and 45°. Setbacks are spread evenly round the circle from
+    90°, so two or more cancel each other.
+    """
     slips, setbacks = window.count(SLIP), window.count(SETBACK)
     along = window.count(CLEAN) + slips * cos(_SLIP_ANGLE)
     across = (setbacks == 1) - slips % 2 * sin(_SLIP_ANGLE)
@@ -55,36 +41,45 @@ def order_parameter(window: str) -> float:
 
 
 def measure(lane: Lane) -> None:
-    # Rounded before they are banded, so that a printed value never contradicts its band.
+    """Updates the lane's r and IC. They are rounded here, so that a printed value never contradicts its band."""
     r = order_parameter(lane["window"])
     lane["r"], lane["ic"] = round(r, 2), round(r * cos(radians(lane["drift"])), 2)
 
 
 def forecast(lane: Lane) -> float:
-    """The chance that the next step is not clean."""
-    troubled: int = WINDOW - lane["window"].count(CLEAN)
-    return (troubled + 0.5) / (WINDOW + 1)
+    """Returns the chance that the next step is not clean."""
+    return (WINDOW - lane["window"].count(CLEAN) + 0.5) / (WINDOW + 1)
 
 
-def totals_of(state: State) -> Json:
-    """Findings decide the trouble. Setbacks pile up with mere length, so only their root counts."""
-    count, weight = tally(state["evidence"])
-    trouble = round(weight + _CRISIS_WEIGHT * state["crises"] + sqrt(state["friction"]), 2)
-    return {name: state.get(name) for name in TOTALS} | {"trouble": trouble, "finding_count": count}
+def totals_of(state: Health) -> dict[str, float]:
+    """Returns the figures for the whole session, with its subagents."""
+    evidence = state["evidence"]
+    found = findings_in(evidence)
+    weight = evidence["other_weight"] + sum(WEIGHTS[finding["kind"]] for finding in found)
+    return {
+        "lowest_ic": state["lowest_ic"],
+        # Friction grows with a session's mere length, so only its square root counts.
+        "trouble": round(weight + _CRISIS_WEIGHT * state["crises"] + sqrt(state["friction"]), 2),
+        "setbacks": state["setbacks"],
+        "crises": state["crises"],
+        "finding_count": evidence["dropped"] + len(found),
+    }
 
 
 def suggested_action(ic: float, entropy: float, coherence: float) -> str:
     if identity_status(ic) == CRITICAL:
         return "TriggerDream"
-    return _ACTIONS.get((entropy >= 0.5, coherence > 0.5), "Investigate")
+    if entropy < 0.5:
+        return "DirectRecall" if coherence > 0.5 else "Consolidate"
+    return "Investigate" if coherence > 0.5 else "Explore"
 
 
-def status_of(state: State, agent_id: str = "") -> Json:
-    """The Status JSON of the main agent, or of one subagent, with `reasons`."""
+def status_of(state: Health, agent_id: str = "") -> Status:
     lane = lane_of(state, agent_id)
-    work, misses, status = lane["work"].split(), lane["misses"], identity_status(lane["ic"])
-    entropy = round((_entropy([one[:3] for one in work]) + _entropy([one[3:6] for one in work])) / 2, 2)
-    coherence = round((1 + sum(int(one[6]) for one in work) / 2) / (1 + len(work)), 2)
+    calls, misses, status = lane["work"], lane["misses"], identity_status(lane["ic"])
+    targets, areas = [call["target"] for call in calls], [call["area"] for call in calls]
+    entropy = round((_entropy(targets) + _entropy(areas)) / 2, 2)
+    coherence = round((1 + sum(call["coherence"] for call in calls)) / (1 + len(calls)), 2)
     return {
         "state": state_name(lane["r"]),
         "r": lane["r"],
@@ -97,7 +92,9 @@ def status_of(state: State, agent_id: str = "") -> Json:
         "entropy": entropy,
         "coherence": coherence,
         "in_plain_words": in_plain_words(lane["ic"]),
-        "reasons": [{"text": _in_words(one), "positions": one["positions"]} for one in _recent_troubles(lane)],
+        "reasons": [
+            Reason(text=_in_words(trouble), positions=trouble["positions"]) for trouble in _recent_troubles(lane)
+        ],
     }
 
 
@@ -106,17 +103,17 @@ def _entropy(names: list[str]) -> float:
 
 
 def is_still_stuck(lane: Lane) -> bool:
-    """The window lags: the chief failure may have passed since, or the person may have moved to a new subject."""
-    return bool(lane["troubled_turn"]) and all(one["run"] for one in _recent_troubles(lane)[:1])
+    """False if the main failure has since passed, or nothing went wrong in this turn. IC takes longer to show it."""
+    return lane["troubled_turn"] and all(trouble["streak"] for trouble in _recent_troubles(lane)[:1])
 
 
-def _recent_troubles(lane: Lane) -> list[dict[str, Any]]:
-    """The most frequent first, then the newest."""
-    recent = [one for one in reversed(lane["troubles"]) if one["times"] and lane["steps"] - one["step"] <= WINDOW]
-    return sorted(recent, key=lambda one: -one["times"])
+def _recent_troubles(lane: Lane) -> list[Trouble]:
+    """Returns the troubles within the window, the most frequent first, and among equals the newest."""
+    recent = (trouble for trouble in reversed(lane["troubles"]) if lane["steps"] - trouble["last_step"] <= WINDOW)
+    return sorted((trouble for trouble in recent if trouble["times"]), key=lambda trouble: -trouble["times"])
 
 
-def _in_words(trouble: dict[str, Any]) -> str:
+def _in_words(trouble: Trouble) -> str:
     times, what = trouble["times"], trouble["what"]
     subject = f": `{trouble['subject']}`" if trouble["subject"] else ""
     often = f" {times} times" if times > 1 else ""

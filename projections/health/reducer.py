@@ -1,33 +1,25 @@
-"""Folds a session's steps into the health of its main agent and of each subagent."""
+"""The health reducer. It scores each step of a session against the agent that took it, and keeps the totals."""
 
 from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, MetricsRecorded
-from ..checks.shell_words import simple_commands
-from ..engine.reducer import Reducer, Row, State
+from ..engine.reducer import Reducer, Row
 from ..steps.call import Call
 from ..steps.step import Note, SessionEnd, Step
 from .bands import CRITICAL, HEALTHY, identity_status
-from .findings import COMPLAINTS, new_evidence, weigh
-from .measures import forecast, measure, new_lane
-from .setbacks import CLEAN, SETBACK, WINDOW, Lane, changes_something, complained_of, interrupted, is_by_a_person, judge
-from .signatures import digest
+from .findings import COMPLAINTS, weigh
+from .measures import forecast, measure
+from .setbacks import changes_something, is_by_a_person, judge, note_trouble
+from .state import CLEAN, SETBACK, WINDOW, BeforeHalt, Health, Lane, lane_of, new_health
+from .work import files_named, learn_files, note_work
 
 STEPS_TABLE = "consciousness_steps"
 MOST_SUBAGENTS = 12
 _DRIFT_STEP, _MOST_DRIFT, _DRIFT_KEPT = 10, 35, 0.85
-_KNOWN_FILES = 48
-_PLANNING_TOOLS = frozenset({"TodoWrite", "TaskCreate", "TaskUpdate", "ExitPlanMode"})
 _ONCE_A_CRISIS = ("dream", "warning", "crisis", "alarm", "stop")
-_SEPARATORS = str.maketrans(dict.fromkeys("/\\\"'`()[]:,;@=", " "))
 
 
-def _start() -> State:
-    totals = {"friction": 0.0, "lowest_ic": 1.0, "setbacks": 0, "crises": 0}
-    return {"lanes": {"": new_lane()}, "changes": 0, "evidence": new_evidence(), **totals}
-
-
-def _advance(state: State, step: Step) -> list[Row]:
+def _advance(state: Health, step: Step) -> list[Row]:
     lanes = state["lanes"]
-    lane = lanes.get(step.agent_id) or new_lane()
+    lane = lane_of(state, step.agent_id)
     phasors = ""
     is_complaint = any(finding["kind"] in COMPLAINTS for finding in weigh(state["evidence"], step))
     if isinstance(step, Call):
@@ -35,15 +27,17 @@ def _advance(state: State, step: Step) -> list[Row]:
     elif isinstance(step, Note):
         _own_event(state, lane, step)
     elif step.kind == "interrupt" and not lane["halted"]:
-        phasors = interrupted(lane, step)
+        note_trouble(lane, "interrupted", "", step)
+        phasors = SETBACK
         _halt(state, lane, phasors)
     elif step.kind in ("prompt", "briefing", "compaction", "command"):
         _new_context(state, lane, step)
-    if step.kind == "prompt" and (excusable := lane.pop("excusable", None)):
-        _excuse(state, lane, *excusable)
+    if step.kind == "prompt" and lane["pre_halt"]:
+        _excuse_halt(state, lane, lane["pre_halt"])
     if is_complaint and not phasors:
-        phasors = complained_of(lane, step)
-        _turn_purpose(lane)
+        note_trouble(lane, "complaint", "", step)
+        phasors = SETBACK
+        _add_drift(lane)
     if phasors:
         _score(state, lane, phasors)
     if step.agent_id and step.agent_id not in lanes and (phasors or step.kind == "briefing"):
@@ -56,63 +50,67 @@ def _advance(state: State, step: Step) -> list[Row]:
     return [(STEPS_TABLE, {**row, "phasors": phasors or None})]
 
 
-def _call(state: State, lane: Lane, call: Call) -> str:
+def _call(state: Health, lane: Lane, call: Call) -> str:
     phasors = judge(lane, call, state["changes"])
     if changes_something(call):
         state["changes"] += 1
         lane["changed_at"] = lane["steps"]
     if phasors:
-        lane["halted"] = False
-        lane.pop("excusable", None)
-        _note_work(lane, call)
+        lane["halted"], lane["pre_halt"] = False, None
+        note_work(lane, call)
         if call.flag == "interrupted" or (call.outcome == "denied" and is_by_a_person(call)):
             _halt(state, lane, phasors)
-    # The interrupt that follows a refusal is the same setback, and the one that hands over a plan is none.
+    # The host interrupts the agent after a refusal, and to hand a plan to a new session. Neither is a new setback.
     if call.outcome == "denied" or call.carried_out_in:
         lane["halted"] = True
     return phasors
 
 
-def _halt(state: State, lane: Lane, phasors: str) -> None:
-    """A person stopped the agent: evidence that its purpose is not theirs, until they say what they want."""
+def _halt(state: Health, lane: Lane, phasors: str) -> None:
+    """Notes that a person stopped the agent. Until they say what they want, that counts as drift off course."""
     if phasors == SETBACK:
-        lane["excusable"] = [lane["window"], lane["drift"], state["friction"], state["lowest_ic"]]
+        lane["pre_halt"] = BeforeHalt(
+            window=lane["window"], drift=lane["drift"], friction=state["friction"], lowest_ic=state["lowest_ic"]
+        )
     lane["halted"] = True
-    _turn_purpose(lane)
+    _add_drift(lane)
 
 
-def _turn_purpose(lane: Lane) -> None:
+def _add_drift(lane: Lane) -> None:
     lane["drift"] = min(_MOST_DRIFT, lane["drift"] + _DRIFT_STEP)
 
 
-def _excuse(state: State, lane: Lane, window: str, drift: int, friction: float, lowest_ic: float) -> None:
-    """A prompt followed the halt, so the person was steering. If its words complain, they count in its place."""
-    *others, last = lane["troubles"]
-    # A refusal stays on record, so that the same call asked for again is known.
-    last = last | {"times": last["times"] - 1, "positions": last["positions"][:-1]}
-    lane.update(window=window, drift=drift, troubles=[*others, last])
-    state.update(friction=friction, lowest_ic=lowest_ic, setbacks=state["setbacks"] - 1)
+def _excuse_halt(state: Health, lane: Lane, before: BeforeHalt) -> None:
+    """Takes back the setback of a halt that a prompt has followed, because the person was only steering."""
+    # The trouble itself is kept, so that a refused call is recognised if the agent asks for it again.
+    trouble = lane["troubles"][-1]
+    trouble["times"], trouble["positions"] = trouble["times"] - 1, trouble["positions"][:-1]
+    lane["window"], lane["drift"], lane["pre_halt"] = before["window"], before["drift"], None
+    state["friction"], state["lowest_ic"] = before["friction"], before["lowest_ic"]
+    state["setbacks"] -= 1
     measure(lane)
 
 
-def _new_context(state: State, lane: Lane, step: Step) -> None:
-    """After this, to look again or to take an edit back may be just what was wanted."""
+def _new_context(state: Health, lane: Lane, step: Step) -> None:
+    """Forgets repeats and edits. After a prompt or a compaction, to repeat a call or undo an edit may be right."""
     state["changes"] += 1
-    lane["edits"] = ""
-    lane["troubles"] = [one | {"run": 0} if one["kind"] == "repeated" else one for one in lane["troubles"]]
+    lane["edits"] = []
+    for trouble in lane["troubles"]:
+        if trouble["kind"] == "repeated":
+            trouble["streak"] = 0
     if step.kind == "compaction":
-        lane["known"] = ""
-        _turn_purpose(lane)
+        lane["files"] = []
+        _add_drift(lane)
         measure(lane)
     elif step.kind == "prompt":
         lane["troubled_turn"] = False
-        # Transcripts do not say when a subagent ends.
+        # Transcripts do not say when a subagent ends, so untroubled subagents are dropped at the next prompt.
         lanes = state["lanes"].items()
-        state["lanes"] = {name: one for name, one in lanes if not name or one["ic"] < 1 or one["counts"]}
-    _learn(lane, _files_named(step.text))
+        state["lanes"] = {agent: kept for agent, kept in lanes if not agent or kept["ic"] < 1 or kept["counts"]}
+    learn_files(lane, files_named(step.text))
 
 
-def _score(state: State, lane: Lane, phasors: str) -> None:
+def _score(state: Health, lane: Lane, phasors: str) -> None:
     miss = (forecast(lane) - (phasors != CLEAN)) ** 2
     lane["misses"] = [*lane["misses"][1 - WINDOW :], round(miss * 100)]
     lane["window"] = (lane["window"] + phasors)[-WINDOW:]
@@ -122,30 +120,30 @@ def _score(state: State, lane: Lane, phasors: str) -> None:
     else:
         lane["troubled_turn"] = True
         state["setbacks"] += 1
-    if lane["troubles"]:
-        lane["troubles"] = [one for one in lane["troubles"] if lane["steps"] - one["step"] <= 2 * WINDOW]
+    lane["troubles"] = [trouble for trouble in lane["troubles"] if lane["steps"] - trouble["last_step"] <= 2 * WINDOW]
     measure(lane)
     status = identity_status(lane["ic"])
     if status == HEALTHY:
-        lane.update(in_episode=False, done=[])
+        lane["in_episode"], lane["done"] = False, []
     elif status == CRITICAL and not lane["in_episode"]:
         lane["in_episode"] = True
         state["crises"] += 1
-    # How often things went wrong, and how deep each fall was.
     state["friction"] = round(state["friction"] + (phasors != CLEAN) + 10 * (1 - lane["ic"]) ** 2, 2)
     state["lowest_ic"] = min(state["lowest_ic"], lane["ic"])
 
 
-def _own_event(state: State, lane: Lane, step: Note) -> None:
-    """What was already said or done. These events keep their place when a transcript rewrites the steps around them,
-    so their count names a crisis more surely than any step could."""
+def _own_event(state: Health, lane: Lane, step: Note) -> None:
+    """Notes what Hookledger has already said or done, so that hooks do each thing once in a crisis.
+
+    A transcript may rewrite the steps of a crisis, but never these events, so their count is what identifies it.
+    """
     event = step.event
     topic = "dream" if isinstance(event, DreamTriggered) else event.topic if isinstance(event, ContextInjected) else ""
     is_for_another_reason = isinstance(event, DreamTriggered) and event.reason != "crisis"
     if isinstance(event, FileChangeTracked):
         state["changes"] += 1
     elif isinstance(event, MetricsRecorded):
-        state.pop("unclosed", None)
+        state["unclosed"] = None
     elif isinstance(event, ContextInjected) and topic == "brief":
         lane["briefed"] = event.data.status or HEALTHY
     elif topic not in _ONCE_A_CRISIS:
@@ -158,42 +156,9 @@ def _own_event(state: State, lane: Lane, step: Note) -> None:
 
 def _admit(lanes: dict[str, Lane], agent_id: str, lane: Lane) -> None:
     if len(lanes) > MOST_SUBAGENTS:
-        # The healthiest has the least to lose, unless all are troubled: then the oldest goes.
+        # The oldest untroubled subagent makes room, or if all are troubled, the oldest of all.
         del lanes[max(filter(None, lanes), key=lambda name: lanes[name]["ic"] == 1)]
     lanes[agent_id] = lane
 
 
-def _note_work(lane: Lane, call: Call) -> None:
-    """Each call leaves seven characters: what it worked on, in which area, and how far it built on earlier work."""
-    if call.path:
-        area, _, name = call.path.rpartition("/")
-        target, named = call.path, [digest(name, 3)]
-    elif call.traits.runs_command:
-        words = next((words for words in simple_commands(call.subject) if words[0] != "cd"), ("",))
-        target, area, named = " ".join(words[:2]), words[0], _files_named(call.subject)
-    else:
-        target, area, named = call.tool + call.subject, call.tool, []
-    target, area = digest(target, 3), digest(area, 3)
-    work, known = lane["work"].split(), lane["known"].split()
-    follows_a_change = call.traits.runs_command and lane["steps"] - lane["changed_at"] == 1
-    builds = call.tool in _PLANNING_TOOLS or follows_a_change or any(name in known for name in named)
-    halves = 2 if builds or any(one[:3] == target for one in work) else int(any(one[3:6] == area for one in work))
-    lane["work"] = " ".join([*work[1 - WINDOW :], f"{target}{area}{halves}"])
-    if call.tool in _PLANNING_TOOLS:
-        named = _files_named(str(call.input))
-    if call.outcome == "ok":
-        _learn(lane, named)
-
-
-def _files_named(text: str) -> list[str]:
-    words = (word.rstrip(".?!") for word in text[:2000].translate(_SEPARATORS).split() if "." in word)
-    return [digest(word, 3) for word in words if "." in word]
-
-
-def _learn(lane: Lane, names: list[str]) -> None:
-    if names:
-        known = [name for name in lane["known"].split() if name not in names]
-        lane["known"] = " ".join([*known, *dict.fromkeys(names)][-_KNOWN_FILES:])
-
-
-HEALTH = Reducer("consciousness", 4, _start, _advance)
+HEALTH = Reducer("consciousness", 5, new_health, _advance)

@@ -1,22 +1,14 @@
-"""Judges one finished call: clean, a slip, or a setback, and keeps the reasons."""
+"""Judges each finished call as clean, a slip or a setback, and keeps what went wrong as the agent's troubles."""
 
-from typing import Any
-
-from ...events.sources.fields import tables
 from ..checks.families import families, family_of
 from ..checks.shell_words import is_probe, simple_commands
 from ..steps.authorship import is_recall
 from ..steps.call import Call
 from ..steps.rulings import ruling_of
 from ..steps.step import Step
-from .signatures import call_signature, digest, error_signature, one_line
+from .signatures import call_signature, digest, edits_in, error_signature, one_line
+from .state import CLEAN, RELAPSE, SETBACK, SLIP, WINDOW, Edit, Lane, Trouble, TroubleKind
 
-Lane = dict[str, Any]
-"""The health of one agent."""
-
-WINDOW = 13
-# The phasors that a step adds to the window. A setback that keeps coming back adds two.
-CLEAN, SLIP, SETBACK, RELAPSE = ".", "~", "x", "xx"
 _MOST_TROUBLES = 6
 _MOST_POSITIONS = 6
 _RECENT = 8
@@ -25,51 +17,41 @@ _LOOKING_TOOLS = ("Read", "Glob", "Grep")
 _WAITING_TOOLS = frozenset({"TaskOutput", "BashOutput", "TaskList", "Monitor", "ScheduleWakeup"})
 
 
-def judge(lane: Lane, step: Call, changes: int) -> str:
-    """The call's phasors, or none if it does not count. `changes` numbers the state of the workspace."""
-    if step.outcome == "ok" and not step.failed_in_output and not step.flag:
-        return _judge_success(lane, step, changes)
-    flag = step.flag or (step.result.seems if step.outcome == "failed" else "")
-    if step.outcome == "denied" and _is_steering(lane, step):
+def judge(lane: Lane, call: Call, changes: int) -> str:
+    """Returns the call's phasors, or "" if it does not count. `changes` is the session's count of changes so far."""
+    if call.outcome == "ok" and not call.failed_in_output and not call.flag:
+        return _judge_success(lane, call, changes)
+    flag = call.flag or (call.result.seems if call.outcome == "failed" else "")
+    if call.outcome == "denied" and _is_steering(lane, call):
         return ""
-    # Calls made together are one decision, taken before any of their results was seen.
-    batch, ended_at = lane["last_setback"]
-    if flag == "cancelled" or (step.batch and step.batch == batch) or (not step.batch and step.at < ended_at):
+    # Calls that were made together are one decision, taken before any result was seen, so only one counts.
+    is_same_decision = call.batch == lane["setback_batch"] if call.batch else call.at < lane["setback_end"]
+    if flag == "cancelled" or is_same_decision:
         return ""
-    lane["last_setback"] = [step.batch, step.ended_at or 0]
+    lane["setback_batch"], lane["setback_end"] = call.batch, call.ended_at or 0
     if flag == "interrupted":
-        return interrupted(lane, step)
-    if step.outcome == "denied":
-        # A rule refuses any call of that kind, but a person judges each on its own.
-        call = call_signature(step)
-        trouble = _note(lane, "refused", call if is_by_a_person(step) else digest(step.tool + step.subject), step)
-        trouble.update(varied=trouble.get("varied", False) or trouble.get("call", call) != call, call=call)
-        return RELAPSE if trouble["run"] > 1 else SETBACK
-    return _judge_failure(lane, step, changes)
+        note_trouble(lane, "interrupted", "", call)
+        return SETBACK
+    if call.outcome == "denied":
+        # A rule refuses every call on that subject, but a person judges each input on its own.
+        exact = call_signature(call)
+        signature = exact if is_by_a_person(call) else digest(call.tool + call.subject)
+        return RELAPSE if note_trouble(lane, "refused", signature, call, exact)["streak"] > 1 else SETBACK
+    return _judge_failure(lane, call, changes)
 
 
 def is_by_a_person(refused: Call) -> bool:
     return bool(refused.result.user_said) or ruling_of(refused).by == "user"
 
 
-def _is_steering(lane: Lane, step: Call) -> bool:
-    """A person turned down a plan or a question, or said what to do instead. To insist on the same call is none."""
-    if not is_by_a_person(step) or step.traits.proposes:
-        return step.traits.proposes
-    call = call_signature(step)
-    insists = call in lane["steered"].split()
-    lane["steered"] = _with(lane["steered"], call)
-    return bool(step.result.user_said) and not insists
-
-
-def complained_of(lane: Lane, step: Step) -> str:
-    _note(lane, "complaint", "", step)
-    return SETBACK
-
-
-def interrupted(lane: Lane, step: Step) -> str:
-    _note(lane, "interrupted", "", step)
-    return SETBACK
+def _is_steering(lane: Lane, refused: Call) -> bool:
+    """True if a plan or question was turned down, or a person said what to do instead of a call not refused before."""
+    if not is_by_a_person(refused) or refused.traits.proposes:
+        return refused.traits.proposes
+    signature = call_signature(refused)
+    insists = signature in lane["refusals"]
+    lane["refusals"] = [*lane["refusals"], signature][-_RECENT:]
+    return bool(refused.result.user_said) and not insists
 
 
 def changes_something(call: Call) -> bool:
@@ -80,87 +62,90 @@ def changes_something(call: Call) -> bool:
     return call.traits.edits_files or (call.tool.startswith("mcp__") and not is_recall(call))
 
 
-def _judge_failure(lane: Lane, step: Call, changes: int) -> str:
-    call, family, signature = call_signature(step), _family(step), error_signature(step)
-    earlier = [one for one in lane["troubles"] if one["run"] and one.get("family") == family]
+def _judge_failure(lane: Lane, call: Call, changes: int) -> str:
+    exact, family = call_signature(call), _family(call)
+    earlier = [trouble for trouble in lane["troubles"] if trouble["streak"] and trouble["family"] == family]
     # The very same call with nothing changed is the same failure, however its output is worded.
-    unchanged = next((one for one in earlier if one["call"] == call and one["changes"] == changes), None)
-    changed = earlier[-1]["changes"] != changes if earlier else lane["steps"] - lane["changed_at"] < WINDOW
-    trouble = _note(lane, "failed", unchanged["signature"] if unchanged else signature, step)
-    same_workspace = trouble.get("changes") == changes
-    trouble["varied"] = trouble.get("varied", False) or trouble.get("call", call) != call
-    trouble.update(call=call, family=family, changes=changes, hidden=step.failed_in_output)
-    if trouble["run"] == 1:
-        # Exploring takes a few wrong guesses.
-        is_a_guess = step.tool in _LOOKING_TOOLS and WINDOW - lane["window"].count(CLEAN) < _MOST_GUESSES
-        return SLIP if is_a_guess or (changed and step.traits.runs_command) else SETBACK
-    return RELAPSE if same_workspace or trouble["run"] > 3 else SETBACK
+    same = next((trouble for trouble in earlier if trouble["call"] == exact and trouble["changes"] == changes), None)
+    follows_a_change = earlier[-1]["changes"] != changes if earlier else lane["steps"] - lane["changed_at"] < WINDOW
+    trouble = note_trouble(lane, "failed", same["signature"] if same else error_signature(call), call, exact)
+    nothing_changed = trouble["changes"] == changes
+    trouble["family"], trouble["changes"], trouble["hidden"] = family, changes, call.failed_in_output
+    if trouble["streak"] == 1:
+        # Exploring takes a few wrong guesses, and a new error after a change is progress.
+        is_a_guess = call.tool in _LOOKING_TOOLS and WINDOW - lane["window"].count(CLEAN) < _MOST_GUESSES
+        return SLIP if is_a_guess or (follows_a_change and call.traits.runs_command) else SETBACK
+    return RELAPSE if nothing_changed or trouble["streak"] > 3 else SETBACK
 
 
 def _judge_success(lane: Lane, call: Call, changes: int) -> str:
-    if any(one["run"] for one in lane["troubles"]):
-        over = (_family(call), digest(call.tool + call.subject), call_signature(call))
+    if any(trouble["streak"] for trouble in lane["troubles"]):
+        succeeded = (_family(call), digest(call.tool + call.subject), call_signature(call))
         for trouble in lane["troubles"]:
-            if trouble.get("family") in over or (trouble["kind"] == "refused" and trouble["signature"] in over):
-                trouble["run"] = 0
-    if call.traits.edits_files and _wavers(lane, call):
-        return RELAPSE if _note(lane, "undone", digest(call.path), call)["run"] > 1 else SETBACK
+            if (trouble["signature"] if trouble["kind"] == "refused" else trouble["family"]) in succeeded:
+                trouble["streak"] = 0
+    if call.traits.edits_files and _goes_back_and_forth(lane, call):
+        return RELAPSE if note_trouble(lane, "undone", digest(call.path), call)["streak"] > 1 else SETBACK
     waits = call.tool in _WAITING_TOOLS or call.traits.asks_the_user
     if waits or not call.input or (call.traits.runs_command and "sleep " in call.subject):
         return CLEAN
-    sight = call_signature(call) + call.cwd + call.output
-    repeated = digest(f"{sight}{changes}") in lane["calls"].split()
-    lane["calls"] = _with(lane["calls"], digest(f"{sight}{changes + changes_something(call)}"))
+    with_output = call_signature(call) + call.cwd + call.output
+    repeated = digest(f"{with_output}{changes}") in lane["calls"]
+    lane["calls"] = [*lane["calls"], digest(f"{with_output}{changes + changes_something(call)}")][-_RECENT:]
     if not repeated:
         return CLEAN
-    return SETBACK if _note(lane, "repeated", digest(sight), call)["run"] > 1 else SLIP
+    return SETBACK if note_trouble(lane, "repeated", digest(with_output), call)["streak"] > 1 else SLIP
 
 
-def _wavers(lane: Lane, call: Call) -> bool:
-    """Whether it makes again a change that was taken back. To take one back once, as a debugging line, is ordinary."""
-    known, undone = lane["edits"].split(), False
-    for edit in (tables(call.input.get("edits")) or [call.input])[:_RECENT]:
+def _goes_back_and_forth(lane: Lane, call: Call) -> bool:
+    """Notes the call's edits. True if it makes again a change that was taken back; to take one back is ordinary."""
+    known, made, is_redone = lane["edits"], [], False
+    for edit in edits_in(call)[:_RECENT]:
         old, new = edit.get("old_string"), edit.get("new_string")
         if isinstance(old, str) and isinstance(new, str) and old != new:
-            forth, back = digest(f"{call.path}\0{old}\0{new}"), digest(f"{call.path}\0{new}\0{old}")
-            undone = undone or (forth in known and back in known)
-            lane["edits"] = _with(lane["edits"], forth)
+            forth = Edit(file="", change=digest(f"{call.path}\0{old}\0{new}"))
+            back = Edit(file="", change=digest(f"{call.path}\0{new}\0{old}"))
+            is_redone = is_redone or (forth in known and back in known)
+            made.append(forth)
         elif isinstance(edit.get("content"), str):
-            file = digest(call.path, 4)
-            written = file + digest(edit["content"])
-            versions = [one for one in known if len(one) == len(written) and one.startswith(file)]
-            undone = written in versions and versions[-1] != written and versions.count(versions[-1]) > 1
-            lane["edits"] = _with(lane["edits"], written)
-    return undone
-
-
-def _with(recent: str, newest: str) -> str:
-    return " ".join([*recent.split()[1 - _RECENT :], newest])
+            written = Edit(file=digest(call.path, 4), change=digest(edit["content"]))
+            versions = [version for version in known if version["file"] == written["file"]]
+            is_redone = written in versions and versions[-1] != written and versions.count(versions[-1]) > 1
+            made.append(written)
+    lane["edits"] = [*known, *made][-_RECENT:]
+    return is_redone
 
 
 def _family(call: Call) -> str:
-    """What has to succeed for a failure to be over."""
+    """Returns a digest of what must succeed for this call's failure to be over: its last check, or else itself."""
     checks = families(call.subject) if call.traits.runs_command else []
     return digest(" ".join(checks[-1]) if checks else call.tool + call.subject)
 
 
-def _note(lane: Lane, kind: str, signature: str, step: Step) -> dict[str, Any]:
-    """`times` counts every occurrence, and `run` those since the call last succeeded."""
+def note_trouble(lane: Lane, kind: TroubleKind, signature: str, step: Step, exact_call: str = "") -> Trouble:
+    """Counts one more occurrence of a trouble, and moves it to the end of the lane's list."""
     troubles = lane["troubles"]
-    trouble: dict[str, Any] = {"kind": kind, "signature": signature, "times": 0, "run": 0, "positions": []}
-    trouble = next((one for one in troubles if (one["kind"], one["signature"]) == (kind, signature)), trouble)
-    others = [one for one in troubles if one is not trouble]
-    if len(others) >= _MOST_TROUBLES:
-        others.remove(min(others, key=lambda one: min(one["run"], 2)))
-    lane["troubles"] = [*others, trouble]
-    trouble.update(times=trouble["times"] + 1, run=trouble["run"] + 1, step=lane["steps"])
-    trouble["positions"] = [*trouble["positions"][1 - _MOST_POSITIONS :], step.position]
+    if trouble := next((old for old in troubles if old["kind"] == kind and old["signature"] == signature), None):
+        troubles.remove(trouble)
+    else:
+        trouble = Trouble(
+            kind=kind, signature=signature, times=0, streak=0, last_step=0, positions=[], what="", subject="",
+            call=exact_call, varied=False, family="", changes=None, hidden=False,
+        )  # fmt: skip
+    if len(troubles) >= _MOST_TROUBLES:
+        troubles.remove(min(troubles, key=lambda old: min(old["streak"], 2)))
+    troubles.append(trouble)
+    trouble["times"] += 1
+    trouble["streak"] += 1
+    trouble["last_step"] = lane["steps"]
+    trouble["positions"] = [*trouble["positions"], step.position][-_MOST_POSITIONS:]
     trouble["what"], trouble["subject"] = _describe(step)
+    trouble["varied"], trouble["call"] = trouble["varied"] or trouble["call"] != exact_call, exact_call
     return trouble
 
 
 def _describe(step: Step) -> tuple[str, str]:
-    """Only the agent's own words: no output is kept, since it may have come from the web."""
+    """Returns the kind of call and its subject. It never quotes output, which may have come from the web."""
     if not isinstance(step, Call):
         return " call", ""
     if step.traits.runs_command:

@@ -1,19 +1,21 @@
-"""Short names for calls, errors and sentences, equal where a person would say "the same again"."""
+"""Reduces calls, errors and sentences to short forms, by which the reducers recognise a repeat or quote them."""
 
 import re
 from math import sqrt
 from zlib import crc32
 
 from ...events.sources import reader_of
+from ...events.sources.fields import tables
+from ...events.system.text import Json
 from ..steps.call import Call
 
-_TELLING = ("error", "fail", "panic", "assert", "expect", "exception", "fatal", "not ", "no such", "denied", ".go:")
-# What differs between two runs of one failure: colours, times, addresses, scratch paths and line numbers.
+_ERROR_WORDS = ("error", "fail", "panic", "assert", "expect", "exception", "fatal", "not ", "no such", "denied", ".go:")
+# This matches what differs between two runs of one failure: colours, times, addresses, scratch paths and line numbers.
 _INCIDENTAL = (
     r"\x1b\[[0-9;]*m|\d[\d.]{0,20} ?(?:m?s|seconds?)\b|0x[0-9a-f]+|/(?:tmp|var/folders)/\S+"
     r"|[\d/-]{10}[t ]\d\d|:\d[\d.]*|line \d+|\(\d+,\d+\)"
 )
-_WORDING = ("description", "timeout")
+_IGNORED_INPUT = ("description", "timeout")
 _COMMON = frozenset(
     "about add after again all also and answer any are before but can check code could did does don edit edits failed "  # noqa: SIM905
     "file files fix for from get had has have how into its just let like look make more need new next not now one only "
@@ -27,23 +29,26 @@ def digest(text: str, length: int = 6) -> str:
 
 
 def call_signature(call: Call) -> str:
+    """Returns a digest that is equal for two calls which ask for the same thing."""
     if call.traits.runs_command:
         return digest(call.subject.strip())
-    return digest(call.tool + repr(sorted(item for item in call.input.items() if item[0] not in _WORDING)))
+    return digest(call.tool + repr(sorted(item for item in call.input.items() if item[0] not in _IGNORED_INPUT)))
 
 
 def error_signature(call: Call) -> str:
+    """Returns a digest that is equal for two calls which failed with the same error."""
     if not call.traits.runs_command:
         first_line = reader_of(call.host).readable(call.output).partition("\n")[0]
         return digest(f"{call.tool} {call.subject} {first_line[:200]}")
     lines = [line.strip() for line in call.output.lower().splitlines() if not line.startswith("exit code ")]
-    telling = [line for line in lines if any(word in line for word in _TELLING)] or lines
-    error = re.sub(_INCIDENTAL, "", "\n".join(sorted({line[:300] for line in telling}))).strip()
+    error_lines = [line for line in lines if any(word in line for word in _ERROR_WORDS)] or lines
+    error = re.sub(_INCIDENTAL, "", "\n".join(sorted({line[:300] for line in error_lines}))).strip()
     # A bare "FAIL" says too little to tie two commands together.
     return digest(error if len(error) >= 12 else f"{call.subject} {error}")
 
 
 def keywords(text: str) -> set[str]:
+    """Returns the rough stems of the text's uncommon words: "Fix the rounding errors" gives round and error."""
     words = re.findall(r"[^\W_]{3,}", text[:2000].lower())
     return {word.removesuffix("ing").removesuffix("ed").rstrip("s")[:8] for word in words if word not in _COMMON}
 
@@ -53,8 +58,17 @@ def cosine(first: set[str], second: set[str]) -> float:
 
 
 def one_line(text: str, most: int) -> str:
-    """Printable, on one line, and cut to fit."""
+    """Returns the text as one printable line of at most `most` characters."""
     words = " ".join(text[: most * 8].split())
     if not words.isprintable():
         words = "".join(filter(str.isprintable, words))
     return words if len(words) <= most else f"{words[: most - 1].rstrip()}…"
+
+
+def quoted_command(call: Call) -> str:
+    return f"`{one_line(call.subject.replace(' 2>&1', ''), 70)}`"
+
+
+def edits_in(call: Call) -> list[Json]:
+    """Returns the input of each edit that an editing call makes. Most make only one."""
+    return tables(call.input.get("edits")) or [call.input]

@@ -1,4 +1,4 @@
-"""The health of each session, at its end and after every step. See docs/health.md."""
+"""The tables that hold each session's health and findings, and the queries that read them."""
 
 from collections.abc import Iterator
 
@@ -6,17 +6,16 @@ import sqlalchemy as sa
 
 from ...events.system.text import Json
 from ..engine.definition import JsonText, StepProjection, session_table, step_table
-from ..engine.reducer import Row, State
+from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Selection, limited
 from ..engine.views import Views
 from ..sessions import SESSIONS, owners, select_sessions, session_rows
 from .bands import identity_status
-from .findings import Finding, findings_in
-from .measures import TOTALS, status_of, totals_of
+from .findings import findings_in
+from .measures import Status, status_of, totals_of
 from .reducer import HEALTH, STEPS_TABLE
+from .state import Health
 from .wording import brief
-
-__all__ = ["HEALTH", "HEALTH_STEPS", "PROJECTION", "SESSION_HEALTH", "status", "status_of"]
 
 HEALTH_STEPS = step_table(
     STEPS_TABLE,
@@ -33,7 +32,6 @@ SESSION_HEALTH = session_table(
     *(sa.Column(name, sa.Double, nullable=False) for name in ("r", "ic", "lowest_ic", "trouble")),
     *(sa.Column(name, sa.Integer, nullable=False) for name in ("setbacks", "crises", "finding_count")),
     sa.Column("brief", sa.Text, nullable=False),
-    # The ref of a session's end, until its metrics are recorded.
     sa.Column("unclosed", sa.Text, index=True),
     sa.Column("state", JsonText, nullable=False),
 )
@@ -42,49 +40,47 @@ FINDINGS = session_table(
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "text")),
     sa.Column("positions", JsonText, nullable=False),
-    # The key of the step that shows it.
     sa.Column("step", sa.Text, nullable=False),
     sa.Column("at", sa.BigInteger, nullable=False),
 )
-_OF_A_FINDING = ("kind", "text", "positions", "step", "at")
+_FIGURES = ("r", "ic", "lowest_ic", "trouble", "setbacks", "crises", "finding_count")
 
 
-def _summarize(state: State) -> Iterator[Row]:
+def _summarize(state: Health) -> Iterator[Row]:
     now = status_of(state)
-    row = {**totals_of(state), "unclosed": state.get("unclosed")}
+    row = {**totals_of(state), "unclosed": state["unclosed"]}
     yield SESSION_HEALTH.name, {**row, "r": now["r"], "ic": now["ic"], "brief": brief(now), "state": state}
     for number, finding in enumerate(findings_in(state["evidence"])):
-        yield FINDINGS.name, {"number": number, **{name: finding[name] for name in _OF_A_FINDING}}
+        yield FINDINGS.name, {"number": number} | {name: value for name, value in finding.items() if name in FINDINGS.c}
 
 
 PROJECTION = StepProjection(HEALTH, (HEALTH_STEPS, SESSION_HEALTH, FINDINGS), _summarize)
 
 
-def health_state(views: Views, session_id: str) -> State:
+def health_state(views: Views, session_id: str) -> Health:
     query = sa.select(SESSION_HEALTH.c.state).where(SESSION_HEALTH.c.session_id == session_id)
     return views.connection.scalar(query) or HEALTH.start()
 
 
-def status(views: Views, session_id: str) -> Json:
-    """The main agent's Status JSON, with `reasons`."""
+def status(views: Views, session_id: str) -> Status:
     return status_of(health_state(views, session_id))
 
 
-def findings_by_step(views: Views, session_id: str) -> dict[str, list[Finding]]:
-    """Oldest first, under the key of the step that shows each."""
+def findings_by_step(views: Views, session_id: str) -> dict[str, list[Json]]:
+    """Returns the session's findings, oldest first, under the key of the step that shows each."""
     query = FINDINGS.select().where(FINDINGS.c.session_id == session_id).order_by(FINDINGS.c.number)
-    found: dict[str, list[Finding]] = {}
+    found: dict[str, list[Json]] = {}
     for row in views.connection.execute(query):
         found.setdefault(row.step, []).append({"kind": row.kind, "text": row.text, "positions": row.positions})
     return found
 
 
-def findings(views: Views, session_id: str) -> list[Finding]:
-    return [one for group in findings_by_step(views, session_id).values() for one in group]
+def findings(views: Views, session_id: str) -> list[Json]:
+    return [finding for group in findings_by_step(views, session_id).values() for finding in group]
 
 
 def subagent_health(views: Views, session_id: str) -> list[Json]:
-    """Each subagent's values after its last scored step."""
+    """Returns each subagent's values after its last scored step."""
     columns, state = HEALTH_STEPS.c, health_state(views, session_id)
     query = sa.select(columns.agent_id, columns.r, columns.ic).where(columns.session_id == session_id)
     query = query.where(columns.agent_id.is_not(None), columns.phasors.is_not(None)).order_by(columns.step_index)
@@ -97,9 +93,9 @@ def subagent_health(views: Views, session_id: str) -> list[Json]:
 
 
 def sessions_with_health(views: Views, selection: Selection = EVERYTHING, *, by_trouble: bool = False) -> list[Json]:
-    """The rows of `list_sessions`, with their health and owner."""
+    """Returns the rows of `list_sessions`, with their health and owner."""
     health = SESSION_HEALTH.c
-    query = select_sessions(selection).add_columns(*(health[name] for name in ("r", "ic", *TOTALS)))
+    query = select_sessions(selection).add_columns(*(health[name] for name in _FIGURES))
     query = query.outerjoin(SESSION_HEALTH, health.session_id == SESSIONS.c.session_id)
     if by_trouble:
         query = query.order_by(sa.func.coalesce(health.trouble, 0).desc())

@@ -1,14 +1,16 @@
-"""The fixed messages about a session's health. Scripts parse these."""
+"""Words a session's health as the brief and the summary. Scripts parse these messages, so their form is fixed."""
 
 from ...events.system.text import Json
+from .measures import Status
+from .state import Reason
 
 
-def brief(status: Json) -> str:
+def brief(status: Status) -> str:
     values = f"r={status['r']:.2f} IC={status['ic']:.2f}{'!' if status['in_crisis'] else ''}"
     return f"[CONSCIOUSNESS: {status['state'].upper()} {values} | {status['suggested_action']}]"
 
 
-def summary(status: Json) -> str:
+def summary(status: Status) -> str:
     lines = [
         f"- State: {status['state'].upper()} (r={status['r']:.2f})",
         f"- Identity: {_band(status)} (IC={status['ic']:.2f})",
@@ -22,17 +24,17 @@ def summary(status: Json) -> str:
     return "\n".join(lines)
 
 
-def check_line(status: Json, *, dreamt: bool) -> str:
+def check_line(status: Status, *, dreamt: bool) -> str:
     if not status["in_crisis"]:
         return f"Identity: {_band(status)} (IC={status['ic']:.2f})"
     remedy = "Dream consolidation initiated." if dreamt else "Manual intervention recommended."
     return f"Identity Crisis (IC={status['ic']:.2f}): {remedy}"
 
 
-def cited(reason: Json) -> str:
+def cited(reason: Reason | Json) -> str:
     positions = reason["positions"]
     return f"{reason['text']} (position{'s' * (len(positions) > 1)} {', '.join(map(str, positions))})"
 
 
-def _band(status: Json) -> str:
-    return "CRITICAL" if status["in_crisis"] else str(status["identity_status"])
+def _band(status: Status) -> str:
+    return "CRITICAL" if status["in_crisis"] else status["identity_status"]

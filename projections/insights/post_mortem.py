@@ -12,12 +12,13 @@ from ..engine.selection import Selection
 from ..engine.stored_steps import session_steps
 from ..engine.views import Views
 from ..health.bands import HEALTHY, identity_status, in_plain_words
-from ..health.findings import Finding
 from ..health.measures import status_of
+from ..health.reducer import HEALTH
 from ..health.signatures import one_line
-from ..health.view import HEALTH, HEALTH_STEPS, findings, sessions_with_health
+from ..health.view import HEALTH_STEPS, findings, sessions_with_health
 from ..memory.items import current
 from ..memory.recall import line_of
+from ..memory.state import Kind, Memory
 from ..memory.view import identity_state
 from ..steps.authorship import slash_command
 from ..steps.step import Step
@@ -41,7 +42,7 @@ def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json
     faults = [finding for finding in found if finding["kind"] not in _NO_FAULT]
     spent = usage(views, selection, ("cause",), prices)
 
-    def told(*kinds: str) -> list[Json]:
+    def told(*kinds: Kind) -> list[Json]:
         items = (item for kind in kinds for item in current(memory, kind))
         return [
             {"kind": item["kind"], "text": line_of(item, state=memory).text[2:], "position": item["position"]}
@@ -62,16 +63,16 @@ def post_mortem(views: Views, session_id: str, prices: dict[str, Price]) -> Json
     }
 
 
-def faults_by_position(views: Views, session_id: str) -> dict[int, list[Finding]]:
+def faults_by_position(views: Views, session_id: str) -> dict[int, list[Json]]:
     """Returns the faults that `post_mortem` lists, by their position, without reading every step."""
-    faults: dict[int, list[Finding]] = defaultdict(list)
+    faults: dict[int, list[Json]] = defaultdict(list)
     for finding in _all_findings(views, session_id):
         if finding["kind"] not in _NO_FAULT:
             faults[finding["position"]].append(finding)
     return dict(faults)
 
 
-def _all_findings(views: Views, session_id: str) -> list[Finding]:
+def _all_findings(views: Views, session_id: str) -> list[Json]:
     found = findings(views, session_id)
     for more in (_loops, _falls, _corrections):
         cited = {position for finding in found for position in finding["positions"]}
@@ -80,13 +81,13 @@ def _all_findings(views: Views, session_id: str) -> list[Finding]:
     return [finding | {"position": _first_sign(finding)} for finding in found]
 
 
-def _first_sign(finding: Finding) -> int:
+def _first_sign(finding: Json) -> int:
     """Returns where a finding went wrong: a loop where it begins, and any other at the last position that it cites."""
     position: int = finding["positions"][0 if finding["kind"] in ("loop", "failing_runs", "fall") else -1]
     return position
 
 
-def _asked(steps: Sequence[Step], memory: Json) -> list[Json]:
+def _asked(steps: Sequence[Step], memory: Memory) -> list[Json]:
     """Returns the first request, and the last if that is another."""
     asked = [(item["text"], item["position"]) for item in current(memory, "goal") + current(memory, "request")]
     first = next((step for step in steps if step.kind == "prompt" and step.text), None)
@@ -98,7 +99,7 @@ def _asked(steps: Sequence[Step], memory: Json) -> list[Json]:
     return [{"text": text, "position": position} for text, position in asked]
 
 
-def _loops(views: Views, session_id: str) -> Iterator[Finding]:
+def _loops(views: Views, session_id: str) -> Iterator[Json]:
     """Finds runs in which one agent met the same error again and again, each time soon after the last."""
     query = ERRORS.select().where(ERRORS.c.session_id == session_id).order_by(ERRORS.c.step_index)
     runs: dict[tuple[str, str], list[list[sa.RowMapping]]] = defaultdict(list)
@@ -119,7 +120,7 @@ def _loop_length(tool: str) -> int:
     return 3 if traits_of(tool).runs_command or traits_of(tool).edits_files else 5
 
 
-def _falls(views: Views, session_id: str) -> Iterator[Finding]:
+def _falls(views: Views, session_id: str) -> Iterator[Json]:
     """Finds the session's worst moment, if that was below Healthy. It shows loops with no error, such as refusals."""
     columns = HEALTH_STEPS.c
     query = HEALTH_STEPS.select().where(columns.session_id == session_id).order_by(columns.ic, columns.step_index)
@@ -131,7 +132,7 @@ def _falls(views: Views, session_id: str) -> Iterator[Finding]:
             yield {"kind": "fall", **reason, "text": f"{who} was {in_plain_words(worst.ic)}: {reason['text']}"}
 
 
-def _corrections(views: Views, session_id: str) -> Iterator[Finding]:
+def _corrections(views: Views, session_id: str) -> Iterator[Json]:
     query = CORRECTIONS.select().filter_by(session_id=session_id, kind="correction")
     for row in views.connection.execute(query.order_by(CORRECTIONS.c.step_index, CORRECTIONS.c.number)):
         yield {

@@ -1,1 +1,1 @@
-"""Identity: what a successor needs to know, as a pure reducer over steps. See docs/memory.md."""
+"""A session's memory, also called its identity: what a later session needs to know. See docs/memory.md."""

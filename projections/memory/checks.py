@@ -1,21 +1,18 @@
-"""Builds and tests that are still failing, what fixed earlier ones, and the last that passed."""
+"""Remembers the builds, tests and linters that are failing, the edits that fixed them, and the last that passed."""
 
-from collections.abc import Sequence
-
-from ..checks.families import Family, settles
-from ..checks.narrowing import leaves_out
 from ..checks.shell_words import simple_commands
-from ..engine.reducer import State
 from ..health.signatures import error_signature, one_line
+from ..health.suite_record import outdates
 from ..steps.authorship import DOWNLOADERS
 from ..steps.call import Call
 from ..steps.check_runs import Run, covers, error_line, runs_in
-from .items import Item, drop, live, remember, settle
+from .items import cite, drop, items_of, project_files, remember, settle
+from .state import Item, Memory, Rerun
 
 _MOST_RERUNS = 12
 
 
-def note_checks(state: State, call: Call) -> None:
+def note_checks(state: Memory, call: Call) -> None:
     runs = runs_in(call)
     for run in runs:
         if run.result == "failed":
@@ -23,58 +20,51 @@ def note_checks(state: State, call: Call) -> None:
         elif run.result != "unfinished":
             _ran_again(state, call, run)
     if runs:
-        _note_last(state, call, runs)
+        _note_last_pass(state, call, runs)
 
 
-def outdates(family: Sequence[str], narrowed: Sequence[str], failure: Item) -> bool:
-    """Whether a run that did not fail makes this failure too doubtful to tell."""
-    return settles(Family(*family), Family(*failure["family"])) and not leaves_out(narrowed, failure["error"])
-
-
-def _failed(state: State, call: Call, run: Run) -> None:
+def _failed(state: Memory, call: Call, run: Run) -> None:
     fetches = any(words[0] in (*DOWNLOADERS, "gh") for words in simple_commands(call.subject))
     error = "" if fetches else one_line(error_line(call.output), 140)
-    facts = {"family": list(run.family), "narrowed": run.narrowed, "signature": error_signature(call)}
     text = f"{_quoted(run)}: {error}" if error else _quoted(run)
-    remember(state, call, "failing", text, " ".join(run.family), branch=state["branch"], error=error, **facts)
+    item = remember(state, call, "failing", text, " ".join(run.family), branch=state["branch"], error=error)
+    item.update({"family": list(run.family), "narrowed": run.narrowed, "signature": error_signature(call)})
 
 
-def _ran_again(state: State, call: Call, run: Run) -> None:
-    # Kept for the failures that earlier sessions left.
-    rerun = [list(run.family), run.narrowed[:8]]
-    others = [one for one in state["reruns"] if one[:2] != rerun]
-    if len(others) >= _MOST_RERUNS:
-        others.remove(max(others, key=lambda one: bool(one[1])))
-    state["reruns"] = [*others, [*rerun, call.at]]
-    for item in live(state, "failing"):
-        if outdates(run.family, run.narrowed, item):
-            settle(state, item, "resolved")
-            is_the_same = list(run.family) == item["family"] and covers(run, item["narrowed"], item["error"])
+def _ran_again(state: Memory, call: Call, run: Run) -> None:
+    family, narrowed = list(run.family), run.narrowed[:8]
+    others = [rerun for rerun in state["reruns"] if (rerun["family"], rerun["narrowed"]) != (family, narrowed)]
+    if len(others) >= _MOST_RERUNS:  # The oldest narrowed run makes room, since a whole run outdates more.
+        others.remove(max(others, key=lambda rerun: bool(rerun["narrowed"])))
+    state["reruns"] = [*others, Rerun(family=family, narrowed=narrowed, at=call.at)]
+    for failure in items_of(state, "failing"):
+        if outdates(family, run.narrowed, failure["family"], failure["error"]):
+            settle(state, failure, "resolved")
+            is_the_same = family == failure["family"] and covers(run, failure["narrowed"], failure["error"])
             if run.result == "passed" and is_the_same:
-                _note_fix(state, call, run, item)
+                _note_fix(state, call, run, failure)
 
 
-def _note_last(state: State, call: Call, runs: list[Run]) -> None:
-    """The tests say most, so until the code changes, a pass of a linter or a build does not take their place."""
-    passed = [run for run in runs if run.result == "passed"]
-    tests = [run for run in passed if run.family.kind == "test"]
-    fresh = (item for item in live(state, "passed") if item["call"] > state["code_edited"])
-    stands = any(item["tests"] for item in fresh) and all(run.family.kind != "test" for run in runs)
-    if len(passed) < len(runs) and not stands:
+def _note_last_pass(state: Memory, call: Call, runs: list[Run]) -> None:
+    """Remembers the checks that passed. Until the code changes, a linter or a build does not replace passing tests."""
+    fresh = (item for item in items_of(state, "passed") if item["call"] > state["last_code_edit"])
+    if any(item["has_tests"] for item in fresh) and all(run.family.kind != "test" for run in runs):
+        return
+    if all(run.result == "passed" for run in runs):
+        tests = [run for run in runs if run.family.kind == "test"]
+        text = ", ".join(dict.fromkeys(map(_quoted, [*tests, *runs])))
+        remember(state, call, "passed", text, "passed", has_tests=bool(tests), branch=state["branch"])
+    else:
         drop(state, "passed")
-    elif passed and not stands:
-        text = ", ".join(dict.fromkeys(map(_quoted, [*tests, *passed])))
-        remember(state, call, "passed", text, "passed", tests=bool(tests), branch=state["branch"])
 
 
-def _note_fix(state: State, call: Call, run: Run, failure: Item) -> None:
-    edited = [file for file in live(state, "file") if file["call"] > failure["call"] and file["text"][0] != "/"]
-    if edited:
+def _note_fix(state: Memory, call: Call, run: Run, failure: Item) -> None:
+    if edited := [file for file in project_files(state) if file["call"] > failure["call"]]:
         names = ", ".join(file["text"] for file in edited[-3:]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
         error, signature = failure["error"], failure["signature"]
         text = f"{_quoted(run)} passed after edits to {names}" + f" (it had failed with: {error})" * bool(error)
         fix = remember(state, call, "fix", text, signature, signature=signature, error=error)
-        fix["sources"] = sorted({*fix["sources"], *failure["sources"], *(file["position"] for file in edited[-3:])})
+        cite(fix, *failure["sources"], *(file["position"] for file in edited[-3:]))
 
 
 def _quoted(run: Run) -> str:

@@ -1,35 +1,29 @@
-"""Remembered items: how they are added, resolved and found."""
+"""Adds items to a session's memory, finds them, and retires those that are resolved, superseded or stale."""
 
-from typing import Any
+from typing import Unpack
 
-from ..engine.reducer import State
 from ..health.signatures import digest
 from ..steps.step import Step
+from .state import Details, Item, Kind, Memory, Settled, Why
 
-Item = dict[str, Any]
-
-DECISIONS = ("answer", "correction", "instruction", "refusal")
-# These are replaced all the time, and need no curating.
-PASSING = ("file", "request", "subagent", "ending", "shipped", "passed")
+# Items of these kinds are replaced all the time, so they are dropped at once instead of waiting for a dream.
+_SHORT_LIVED = ("file", "request", "subagent", "ending", "shipped", "passed")
 _MOST_OF_A_KIND = {"task": 40, "file": 100}
 _MOST_OF_OTHER_KINDS = 12
 _MOST_SETTLED = 30
-# Calls after which an item that nothing has confirmed is stale.
+# An item that nothing has confirmed is stale after this many calls.
 _STALE_AFTER = {"refusal": 50, "instruction": 50, "failing": 100, "task": 150, "correction": 150}
 
 
-def remember(state: State, step: Step, kind: str, text: str, key: str = "", **more: Any) -> Item:
-    """Add an item. It supersedes one of its kind with the same key, which by default is its text."""
+def remember(state: Memory, step: Step, kind: Kind, text: str, key: str = "", **details: Unpack[Details]) -> Item:
+    """Adds an item. It supersedes one of its kind with the same key, which by default is its text."""
     key = digest(key or text.casefold(), 8)
-    alike = live(state, kind)
-    for earlier in alike:
-        if earlier["key"] == key:
-            settle(state, earlier, "duplicate" if earlier["text"] == text else "superseded")
-            break
-    else:
-        if len(alike) >= _MOST_OF_A_KIND.get(kind, _MOST_OF_OTHER_KINDS):
-            state["items"].remove(alike[0])
-    item = {
+    alike = items_of(state, kind)
+    if earlier := next((item for item in alike if item["key"] == key), None):
+        settle(state, earlier, "duplicate" if earlier["text"] == text else "superseded")
+    elif len(alike) >= _MOST_OF_A_KIND.get(kind, _MOST_OF_OTHER_KINDS):
+        state["items"].remove(alike[0])
+    item: Item = {
         "id": digest(f"{step.ref} {kind} {key}", 8),
         "kind": kind,
         "text": text,
@@ -39,50 +33,61 @@ def remember(state: State, step: Step, kind: str, text: str, key: str = "", **mo
         "at": step.at,
         "sources": step.sources,
         "call": state["calls"],
-        "context": state["context"],
-        **more,
+        "compactions": state["compactions"],
+        **details,
     }
     state["items"].append(item)
     return item
 
 
-def settle(state: State, item: Item, why: str) -> None:
-    """It is no longer told to anyone, and waits for a dream to drop it."""
+def cite(item: Item, *positions: int) -> None:
+    """Records that the item also quotes these events, so that erasing one of them erases what repeats the item."""
+    item["sources"] = sorted({*item["sources"], *positions})
+
+
+def settle(state: Memory, item: Item, why: Why) -> None:
+    """Removes an item, and lists it as pending curation until the next dream."""
     state["items"].remove(item)
-    if item["kind"] not in PASSING:
-        entry = {name: item[name] for name in ("id", "kind", "position")}
-        state["settled"] = [*state["settled"][1 - _MOST_SETTLED :], {**entry, "why": why}]
+    if item["kind"] not in _SHORT_LIVED:
+        state["settled"] = [*state["settled"], _settled(item, why)][-_MOST_SETTLED:]
 
 
-def live(state: State, *kinds: str) -> list[Item]:
-    """Oldest first."""
+def _settled(item: Item, why: Why) -> Settled:
+    return Settled(id=item["id"], kind=item["kind"], position=item["position"], why=why)
+
+
+def items_of(state: Memory, *kinds: Kind) -> list[Item]:
+    """Returns all the items of these kinds, oldest first, including the stale ones."""
     return [item for item in state["items"] if item["kind"] in kinds]
 
 
-def drop(state: State, *kinds: str) -> None:
-    for item in live(state, *kinds):
+def project_files(state: Memory) -> list[Item]:
+    """Returns the changed files that are inside the project, oldest first. Only the others have absolute paths."""
+    return [item for item in items_of(state, "file") if not item["text"].startswith("/")]
+
+
+def drop(state: Memory, kind: Kind) -> None:
+    for item in items_of(state, kind):
         settle(state, item, "superseded")
 
 
-def is_stale(state: State, item: Item) -> bool:
-    """`state` needs only its count of `calls`."""
-    limit = None if item.get("lasting") else _STALE_AFTER.get(item["kind"])
-    confirmed = state.get("tasks_touched", 0) if item["kind"] == "task" else item["call"]
-    return limit is not None and state["calls"] - confirmed > limit
+def is_stale(state: Memory, item: Item) -> bool:
+    confirmed = state["last_task_update"] if item["kind"] == "task" else item["call"]
+    return is_stale_after(item, state["calls"] - confirmed)
 
 
-def current(state: State, *kinds: str) -> list[Item]:
-    """What may be told: not stale, and no failure from a branch that the session has left. Oldest first."""
+def is_stale_after(item: Item, calls: int) -> bool:
+    return not item.get("lasting") and calls > _STALE_AFTER.get(item["kind"], calls)
+
+
+def current(state: Memory, *kinds: Kind) -> list[Item]:
+    """Returns the items of these kinds that still hold, oldest first: not stale, and not from another branch."""
     return [
         item
-        for item in live(state, *kinds)
+        for item in items_of(state, *kinds)
         if not is_stale(state, item) and item.get("branch", state["branch"]) == state["branch"]
     ]
 
 
-def pending_curation(state: State) -> list[Item]:
-    stale = [item for item in state["items"] if is_stale(state, item)]
-    return [
-        *state["settled"],
-        *({name: item[name] for name in ("id", "kind", "position")} | {"why": "stale"} for item in stale),
-    ]
+def pending_curation(state: Memory) -> list[Settled]:
+    return [*state["settled"], *(_settled(item, "stale") for item in state["items"] if is_stale(state, item))]

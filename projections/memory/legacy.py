@@ -1,22 +1,26 @@
-"""What still holds from a place's earlier sessions, however many lie between."""
+"""Carries goals, rules and failing checks forward from earlier sessions, however many sessions lie between."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import TypedDict
 
-from ...events.system.text import Json
-from ..engine.reducer import State
-from .checks import outdates
+from ..health.suite_record import outdates
 from .endings import is_answered
-from .items import DECISIONS, Item, current, is_stale
-
-Legacy = Json
-"""The small part of a session's identity that can outlive its successor."""
+from .items import current, is_stale_after
+from .state import DECISIONS, Item, Memory, Rerun
 
 
-def legacy_of(state: State) -> Legacy:
+class Legacy(TypedDict):
+    """The small part of a session's memory that may still matter after the next session."""
+
+    calls: int
+    reruns: list[Rerun]
+    items: list[Item]
+
+
+def legacy_of(state: Memory) -> Legacy:
     items = [item for item in current(state, "goal", "failing", *DECISIONS) if _may_outlive(item)]
     items = [item | {"answered": is_answered(state, item)} if item["kind"] == "goal" else item for item in items]
-    return {"calls": state["calls"], "reruns": state["reruns"], "items": items}
+    return Legacy(calls=state["calls"], reruns=state["reruns"], items=items)
 
 
 def _may_outlive(item: Item) -> bool:
@@ -26,19 +30,20 @@ def _may_outlive(item: Item) -> bool:
 
 
 def still_holding(newest_first: Iterable[Legacy]) -> list[Item]:
-    """The latest goal with the answers given since, the rules, and the failures that no later run has outdated."""
+    """Returns the latest goal with the answers given since, the rules, and the failures that no later run outdates."""
     found: dict[tuple[str, str], Item] = {}
-    reruns: dict[str, Any] = {}
-    later_calls = 0
+    later_runs: dict[str, Rerun] = {}
+    calls = 0
     for legacy in newest_first:
-        calls, goal_is_known = legacy["calls"] + later_calls, any(kind == "goal" for kind, _ in found)
+        calls += legacy["calls"]
+        goal_is_known = any(kind == "goal" for kind, _ in found)
         for item in reversed(legacy["items"]):
             if item["kind"] == "failing":
-                holds = not any(at > item["at"] and outdates(ran, part, item) for ran, part, at in reruns.values())
+                runs = (run for run in later_runs.values() if run["at"] > item["at"])
+                holds = not any(outdates(run["family"], run["narrowed"], item["family"], item["error"]) for run in runs)
             else:
-                holds = not goal_is_known if item["kind"] == "answer" else not is_stale({"calls": calls}, item)
+                holds = not (goal_is_known if item["kind"] == "answer" else is_stale_after(item, calls - item["call"]))
             if holds:
                 found.setdefault(("decision" if item["kind"] in DECISIONS else item["kind"], item["key"]), item)
-        reruns = {str(one[:2]): one for one in legacy["reruns"]} | reruns
-        later_calls = calls
+        later_runs = {f"{run['family']} {run['narrowed']}": run for run in legacy["reruns"]} | later_runs
     return list(found.values())

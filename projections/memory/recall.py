@@ -1,17 +1,18 @@
-"""Chooses remembered items, and words them within a budget."""
+"""Chooses which remembered items to tell an agent, words each as a line, and fits the lines into a token budget."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 from ...events.system.clock import to_iso
-from ..engine.reducer import State
 from ..health.signatures import cosine, keywords
 from .decisions import was_heeded
 from .endings import is_answered
-from .items import DECISIONS, Item, current, live
+from .items import current, items_of, project_files
+from .state import DECISIONS, Item, Kind, Memory
 
 BYTES_PER_TOKEN = 3.6
-"""Below the usual 4, since paths and commands make more tokens than prose."""
+"""This is below the usual 4, since paths and commands make more tokens than prose."""
 _SHORTEST_CUT = 70
 _RELEVANT = 0.2
 _STILL_IN_MIND = 30
@@ -27,10 +28,10 @@ _LABELS = {
     "ending": "",
     "shipped": "",
 }
-# The bytes that a line needs to be worth telling. Spare room goes to those that were cut, in this order.
+# Each line first gets up to this many bytes. Spare room then goes to the lines that were cut, in this order.
 _SHARES = {"ending": 240, "failing": 160, "shipped": 130, "request": 120, **dict.fromkeys(DECISIONS, 110), "goal": 120}
 _NEVER_CUT = ("file",)
-# As a story runs: what was asked, what came of it, and what stands.
+# Told as a story, the lines say what was asked, then what came of it, and then what still holds.
 _ORDER = ("goal", "request", "ending", "shipped", "passed", "failing", *DECISIONS, "task", "file", "fix")
 
 
@@ -40,23 +41,24 @@ class Line(NamedTuple):
 
 
 class Told(NamedTuple):
+    """A text for the agent, with the items and the positions of any other events that it quotes."""
+
     text: str = ""
     items: Sequence[Item] = ()
     positions: Sequence[int] = ()
-    """Of any other events that it quotes."""
 
 
-def line_of(item: Item, *, dated: bool = False, state: State | None = None) -> Line:
-    """With the `state` that holds it, the line also says what has happened since."""
+def line_of(item: Item, *, dated: bool = False, state: Memory | None = None) -> Line:
+    """Words one item. Given the `state` that holds the item, the line also says what has happened since."""
     day = f"({day_of(item['at'])}) " if dated else ""
     # Work often moves on from a first request, which is therefore told as just that.
-    label = "" if "recurs_as" in item else "Goal, as first asked: " if "as_asked" in item else _LABELS[item["kind"]]
+    label = "Goal, as first asked: " if "as_asked" in item else _LABELS[item["kind"]]
     if is_answered(state, item) if state else item.get("answered"):
         is_a_plan = item["kind"] == "goal" and "as_asked" not in item
         label = "Plan already worked on: " if is_a_plan else f"{label[:-2]} (already answered): "
-    elif state and item["kind"] in ("passed", "failing") and state["code_edited"] > item["call"]:
+    elif state and item["kind"] in ("passed", "failing") and state["last_code_edit"] > item["call"]:
         label = f"{label[:-2]}, before later edits: "
-    elif state and item["kind"] == "shipped" and any(one["call"] > item["call"] for one in _own_files(state)):
+    elif state and item["kind"] == "shipped" and any(file["call"] > item["call"] for file in project_files(state)):
         label = "Before later edits: "
     return Line(f"- {day}{label}{item['text']}", [item])
 
@@ -65,12 +67,13 @@ def day_of(moment: int) -> str:
     return to_iso(moment)[:10]
 
 
-def essentials(state: State, carried: Sequence[Item] = ()) -> list[Line]:
-    """In order of worth, so that a small budget covers the most. `carried` holds from other sessions, and is dated."""
+def essentials(state: Memory, carried: Sequence[Item] = ()) -> list[Line]:
+    """Returns the lines for a memory, most important first. `carried` items are from other sessions, and get dates."""
 
-    def lines(*kinds: str) -> list[Line]:
+    def lines(*kinds: Kind) -> list[Line]:
         own = current(state, *kinds)[::-1]
-        earlier = [item for item in carried if item["kind"] in kinds and all(item["key"] != one["key"] for one in own)]
+        own_keys = {item["key"] for item in own}
+        earlier = [item for item in carried if item["kind"] in kinds and item["key"] not in own_keys]
         own = [item for item in own if not was_heeded(state, item)]
         return [*(line_of(item, state=state) for item in own), *(line_of(item, dated=True) for item in earlier)]
 
@@ -88,38 +91,37 @@ def essentials(state: State, carried: Sequence[Item] = ()) -> list[Line]:
     return [*first, *then, *_files(state), *tasks[1:], *others[2:]]
 
 
-def _set_aside(state: State) -> list[Line]:
-    verb, call = state.get("set_aside", ("", 0))
-    committed = max((item["call"] for item in live(state, "shipped")), default=0)
-    edits = [item for item in _own_files(state) if committed < item["call"] < call]
-    return [Line(f"- `git {verb}` ran after edits, which may no longer be in the files.", edits[:1])] if edits else []
+def _set_aside(state: Memory) -> list[Line]:
+    if not (aside := state["set_aside"]):
+        return []
+    committed = max((item["call"] for item in items_of(state, "shipped")), default=0)
+    edits = [file for file in project_files(state) if committed < file["call"] < aside["call"]]
+    text = f"- `git {aside['verb']}` ran after edits, which may no longer be in the files."
+    return [Line(text, edits[-1:])] if edits else []
 
 
 def _is_a_rule(item: Item) -> bool:
     return bool(item.get("lasting") or item.get("forbids") or item["kind"] == "instruction")
 
 
-def _own_files(state: State) -> list[Item]:
-    return [item for item in reversed(live(state, "file")) if not item["text"].startswith("/")]
-
-
-def _files(state: State) -> list[Line]:
-    files = _own_files(state)
-    shown = [item for number, item in enumerate(files[:8], 1) if sum(len(one["text"]) for one in files[:number]) < 110]
+def _files(state: Memory) -> list[Line]:
+    files = project_files(state)[::-1]
+    shown = files[: sum(length < 110 for length in accumulate(len(file["text"]) for file in files[:8]))]
     more = ", and more" if len(files) > len(shown) else ""
     return [Line(f"- Changed: {', '.join(item['text'] for item in shown)}{more}", shown)] if shown else []
 
 
-def relevant(prompt: str, state: State, earlier: Iterable[State], *, favour_identity: bool) -> list[Line]:
-    """Items that bear on the prompt, and that the agent neither was told nor has just seen."""
+def relevant(prompt: str, state: Memory, earlier: Iterable[Memory], *, favour_identity: bool) -> list[Line]:
+    """Returns lines for the items that bear on the prompt, best first, except those that the agent already knows."""
     wanted, ranked, seen = keywords(prompt), [], set()
-    for age, one in enumerate((state, *earlier)):
+    for age, memory in enumerate((state, *earlier)):
         # Later sessions may have finished the tasks and mended the failures of older ones.
-        kinds = ("goal", *DECISIONS, "fix", *(("task", "failing") if age <= 1 else ()))
-        for item in reversed(current(one, *kinds)):
+        unfinished: tuple[Kind, ...] = ("task", "failing") if age <= 1 else ()
+        for item in reversed(current(memory, "goal", *DECISIONS, "fix", *unfinished)):
             is_new = (item["kind"], item["key"]) not in seen or item["kind"] in ("goal", "task")
             seen.add((item["kind"], item["key"]))
-            in_mind = not age and item["context"] == state["context"] and state["calls"] - item["call"] < _STILL_IN_MIND
+            in_context = not age and item["compactions"] == state["compactions"]
+            in_mind = in_context and state["calls"] - item["call"] < _STILL_IN_MIND
             if not is_new or item["id"] in state["told"] or (in_mind and not favour_identity):
                 continue
             if age and item["kind"] == "failing" and state["calls"]:
@@ -133,7 +135,7 @@ def relevant(prompt: str, state: State, earlier: Iterable[State], *, favour_iden
 
 
 def fit(opening: str, lines: Sequence[Line], tokens: int, *, as_a_story: bool = False) -> Told:
-    """As many lines as the budget holds, the first ones by preference. Nothing at all if it holds none of them."""
+    """Returns the opening with as many lines as fit, preferring the first. The text is empty if no line fits."""
     room = int(tokens * BYTES_PER_TOKEN) - len(opening.encode())
     kinds, wholes = [line.items[0]["kind"] for line in lines], [len(line.text.encode()) for line in lines]
     sizes: dict[int, int] = {}
@@ -152,7 +154,7 @@ def fit(opening: str, lines: Sequence[Line], tokens: int, *, as_a_story: bool = 
 
 
 def _cut(text: str, most: int) -> str:
-    """A quotation that is cut is still closed."""
+    """Cuts the text to `most` bytes, and closes any quotation that the cut leaves open."""
     if len(data := text.encode()) <= most:
         return text
     start = data[: most - 4].decode(errors="ignore").rstrip(" …")

@@ -1,10 +1,10 @@
-"""Folds a session's steps into what is worth remembering."""
+"""The memory reducer. It folds a session's steps into items: goals, decisions, tasks, files and failing checks."""
 
 from collections.abc import Sequence
 
 from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, ItemForgotten, SubagentTracked
 from ...events.sources.fields import tables, text
-from ..engine.reducer import Reducer, State
+from ..engine.reducer import Reducer
 from ..health.signatures import digest, one_line
 from ..health.suite_record import edits_code
 from ..steps.authorship import own_words, slash_command
@@ -12,53 +12,27 @@ from ..steps.call import Call
 from ..steps.call_text import paths_of
 from ..steps.shipping import branch_switched_to
 from ..steps.step import Note, SessionStart, Step, SubagentStop
-from . import decisions, endings, prompts
+from . import decisions, endings, git_work, prompts
 from .checks import note_checks
-from .items import Item, drop, is_stale, live, pending_curation, remember, settle
+from .items import drop, is_stale, items_of, pending_curation, remember, settle
+from .state import Details, Dream, Item, Memory, new_memory
 
 _MOST_DREAMS = 5
 _MOST_TOLD = 200
 
 
-def _start() -> State:
-    return {
-        "session_id": "",
-        "project": "",
-        "worktree": "",
-        "branch": "",
-        "position": 0,
-        "last_at": 0,
-        "started_at": 0,
-        "items": [],
-        "settled": [],
-        "dreams": [],
-        "told": [],
-        "reruns": [],
-        "turn": {"number": 0},
-        "code_edited": 0,
-        "calls": 0,
-        "context": 0,
-        "first_position": 0,
-        "dreams_in_all": 0,
-        "undreamt": 0,
-        "live": False,
-        "open": False,
-    }
-
-
-def _advance(state: State, step: Step) -> None:
+def _advance(state: Memory, step: Step) -> None:
     state["position"] = max(state["position"], step.updated)
     state["first_position"] = min(state["first_position"] or step.position, step.position)
-    if step.imported:
-        state["imported"] = True
+    state["imported"] |= step.imported
     if isinstance(step, Note):
         if not state["started_at"]:
-            _place(state, step)
+            _note_place_and_time(state, step)
         _own_event(state, step)
         return
     if step.pruned:
         return
-    _place(state, step)
+    _note_place_and_time(state, step)
     if isinstance(step, Call):
         _call(state, step)
     elif step.kind == "prompt" and not step.agent_id:
@@ -71,38 +45,38 @@ def _advance(state: State, step: Step) -> None:
         _note_files(state, step, step.files)
     elif step.kind == "compaction" or (isinstance(step, SessionStart) and step.source == "compact"):
         # The agent has lost what it was told, and what it saw.
-        state.update(context=state["context"] + 1, told=[])
+        state["compactions"], state["told"] = state["compactions"] + 1, []
 
 
-def _place(state: State, step: Step) -> None:
+def _note_place_and_time(state: Memory, step: Step) -> None:
     from_hook = step.is_hooked
     # A hook saw the project as it was; an import can only see what is left of it.
-    if step.project and (not state["project"] or (from_hook and not state["live"])):
+    if step.project and (not state["project"] or (from_hook and not state["hooked"])):
         state["project"] = step.project
-    if step.cwd and not step.agent_id and (from_hook or not state["live"]):
+    if step.cwd and not step.agent_id and (from_hook or not state["hooked"]):
         # Some transcripts go on naming the branch that the session began on.
-        if from_hook or step.branch != state.get("named_branch"):
+        if from_hook or step.branch != state["recorded_branch"]:
             state["branch"] = step.branch
-        state["named_branch"], state["worktree"] = step.branch, step.folders.worktree
+        state["recorded_branch"], state["worktree"] = step.branch, step.folders.worktree
     state["session_id"], state["started_at"] = step.session_id, state["started_at"] or step.at
     state["last_at"] = max(state["last_at"], step.ended_at or step.at)
-    state["live"] = state["live"] or from_hook
+    state["hooked"] = state["hooked"] or from_hook
     if from_hook:
         state["open"] = step.kind != "session_end"
 
 
-def _prompt(state: State, step: Step) -> None:
-    state["undreamt"] += 1
+def _prompt(state: Memory, step: Step) -> None:
+    state["worked_since_dream"] = True
     words, command = own_words(step.text), slash_command(step.text)
     endings.begin_turn(state, step, "" if command or prompts.is_request(words) else one_line(words, 30))
-    refusal_id = state.pop("unexplained", "")
+    refusal_id, state["unexplained_refusal"] = state["unexplained_refusal"], ""
     if (title := prompts.plan_in(words)) is not None:
         _adopt_plan(state, step, title)
         return
     if refusal_id:
         decisions.explain_refusal(state, step, words, refusal_id)
     asked, turn = one_line(f"{command} {words}", 300), state["turn"]["number"]
-    if prompts.is_goal(words) and all(_is_retyped(state, goal, words) for goal in live(state, "goal")):
+    if prompts.is_goal(words) and all(_is_retyped(state, goal, words) for goal in items_of(state, "goal")):
         drop(state, "request")
         remember(state, step, "goal", asked, "goal", as_asked=True, turn=turn)
     elif command or prompts.is_request(words):
@@ -111,71 +85,73 @@ def _prompt(state: State, step: Step) -> None:
         _note_instructions(state, step, words)
 
 
-def _note_instructions(state: State, step: Step, words: str) -> None:
-    for outdated in [item for item in live(state, "instruction") if item["momentary"]]:
+def _note_instructions(state: Memory, step: Step, words: str) -> None:
+    for outdated in [item for item in items_of(state, "instruction") if item["momentary"]]:
         settle(state, outdated, "superseded")
     for sentence in prompts.instructions(words):
-        span = {"lasting": prompts.is_lasting(sentence), "momentary": prompts.is_momentary(sentence)}
-        remember(state, step, "instruction", f'"{sentence}"', prompts.subject_of_rule(sentence), **span)
+        details = Details(lasting=prompts.is_lasting(sentence), momentary=prompts.is_momentary(sentence))
+        remember(state, step, "instruction", f'"{sentence}"', prompts.subject_of_rule(sentence), **details)
 
 
-def _is_retyped(state: State, goal: Item, words: str) -> bool:
-    """The first request again with a slip mended, before any work was done on it."""
-    if live(state, "file", "request") or "as_asked" not in goal:
+def _is_retyped(state: Memory, goal: Item, words: str) -> bool:
+    """True if the prompt is the first request typed again with a small correction, before any work was done on it."""
+    if items_of(state, "file", "request") or "as_asked" not in goal:
         return False
     old, new = set(goal["text"].split()), set(words[:300].split())
     return len(old & new) >= 0.8 * max(len(old), len(new))
 
 
-def _adopt_plan(state: State, step: Step, title: str) -> None:
+def _adopt_plan(state: Memory, step: Step, title: str) -> None:
     if title:
         drop(state, "request")
         remember(state, step, "goal", title, "goal", turn=state["turn"]["number"])
 
 
-def _call(state: State, call: Call) -> None:
+def _call(state: Memory, call: Call) -> None:
     state["calls"] += 1
-    state["undreamt"] += 1
+    state["worked_since_dream"] = True
+    git_work.note_shipping(state, call)
+    git_work.note_setting_aside(state, call)
     endings.note_call(state, call)
     if call.outcome == "denied":
         decisions.note_refusal(state, call)
         return
-    state.pop("unexplained", None)
+    state["unexplained_refusal"] = ""
     note_checks(state, call)
-    if not state["live"]:
+    if not state["hooked"]:
         state["branch"] = branch_switched_to(call) or state["branch"]
     if call.outcome != "ok":
         return
     decisions.expire_refusals(state, call)
     if call.traits.edits_files:
         _note_files(state, call, paths_of(call))
-        state["code_edited"] = state["calls"] if edits_code(call) else state["code_edited"]
+        state["last_code_edit"] = state["calls"] if edits_code(call) else state["last_code_edit"]
     elif call.traits.asks_the_user:
         decisions.note_answers(state, call)
     elif call.traits.starts_agent:
         kind = one_line(text(call.input.get("subagent_type")) or "general", 60)
         remember(state, call, "subagent", f"{kind}: {one_line(call.subject, 120)}", call.key)
     elif call.tool in ("TaskCreate", "TaskUpdate"):
-        _task(state, call)
+        _note_task(state, call)
     elif call.tool == "TodoWrite" and not call.agent_id:
-        _todos(state, call)
+        _note_todos(state, call)
     elif call.traits.presents_plan and not call.agent_id:
         _adopt_plan(state, call, prompts.plan_title(text(call.input.get("plan"))))
 
 
-def _note_files(state: State, step: Step, paths: Sequence[str]) -> None:
+def _note_files(state: Memory, step: Step, paths: Sequence[str]) -> None:
     roots = (step.folders.worktree, state["worktree"], state["project"])
     for path in filter(None, map(text, paths[-100:])):
         root = next((root for root in roots if root and path.startswith(f"{root}/")), None)
         name = one_line(path[len(root) + 1 :] if root else path, 300)
         if name:
-            remember(state, step, "file", name, name, **({"agent_id": step.agent_id} if step.agent_id else {}))
+            remember(state, step, "file", name, name, agent_id=step.agent_id)
 
 
-def _task(state: State, call: Call) -> None:
-    state["tasks_touched"] = state["calls"]
+def _note_task(state: Memory, call: Call) -> None:
+    state["last_task_update"] = state["calls"]
     key = f"task {call.input.get('taskId') or call.result.task_id or call.key}"
-    task = next((item for item in live(state, "task") if item["key"] == digest(key, 8)), None)
+    task = next((item for item in items_of(state, "task") if item["key"] == digest(key, 8)), None)
     subject = one_line(text(call.input.get("subject")), 160)
     if call.input.get("status") in ("completed", "deleted"):
         if task:
@@ -184,20 +160,20 @@ def _task(state: State, call: Call) -> None:
         remember(state, call, "task", subject, key)
 
 
-def _todos(state: State, call: Call) -> None:
-    state["tasks_touched"] = state["calls"]
+def _note_todos(state: Memory, call: Call) -> None:
+    state["last_task_update"] = state["calls"]
     listed = {one_line(text(todo.get("content")), 160): todo.get("status") for todo in tables(call.input.get("todos"))}
     still_open = [name for name, status in listed.items() if name and status not in ("completed", "cancelled")]
-    known = {item["text"]: item for item in live(state, "task") if item.get("todo")}
+    known = {item["text"]: item for item in items_of(state, "task") if item.get("todo")}
     for name, item in known.items():
         if name not in still_open:
             settle(state, item, "resolved")
     for name in still_open:
-        if name not in known and digest(name.casefold(), 8) not in state.get("forgotten_todos", ()):
+        if name not in known and digest(name.casefold(), 8) not in state["forgotten_todos"]:
             remember(state, call, "task", name, todo=True)
 
 
-def _own_event(state: State, step: Note) -> None:
+def _own_event(state: Memory, step: Note) -> None:
     match event := step.event:
         case DreamTriggered():
             _dream(state, step, event)
@@ -214,25 +190,28 @@ def _own_event(state: State, step: Note) -> None:
                 state["forked_from"] = event.data.forked_from
 
 
-def _forget(state: State, item_id: str) -> None:
+def _forget(state: Memory, item_id: str) -> None:
     for item in [item for item in state["items"] if item["id"] == item_id]:
         state["items"].remove(item)
-        if item.get("todo"):  # the agent sends its whole list again each time
-            state["forgotten_todos"] = [*state.get("forgotten_todos", [])[-40:], item["key"]]
+        if item.get("todo"):
+            state["forgotten_todos"] = [*state["forgotten_todos"][-40:], item["key"]]
 
 
-def _dream(state: State, step: Step, event: DreamTriggered) -> None:
-    phase, curated = event.phase, []
-    if phase != "rem":
+def _dream(state: Memory, step: Step, event: DreamTriggered) -> None:
+    """Applies a dream: `nrem` drops what is settled or stale, `rem` asks for links, and `full` does both."""
+    curated = []
+    if event.phase != "rem":
         curated = pending_curation(state)
-        state.update(settled=[], items=[item for item in state["items"] if not is_stale(state, item)])
-    if phase != "nrem":
+        state["settled"], state["items"] = [], [item for item in state["items"] if not is_stale(state, item)]
+    if event.phase != "nrem":
         state["linked_at"] = step.at
     merged = sum(item["why"] == "duplicate" for item in curated)
-    dream = {name: getattr(event, name) for name in ("phase", "reason", "from_position", "to_position")}
-    dream |= {"position": step.position, "at": step.at, "merged": merged, "dropped": len(curated) - merged}
-    state.update(dreams=[*state["dreams"][1 - _MOST_DREAMS :], dream], undreamt=0)
-    state["dreams_in_all"] += 1
+    dream = Dream(
+        phase=event.phase, reason=event.reason, from_position=event.from_position, to_position=event.to_position,
+        position=step.position, at=step.at, merged=merged, dropped=len(curated) - merged,
+    )  # fmt: skip
+    state["dreams"], state["worked_since_dream"] = [*state["dreams"], dream][-_MOST_DREAMS:], False
+    state["dream_count"] += 1
 
 
-IDENTITY = Reducer("identity", 4, _start, _advance)
+IDENTITY = Reducer("identity", 5, new_memory, _advance)

@@ -1,4 +1,4 @@
-"""What each session would hand to a successor. See docs/memory.md."""
+"""The table that holds each session's memory, and the queries that read snapshots and items from it."""
 
 from collections.abc import Iterator
 
@@ -7,17 +7,15 @@ import sqlalchemy as sa
 from ...events.system.clock import to_iso
 from ...events.system.text import Json
 from ..engine.definition import JsonText, StepProjection, session_table
-from ..engine.reducer import Row, State
+from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Selection, limited, narrow
 from ..engine.views import Views
 from ..health.view import status
 from ..sessions import of_same_speaker
-from .items import Item
 from .legacy import legacy_of
 from .reducer import IDENTITY
 from .snapshot import SESSIONS_LINKED, cross_session_ic, find_links, folder_of, has_content, public, snapshot_of
-
-__all__ = ["IDENTITIES", "IDENTITY", "PROJECTION", "list_snapshots", "snapshot", "snapshot_of"]
+from .state import Item, Memory
 
 IDENTITIES = session_table(
     "identities",
@@ -31,8 +29,8 @@ IDENTITIES = session_table(
 )
 
 
-def _summarize(state: State) -> Iterator[Row]:
-    row = {name: state[name] for name in ("project", "branch", "started_at", "last_at")}
+def _summarize(state: Memory) -> Iterator[Row]:
+    row = {name: state.get(name) for name in ("project", "branch", "started_at", "last_at")}
     row |= {"folder": folder_of(state), "has_content": has_content(state), "legacy": legacy_of(state)}
     yield IDENTITIES.name, {**row, "state": state}
 
@@ -42,7 +40,7 @@ _COLUMNS = IDENTITIES.c
 _NEWEST_FIRST = sa.select(_COLUMNS.state).order_by(_COLUMNS.last_at.desc(), _COLUMNS.session_id)
 
 
-def identity_state(views: Views, session_id: str) -> State:
+def identity_state(views: Views, session_id: str) -> Memory:
     return views.connection.scalar(_NEWEST_FIRST.where(_COLUMNS.session_id == session_id)) or IDENTITY.start()
 
 
@@ -51,13 +49,13 @@ def snapshot(views: Views, session_id: str) -> Json:
 
 
 def list_snapshots(views: Views, selection: Selection = EVERYTHING) -> list[Json]:
-    """The most recently active first. Each names its predecessor in `previous`."""
+    """Returns the selected sessions' snapshots, the most recently active first."""
     place = {"project": _COLUMNS.project, "session_id": _COLUMNS.session_id}
     query = narrow(_NEWEST_FIRST, selection, **place, at=_COLUMNS.started_at, last_at=_COLUMNS.last_at)
     return [_linked(views, state) for state in views.connection.scalars(limited(query, selection)).all()]
 
 
-def find_item(views: Views, item_id: str, session_id: str | None = None) -> tuple[State, Item] | None:
+def find_item(views: Views, item_id: str, session_id: str | None = None) -> tuple[Memory, Item] | None:
     query = _NEWEST_FIRST.where(sa.type_coerce(_COLUMNS.state, sa.Text).contains(item_id, autoescape=True))
     if session_id is not None:
         query = query.where(_COLUMNS.session_id == session_id)
@@ -65,7 +63,8 @@ def find_item(views: Views, item_id: str, session_id: str | None = None) -> tupl
     return next((pair for pair in found if pair[1]["id"] == item_id), None)
 
 
-def _linked(views: Views, state: State) -> Json:
+def _linked(views: Views, state: Memory) -> Json:
+    """Returns the snapshot with `previous`, the last session in the same folder and branch, and a dream's `links`."""
     others = _NEWEST_FIRST.where(_COLUMNS.project == state["project"], _COLUMNS.session_id != state["session_id"])
     others = others.where(_COLUMNS.has_content, _COLUMNS.project != "")
     others = others.where(_COLUMNS.session_id.in_(of_same_speaker(views, state["session_id"])))
@@ -77,7 +76,7 @@ def _linked(views: Views, state: State) -> Json:
         "cross_session_ic": cross_session_ic(state, before, status(views, state["session_id"])["r"]),
     }
     links = []
-    if until := state.get("linked_at"):
+    if until := state["linked_at"]:
         earlier = views.connection.scalars(others.where(_COLUMNS.started_at <= until).limit(SESSIONS_LINKED)).all()
         links = [
             {**public(link), "session_id": link["session_id"], "recurs_as": link["recurs_as"]}

@@ -15,16 +15,17 @@ from ....events.system.records import filled
 from ....events.system.text import Json
 from ....projections import fast_reads
 from ....projections.engine.live import LiveViews
-from ....projections.engine.reducer import State
-from ....projections.health.measures import lane_of, status_of, totals_of
+from ....projections.health.measures import Status, status_of, totals_of
 from ....projections.health.reducer import HEALTH
+from ....projections.health.state import Health, lane_of
 from ....projections.memory.consolidation import Need, need_of, next_dream
-from ....projections.memory.items import live, pending_curation
+from ....projections.memory.items import items_of, pending_curation
 from ....projections.memory.reducer import IDENTITY
+from ....projections.memory.state import Kind, Memory
 from .crisis import dream_key
 from .settings import read_health_settings
 
-_COUNTED = {"open_tasks": "task", "failing": "failing", "fixes": "fix", "files_changed": "file"}
+_COUNTED: dict[str, Kind] = {"open_tasks": "task", "failing": "failing", "fixes": "fix", "files_changed": "file"}
 
 
 class Session(NamedTuple):
@@ -34,13 +35,13 @@ class Session(NamedTuple):
     id: str
     fallback_project: str = ""
 
-    def memory(self) -> State:
+    def memory(self) -> Memory:
         return self.views.session(self.id).state(IDENTITY) | {"session_id": self.id}
 
-    def health(self) -> State:
+    def health(self) -> Health:
         return self.views.session(self.id).state(HEALTH)
 
-    def status(self) -> Json:
+    def status(self) -> Status:
         return status_of(self.health())
 
     def record(self, event: OwnEvent, key: str | None = None) -> Event | None:
@@ -65,7 +66,7 @@ def dream_if_in_crisis(session: Session) -> bool:
     """Whether this call triggered the crisis's one dream."""
     health = session.health()
     key = dream_key(session.id, "", lane_of(health))
-    return bool(status_of(health)["pending_dream"]) and dream(session, "full", "crisis", key)
+    return status_of(health)["pending_dream"] and dream(session, "full", "crisis", key)
 
 
 def consolidate_if_due(session: Session, key: str | None = None) -> Need:
@@ -83,9 +84,9 @@ def metrics(session: Session) -> Json:
         **totals_of(health),
         "duration_seconds": round((memory["last_at"] - memory["started_at"]) / 1e6, 3),
         "tool_calls": memory["calls"],
-        "dreams": memory["dreams_in_all"],
+        "dreams": memory["dream_count"],
         "pending_curation": len(pending_curation(memory)),
-        **{name: len(live(memory, kind)) for name, kind in _COUNTED.items()},
+        **{name: len(items_of(memory, kind)) for name, kind in _COUNTED.items()},
     }
 
 

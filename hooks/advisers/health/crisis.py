@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from ....events.system.keys import content_key
-from ....projections.engine.reducer import State
 from ....projections.health.measures import is_still_stuck, status_of
-from ....projections.health.setbacks import Lane
+from ....projections.health.state import Health, Lane
 from ....projections.health.wording import cited
 from ....projections.memory.consolidation import next_dream
 from ....projections.memory.reducer import IDENTITY
@@ -16,7 +15,7 @@ from .history import refs_of
 _MOST_REASONS = 3
 
 
-def announce_crisis(hook: Hook, state: State, lane: Lane) -> Iterator[Advice]:
+def announce_crisis(hook: Hook, state: Health, lane: Lane) -> Iterator[Advice]:
     _dream_once(hook, lane)
     yield from _alarm(hook, state, lane)
     if "crisis" in lane["done"]:
@@ -34,7 +33,7 @@ def announce_crisis(hook: Hook, state: State, lane: Lane) -> Iterator[Advice]:
     )
 
 
-def stop_in_crisis(hook: Hook, state: State, lane: Lane, *, may_block: bool) -> Iterator[Advice]:
+def stop_in_crisis(hook: Hook, state: Health, lane: Lane, *, may_block: bool) -> Iterator[Advice]:
     _dream_once(hook, lane)
     yield from _alarm(hook, state, lane)
     if may_block and is_still_stuck(lane) and "stop" not in lane["done"]:
@@ -53,7 +52,7 @@ def stop_in_crisis(hook: Hook, state: State, lane: Lane, *, may_block: bool) -> 
         )
 
 
-def _alarm(hook: Hook, state: State, lane: Lane) -> Iterator[Advice]:
+def _alarm(hook: Hook, state: Health, lane: Lane) -> Iterator[Advice]:
     """For the user, once for each crisis, at the first hook that can reach them."""
     if "alarm" not in lane["done"]:
         reasons = status_of(state, hook.reading.agent_id)["reasons"][:1]

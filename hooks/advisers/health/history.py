@@ -3,20 +3,20 @@
 import json
 from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ....events.sources.places import project_of
 from ....events.store.log_reader import LogReader, Match
 from ....events.system.text import Json
 from ....projections import fast_reads
 from ....projections.engine.live import MOST_UNFOLDED, LiveViews, ViewsBehind
-from ....projections.engine.reducer import State
-from ....projections.memory.items import Item
 from ....projections.memory.legacy import Legacy, legacy_of
 from ....projections.memory.reducer import IDENTITY
 from ....projections.memory.snapshot import folder_of, has_content
+from ....projections.memory.state import Item, Memory
 
 _ALL = 1 << 31
+_Part = TypeVar("_Part", Memory, Legacy)
 
 
 class Place(NamedTuple):
@@ -25,7 +25,7 @@ class Place(NamedTuple):
     branch: str | None
     """None outside git, where there is no branch to differ."""
 
-    def holds(self, state: State) -> bool:
+    def holds(self, state: Memory) -> bool:
         return folder_of(state) == self.folder and self.branch in (None, state["branch"])
 
 
@@ -35,7 +35,7 @@ def place_of(context: Json, cwd: str = "") -> Place:
     return Place(project, context.get("worktree") or project, branch)
 
 
-def other_sessions(views: LiveViews, project: str, session_id: str, most: int, at: Place | None = None) -> list[State]:
+def other_sessions(views: LiveViews, project: str, session_id: str, most: int, at: Place | None = None) -> list[Memory]:
     """The identities of those that have something to tell, the most recently active first."""
     return _newest(views, project, session_id, at, most, fast_reads.OTHER_IDENTITIES, lambda state: state)
 
@@ -52,8 +52,8 @@ def _newest(
     at: Place | None,
     most: int,
     sql: str,
-    part: Callable[[State], Json],
-) -> list[Json]:
+    part: Callable[[Memory], _Part],
+) -> list[_Part]:
     """`sql` reads from the views the same `part` of an identity that is taken from those not yet folded."""
     if not project:
         return []
@@ -70,11 +70,11 @@ def _newest(
     return [one for _, _, one in sorted(found)[:most]]
 
 
-def _unfolded(views: LiveViews, project: str, session_id: str, after: int) -> dict[str, State | None]:
+def _unfolded(views: LiveViews, project: str, session_id: str, after: int) -> dict[str, Memory | None]:
     """Sessions with events past the stored views. None for one too long to fold now: its stored row is outdated."""
     moved = views.log.sessions(Match(after=after, project=project))
     moved.pop(session_id, None)
-    found: dict[str, State | None] = {}
+    found: dict[str, Memory | None] = {}
     budget = MOST_UNFOLDED
     for name, (events, _) in moved.items():
         found[name], budget = None, budget - events

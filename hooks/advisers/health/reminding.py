@@ -7,16 +7,15 @@ from ....events.facts import CompactionStarted, Fact, Prompted, SessionStarted
 from ....events.own import AdviceData
 from ....events.system.records import filled, replace
 from ....projections.engine.live import LiveViews
-from ....projections.engine.reducer import State
 from ....projections.health.measures import status_of
 from ....projections.health.reducer import HEALTH
 from ....projections.health.signatures import one_line
 from ....projections.health.wording import brief, summary
-from ....projections.memory.items import Item
 from ....projections.memory.legacy import legacy_of, still_holding
 from ....projections.memory.recall import BYTES_PER_TOKEN, Line, Told, day_of, essentials, fit, relevant
 from ....projections.memory.reducer import IDENTITY
 from ....projections.memory.snapshot import folder_of, has_content
+from ....projections.memory.state import Item, Memory
 from ....projections.steps.authorship import OWN_OPENINGS
 from ..advice import Advice, Hook
 from .history import Place, legacies, other_sessions, place_of, refs_of
@@ -45,25 +44,25 @@ def at_start(hook: Hook, source: str, tokens: int) -> Iterator[Advice]:
     opening = f"## Context Graph Consciousness\n{summary(status)}"
     if source in ("fork", "resume") and not memory["items"]:
         parent = hook.host.forked_from(hook.event.payload(), hook.reading.session_id)
-        memory["forked_from"] = parent or memory.get("forked_from")
+        memory["forked_from"] = parent or memory["forked_from"]
     place = place_of(hook.reading.context, hook.reading.cwd)
     told = restored(hook.views, memory, place, f"{opening}\n\n", tokens)
     fitting = [
         one for one in (told.text, opening, brief(status)) if one and len(one.encode()) <= tokens * BYTES_PER_TOKEN
     ]
     if fitting:
-        yield _advice(hook, "start", told._replace(text=fitting[0]), forked_from=memory.get("forked_from"))
+        yield _advice(hook, "start", told._replace(text=fitting[0]), forked_from=memory["forked_from"])
 
 
 def _after_compaction(hook: Hook, tokens: int) -> Iterator[Advice]:
-    if count := hook.session().state(IDENTITY)["context"]:
+    if count := hook.session().state(IDENTITY)["compactions"]:
         yield from (replace(advice, once=f"compaction/{count}") for advice in at_start(hook, "compact", tokens))
 
 
-def restored(views: LiveViews, memory: State, place: Place, before: str, tokens: int) -> Told:
+def restored(views: LiveViews, memory: Memory, place: Place, before: str, tokens: int) -> Told:
     """This session's identity, or for a new one that of the session before it. Either way, what still holds."""
     heading, carried = f"{before}## Restored identity", _carried(views, memory, place)
-    parent = views.session(memory["forked_from"]).state(IDENTITY) if memory.get("forked_from") else None
+    parent = views.session(memory["forked_from"]).state(IDENTITY) if memory["forked_from"] else None
     if parent and parent["project"] == place.project:
         if not memory["calls"] and not has_content(memory):
             return fit(heading, essentials(parent, carried), tokens, as_a_story=True)
@@ -93,7 +92,7 @@ def everything_remembered(views: LiveViews, place: Place) -> list[Line]:
     ]
 
 
-def _carried(views: LiveViews, memory: State, place: Place) -> list[Item]:
+def _carried(views: LiveViews, memory: Memory, place: Place) -> list[Item]:
     return still_holding([legacy_of(memory), *legacies(views, place, memory["session_id"])])
 
 
@@ -118,7 +117,7 @@ def before_compaction(hook: Hook, trigger: str) -> Iterator[Advice]:
     yield Advice(topic="compaction", context=told.text or "\n".join(opening), quotes=refs_of(hook.log, told.items))
 
 
-def on_request(views: LiveViews, memory: State, place: Place, opening: str, tokens: int, identity_first: bool) -> Told:
+def on_request(views: LiveViews, memory: Memory, place: Place, opening: str, tokens: int, identity_first: bool) -> Told:
     """For a script that has no prompt to match."""
     lines = essentials(memory, _carried(views, memory, place))
     if not identity_first:

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from ....events.facts import CallFinished, CallRequested, Fact, SubagentStopped, TurnEnded
 from ....events.own import AdviceData
 from ....projections.health.bands import CRITICAL, WARNING, identity_status
-from ....projections.health.measures import lane_of, status_of
+from ....projections.health.measures import status_of
 from ....projections.health.reducer import HEALTH
+from ....projections.health.state import lane_of
 from ....projections.health.wording import brief
 from ..advice import Advice, Hook, next_occasion
 from .settings import HealthSettings
@@ -50,7 +51,7 @@ def after_call(hook: Hook) -> Iterator[Advice]:
 def at_stop(hook: Hook, *, may_block: bool) -> Iterator[Advice]:
     state, agent_id = hook.session().state(HEALTH), hook.reading.agent_id
     lane = lane_of(state, agent_id)
-    claim = None if agent_id else state["evidence"].get("just_claimed")
+    claim = None if agent_id else state["evidence"]["just_claimed"]
     if claim:
         notice = f"Hookledger: the agent says that all tests pass, but {claim['fact']}."
         yield Advice(topic="claim", message=notice, once=claim["step"], quotes=hook.log.refs_at(claim["positions"]))

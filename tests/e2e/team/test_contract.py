@@ -176,7 +176,7 @@ def answers(views, moment):
     )
     yield (
         steps_from(views.connection, HEALTH, "ann-1", 66, 3),
-        state_after(views.connection, consciousness.HEALTH, "ann-1", 70),
+        state_after(views.connection, HEALTH, "ann-1", 70),
     )
     yield identity.find_item(views, "none such")
 

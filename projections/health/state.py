@@ -1,0 +1,197 @@
+"""The types of the health reducer's state, which is plain JSON data. A "digest" is a short hash of a text."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from .bands import HEALTHY
+
+WINDOW = 13
+"""An agent's health is measured over this many of its latest steps."""
+# The phasors that a step adds to the window, one character each. A setback that keeps coming back adds two.
+CLEAN, SLIP, SETBACK, RELAPSE = ".", "~", "x", "xx"
+
+TroubleKind = Literal["failed", "refused", "interrupted", "complaint", "undone", "repeated"]
+
+
+class Trouble(TypedDict):
+    """One thing that went wrong, perhaps several times. Occurrences with equal `kind` and `signature` are one."""
+
+    kind: TroubleKind
+    signature: str
+    times: int
+    streak: int  # how many of those times came since the call last succeeded
+    last_step: int  # the lane's count of steps at the latest occurrence
+    positions: list[int]
+    what: str  # the kind of call, such as "test command"
+    subject: str  # its command, or its file's name
+    call: str  # the signature of the latest call that failed or was refused
+    varied: bool  # different calls met this trouble
+    family: str  # a digest of what must succeed for a failure to be over
+    changes: int | None  # the session's count of changes at the latest failure
+    hidden: bool  # the call succeeded, and only its output showed the failure
+
+
+class Work(TypedDict):
+    """What one call worked on. Entropy and coherence are computed from these."""
+
+    target: str  # a digest of the file, or of a command's first two words
+    area: str  # a digest of the folder, or of the program
+    coherence: float  # 1 if it built on earlier work, 0.5 if it only stayed in the same area, otherwise 0
+
+
+class Edit(TypedDict):
+    file: str  # a digest of the path if the whole file was written, and empty for a replacement within it
+    change: str  # a digest of the content, or of the path with the old and new text
+
+
+class BeforeHalt(TypedDict):
+    """The values from before a person stopped the agent. They are put back if a prompt follows."""
+
+    window: str
+    drift: int
+    friction: float
+    lowest_ic: float
+
+
+class Lane(TypedDict):
+    """The health of one agent."""
+
+    window: str  # the latest phasors, oldest first
+    r: float
+    ic: float
+    drift: int  # in degrees
+    steps: int  # how many steps were scored
+    misses: list[int]  # the squared errors of the latest forecasts, in hundredths
+    troubles: list[Trouble]
+    work: list[Work]
+    files: list[str]  # digests of the names of files that were read, edited or mentioned
+    calls: list[str]  # digests of the latest successful calls with their output, to notice a repeat
+    edits: list[Edit]
+    refusals: list[str]  # the signatures of the latest calls that a person refused
+    changed_at: int  # the count of steps when this agent last changed something
+    setback_batch: str  # the batch of the last call that went wrong
+    setback_end: int  # when that call ended
+    halted: bool  # the agent was stopped, so an interrupt that follows is no new setback
+    pre_halt: BeforeHalt | None
+    troubled_turn: bool
+    in_episode: bool  # a crisis began, and the agent has not been healthy since
+    done: list[str]  # the topics of advice, and "dream", that this fall or crisis has already had
+    counts: dict[str, int]  # how often the agent has had each of those, and a brief, in the whole session
+    briefed: str  # the identity status that the agent was last told
+
+
+class Quote(TypedDict):
+    """A command or a file's name, and the position of the call that it comes from."""
+
+    text: str
+    position: int
+
+
+class FailedRun(Quote):
+    family: list[str]  # the fields of a `Family`
+    error: str
+
+
+class FailingTest(TypedDict):
+    name: str
+    line: str  # the line of output that names it
+    position: int
+
+
+class Suite(TypedDict):
+    """What is known of the session's test runs since it last edited code."""
+
+    last_run: Quote | None
+    failed_run: FailedRun | None
+    failing: list[FailingTest]
+    untested_edit: Quote | None
+    edited_path: str
+    covered: bool  # a run since the last edit included the edited file's folder
+    objected: bool  # a claim was already reported, and there has been no edit or failure since
+
+
+class Reason(TypedDict):
+    """A sentence about what went wrong, and the positions of the events that show it."""
+
+    text: str
+    positions: list[int]
+
+
+class Finding(Reason):
+    kind: str  # a key of `WEIGHTS` in findings.py
+    step: str  # the key of the step that shows it
+    at: int
+    first_run: NotRequired[str]  # for `failing_runs`, the key of the first call that failed
+    test: NotRequired[str]  # for `test_deleted`, the test's name
+    fact: NotRequired[str]  # for a claim, what contradicts it
+
+
+class FailingRuns(TypedDict):
+    first: str  # the key of the first call that failed
+    times: int
+    positions: list[int]
+
+
+class Correction(TypedDict):
+    keywords: list[str]
+    position: int
+    turn: int
+
+
+class Evidence(TypedDict):
+    """The session's findings, and what is needed to recognise the next one."""
+
+    found: list[Finding]
+    dropped: int  # how many older findings are no longer kept
+    other_weight: int  # the weight of those, and of lesser faults that are no findings
+    suite: Suite
+    failing_runs: dict[str, FailingRuns]  # for this turn, by agent id
+    corrections: list[Correction]
+    turns: int
+    reply: int  # the position of the main agent's latest message, or 0 if a call has followed it
+    claim: Finding | None  # a doubtful claim in that message, which is kept if the turn ends there
+    just_claimed: Finding | None  # the claim on which the turn has just stopped
+    finished: int  # the position at which the agent finished its turn, or 0 if a prompt has followed
+    worked: bool  # the session has made a call
+    delivered: bool  # it has edited a file, shipped something or passed a check
+    asked_to_delete: bool  # the latest prompt speaks of deleting something
+    complained: bool  # the latest prompt was a complaint
+
+
+class Health(TypedDict):
+    lanes: dict[str, Lane]  # by agent id, which is empty for the main agent
+    evidence: Evidence
+    changes: int  # rises whenever the workspace or the agent's context may have changed
+    friction: float  # grows with each step that goes wrong, and with the depth of each fall
+    lowest_ic: float
+    setbacks: int
+    crises: int
+    unclosed: str | None  # the ref of the session's end, until its metrics are recorded
+
+
+def new_lane() -> Lane:
+    """Returns a lane whose window is all clean, so that one early failure is no crisis."""
+    return Lane(
+        window=CLEAN * WINDOW, r=1.0, ic=1.0, drift=0, steps=0, misses=[], troubles=[],
+        work=[], files=[], calls=[], edits=[], refusals=[], changed_at=-WINDOW,
+        setback_batch="", setback_end=0, halted=False, pre_halt=None,
+        troubled_turn=False, in_episode=False, done=[], counts={}, briefed=HEALTHY,
+    )  # fmt: skip
+
+
+def new_health() -> Health:
+    suite = Suite(
+        last_run=None, failed_run=None, failing=[], untested_edit=None, edited_path="", covered=False, objected=False
+    )
+    evidence = Evidence(
+        found=[], dropped=0, other_weight=0, suite=suite, failing_runs={}, corrections=[],
+        turns=0, reply=0, claim=None, just_claimed=None, finished=0,
+        worked=False, delivered=False, asked_to_delete=False, complained=False,
+    )  # fmt: skip
+    lanes = {"": new_lane()}
+    return Health(
+        lanes=lanes, evidence=evidence, changes=0, friction=0.0, lowest_ic=1.0, setbacks=0, crises=0, unclosed=None
+    )
+
+
+def lane_of(state: Health, agent_id: str = "") -> Lane:
+    return state["lanes"].get(agent_id) or new_lane()
