@@ -1,7 +1,6 @@
 """Creates the log's file or upgrades its schema, by running Alembic."""
 
 import os
-import sqlite3
 from contextlib import closing
 
 import sqlalchemy as sa
@@ -26,7 +25,7 @@ def upgrade(connection: sa.Connection) -> None:
 
 
 def create_or_upgrade(home: Home, *, back_up: bool) -> None:
-    """The caller holds the migration lock."""
+    """Creates the log, or upgrades the one that is there. The caller holds the migration lock."""
     if os.path.exists(home.log):
         if back_up:
             home.make(layout.BACKUPS)
@@ -57,9 +56,6 @@ def create_or_upgrade(home: Home, *, back_up: bool) -> None:
 
 
 def _upgrade_file(path: str) -> None:
-    def open_file() -> sqlite3.Connection:
-        return connect(path, 30)
-
-    with sa.create_engine("sqlite://", creator=open_file, poolclass=sa.NullPool).begin() as connection:
+    with sa.create_engine("sqlite://", creator=lambda: connect(path, 30), poolclass=sa.NullPool).begin() as connection:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
         upgrade(connection)

@@ -28,6 +28,8 @@ _LETTERS = {"n": "\n", "r": "\r", "t": "\t", "e": "\x1b"}
 
 
 class Wanted:
+    """A text that is to be forgotten, prepared so that `is_in` can search many events for it."""
+
     def __init__(self, text: str, redacted: str) -> None:
         """`redacted` is the text as it would be stored if it stood alone."""
         if len(_comparable(text)) < SHORTEST:

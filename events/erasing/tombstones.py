@@ -23,7 +23,7 @@ from ..system.text import Json
 from .kept_outside import erasures_to_heed
 
 Kind = Literal["session", "project", "call", "part", "record", "words", "minute"]
-"""What a name stands for. `part` only marks a session of which a part was erased. The last three name such parts."""
+"""What a name stands for. `part` marks a session that was erased in part, and the last three name what went."""
 Names = dict[tuple[Kind, str], int]
 
 MINUTE = 60_000_000
@@ -49,7 +49,7 @@ def names_of_calls(events: Iterable[Event]) -> Names:
 
 
 def names_of_parts(events: Sequence[Event]) -> Names:
-    """Bars the twins of these events in their sessions' transcripts, and leaves the rest of those free to come in."""
+    """Bars the twins of these events: the transcripts' records of the same call or message. The rest may come in."""
     names: Names = {}
     in_transcripts: set[tuple[str, str]] = set()
     hooks = []

@@ -28,7 +28,7 @@ class Admitted(NamedTuple):
     is_sealed: bool
     signer: str | None
     from_set_aside: set[str]
-    """The origins whose new events a log that `restore` replaced had held. The seal says nothing of whose they are."""
+    """The origins whose new events were once in a log that `restore` replaced. The seal does not make them its own."""
 
 
 class _Refused(Exception):

@@ -23,7 +23,7 @@ class Seal:
         self._was_signed = False
         self._named_key = ""
         self.note = ""
-        """Empty if the last line so far has no seal."""
+        """The seal of the last line so far, or "" if that has none."""
 
     def see(self, line: Json) -> None:
         self._was_signed |= any(name in line for name in _MARKS_OF_SIGNING)

@@ -11,7 +11,7 @@ from ..system.errors import FileError, LedgerError
 from ..system.files import read_bytes, write_atomically
 
 TILE = 1024
-"""The root of each whole stretch of so many events is kept, so that only new events are hashed."""
+"""A tile is a run of this many events. The root of each full tile is kept, so that only new events are hashed."""
 _HASH = 32
 
 

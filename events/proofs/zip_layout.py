@@ -13,7 +13,7 @@ from .notes import Untrue
 _LOCAL = struct.Struct("<4sHHHHHLLLHH")
 _CENTRAL = struct.Struct("<4s24xHHH12x")
 _TOO_LARGE = 0xFFFFFFFF
-"""In place of a size or an offset that is given in a Zip64 field."""
+"""This value stands in place of a size or an offset that is given in a Zip64 field."""
 _HAS_DESCRIPTOR = 0x8
 _ZIP64 = 0x0001
 # The extra fields that zip programs add by themselves, with the sizes that each can have: Zip64, NTFS times,

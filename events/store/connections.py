@@ -2,8 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 
 _FIRST_READ = "PRAGMA schema_version"
 _WITHOUT_LOCKS = "win32-none" if os.name == "nt" else "unix-none"
@@ -29,7 +28,7 @@ def connect_as_able(path: str, wait: float) -> tuple[sqlite3.Connection, bool]:
 
 
 def _connect_without_writing(path: str, wait: float) -> sqlite3.Connection:
-    """Reading a write-ahead log takes an index, which SQLite keeps in the -shm file. These ways keep it in memory."""
+    """Connects so that SQLite keeps the write-ahead log's index in memory, rather than in the -shm file."""
     if not is_read_only(path):
         # Empty files need no room, and with them SQLite still notices a writer that comes later.
         for beside in (f"{path}-wal", f"{path}-shm"):
@@ -71,16 +70,10 @@ def checkpoint(path: str, mode: str = "PASSIVE", wait: float = 0, *, pause_write
     or marking anything. The checkpoint that SQLite makes on closing is safe too: it runs only in the last connection,
     under an exclusive lock.
     """
-    with closing(connect(path, wait)) as connection, _in_transaction(path, wait, pause_writers):
-        return not connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()[0]
-
-
-@contextmanager
-def _in_transaction(path: str, wait: float, as_writer: bool) -> Iterator[None]:
-    with closing(connect(path, wait)) as guard:
-        guard.execute("BEGIN IMMEDIATE" if as_writer else "BEGIN")
+    with closing(connect(path, wait)) as connection, closing(connect(path, wait)) as guard:
+        guard.execute("BEGIN IMMEDIATE" if pause_writers else "BEGIN")
         guard.execute(_FIRST_READ).fetchall()
-        yield
+        return not connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()[0]
 
 
 def is_read_only(path: str) -> bool:

@@ -86,7 +86,7 @@ def _is_the_folders_log(log: LogFile) -> bool:
 
 
 def loss_since(log: LogFile, mark: Mark | None) -> LogCutShort | None:
-    """Returns what the log has lost since the mark, unless that is on record. The views stand in for no mark."""
+    """Returns what the log has lost since the mark, unless that is on record. Without a mark, it asks the views."""
     mark = mark or _mark_from_views(log)
     if mark is None or (log.checkpoint(mark.position).chain_hash or b"") == bytes.fromhex(mark.chain_hash):
         return None
@@ -107,7 +107,7 @@ def loss_since(log: LogFile, mark: Mark | None) -> LogCutShort | None:
 
 
 def _mark_from_views(log: LogFile) -> Mark | None:
-    """The views know a position and its hash. The events up to there are taken to have been the ledger's own."""
+    """Guesses a mark from how far the views were folded, taking those events to have been the ledger's own."""
     with suppress(OSError, sqlite3.Error):
         folded_at = os.stat(log.home.views).st_mtime_ns // 1000
         with closing(connect_as_able(log.home.views, 0.1)[0]) as views:

@@ -94,10 +94,8 @@ class Log(LogFile):
             if earlier := self.with_key(first.key, *first.twins):
                 return earlier, False
             (event,) = self.chain([sealed])
-            if effects:
-                self.append_new(
-                    [seal(effect._replace(context={**effect.context, "cause": event.ref})) for effect in effects]
-                )
+            if caused := [effect._replace(context={**effect.context, "cause": event.ref}) for effect in effects]:
+                self.append_new(list(map(seal, caused)))
         return event, True
 
     def append_new(self, batch: Sequence[Sealed]) -> list[Event]:

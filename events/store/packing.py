@@ -37,7 +37,7 @@ def pack_loose_bodies(log: Log, until: int, seconds: float) -> bool:
 
 
 def _pack(log: Log, positions: list[int]) -> int:
-    """Returns the last position that it dealt with."""
+    """Packs the first few megabytes of these bodies, and returns the last position that it dealt with."""
     bodies, size = [], 0
     for event in log.at_positions(positions):
         # One that is damaged stays as it is, for `verify` to report.

@@ -1,4 +1,4 @@
-"""Reads of the log for commands that must cost little more than starting Python. It imports next to nothing."""
+"""Reads the log for the status line and the brief, which must start quickly, so it imports next to nothing."""
 
 import os
 import sqlite3
@@ -19,7 +19,7 @@ def first_row(path: str, sql: str, values: "list[object] | dict[str, object]") -
 
 
 def is_level(home: Home, position: object, link: object, session_id: str, project: str | None) -> bool:
-    """Whether the log is the one that was read up to `position`, with nothing since of that session or project."""
+    """True if this is the log that was read up to `position`, with nothing since of that session or project."""
     newer = "SELECT 1 FROM events WHERE position > ? AND (+session_id = ? OR +project = ? OR +type = 'Erased')"
     sql = f"SELECT 1 FROM events WHERE position = ? AND chain_hash = ? AND NOT EXISTS ({newer})"
     return bool(first_row(home.log, sql, [position, link, position, session_id, project]))
@@ -33,7 +33,7 @@ def can_be_read(home: Home) -> bool:
 
 
 def json_fields(text: str, *paths: str) -> "tuple[object, ...]":
-    """SQLite is needed anyway, and reads JSON in a fraction of the time that importing `json` takes."""
+    """Reads these paths from a JSON text with SQLite, which takes a fraction of the time of importing `json`."""
     try:
         sql = "SELECT " + ", ".join(f"json_extract(:input, '{path}')" for path in paths)
         return first_row(":memory:", sql, {"input": text})[0]

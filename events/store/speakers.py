@@ -1,4 +1,4 @@
-"""Who speaks through each origin, and whose account of a session an event belongs to.
+"""Tells who speaks through each origin, and whose account of a session an event belongs to.
 
 A speaker is a login on a team's server. In a local log it is the ledger itself, or one imported origin. Anyone can
 record under any session id, so the views keep each speaker's account of a session apart. One speaker holds the plain
@@ -38,16 +38,19 @@ def is_imported(event: Event) -> bool:
 
 
 def account_of(event: Event, session_id: str) -> str:
-    """The name under which the views keep what this event says of that session."""
+    """Returns the name under which the views keep what this event says of that session."""
     if not session_id or not isinstance(event, Attributed):
         return session_id
+    return _account(session_id, event.speaker, is_held=session_id == event.held_session)
+
+
+def _account(session_id: str, speaker: str, *, is_held: bool) -> str:
     # An id with the mark in it could pass for the name of someone else's account.
-    is_held = session_id == event.held_session and _MARK not in session_id
-    return session_id if is_held else f"{session_id}{_MARK}{event.speaker}"
+    return session_id if is_held and _MARK not in session_id else f"{session_id}{_MARK}{speaker}"
 
 
 def id_behind(event: Event, account: str) -> str:
-    """The session id that the event recorded, if `account_of` gave its account another name. Otherwise empty."""
+    """Returns the session id that the event recorded, if `account_of` gave its account another name, or else ""."""
     return account.rpartition(_MARK)[0] if isinstance(event, Attributed) else ""
 
 
@@ -72,7 +75,7 @@ class Speakers:
         return [origin for origin in self._log.people() if self.of(origin) == speaker]
 
     def attributed(self, events: Iterable[Event]) -> Iterator[Event]:
-        """The same events, ready to be folded."""
+        """Yields the events ready to be folded: those of other speakers come as `Attributed`."""
         remaining = iter(events)
         for event in remaining:
             if event.origin in self.own:
@@ -89,7 +92,7 @@ class Speakers:
         return marked
 
     def holders(self, session_ids: Collection[str]) -> dict[str, str]:
-        """Who holds each plain id: this ledger if it recorded that session at all, or else the first to record it."""
+        """Returns who holds each plain id: this ledger if it recorded the session, or else the first to do so."""
         holders = {session_id: self.of(origin) for session_id, origin, _ in self._first_events(session_ids)}
         others = [session_id for session_id, speaker in holders.items() if speaker != THIS_LEDGER]
         return holders | dict.fromkeys(self._first_recorded_here(others), THIS_LEDGER)
@@ -110,14 +113,14 @@ class Speakers:
         return False
 
     def _first_events(self, session_ids: Collection[str]) -> list[tuple[str, str, int]]:
-        """Each session with the origin and position of its first event."""
+        """Returns each session with the origin and position of its first event."""
         among = f"session_id IN ({placeholders(session_ids)})"
         firsts = f"SELECT min(position) FROM events WHERE {among} GROUP BY session_id"
         sql = f"SELECT session_id, origin, position FROM events WHERE position IN ({firsts})"
         return self._log.run(sql, list(session_ids)) if session_ids else []
 
     def _first_recorded_here(self, session_ids: Sequence[str]) -> dict[str, int]:
-        """Hookledger's own events do not count, because what `prune` keeps of an imported session is one."""
+        """Returns where this ledger first recorded each session. Own events, such as `prune`'s, do not count."""
         sql = (
             f"SELECT session_id, min(position) FROM events WHERE session_id IN ({placeholders(session_ids)}) "
             f"AND origin || '' IN ({placeholders(self.own)}) AND format != '{OWN}' GROUP BY session_id"
@@ -125,29 +128,29 @@ class Speakers:
         return dict(self._log.run(sql, [*session_ids, *self.own])) if session_ids and self.own else {}
 
     def split(self, account: str) -> tuple[str, list[str]]:
-        """The recorded session id in an account's name, and the origins of the speaker that it names, if any."""
+        """Splits `ID~SPEAKER` into the id and that speaker's origins. Any other name comes back with no origins."""
         session_id, _, speaker = account.rpartition(_MARK)
         origins = self.origins(speaker) if session_id and speaker else []
         return session_id if origins else account, origins
 
     def positions(self, match: Match, *, newest: int = 0, skip: int = 0) -> list[int]:
-        """Like the log's, but the session may be `ID~SPEAKER`. A plain id matches every speaker's events."""
+        """Like `LogReader.positions`, but the session may be `ID~SPEAKER`. A plain id matches every speaker."""
         session_id, origins = self.split(match.session_id or "")
         if not origins:
             return self._log.positions(match, newest=newest, skip=skip)
         return self._positions_of(origins, replace(match, session_id=session_id), newest, skip)
 
     def own_positions(self, match: Match, *, newest: int = 0) -> list[int]:
-        """Of the matching events that this ledger recorded itself."""
+        """Returns the positions of the matching events that this ledger recorded itself."""
         return self._positions_of(self.own, match, newest, 0)
 
     def _positions_of(self, origins: Collection[str], match: Match, newest: int, skip: int) -> list[int]:
         most = newest and newest + skip
-        each = (self._log.positions(replace(match, origin=origin), newest=most) for origin in origins)
-        return sorted((position for found in each for position in found), reverse=True)[skip : most or None][::-1]
+        by_origin = (self._log.positions(replace(match, origin=origin), newest=most) for origin in origins)
+        return sorted((position for found in by_origin for position in found), reverse=True)[skip : most or None][::-1]
 
     def places_of(self, keys: Sequence[str]) -> dict[tuple[str, str], tuple[str, int]]:
-        """By speaker and delivery key, the account and position of the first such event that still has its body."""
+        """Returns, by speaker and delivery key, the account and position of the first such event with a body."""
         places: dict[tuple[str, str], tuple[str, int]] = {}
         for start in range(0, len(keys), _PAGE):
             page = keys[start : start + _PAGE]
@@ -156,10 +159,9 @@ class Speakers:
             holders = self.holders({session_id for _, origin, session_id, _ in rows if origin not in self.own})
             for key, origin, session_id, position in rows:
                 speaker = self.of(origin)
-                is_plain = speaker == THIS_LEDGER or (holders[session_id] == speaker and _MARK not in session_id)
-                places.setdefault(
-                    (speaker, key), (session_id if is_plain else f"{session_id}{_MARK}{speaker}", position)
-                )
+                is_own, is_held = speaker == THIS_LEDGER, holders.get(session_id) == speaker
+                account = session_id if is_own else _account(session_id, speaker, is_held=is_held)
+                places.setdefault((speaker, key), (account, position))
         return places
 
 

@@ -5,6 +5,10 @@ import re
 from ..system.errors import UsageError
 
 NO_DRIVER = "PostgreSQL needs an extra. In Hookledger's clone, run `pipx install --force '.[postgres]'`."
+UNUSABLE_URL = (
+    "That is not a usable PostgreSQL URL. Write postgresql://USER@HOST:PORT/DATABASE, "
+    "and percent-encode any @ / ? & % or space in a name or password."
+)
 _LONGEST = 4096
 _HOST = r"(?:\[[^\[\]/?@]*\]|[^\[\]/?@:,]*)(?::[0-9]{1,5})?"
 _URL = (
@@ -14,18 +18,11 @@ _URL = (
 )
 
 
-def unusable_url() -> UsageError:
-    return UsageError(
-        "That is not a usable PostgreSQL URL. Write postgresql://USER@HOST:PORT/DATABASE, "
-        "and percent-encode any @ / ? & % or space in a name or password."
-    )
-
-
 def _parse(url: str) -> re.Match[str]:
     url = url.strip()
     found = re.fullmatch(_URL, url) if len(url) <= _LONGEST and url.isprintable() else None
     if not found or re.search("%(?![0-9A-Fa-f]{2})|%00", url):
-        raise unusable_url()
+        raise UsageError(UNUSABLE_URL)
     return found
 
 

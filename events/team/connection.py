@@ -6,9 +6,9 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..system.errors import LedgerError
+from ..system.errors import LedgerError, UsageError
 from ..system.home import find_home
-from .address import NO_DRIVER, driver_url, shown, unusable_url
+from .address import NO_DRIVER, UNUSABLE_URL, driver_url, shown
 from .log import TeamLog
 from .schema import require_ledger
 from .settings import chosen_url
@@ -35,7 +35,7 @@ def connect_to_server(url: str) -> Iterator[TeamLog]:
     try:
         given = psycopg.conninfo.conninfo_to_dict(driver_url(url))
     except (psycopg.Error, UnicodeError):
-        raise unusable_url() from None
+        raise UsageError(UNUSABLE_URL) from None
     settings: dict[str, Any] = {**_DEFAULTS, **given, "client_encoding": "utf8"}
     # Behind a pooler the next transaction may get another connection, which lacks a prepared statement.
     engine = sa.create_engine(

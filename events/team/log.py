@@ -107,11 +107,8 @@ class TeamLog(LogReader):
 
     def origins_pushed_with(self, origin: str) -> list[str]:
         """Returns that origin, and the others that the same login pushed."""
-        sql = (
-            "SELECT others.origin FROM origins JOIN origins AS others USING (pushed_by, is_local) "
-            "WHERE origins.origin = ? ORDER BY 1"
-        )
-        return [other for (other,) in self.run(sql, [origin])]
+        logins = self.logins()
+        return sorted(other for other, login in logins.items() if login == logins.get(origin))
 
     def origin_heads(self) -> list[Any]:
         return self.run(_ORIGINS)

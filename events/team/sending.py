@@ -1,6 +1,7 @@
 """Sends a ledger's own events to the server from where its head says, and notices if the ledger is a clone."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Standing(NamedTuple):
 
 
 class _Receipt(NamedTuple):
-    """How far this very ledger has pushed. It tells one that was rewritten from a copy that went its own way."""
+    """How far this very ledger has pushed. It shows whether a ledger that differs was rewritten or is a clone."""
 
     origin: str = ""
     held: int = 0
@@ -80,7 +81,7 @@ def _can_go_on(log: Log, origin: str, standing: Standing) -> bool:
 
 
 def _send(log: Log, team: TeamLog, origin: str, progress: Callable[[int, int], None] | None) -> int:
-    """Returns how many events it sent."""
+    """Sends the origin's new events in batches, one transaction for each, and returns how many it sent."""
     total, sent, erasures = log.head(origin)[0], 0, Erasures(log)
     while True:
         with team.writing("log"):
@@ -112,10 +113,8 @@ def fork_if_a_copy(log: Log, team: TeamLog, anew: bool) -> str | None:
     if receipt.origin == old and not anew:
         if receipt.held > shared:
             raise LedgerError(f"{team.place} refuses this ledger: {_difference(log, standing, shared)} {_START_AGAIN}")
-        if standing.other_owner and receipt.place == place_id(log.home):
-            raise LedgerError(
-                f"{team.place}: this ledger's origin, {old}, belongs to {standing.other_owner}. Push as it."
-            )
+        if (owner := standing.other_owner) and receipt.place == place_id(log.home):
+            raise LedgerError(f"{team.place}: this ledger's origin, {old}, belongs to {owner}. Push as it.")
     with FileLock(log.home.path(layout.ERASE_LOCK)):
         fork(log, shared)
     return old
@@ -125,13 +124,12 @@ def _shared_with(log: Log, team: TeamLog, standing: Standing) -> int | None:
     """Returns how many first events the ledger and the server share, or None if the push can simply go on."""
     if _can_go_on(log, log.origin, standing):
         return None
-    agreed, differing = 0, log.head(log.origin)[0] + 1
-    while differing - agreed > 1:
-        middle = (agreed + differing) // 2
-        ours = log.find(f"{log.origin}:{middle}")
-        is_held = ours and team.value("SELECT chain_holds(?, ?, ?)", log.origin, middle, ours.chain_hash)
-        agreed, differing = (middle, differing) if is_held else (agreed, middle)
-    return agreed
+
+    def is_lacking(sequence: int) -> bool:
+        ours = log.find(f"{log.origin}:{sequence}")
+        return not (ours and team.value("SELECT chain_holds(?, ?, ?)", log.origin, sequence, ours.chain_hash))
+
+    return bisect_left(range(1, log.head(log.origin)[0] + 1), True, key=is_lacking)
 
 
 def _difference(log: Log, standing: Standing, shared: int) -> str:

@@ -1,4 +1,4 @@
-"""Puts on record what bears on how complete the log is: faults in recording, missed hooks, and changes of settings."""
+"""Records as events what may have left gaps in the log: faults in recording, missed hooks and changed settings."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""Every job of upkeep. To add one, write its function and list it here."""
+"""Lists the jobs of upkeep and runs them. To add a job, write its function and list it here."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Pushes to the team's server for as long as new events keep coming."""
+"""Pushes to the team's server in a background process, for as long as new events keep coming."""
 
 import time
 from functools import partial

@@ -18,7 +18,7 @@ def send_while_needed(home: Home, sink: str) -> None:
     """Sends one sink's deliveries. Each sink has its own process, so that a slow one holds up no other."""
 
     def is_needed(log: Log) -> bool:
-        return any(sink_of(one) == sink for one in pending(log, queued_so_far(log).settled))
+        return any(sink_of(delivery) == sink for delivery in pending(log, queued_so_far(log).settled))
 
     def on_fault(problem: str) -> None:
         faults.record_fault(home, "outbox", f"sink {sink}: {problem}")

@@ -64,7 +64,7 @@ def write_backup(log: Log, path: str) -> int:
 
 
 def restore(home: Home, backup: str, stop_writers: Callable[[], object]) -> Restored:
-    """`stop_writers` is called once the backup has proved sound."""
+    """Puts the backup in the log's place. `stop_writers` is called once the backup has proved sound."""
     os.stat(backup)
     home.make()
     with (

@@ -113,6 +113,6 @@ def _following_recalls(log: Log, erasure: Erasure, may_import: bool) -> Erasure:
 
 
 def _complete_sessions(log: Log, events: list[Event]) -> None:
-    """Reads the transcripts that these hooks name, which hold their twins."""
+    """Imports the transcripts that these hook events name, since those hold the same words again."""
     if read_settings(log.home)[0].read_transcripts:
         read_transcripts(log, transcripts_named_by(events))

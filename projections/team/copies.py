@@ -1,4 +1,4 @@
-"""Events that one login pushed twice, from two of its ledgers. Another login's events are never taken for copies."""
+"""Finds the events that one login pushed twice, from two of its ledgers, so that each is folded only once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,7 +18,7 @@ _PAGE = 1000
 
 
 def ready_to_fold(team: TeamLog, events: Iterable[Event]) -> Iterator[Event]:
-    """The events with their speakers. A later copy is folded as if it had no body."""
+    """Yields the events with their speakers. A later copy comes without its body, so that it adds nothing."""
     return Speakers(team).attributed(without_copies(team, events))
 
 
@@ -40,7 +40,7 @@ def without_copies(team: TeamLog, events: Iterable[Event]) -> Iterator[Event]:
 
 
 def _repeated_records(team: TeamLog, origins: Sequence[str], session_id: str, records: Sequence[Event]) -> set[int]:
-    """The positions of the records that those origins pushed earlier under other keys.
+    """Returns the positions of the records that those origins pushed earlier under other keys.
 
     A transcript's record that has no id gets a random key in each ledger, so only its content shows it to be a copy.
     """

@@ -23,13 +23,13 @@ def serve_team(home: Home, url: str, on_start: Callable[[], None], tell: Callabl
     while True:
         try:
             with open_server(url) as team:
-                with team.writing():
-                    require_same_views(team)
-                    require_right_to_witness(team)
-                if not has_begun:
-                    on_start()
-                has_begun = True
                 while True:
+                    with team.writing():
+                        require_same_views(team)
+                        require_right_to_witness(team)
+                    if not has_begun:
+                        on_start()
+                    has_begun = True
                     cosign()
                     fold(team, cosign)  # between batches too, since a member is waiting
                     if once:

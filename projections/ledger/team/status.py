@@ -11,10 +11,12 @@ from ....events.team.witness import submitted
 from ...engine.bookkeeping import SET_ASIDE
 from ...team.folding import lag_of, mismatches
 
+_SET_ASIDE = sa.select(sa.func.count(SET_ASIDE.c.position.distinct()))
+
 
 def team_status(team: TeamLog) -> Json:
     witnessed = {origin: (note, line, refusal) for origin, note, line, refusal in submitted(team)}
-    forks = {entry.origin: entry.payload().get("origin") for entry in team.own_events(OriginForked.type)}
+    forks = {event.origin: event.payload().get("origin") for event in team.own_events(OriginForked.type)}
     origins = [
         {
             "origin": origin,
@@ -37,11 +39,9 @@ def team_status(team: TeamLog) -> Json:
         "origins": origins,
         "lag": lag_of(team),
         "other_versions": list(map(str, other)),
-        "set_aside": None
-        if other
-        else team.connection.scalar(sa.select(sa.func.count(SET_ASIDE.c.position.distinct()))),
+        "set_aside": None if other else team.connection.scalar(_SET_ASIDE),
         "erasure_requests": [
-            {"request": entry.ref, "at": to_iso(entry.at), "by": entry.by, "events": len(entry.positions)}
-            for entry in pending_requests(team)
+            {"request": request.ref, "at": to_iso(request.at), "by": request.by, "events": len(request.positions)}
+            for request in pending_requests(team)
         ],
     }
