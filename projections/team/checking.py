@@ -13,6 +13,7 @@ from ...events.system.errors import LedgerError
 from ...events.system.text import Json
 from ...events.team.log import TeamLog
 from ..engine.folding import decode
+from ..engine.stored_form import plain_data
 from ..search.index import WORDS, word_sets_in, word_sets_of
 from .copies import ready_to_fold
 from .folding import lag_of, positions_of, require_same_views
@@ -64,6 +65,5 @@ def _rows(connection: sa.Connection, table: sa.Table) -> Iterable[Sequence[Any]]
 
 
 def _digests(rows: Iterable[Sequence[Any]]) -> Counter[bytes]:
-    return Counter(
-        hashlib.sha256(orjson.dumps(tuple(row), default=vars, option=orjson.OPT_SORT_KEYS)).digest() for row in rows
-    )
+    encoded = (orjson.dumps(tuple(row), default=plain_data, option=orjson.OPT_SORT_KEYS) for row in rows)
+    return Counter(hashlib.sha256(row).digest() for row in encoded)
