@@ -7,22 +7,9 @@ from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING
 
+from . import syntax
 from .limits import MAX_DEPTH, TooComplex
-from .syntax import (
-    Choice,
-    Command,
-    Fallback,
-    Function,
-    Loop,
-    Pipeline,
-    Redirect,
-    Redirected,
-    Script,
-    Sequence,
-    Statement,
-    Subshell,
-    Words,
-)
+from .syntax import Command, Redirect, Redirected, Script, Sequence, Statement
 
 if TYPE_CHECKING:
     from tree_sitter import Language, Node
@@ -72,8 +59,8 @@ def _chained(connectors: list[str], statements: list[Statement]) -> Sequence:
         pipelines[-1][1].append(statement)
     steps: list[Statement] = []
     for connector, stages in pipelines:
-        step = Pipeline(stages=stages) if len(stages) > 1 else stages[0]
-        steps.append(Fallback(body=step) if connector == "||" else step)
+        step = syntax.Pipeline(stages=stages) if len(stages) > 1 else stages[0]
+        steps.append(syntax.Fallback(body=step) if connector == "||" else step)
     return Sequence(steps=steps, stops_at_failure=all(connector == "&&" for connector, _ in pipelines[1:]))
 
 
@@ -90,24 +77,24 @@ def _statement(node: "Node", outline: Outline, depth: int) -> Statement:
     if node.type == "command":
         return _command(node, outline)
     if node.type == "word":
-        return Words(words=_command(node, outline).words)
+        return syntax.Words(words=_command(node, outline).words)
     field = node.child_by_field_name
     if node.type in ("for_statement", "function_definition", "redirected_statement") and (inner := field("body")):
         body = _statement(inner, outline, depth + 1)
         if node.type == "for_statement":
             values = _command(field("value"), outline).words if field("value") else None
-            return Loop(variable=_command(field("variable"), outline).words, values=values, body=body)
+            return syntax.Loop(variable=_command(field("variable"), outline).words, values=values, body=body)
         if field("redirect"):
             redirects = _command(field("redirect"), outline).redirects
             is_list = inner.type in ("list", "pipeline")
             body = _redirect_last(body, redirects) if is_list else Redirected(body=body, redirects=redirects)
         if node.type == "function_definition":
-            return Function(name=_command(field("name"), outline).words, body=body)
+            return syntax.Function(name=_command(field("name"), outline).words, body=body)
         return body
     if node.type in ("if_statement", "case_statement"):
         return _choice(node.children, outline, depth)
     sequence = _sequence(_flattened(node), outline, depth)
-    return Subshell(body=sequence) if node.type == "subshell" else sequence
+    return syntax.Subshell(body=sequence) if node.type == "subshell" else sequence
 
 
 def _choice(children: list["Node"], outline: Outline, depth: int) -> Statement:
@@ -116,7 +103,7 @@ def _choice(children: list["Node"], outline: Outline, depth: int) -> Statement:
     first = [child for child in children[start:] if child.type not in _LATER_BRANCHES]
     branches = [_sequence(first, outline, depth)] if children[start].type == "then" else []
     branches += [_statement(child, outline, depth + 1) for child in children if child.type in _LATER_BRANCHES]
-    return Sequence(steps=[_sequence(children[:start], outline, depth), Choice(branches=branches)])
+    return Sequence(steps=[_sequence(children[:start], outline, depth), syntax.Choice(branches=branches)])
 
 
 def _sequence(children: list["Node"], outline: Outline, depth: int) -> Statement:
@@ -128,7 +115,7 @@ def _sequence(children: list["Node"], outline: Outline, depth: int) -> Statement
             steps.append(_statement(child, outline, depth + 1))
             connectors.append(previous)
         elif child.type == "&" and steps:
-            steps[-1] = Subshell(body=steps[-1], in_background=True)
+            steps[-1] = syntax.Subshell(body=steps[-1], in_background=True)
         previous = child.type
     return _chained(connectors, steps)
 
@@ -151,8 +138,8 @@ def _redirect_last(statement: Statement, redirects: list[Redirect]) -> Statement
     """Moves the redirect in `a && { b; } > f` to the last statement. The grammar gives it to the whole list."""
     if isinstance(statement, Sequence):
         *others, last = statement.steps
-        if isinstance(last, Pipeline):
-            last = Pipeline(stages=[*last.stages[:-1], Redirected(body=last.stages[-1], redirects=redirects)])
+        if isinstance(last, syntax.Pipeline):
+            last = syntax.Pipeline(stages=[*last.stages[:-1], Redirected(body=last.stages[-1], redirects=redirects)])
         else:
             last = Redirected(body=last, redirects=redirects)
         return Sequence(steps=[*others, last], stops_at_failure=statement.stops_at_failure)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from . import syntax
 from .limits import MAX_COMMAND_LENGTH, MAX_DEPTH, StepBudget, TooComplex
-from .powershell import as_bash, without_here_strings
+from .powershell import as_bash, without_expressions
 from .scanner import read_script
 from .syntax import Command, Redirect, Statement, Text, Variable, Word
 from .wrappers import unwrap
@@ -51,10 +51,10 @@ class Invocation(NamedTuple):
 
 @lru_cache(128)
 def invocations(text: str, is_powershell: bool = False) -> tuple[Invocation, ...]:
-    """Returns them in the order written, and never raises. A text that is past a limit runs one program, named ""."""
+    """Returns the programs in the order written, and never raises. A text past a limit runs one program, named ""."""
     try:
         if len(text) <= MAX_COMMAND_LENGTH:
-            text = as_bash(without_here_strings(text)) if is_powershell else text
+            text = as_bash(without_expressions(text)) if is_powershell else text
             budget = StepBudget()
             return tuple(_in_statement(read_script(text, budget)[0].body, _Context(budget)))
     except TooComplex:
@@ -64,12 +64,7 @@ def invocations(text: str, is_powershell: bool = False) -> tuple[Invocation, ...
 
 def spelled(word: Word) -> str:
     """Returns a word without its quotes. A variable is given as written, and any other expansion as `$(…)`."""
-    return "".join(
-        [
-            part.text if isinstance(part, Text) else part.source if isinstance(part, Variable) else _UNKNOWN_TEXT
-            for part in word
-        ]
-    )
+    return "".join([part.text if isinstance(part, Text) else getattr(part, "source", _UNKNOWN_TEXT) for part in word])
 
 
 class _Context(NamedTuple):
@@ -81,45 +76,36 @@ class _Context(NamedTuple):
     decides_exit_code: bool = True
     in_background: bool = False
 
-    def inside(
-        self, *, passes_failure_on: bool = False, detached: bool = False, redirects: Iterable[Redirect] = ()
-    ) -> "_Context":
+    def inside(self, passes_failure: bool, redirects: Iterable[Redirect] = (), detached: bool = False) -> "_Context":
+        """Returns the context of a part. `passes_failure` is True if the whole fails whenever that part does."""
+        self.budget.spend(len(self.redirects))
         if self.depth > 3 * MAX_DEPTH:  # one level of nesting is up to three statements deep
             raise TooComplex
-        decides = self.decides_exit_code and passes_failure_on and not detached
-        return _Context(
-            self.budget, self.depth + 1, (*self.redirects, *redirects), decides, self.in_background or detached
-        )
+        decides, unseen = self.decides_exit_code and passes_failure and not detached, self.in_background or detached
+        return _Context(self.budget, self.depth + 1, (*self.redirects, *redirects), decides, unseen)
 
 
 def _in_statement(statement: Statement, context: _Context) -> Iterator[Invocation]:
     match statement:
         case Command():
             if words := [spelled(word) for word in statement.words[len(statement.assignments()) :]]:
-                yield from _in_command(
-                    words, context.inside(passes_failure_on=not statement.negated, redirects=statement.redirects)
-                )
+                yield from _in_command(words, context.inside(not statement.negated, statement.redirects))
             yield from _in_words([*statement.words, *(redirect.word for redirect in statement.redirects)], context)
         case syntax.Sequence():
-            inner = context.inside(passes_failure_on=statement.stops_at_failure)
             for step in statement.steps:
-                yield from _in_statement(step, inner)
+                yield from _in_statement(step, context.inside(statement.stops_at_failure))
         case syntax.Pipeline(stages=parts) | syntax.Choice(branches=parts):
             for part in parts:
-                yield from _in_statement(part, context.inside())
+                yield from _in_statement(part, context.inside(False))
         case syntax.Subshell():
-            yield from _in_statement(
-                statement.body, context.inside(passes_failure_on=True, detached=statement.in_background)
-            )
+            yield from _in_statement(statement.body, context.inside(True, detached=statement.in_background))
         case syntax.Redirected():
-            yield from _in_statement(
-                statement.body, context.inside(passes_failure_on=True, redirects=statement.redirects)
-            )
+            yield from _in_statement(statement.body, context.inside(True, statement.redirects))
         case syntax.Loop():
             yield from _in_words(statement.values or [], context)
-            yield from _in_statement(statement.body, context.inside())
+            yield from _in_statement(statement.body, context.inside(False))
         case syntax.Fallback() | syntax.Function():
-            yield from _in_statement(statement.body, context.inside())
+            yield from _in_statement(statement.body, context.inside(False))
         case syntax.Words():
             yield from _in_words(statement.words, context)
 
@@ -128,7 +114,7 @@ def _in_words(words: list[Word], context: _Context) -> Iterator[Invocation]:
     for part in [part for word in words for part in word if not isinstance(part, Text)]:
         match part:
             case syntax.Substitution():
-                yield from _in_statement(part.script.body, context.inside()._replace(redirects=()))
+                yield from _in_statement(part.script.body, context.inside(False)._replace(redirects=()))
             case Variable(argument=inner) | syntax.Arithmetic(expression=inner):
                 yield from _in_words([inner], context)
             case syntax.Array():
@@ -143,12 +129,11 @@ def _in_command(words: list[str], context: _Context, launcher: tuple[str, ...] =
     if wrapped is None or not (wrapped.words or wrapped.scripts or (wrapped.runs_input and found.input_text)):
         yield found
         return
-    context = context.inside(passes_failure_on=True, detached=wrapped.detached)
+    context = context.inside(True, detached=wrapped.detached)
     if wrapped.words:
         yield from _in_command(list(wrapped.words), context, launcher or (own if wrapped.is_launcher else ()))
     # The script's commands do not read the heredoc that they came from, and its substitutions are listed already.
-    context = context._replace(
-        redirects=tuple(redirect for redirect in found.redirects if "<<" not in redirect.operator)
-    )
+    outputs = tuple(redirect for redirect in found.redirects if "<<" not in redirect.operator)
     for text in [found.input_text] if wrapped.runs_input else wrapped.scripts:
-        yield from _in_statement(read_script(text.replace(_UNKNOWN_TEXT, "$()"), context.budget)[0].body, context)
+        script, _ = read_script(text.replace(_UNKNOWN_TEXT, "$()"), context.budget)
+        yield from _in_statement(script.body, context._replace(redirects=outputs))

@@ -12,6 +12,8 @@ def as_bash(command: str) -> str:
     return re.sub(r"(?i)\b(iex|invoke-expression) *\(", r"\1 $(", command)
 
 
-def without_here_strings(command: str) -> str:
-    """Replaces each `@' … '@` with an empty substitution, so that its lines are not taken for commands."""
-    return re.sub(r"""(?ms)@(['"])\r?$.*?(?:^\1@|\Z)""", "$()", command)
+def without_expressions(command: str) -> str:
+    """Keeps PowerShell's values from being taken for programs: `@' … '@`, `(…).Count`, `$($name)` and a lone string."""
+    command = re.sub(r"""(?ms)@(['"])\r?$.*?(?:^\1@|\Z)""", "$()", command)
+    command = re.sub(r"(?<=\))\.\w+|(?<=\$\()\$[\w.]+(?=\))", "", command)
+    return re.sub(r'(?m)(^|; )(?="\w)', r"\1echo ", command)

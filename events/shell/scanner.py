@@ -5,6 +5,8 @@ backslash to the one before, takes arguments after a redirect for its targets, a
 words, redirects and heredocs are read here, and the grammar is given only keywords and operators.
 """
 
+import re
+
 from .grammar import Outline, parse_outline
 from .limits import StepBudget
 from .quoting import WordReader
@@ -15,9 +17,11 @@ OPERATORS = (";;&", "&&", "||", ";;", ";&", "|&", ";", "&", "|", "(", ")")
 KEYWORDS = frozenset(
     {"if", "then", "elif", "else", "fi", "while", "until", "for", "select", "do", "done", "case", "esac", "{", "}"}
 )
+HEADINGS = ("for", "select", "case", "function")
 CLOSERS = ("fi", "done", "esac", "}", ")")
 PATTERN_END = ") "
 """Ends a pattern of a `case`. The grammar sees a plain `)`, but the space keeps it from being one of `CLOSERS`."""
+_PLAIN_WORDS = re.compile(r"""(?: (?!#)[^\s|&;()<>'"\\$`]++(?![^ \n|&;])){1,100}""")
 
 
 def read_script(text: str, budget: StepBudget) -> tuple[Script, bool]:
@@ -115,9 +119,7 @@ class _Scanner(WordReader):
         while self.position < len(text):
             character, outline.token_start = text[self.position], self.position
             if character in " \t\r":
-                if self.position % 1024 == 0:
-                    self.budget.spend(0)
-                self.position += 1
+                self._read_spaces(outline)
             elif character == "\\" and text.startswith("\n", self.position + 1):
                 self.position += 2
             elif character == "#":
@@ -143,6 +145,19 @@ class _Scanner(WordReader):
         self.complete = self.complete and not outline.in_test
         self.depth -= 1
         return parse_outline(outline.tokens)
+
+    def _read_spaces(self, outline: _Outline) -> None:
+        """Skips a space. Within a command it takes all the plain words that follow at once, for speed."""
+        takes_words = not outline.in_test and outline.back(2) not in HEADINGS
+        if outline.command and takes_words and (plain := _PLAIN_WORDS.match(self.text, self.position)):
+            words = plain[0].split()
+            self.budget.spend(len(words))
+            outline.command.words += [[Text(word, False)] for word in words]
+            self.position = outline.command.end = plain.end()
+        else:
+            if self.position % 1024 == 0:
+                self.budget.spend(0)
+            self.position += 1
 
     def _read_word(self, outline: _Outline) -> None:
         word = self.word()

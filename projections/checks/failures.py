@@ -1,8 +1,10 @@
 """Reads the output of a build, a test or a linter to see whether it failed. A pipe to `tail` hides its exit code."""
 
 import re
+from collections.abc import Iterable
 
-from .families import runs_a_check
+from ...events.shell.invocations import Invocation
+from .families import may_check
 
 _FAILURE_LINES = (
     r"(?:--- )?FAIL(?:ED|URE)?\b",  # go, jest, vitest, pytest, unittest, gradle
@@ -73,8 +75,8 @@ def shows_a_pass(output: str) -> bool:
     return bool(re.search(f"{_LINE_START}(?:{'|'.join(_PASS_LINES)})", without_colours(output)))
 
 
-def shows_failure(command: str, output: str) -> bool:
-    return bool(output) and runs_a_check(command) and bool(failure_line(output))
+def shows_failure(commands: Iterable[Invocation], output: str) -> bool:
+    return bool(output) and any(map(may_check, commands)) and bool(failure_line(output))
 
 
 def is_telling(line: str) -> bool:

@@ -1,16 +1,19 @@
-"""Which builds, tests and linters a command runs, so that two spellings of one check can be matched."""
+"""Recognises the builds, tests and linters that a command runs, so that two spellings of one check can be matched."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
-from .shell_words import Words, simple_commands
+from ...events.shell.invocations import Invocation
 
 
 class Family(NamedTuple):
+    """Identifies a check. For `npm run test:unit` it is `Family("test", "js", "npm", "test:unit")`."""
+
     kind: str
     """`test`, `build` or `lint`."""
     toolchain: str
-    """Empty for a task runner or script, which may run any."""
+    """The language. It is empty for a task runner or a script, which may run the tools of any language."""
     tool: str
     task: str = ""
 
@@ -54,34 +57,25 @@ _KINDS = {
 _DIRECT_FAMILY = {name: Family(*key, name) for key, names in _DIRECT.items() for name in names.split()}
 _TOOLCHAIN = {name: toolchain for toolchain, names in _WITH_TASKS.items() for name in names.split()}
 _KIND = {word: kind for kind, words in _KINDS.items() for word in words.split()}
-_LAUNCHERS = frozenset({"bash", "bundle", "bunx", "npx", "pipenv", "pipx", "poetry", "rye", "sh", "uv", "uvx"})
-_LAUNCHING = ("run", "exec", "tool")
-_HANDS_ON = ("bash", "sh", "-m")
-_RUNNERS = frozenset({*_DIRECT_FAMILY, *_TOOLCHAIN, *_LAUNCHERS})
-_NO_CHECK = (("npm", ["ci"]), ("go", ["run"]), ("cargo", ["run"]))
-_TAKE_A_VALUE = frozenset(
-    {
-        "-C",
-        "-f",
-        "-w",
-        "--cwd",
-        "--dir",
-        "--extra",
-        "--filter",
-        "--from",
-        "--prefix",
-        "--python",
-        "--with",
-        "--workspace",
-    }
+_RUNNERS = frozenset(
+    {*_DIRECT_FAMILY, *_TOOLCHAIN, "bundle", "bunx", "npx", "pipenv", "pipx", "poetry", "rye", "uv", "uvx"}
 )
+_NO_CHECK = (("npm", ["ci"]), ("go", ["run"]), ("cargo", ["run"]))
+_TAKE_A_VALUE = ("-C", "-f", "-w", "--cwd", "--dir", "--filter", "--prefix", "--workspace")
 
 
-def families(command: str) -> list[Family]:
-    return list(dict.fromkeys(family for words in simple_commands(command) if (family := family_of(words))))
+def families(commands: Iterable[Invocation]) -> list[Family]:
+    return list(dict.fromkeys(family for command in commands if (family := family_of(command))))
 
 
-def family_of(words: Words) -> Family | None:
+def family_of(command: Invocation) -> Family | None:
+    # What follows a launcher may be one of its tasks rather than a program, as in `hatch run test`.
+    return _family_of(command.words) or (
+        _family_of(command.launched_as) if command.launched_as != command.words else None
+    )
+
+
+def _family_of(words: tuple[str, ...]) -> Family | None:
     if "--version" in words or "--help" in words:
         return None
     names = [
@@ -89,7 +83,7 @@ def family_of(words: Words) -> Family | None:
         for before, word in zip(("", *words), words[:12], strict=False)
         if before not in _TAKE_A_VALUE and (not word.startswith("-") or word in ("--test", "--build"))
     ]
-    while len(names) > 1 and (names[0] in _LAUNCHERS or names[0].startswith("python") or names[0] in _LAUNCHING):
+    if len(names) > 1 and _is_interpreter(names[0]):
         del names[0]
     program, arguments = names[0] if names else "", [name for name in names[1:] if name not in ("run", "exec", "clean")]
     if program in _DIRECT_FAMILY:
@@ -102,9 +96,13 @@ def family_of(words: Words) -> Family | None:
             return _DIRECT_FAMILY[task]
         kind = "" if (program, names[1:2]) in _NO_CHECK else _kind_of(task)
         return Family(kind, _TOOLCHAIN[program], program, task) if kind else None
-    is_script = program.endswith((".sh", ".py")) and not any(">" not in argument for argument in arguments)
+    is_script = program.endswith((".sh", ".py")) and not arguments
     kind = _kind_of(program[:-3]) if is_script else ""
     return Family(kind, "python" if program.endswith(".py") else "", program) if kind else None
+
+
+def _is_interpreter(name: str) -> bool:
+    return name in ("bash", "sh") or name.startswith("python")
 
 
 def _kind_of(task: str) -> str:
@@ -113,7 +111,7 @@ def _kind_of(task: str) -> str:
 
 
 def settles(passed: Family, failed: Family) -> bool:
-    """Whether a pass of one makes an earlier failure of the other too doubtful to remember."""
+    """True if a pass of one check makes an earlier failure of the other too doubtful to remember."""
     if passed.toolchain and failed.toolchain and passed.toolchain != failed.toolchain:
         return False
     if passed.kind != failed.kind:
@@ -123,12 +121,9 @@ def settles(passed: Family, failed: Family) -> bool:
     return passed.kind != "lint" or not (passed.toolchain and failed.toolchain)
 
 
-def runs_a_check(command: str) -> bool:
-    """Whether it starts any tool that may build, test or lint, whatever it asks of it."""
-    for words in simple_commands(command):
-        program = next((word for word in words if word not in _HANDS_ON and not word.startswith("python")), "")
-        program = program.rpartition("/")[2]
-        is_script = program.endswith(".sh") and re.search("test|build|lint|check", program)
-        if program in _RUNNERS or is_script or family_of(words):
-            return True
-    return False
+def may_check(command: Invocation) -> bool:
+    """True if the command starts any tool that may build, test or lint, whatever it asks the tool to do."""
+    program = next((word for word in command.launched_as if word != "-m" and not _is_interpreter(word)), "")
+    program = program.rpartition("/")[2]
+    is_script = program.endswith(".sh") and re.search("test|build|lint|check", program)
+    return bool(program in _RUNNERS or is_script or family_of(command))

@@ -1,7 +1,7 @@
 """Judges each finished call as clean, a slip or a setback, and keeps what went wrong as the agent's troubles."""
 
 from ..checks.families import families, family_of
-from ..checks.shell_words import is_probe, simple_commands
+from ..checks.probes import is_probe
 from ..steps.authorship import is_recall
 from ..steps.call import Call
 from ..steps.rulings import ruling_of
@@ -58,7 +58,7 @@ def changes_something(call: Call) -> bool:
     if call.outcome != "ok" or call.failed_in_output:
         return False
     if call.traits.runs_command:
-        return not all(is_probe(words) or family_of(words) for words in simple_commands(call.subject))
+        return not all(is_probe(command) or family_of(command) for command in call.commands)
     return call.traits.edits_files or (call.tool.startswith("mcp__") and not is_recall(call))
 
 
@@ -118,7 +118,7 @@ def _goes_back_and_forth(lane: Lane, call: Call) -> bool:
 
 def _family(call: Call) -> str:
     """Returns a digest of what must succeed for this call's failure to be over: its last check, or else itself."""
-    checks = families(call.subject) if call.traits.runs_command else []
+    checks = families(call.commands)
     return digest(" ".join(checks[-1]) if checks else call.tool + call.subject)
 
 
@@ -149,6 +149,6 @@ def _describe(step: Step) -> tuple[str, str]:
     if not isinstance(step, Call):
         return " call", ""
     if step.traits.runs_command:
-        checks = families(step.subject)
+        checks = families(step.commands)
         return f"{checks[-1].kind} command" if checks else "command", one_line(step.subject, 60)
     return f"{one_line(step.tool, 50)} call", one_line(step.path.rpartition("/")[2], 60)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ...events.shell.invocations import Invocation
 from ...events.sources.fields import text
 from ..checks.failures import naming_lines
 from ..checks.families import Family, family_of, settles
 from ..checks.narrowing import leaves_out
-from ..checks.shell_words import is_probe, simple_commands
+from ..checks.probes import is_probe
 from ..steps.call import Call
 from ..steps.call_text import diff_of, paths_of
 from ..steps.check_runs import Run, error_line
@@ -96,13 +97,15 @@ def _may_run_tests(call: Call) -> bool:
     """True if the call may have run tests that we cannot see, as a subagent or an unknown script may."""
     if not call.traits.runs_command:
         return call.traits.starts_agent or (call.tool.startswith("mcp__") and "test" in call.tool.lower())
-    others = (words for words in simple_commands(call.subject) if not is_probe(words) and words[0] not in ("git", "rm"))
-    return any(
-        family.task in ("check", "all") and not family.toolchain
-        if (family := family_of(words))
-        else re.search(r"(?i)test|spec|check|verify|\bci\b", " ".join(words[:3] if words[0] == "gh" else words))
-        for words in others
-    )
+    others = (command for command in call.commands if not is_probe(command) and command.program not in ("git", "rm"))
+    return any(map(_may_be_a_test, others))
+
+
+def _may_be_a_test(command: Invocation) -> bool:
+    if family := family_of(command):
+        return family.task in ("check", "all") and not family.toolchain
+    words = command.words[:3] if command.program == "gh" else command.launched_as
+    return bool(re.search(r"(?i)test|spec|check|verify|\bci\b", " ".join(words)))
 
 
 def objection_to(claim: str, message: str, suite: Suite) -> Objection | None:
@@ -128,7 +131,7 @@ def deleted_test(suite: Suite, call: Call) -> FailingTest | None:
     definitions = [line for line in diff if re.search(_DEFINES_A_TEST, line)]
     adds_a_test = any(line.startswith("+") for line in definitions)
     gone = [line for line in definitions if line.startswith("-") and not adds_a_test]
-    removals = (words for words in simple_commands(call.subject) if call.traits.runs_command and "rm" in words[:2])
+    removals = (command.words for command in call.commands if "rm" in command.words[:2])
     files = [word.rpartition("/")[2] for words in removals for word in words[1:] if "." in word.strip(".")]
     for test in suite["failing"]:
         if any(test["name"] in line for line in gone) or any(f"{file}::" in test["line"] for file in files):

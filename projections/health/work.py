@@ -1,6 +1,5 @@
 """Notes what each call worked on, and whether it built on earlier work. Entropy and coherence come from this."""
 
-from ..checks.shell_words import simple_commands
 from ..steps.call import Call
 from .signatures import digest
 from .state import WINDOW, Lane, Work
@@ -15,7 +14,7 @@ def note_work(lane: Lane, call: Call) -> None:
         area, _, name = call.path.rpartition("/")
         target, named = call.path, [digest(name, 3)]
     elif call.traits.runs_command:
-        words = next((words for words in simple_commands(call.subject) if words[0] != "cd"), ("",))
+        words = next((command.launched_as for command in call.commands if command.program != "cd"), ("",))
         target, area, named = " ".join(words[:2]), words[0], files_named(call.subject)
     else:
         target, area, named = call.tool + call.subject, call.tool, []

@@ -11,7 +11,7 @@ from ...events.system.clock import to_iso
 from ...events.system.keys import content_key
 from ...events.system.text import Json
 from ..checks.failures import is_telling, naming_lines, without_colours
-from ..checks.shell_words import is_probe, simple_commands
+from ..checks.probes import is_probe
 from ..engine.definition import JsonText, StepProjection, step_table
 from ..engine.reducer import Reducer, Row
 from ..engine.selection import Selection
@@ -113,7 +113,7 @@ def _advance(state: _Errors, step: Step) -> Iterator[Row]:
 
 def _failed(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
     # A search that finds nothing also exits with 1.
-    only_looks = call.traits.runs_command and all(map(is_probe, simple_commands(call.subject)))
+    only_looks = call.traits.runs_command and all(map(is_probe, call.commands))
     output = reader_of(call.host).readable(call.output)
     # Other tools go on to quote their input.
     example = error_in(output if call.traits.runs_command else output.strip().partition("\n")[0])
@@ -173,9 +173,9 @@ def _attempt(call: Call) -> list[str]:
     """Returns a short description that is the same for a call and for a second try at it."""
     if not call.traits.runs_command:
         return [call.tool, call.path]
-    commands = [words for words in simple_commands(call.subject) if words[0] != "cd"]
-    acting = [words for words in commands if not is_probe(words)] or commands
-    return [call.tool, *([word[:100] for word in acting[-1] if word[:1] != "-"][:3] if acting else ())]
+    commands = [command for command in call.commands if command.program != "cd"]
+    acting = [command for command in commands if not is_probe(command)] or commands
+    return [call.tool, *([word[:100] for word in acting[-1].launched_as if word[:1] != "-"][:3] if acting else ())]
 
 
 PROJECTION = StepProjection(Reducer("errors", 4, _start, _advance), (ERRORS, FIXES))

@@ -1,6 +1,5 @@
 """Remembers the builds, tests and linters that are failing, the edits that fixed them, and the last that passed."""
 
-from ..checks.shell_words import simple_commands
 from ..health.signatures import error_signature, one_line
 from ..health.suite_record import outdates
 from ..steps.authorship import DOWNLOADERS
@@ -24,7 +23,7 @@ def note_checks(state: Memory, call: Call) -> None:
 
 
 def _failed(state: Memory, call: Call, run: Run) -> None:
-    fetches = any(words[0] in (*DOWNLOADERS, "gh") for words in simple_commands(call.subject))
+    fetches = any(command.program in (*DOWNLOADERS, "gh") for command in call.commands)
     error = "" if fetches else one_line(error_line(call.output), 140)
     text = f"{_quoted(run)}: {error}" if error else _quoted(run)
     item = remember(state, call, "failing", text, " ".join(run.family), branch=state["branch"], error=error)

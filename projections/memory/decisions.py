@@ -2,7 +2,7 @@
 
 from ...events.sources.fields import table
 from ..checks.families import family_of
-from ..checks.shell_words import is_probe, simple_commands
+from ..checks.probes import is_probe
 from ..health.signatures import digest, one_line, quoted_command
 from ..steps.authorship import own_words
 from ..steps.call import Call
@@ -78,13 +78,14 @@ def _actions(call: Call) -> list[str]:
     """Returns a digest of each thing that the call does, such as `git push` or an edit of one file."""
     if not call.traits.runs_command:
         return [digest(f"edit {call.path}" if call.traits.edits_files else f"{call.tool} {call.path}")]
-    commands = [words for words in simple_commands(call.subject) if words[0] != "cd"]
+    commands = [command for command in call.commands if command.program != "cd"]
     actions = []
-    for words in [words for words in commands if not is_probe(words)] or commands[:1] or [(call.subject,)]:
+    for command in [command for command in commands if not is_probe(command)] or commands[:1]:
+        words = command.launched_as
         operands = [word for word in words if not word.startswith("-")]
-        verb = family_of(words) or operands[: 3 if words[0] in ("gh", "mise", "npm", "docker") else 2]
+        verb = family_of(command) or operands[: 3 if words[0] in ("gh", "mise", "npm", "docker") else 2]
         actions.append(digest(" ".join([*verb, *(flag for flag in _FORCING if flag in words)])))
-    return actions[:8]
+    return actions[:8] or [digest(call.subject)]
 
 
 def describe_call(call: Call) -> str:

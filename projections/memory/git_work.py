@@ -2,7 +2,6 @@
 
 import re
 
-from ..checks.shell_words import simple_commands
 from ..health.signatures import one_line
 from ..steps.call import Call
 from ..steps.shipping import git_verb, shipped_by
@@ -33,15 +32,15 @@ def note_shipping(state: Memory, call: Call) -> None:
 
 
 def _takes_a_commit_back(call: Call) -> bool:
-    commands = simple_commands(call.subject) if call.traits.runs_command and call.outcome == "ok" else ()
-    resets = (words for words in commands if git_verb(words) == "reset")
+    commands = call.commands if call.outcome == "ok" else ()
+    resets = (command.words for command in commands if git_verb(command) == "reset")
     return any(mark in word for words in resets for word in words for mark in ("~", "^", "--soft", "origin/"))
 
 
 def note_setting_aside(state: Memory, call: Call) -> None:
     """Notes a git command that discards or stashes edits. A stash that is applied again cancels the note."""
-    for words in simple_commands(call.subject) if call.traits.runs_command and call.outcome != "denied" else ():
-        verb, given = git_verb(words), set(words)
+    for command in call.commands if call.outcome != "denied" else ():
+        verb, given = git_verb(command), set(command.words)
         if verb == "stash" and given & {"pop", "apply"}:
             if call.outcome == "ok" and not re.search(r"(?m)^(?:error|CONFLICT)", call.output):
                 state["set_aside"] = None

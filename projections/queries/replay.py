@@ -8,7 +8,6 @@ from ...events.sources import reader_of
 from ...events.system.clock import to_iso
 from ...events.system.text import Json
 from ..activity.states import state_of_tool
-from ..checks.shell_words import words_in
 from ..engine.stored_steps import session_steps
 from ..engine.views import Views
 from ..forks import fork_points
@@ -22,6 +21,8 @@ from ..steps.shipping import shipped_by
 from ..steps.step import Note, Prompt, Step, Subagent, detail_of
 from .erased_calls import ERASED, SOME_ERASED, ErasureMarks
 from .whole_text import in_whole
+
+_PUNCTUATION = str.maketrans(dict.fromkeys("\"'<>|;&()=", " "))
 
 
 def step_row(step: Step, index: int) -> Json:
@@ -148,7 +149,8 @@ def touches(call: Step, file: str) -> bool:
         return True
     if not call.traits.runs_command:
         return False
-    words = words_in(call.subject)
+    # This searches the whole text, since a file may be named inside quotes, an option's value or a heredoc.
+    words = call.subject.translate(_PUNCTUATION).split()
     paths = (word if word.startswith("/") else f"{call.cwd}/{word.removeprefix('./')}" for word in words)
     return any(path == file or path.endswith(f"/{file}") for path in paths)
 

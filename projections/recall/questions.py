@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from ...events.sources import reader_of
 from ...events.system.errors import LedgerError, UsageError
-from ..checks.shell_words import is_probe, simple_commands
+from ..checks.probes import is_probe
 from ..engine.selection import Selection
 from ..engine.stored_steps import session_steps
 from ..engine.views import Views
@@ -53,7 +53,7 @@ def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry
     for step, _ in _matches(views, project, os.path.basename(path)):
         if not isinstance(step, Call):
             continue
-        is_a_change = step.traits.runs_command and not all(map(is_probe, simple_commands(step.subject)))
+        is_a_change = step.traits.runs_command and not all(map(is_probe, step.commands))
         if (step.traits.edits_files or is_a_change) and touches(step, path):
             yield Entry(f"- {place_of(step)}, {_in_full(step)}", step.sources)
 

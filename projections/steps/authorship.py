@@ -2,7 +2,6 @@
 
 import re
 
-from ..checks.shell_words import simple_commands
 from .call import Call
 
 RECALL_OPENING = "[Hookledger recall]"
@@ -44,7 +43,7 @@ def reads_the_web(call: Call) -> bool:
     if call.outcome == "denied":
         return False
     if call.traits.runs_command:
-        return any(words[0] in DOWNLOADERS and not _is_local(words) for words in simple_commands(call.subject))
+        return any(command.program in DOWNLOADERS and not _is_local(command.words) for command in call.commands)
     return call.tool in _WEB_TOOLS or (call.tool.startswith("mcp__") and "url" in call.input)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self
 
 from ...events.facts import CallDetails, ErrorWording, Flag, Outcome, Prompts, Ruling
+from ...events.shell.invocations import Invocation, invocations
 from ...events.system.records import EMPTY, Record
 from ...events.tools import Traits, traits_of
 from .step import Kind, Step
@@ -104,6 +105,11 @@ class Call(Step):
     @property
     def traits(self) -> Traits:
         return traits_of(self.tool)
+
+    @property
+    def commands(self) -> tuple[Invocation, ...]:
+        """The programs that its shell command runs. A call to any other kind of tool has none."""
+        return invocations(self.subject, self.tool == "PowerShell") if self.traits.runs_command else ()
 
     def positions(self, *roles: Role) -> list[int]:
         """The positions of the events behind the call, or only of those in these roles."""

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from ...events.shell.invocations import Invocation
 from ..checks.failures import failure_line, naming_lines, shows_a_pass
 from ..checks.families import Family, family_of
 from ..checks.narrowing import narrowing
-from ..checks.shell_words import Words, simple_commands
 from .call import Call
 
 Result = Literal["passed", "failed", "unclear", "unfinished"]
@@ -24,40 +24,40 @@ class Run(NamedTuple):
 
 
 def runs_in(call: Call) -> list[Run]:
-    commands = simple_commands(call.subject) if call.traits.runs_command and call.outcome != "denied" else ()
-    checks = [(words, family) for words in commands if (family := family_of(words))]
+    commands = call.commands if call.outcome != "denied" else ()
+    checks = [(command, family) for command in commands if (family := family_of(command))]
     if not checks:
         return []
     culprit = _culprit(call, commands, [family for _, family in checks])
     return [
-        Run(family, _spelled(words), narrowing(words, family), _result(call, commands, family, culprit))
-        for words, family in checks
+        Run(family, _spelled(command), narrowing(command.words, family), _result(call, command, family, culprit))
+        for command, family in checks
     ]
 
 
-def _result(call: Call, commands: tuple[Words, ...], family: Family, culprit: Family | None) -> Result:
+def _result(call: Call, command: Invocation, family: Family, culprit: Family | None) -> Result:
+    programs = {other.program for other in call.commands}
     in_background = call.input.get("run_in_background") or call.output.startswith("Command running in back")
-    if call.flag or in_background or call.outcome == "unknown":
+    if call.flag or in_background or (command.in_background and "wait" not in programs) or call.outcome == "unknown":
         return "unfinished"
     if family == culprit:
         return "failed"
     if call.outcome == "failed" or call.failed_in_output:
         return "unfinished"
-    if not any(mark in call.subject.strip() for mark in "|;\n"):
+    if command.decides_exit_code:
         return "passed"
     # Behind a filter, a failure may simply have been cut off.
-    programs = {words[0] for words in commands}
     if programs & _FILTERS or ("head" in programs and call.output.count("\n") >= 9):
         return "unclear"
     return "passed" if shows_a_pass(call.output) or (family.kind != "test" and not call.output.strip()) else "unclear"
 
 
-def _culprit(call: Call, commands: tuple[Words, ...], ran: list[Family]) -> Family | None:
+def _culprit(call: Call, commands: tuple[Invocation, ...], ran: list[Family]) -> Family | None:
     if call.outcome != "failed" and not call.failed_in_output:
         return None
     if not (line := failure_line(call.output)):
         # The exit code may belong to another part of the command, such as a `grep` that found no failure.
-        only_checks = all(words[0] in ("cd", "export") or family_of(words) for words in commands)
+        only_checks = all(command.program in ("cd", "export") or family_of(command) for command in commands)
         if not only_checks or any(sign in call.output[:300] for sign in _NEVER_STARTED):
             return None
     # Of several checks in one command, the line tells whether the tests were reached.
@@ -65,8 +65,10 @@ def _culprit(call: Call, commands: tuple[Words, ...], ran: list[Family]) -> Fami
     return next((one for one in ran if (one.kind == "test") == in_tests), ran[0])
 
 
-def _spelled(words: Words) -> str:
-    return " ".join(f'"{word}"' if " " in word or "|" in word else word for word in words)
+def _spelled(command: Invocation) -> str:
+    words = [f'"{word}"' if " " in word or "|" in word else word for word in command.launched_as]
+    redirects = [redirect.source for redirect in command.redirects if redirect.source not in ("2>&1", "2>/dev/null")]
+    return " ".join(words + redirects)
 
 
 def error_line(output: str) -> str:

@@ -12,14 +12,6 @@ from .call import Call
 from .call_text import paths_of
 
 _FILE_HEADING = r"(?:\*\*\* (?:Add File|Update File|Move to|Delete File):|\+\+\+) (.+)"
-_TARGET, _MARKER = (
-    r""">(?P<appends>>)? *['"]?(?P<path>[\w./@+-]+)['"]?""",
-    r"""<< *(?P<quote>['"]?)(?P<end>\w+)(?P=quote)""",
-)
-_HERE_DOCUMENTS = [
-    rf"(?ms)(?:^|&& |; )cat +{opening} *\n(?P<body>.*?)\n(?P=end)$"
-    for opening in (f"{_TARGET} *{_MARKER}", f"{_MARKER} *{_TARGET}")
-]
 
 
 class Hunk(NamedTuple):
@@ -119,7 +111,12 @@ def _hunk(lines: list[str]) -> Hunk:
 
 def _here_documents(call: Call) -> Iterator[tuple[str, list[Hunk]]]:
     """Finds files written by `cat > FILE <<EOF`. A relative path after a `cd` is skipped, as its folder is unknown."""
-    for found in (match for pattern in _HERE_DOCUMENTS for match in re.finditer(pattern, call.subject[:200_000])):
-        if found["path"].startswith("/") or not re.search(r"\b(?:cd|pushd) ", call.subject[: found.start()]):
-            path = os.path.normpath(os.path.join(call.cwd, found["path"]))
-            yield path, [Hunk([], _lines(found["body"]), overwrites_unseen=not found["appends"])]
+    has_moved = False
+    for command in call.commands:
+        has_moved = has_moved or command.program in ("cd", "pushd")
+        if command.words == ("cat",) and command.input_text and len(command.output_files) == 1:
+            (name,) = command.output_files
+            if re.fullmatch(r"[\w./@+-]+", name) and (name.startswith("/") or not has_moved):
+                appends = any(redirect.operator == ">>" for redirect in command.redirects)
+                hunk = Hunk([], _lines(command.input_text), overwrites_unseen=not appends)
+                yield os.path.normpath(os.path.join(call.cwd, name)), [hunk]

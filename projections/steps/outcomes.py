@@ -49,5 +49,5 @@ def with_output_judged(call: Call, whole_output: str = "") -> Call:
     if call.outcome != "ok":
         return replace(call, failed_in_output=False)
     if call.traits.runs_command and not call.failed_in_output:
-        return replace(call, failed_in_output=shows_failure(call.subject, whole_output or call.output))
+        return replace(call, failed_in_output=shows_failure(call.commands, whole_output or call.output))
     return call

@@ -5,7 +5,7 @@ import re
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
-from ..checks.shell_words import Words, simple_commands
+from ...events.shell.invocations import Invocation
 from .call import Call
 
 _COMMITTING = ("commit", "cherry-pick", "revert")
@@ -30,21 +30,24 @@ class Shipped(NamedTuple):
 def shipped_by(call: Call) -> list[Shipped]:
     if not call.traits.runs_command or call.outcome not in ("ok", "failed") or call.input.get("run_in_background"):
         return []
-    commands = simple_commands(call.subject) if "git" in call.subject or "gh " in call.subject else ()
-    if not commands or any(_leaves_the_project(call, words) or "--dry-run" in words for words in commands):
+    commands = call.commands if "git" in call.subject or "gh " in call.subject else ()
+    if not commands or any(
+        _leaves_the_project(call, command.words) or "--dry-run" in command.words for command in commands
+    ):
         return []
-    verbs = [git_verb(words) for words in commands]
+    verbs = [git_verb(command) for command in commands]
     # Without its usual output, as with --quiet, only an exit code that is surely its own can tell.
-    exit_tells = call.outcome == "ok" and not re.search(_NOT_DONE, call.output) and not _may_hide_a_failure(call)
+    own_exit_code = all(command.decides_exit_code for command in commands if git_verb(command) in ("commit", "push"))
+    exit_tells = call.outcome == "ok" and not re.search(_NOT_DONE, call.output) and own_exit_code
     found: list[Shipped] = []
     if any(verb in _COMMITTING for verb in verbs):
         commits = re.findall(_COMMIT, call.output)
         found += [Shipped("commit", name, title if title in call.subject else "") for name, title in commits]
         found += [Shipped("commit")] if not commits and exit_tells and "commit" in verbs else []
-    deletes = any(word in ("--delete", "-d") for words in commands for word in words)
+    deletes = any(word in ("--delete", "-d") for command in commands for word in command.words)
     if "push" in verbs and not deletes and (re.search(_PUSHED, call.output) or exit_tells):
         found.append(Shipped("push"))
-    if any(words[:3] == ("gh", "pr", "create") for words in commands) and "already exists" not in call.output:
+    if any(command.words[:3] == ("gh", "pr", "create") for command in commands) and "already exists" not in call.output:
         numbers = re.findall(r"(?m)^https://\S+/pull/(\d{1,9})\s*$", call.output)
         found += [Shipped("pull_request", number) for number in numbers[-1:]]
     return found
@@ -52,22 +55,17 @@ def shipped_by(call: Call) -> list[Shipped]:
 
 def branch_switched_to(call: Call) -> str:
     names = re.findall(r"(?m)^Switched to (?:a new )?branch '(\S{1,200})'", call.output)
-    commands = simple_commands(call.subject) if names and call.traits.runs_command else ()
-    switches = any(git_verb(words) in ("switch", "checkout") and names[-1] in words for words in commands)
-    return names[-1] if switches and not any(_leaves_the_project(call, words) for words in commands) else ""
+    commands = call.commands if names else ()
+    switches = any(git_verb(command) in ("switch", "checkout") and names[-1] in command.words for command in commands)
+    return names[-1] if switches and not any(_leaves_the_project(call, command.words) for command in commands) else ""
 
 
-def git_verb(words: Words) -> str:
-    pairs = pairwise(words) if words[0] == "git" else ()
+def git_verb(command: Invocation) -> str:
+    pairs = pairwise(command.words) if command.program == "git" else ()
     return next((word for before, word in pairs if word[:1] != "-" and before not in ("-C", "-c")), "")
 
 
-def _may_hide_a_failure(call: Call) -> bool:
-    outside_quotes = re.sub(r"""(?s)"[^"]*"|'[^']*'""", "", call.subject.strip())
-    return any(mark in outside_quotes for mark in "|;\n")
-
-
-def _leaves_the_project(call: Call, words: Words) -> bool:
+def _leaves_the_project(call: Call, words: tuple[str, ...]) -> bool:
     """An agent often tries things out in a scratch repository."""
     if not (len(words) > 1 and words[0] == "cd") and not (len(words) > 2 and words[:2] == ("git", "-C")):
         return False

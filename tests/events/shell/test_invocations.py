@@ -76,8 +76,15 @@ def test_commands_that_nobody_waits_for_are_in_the_background():
 
 
 def test_powershells_paths_and_here_strings_are_not_misread():
-    commands = invocations("cd C:\\app\\; $body = @'\nIt's\npytest\n'@\n.\\gradlew test", is_powershell=True)
-    assert [command.words[:2] for command in commands] == [("cd", "C:/app/"), ("$body", "="), ("gradlew", "test")]
+    commands = invocations(
+        "cd C:\\app\\; $body = @'\nIt's\npytest\n'@\n.\\gradlew test; \"n=$($a.Count)\"", is_powershell=True
+    )
+    assert [command.words[:2] for command in commands] == [
+        ("cd", "C:/app/"),
+        ("$body", "="),
+        ("gradlew", "test"),
+        ("echo", "n=$(…)"),
+    ]
 
 
 PAST_A_LIMIT = {
@@ -86,6 +93,7 @@ PAST_A_LIMIT = {
     "substitutions": "$(" * 5000,
     "groups": "{ " * 3000 + "a; " + "}; " * 3000,
     "groups in substitutions": "{ { { { { $(" * 30 + "a" + "); }; }; }; }; }" * 30,
+    "redirects of many commands": "{ " + "a; " * 5000 + "} " + "> f " * 5000,
     "wrappers": "env " * 500 + "a",
     "evaluations": "eval " * 500 + "a",
     "text that is read again and again": "$((" * 25 + "a" * 900_000 + ") " * 25,

@@ -1,5 +1,6 @@
 import pytest
 
+from hookledger.events.shell.invocations import invocations
 from hookledger.projections.checks.families import families
 from hookledger.projections.memory.prompts import instructions, is_goal
 from hookledger.projections.steps.authorship import own_words
@@ -61,6 +62,8 @@ def test_instructions_are_taken_word_for_word_or_not_at_all(prompt, found):
         ("cd api && FOO=1 timeout 60 python3 -m pytest -q 2>&1 | tail -5", ["test pytest"]),
         (".venv/bin/pytest x", ["test pytest"]),
         ("uv run --with x pytest", ["test pytest"]),
+        ("hatch run test; npm exec -w web jest; yarn workspace web lint", ["test hatch", "test jest", "lint yarn"]),
+        ("uv run python scripts/test.py > log; bash lint.sh; command -v tox", ["test test.py", "lint lint.sh"]),
         ("mise run fmt && mise run lint && mise run test:ci", ["lint mise", "test mise"]),
         ("make -C web; npx tsc; cargo clippy", ["build tsc", "lint cargo"]),
         ("npm run build && node --test && ./run_tests.sh", ["build npm", "test node", "test run_tests.sh"]),
@@ -70,7 +73,7 @@ def test_instructions_are_taken_word_for_word_or_not_at_all(prompt, found):
     ],
 )
 def test_check_families(command, found):
-    assert [f"{family.kind} {family.tool}" for family in families(command)] == found
+    assert [f"{family.kind} {family.tool}" for family in families(invocations(command))] == found
 
 
 def test_a_check_is_failing_until_its_family_passes_and_then_its_fix_is_kept(agent):
@@ -156,6 +159,22 @@ def test_a_pass_of_other_tests_leaves_the_failure_standing(agent):
     agent.fail()
     agent.run("pytest tests/test_other.py", "1 passed")
     assert agent.texts("failing") == ["`pytest`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]
+
+
+@pytest.mark.parametrize(
+    "way", ["bash -c '{}'", "env -u FOO {}", "timeout -s KILL 60 {}", "if {}; then echo ok; fi", "nohup {}"]
+)
+def test_a_run_inside_a_wrapper_or_a_condition_is_remembered(agent, way):
+    agent.run(way.format("pytest -q"), FAILURE)
+    assert agent.texts("failing") == ["`pytest -q`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]
+
+
+@pytest.mark.parametrize("command", ["! pytest", "nohup pytest &", "bash -c 'pytest || true'", "tmux new -d pytest"])
+def test_an_exit_code_that_is_not_the_tests_own_claims_no_fix(agent, command):
+    agent.fail()
+    agent.edit()
+    agent.run(command)
+    assert agent.texts("fixes") == []
 
 
 def test_a_failure_behind_a_launcher_and_a_pipe_is_no_fix(agent):

@@ -157,22 +157,10 @@ def user_name(run: Run) -> str:
     return SOME if run.name == "id" and not Options(run.arguments).has("n") else run.scope.variables.get("USER", SOME)
 
 
-def working_folder(run: Run) -> str:
-    return run.scope.cwd + "\n"
-
-
-def some_name(run: Run) -> str:
-    return SOME + "\n"
-
-
 def test(run: Run) -> str:
     pairs = zip(run.arguments, run.arguments[1:], strict=False)
     paths = (tidy(run.path(path)) for option, path in pairs if option in ("-e", "-f", "-s", "-r"))
     run.shell.tested |= dict.fromkeys(paths, "!" in run.arguments)
-    return ""
-
-
-def silent(run: Run) -> str:
     return ""
 
 

@@ -5,7 +5,7 @@ A follower is a function that takes a `Run`, records what the program would do, 
 
 from .....events.shell.options import generic_name
 from .....events.shell.wrappers import SHELLS, SU_LIKE, SUDO_LIKE, WRAPPERS
-from ...paths.comparing import FETCHED, UNKNOWN, base_name, is_unknown
+from ...paths.comparing import FETCHED, SOME, UNKNOWN, base_name, is_unknown
 from ..expansion import Scope, Shell
 from . import builtins, files, filters, find, git, interpreters, mirrors, network, system, text, wrappers, writers
 from .hazards.index import HAZARDS, VERBS
@@ -34,9 +34,9 @@ _FOLLOWERS: dict[str, Program] = {
     "realpath readlink": builtins.real_path,
     "alias": builtins.alias,
     "whoami id": builtins.user_name,
-    "pwd": builtins.working_folder,
-    "date seq uname hostname uuidgen nproc": builtins.some_name,
-    ": true false exit return break continue sleep wait shopt umask": builtins.silent,
+    "pwd": lambda run: run.scope.cwd + "\n",
+    "date seq uname hostname uuidgen nproc": lambda run: SOME + "\n",
+    ": true false exit return break continue sleep wait shopt umask": lambda run: "",
     "test [ [[": builtins.test,
     "type hash man help whereis whatis tldr info kill pkill pgrep ps": builtins.opens_no_file,
     "rm grm unlink shred srm rimraf trash trash-put del-cli": files.remove,
