@@ -1,31 +1,44 @@
-"""The server as a host meets it: over stdio, through the SDK's own client."""
+"""Tests the MCP server through the SDK's own client, as a host meets it."""
 
 import asyncio
 import re
+from unittest import mock
 
 import pytest
-from mcp import ClientSession, StdioServerParameters, stdio_client
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client
+from mcp.server.mcpserver import MCPServer
 
+from hookledger.commands.mcp.server import serve
 from hookledger.projections.recall.results import MOST_CHARACTERS
 from tests.agent import Agent
+from tests.in_process import surroundings
 from tests.support import BIN
 
 ERROR = "Exit code 1\nFAILED tests/test_cart.py::test_total - ZeroDivisionError: no items in the basket\n1 failed"
 
 
 def ask(machine, *calls):
-    """The tools, and each call's text."""
+    """Returns the tools, and each call's text. With real processes it talks to the installed command over stdio."""
 
-    async def talk():
+    async def talk(client):
+        texts = [(await client.call_tool(*call)).content[0].text for call in calls]
+        return (await client.list_tools()).tools, texts
+
+    async def over_stdio():
         server = StdioServerParameters(
             command=str(BIN / "hookledger"), args=["mcp"], env=machine.env, cwd=machine.project
         )
         async with stdio_client(server) as streams, ClientSession(*streams) as session:
             await session.initialize()
-            texts = [(await session.call_tool(*call)).content[0].text for call in calls]
-            return (await session.list_tools()).tools, texts
+            return await talk(session)
 
-    return asyncio.run(talk())
+    async def in_process():
+        with surroundings(machine.project, machine.env), mock.patch.object(MCPServer, "run", autospec=True) as run:
+            serve()
+            async with Client(run.call_args.args[0]) as client:
+                return await talk(client)
+
+    return asyncio.run(in_process() if machine.commands_in_process else over_stdio())
 
 
 @pytest.fixture
@@ -43,6 +56,7 @@ def history(agent):
     return agent.machine
 
 
+@pytest.mark.real_processes
 def test_each_tool_answers_from_this_project_alone_and_writes_nothing(history):
     before = history.events()
     tools, texts = ask(
