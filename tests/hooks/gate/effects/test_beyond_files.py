@@ -88,7 +88,8 @@ def test_the_language_of_the_tables(pattern, line, is_match):
 
 def test_an_ordinary_call_loads_no_check_of_requests_or_losses():
     script = (
-        "import sys; from hookledger.hooks.gate import engine, hook_calls, model; "
+        "import sys; from hookledger.hooks.gate import hook_calls, model; "
+        "from hookledger.hooks.gate.policy import engine; "
         "call = model.Call('Bash', {'command': 'go test ./... | grep FAIL; git status'}, '/a', '/a', '/h', '/l'); "
         "assert engine.decide(call, model.Policy()).understood; print(*sys.modules)"
     )
