@@ -1,4 +1,4 @@
-"""`consciousness ...`, `trigger-dream` and `status`."""
+"""The `consciousness` commands, which show a session's health and trigger its dreams, and the `status` command."""
 
 import os
 from typing import Annotated, Literal
@@ -10,17 +10,15 @@ from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
 from ..events.system.keys import short_form
 from ..hooks.advisers.health import actions
-from ..hooks.advisers.health.dreaming import findings
-from ..hooks.advisers.health.reminding import on_request
 from ..hooks.advisers.health.settings import MOST_TOKENS
+from ..hooks.advisers.health.telling import dream_findings, on_request
 from ..hooks.status import brief as fast_brief
 from ..projections.health import wording
 from ..projections.health.bands import HEALTHY, LEGEND, in_plain_words
-from ..projections.health.view import findings as findings_of
-from ..projections.health.view import subagent_health
+from ..projections.health.view import findings, subagent_health
 from ..projections.memory.snapshot import snapshot_of
 from . import quick_status
-from .identity import place_for, say_to_agent
+from .identity import say_to_agent
 from .options import AsJson, Group
 from .output import counted, note, print_json, say
 from .session_choice import SessionId, chosen_session, require
@@ -37,7 +35,7 @@ def status(
 ) -> None:
     """Show a session's health, and the reasons for it."""
     with chosen_session(session_id) as (session, views):
-        now, subagents, found = session.status(), subagent_health(views, session.id), findings_of(views, session.id)
+        now, subagents, found = session.status(), subagent_health(views, session.id), findings(views, session.id)
     if as_json or "json" in (format, output):
         print_json({**now, "session_id": session.id or None, "findings": found, "subagents": subagents})
     elif format == "brief":
@@ -51,10 +49,10 @@ def status(
             say(f"- Finding: {wording.cited(finding)}")
         if len(found) > _MOST_FINDINGS:
             say(f"- `hookledger replay` shows {counted(len(found) - _MOST_FINDINGS, 'earlier finding')}.")
-        for one in [one for one in subagents if one["identity_status"] != HEALTHY][-3:]:
-            words = in_plain_words(one["ic"])
-            why = "".join(f": {wording.cited(reason)}" for reason in one["reasons"][:1])
-            say(f"- Subagent {one['agent_id']}: {one['identity_status']} (IC={one['ic']:.2f}), {words}{why}")
+        for agent in [agent for agent in subagents if agent["identity_status"] != HEALTHY][-3:]:
+            words = in_plain_words(agent["ic"])
+            why = "".join(f": {wording.cited(reason)}" for reason in agent["reasons"][:1])
+            say(f"- Subagent {agent['agent_id']}: {agent['identity_status']} (IC={agent['ic']:.2f}), {words}{why}")
     if not session.id:
         note("No session is recorded for this project, so these are a new session's values.")
 
@@ -93,10 +91,8 @@ def inject_context(
     """Print the brief and what is remembered, within a budget."""
     tokens = max_tokens if max_tokens is not None else 100 if boost_identity else 50
     with chosen_session(session_id) as (session, _):
-        line = wording.brief(session.status())
-        say_to_agent(
-            session, on_request(session.views, session.memory(), place_for(session), line, tokens, boost_identity)
-        )
+        line, place = wording.brief(session.status()), session.place(os.getcwd())
+        say_to_agent(session, on_request(session.views, session.memory(), place, line, tokens, boost_identity))
 
 
 def consolidate_if_needed(session_id: SessionId = None, as_json: AsJson = False) -> None:
@@ -126,7 +122,7 @@ def trigger_dream(
         dream = snapshot_of(session.memory())["dreams"][-1]
         opening = "[Hookledger] Dream ({phase}) over positions {from_position} to {to_position}".format(**dream)
         opening += "." if phase == "rem" else ": {merged} merged, {dropped} dropped.".format(**dream)
-        told = findings(session.views, session.id, opening)
+        told = dream_findings(session.views, session.id, opening)
         if as_json:
             print_json({**dream, "session_id": session.id, "findings": told.text.splitlines()[1:]})
         else:

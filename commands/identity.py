@@ -1,4 +1,4 @@
-"""`session ...`: what a session hands to its successor."""
+"""The `session` commands, which show, restore and correct what is remembered of a session."""
 
 import os
 import sys
@@ -6,16 +6,13 @@ from typing import Annotated
 
 import typer
 
-from ..events.own import ContextInjected, IdentityPersisted, ItemForgotten
-from ..events.sources.places import describe_place
+from ..events.own import IdentityPersisted, ItemForgotten
 from ..events.system.errors import LedgerError
-from ..events.system.records import filled
 from ..hooks.advisers.health.actions import Session, metrics
-from ..hooks.advisers.health.history import Place, place_of, refs_of
-from ..hooks.advisers.health.reminding import restored
 from ..hooks.advisers.health.settings import read_health_settings
+from ..hooks.advisers.health.telling import restored
 from ..projections.memory.recall import Told
-from ..projections.memory.snapshot import folder_of, public
+from ..projections.memory.snapshot import public
 from ..projections.memory.view import find_item
 from ..projections.memory.view import snapshot as snapshot_of_session
 from .options import AsJson, Group
@@ -23,29 +20,17 @@ from .output import counted, local_time, print_json, say
 from .session_choice import SessionId, chosen_session, require
 
 _SECTIONS = (
-    *("goal", "latest_request", "ending", "shipped", "last_passed", "decisions", "open_tasks", "failing", "fixes"),
-    *("links", "files_changed"),
-)
-
-
-def place_for(session: Session) -> Place:
-    """Here, unless the session belongs to another project."""
-    here, memory = place_of(describe_place(os.getcwd(), os.getcwd())), session.memory()
-    return (
-        here
-        if memory["project"] in ("", here.project)
-        else Place(memory["project"], folder_of(memory), memory["branch"])
-    )
+    "goal", "latest_request", "ending", "shipped", "last_passed", "decisions", "open_tasks", "failing", "fixes",
+    "links", "files_changed", "subagents",
+)  # fmt: skip
 
 
 def say_to_agent(session: Session, told: Told) -> None:
-    """Off a terminal the text is on its way to a model, so it counts in `usage`."""
-    if not told.text:
-        return
-    if session.memory()["started_at"] and not sys.stdout.isatty():
-        said = ContextInjected(part="consciousness", topic="command", channel="context", text=told.text)
-        session.record(filled(said, quotes=refs_of(session.views.log, told.items, told.positions)))
-    say(told.text)
+    """Prints the text. If that is not to a terminal a model will read it, so it is recorded and counts in `usage`."""
+    if told.text:
+        if not sys.stdout.isatty():
+            session.record_told(told)
+        say(told.text)
 
 
 def snapshot(session_id: SessionId = None, as_json: AsJson = False) -> None:
@@ -59,11 +44,10 @@ def snapshot(session_id: SessionId = None, as_json: AsJson = False) -> None:
     branch = f", branch {found['branch']}" if found["branch"] else ""
     say(f"Session {session.id}{branch}, last active {local_time(found['last_at']) or 'never'}", "bold")
     if previous := found["previous"]:
-        continuity = (
-            "" if (ic := previous["cross_session_ic"]) is None else f", cross-session IC={ic:.2f} (1.00: the same work)"
-        )
+        ic = previous["cross_session_ic"]
+        continuity = "" if ic is None else f", cross-session IC={ic:.2f} (1.00: the same work)"
         say(f"Follows {previous['session_id']} of {local_time(previous['last_at'])}{continuity}")
-    for name in (*_SECTIONS, "subagents"):
+    for name in _SECTIONS:
         if found[name]:
             say(f"\n{name.replace('_', ' ').capitalize()}", "bold")
             for item in found[name] if isinstance(found[name], list) else [found[name]]:
@@ -75,7 +59,7 @@ def restore_identity(session_id: SessionId = None, as_json: AsJson = False) -> N
     """Print what a session's start restores: its own identity, or else the matching earlier one."""
     with chosen_session(session_id, may_be_new=True) as (session, _):
         tokens = read_health_settings(session.views.log.home)[0].start_tokens
-        told = restored(session.views, session.memory(), place_for(session), "", tokens)
+        told = restored(session.views, session.memory(), session.place(os.getcwd()), "", tokens)
         if as_json:
             print_json({"session_id": session.id or None, "text": told.text, "items": list(map(public, told.items))})
         elif told.text:

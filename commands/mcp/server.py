@@ -20,7 +20,7 @@ from ...events.store.log import Log
 from ...events.system.home import find_home
 from ...hooks.advisers.health.actions import live_views
 from ...hooks.advisers.health.history import Place, place_of
-from ...hooks.advisers.health.reminding import everything_remembered
+from ...hooks.advisers.health.telling import everything_remembered
 from ...hooks.hosts.host import MCP_SERVER, PROJECT_VARIABLE
 from ...projections.engine.views import Views
 from ...projections.recall import questions

@@ -1,1 +1,1 @@
-"""What Hookledger says beyond the gate's verdict."""
+"""Advisers add words to a hook's reply, about session health, memory or the project's Brain workspace."""

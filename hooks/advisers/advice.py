@@ -1,4 +1,4 @@
-"""What an adviser is given, and what it gives."""
+"""Defines the `Hook` that an adviser is given, and the `Advice` that it yields."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,10 @@ from ..hosts.host import Abilities, Host
 
 
 class Advice(Record):
-    """Set one of `context`, `block` and `message`. Advice that the hook cannot carry is dropped, unrecorded."""
+    """Words for the agent (`context`), a reason why it may not stop (`block`), or words for the user (`message`).
+
+    Set only one. Advice that the hook cannot carry is dropped without being recorded.
+    """
 
     topic: str
     context: str = ""
@@ -26,27 +29,27 @@ class Advice(Record):
     quotes: Sequence[str] = ()
     """The refs of the events whose text it repeats, so that an erasure can follow."""
     data: AdviceData | None = None
-    """Kept in the event, for later hooks to read."""
+    """This is stored in the advice's event, for later hooks to read."""
     problem: str = ""
-    """Instead of advice: something wrong with the user's files. They hear of each once."""
+    """Set this instead of advice to report a fault in the user's files. They are told of each fault once."""
 
 
 class TooLate(Exception):
-    """What is recorded now might never reach the agent."""
+    """The hook's deadline has passed, so advice that is recorded now might never reach the agent."""
 
 
 class Hook(Record):
-    """One delivery, already in the log."""
+    """The hook that is being answered. Its event is already in the log, and `reading` is of the redacted payload."""
 
     event: Event
     reading: Reading
-    """Of the redacted payload."""
     can: Abilities
     host: Host
     log: Log
     views: LiveViews
     answer_by: int | None = None
     handed_back: bool = False
+    """True if the worker began on this hook and gave it up, so that it may have recorded some advice already."""
 
     @property
     def project(self) -> str:
@@ -56,7 +59,7 @@ class Hook(Record):
         return self.views.session(self.reading.session_id)
 
     def record(self, event: OwnEvent, key: str | None = None) -> Event | None:
-        """Append an own event that this hook caused. None if one with that key exists. Raises TooLate."""
+        """Appends an own event that this hook caused. Returns None if that key exists, and may raise TooLate."""
         with self.log.transaction():
             if self.answer_by and now() > self.answer_by:
                 raise TooLate
@@ -64,5 +67,10 @@ class Hook(Record):
 
 
 def next_occasion(hook: Hook, given: Mapping[str, int], topic: str) -> str:
-    """For `once`, from how often this agent has had advice on each topic."""
+    """Returns a value for `Advice.once` that changes only when the agent has been given advice on this topic."""
     return f"{hook.reading.agent_id}/{given.get(topic, 0)}"
+
+
+def is_caused_by(event: Event, cause: Event) -> bool:
+    body = event.body()
+    return bool(body and body["context"].get("cause") == cause.ref)

@@ -1,7 +1,8 @@
-"""The advisers' stage of a hook. Every piece of advice is recorded before it is said."""
+"""Runs every adviser for one hook, and records each piece of advice in the log before it is said."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 from typing import Protocol
 
 from ...events.facts import Reading
@@ -15,7 +16,7 @@ from ...projections.engine.live import ViewsBehind
 from .. import faults
 from ..hosts.host import Abilities, Request
 from ..recorder import Recorder, Stored
-from .advice import Advice, Hook, TooLate
+from .advice import Advice, Hook, TooLate, is_caused_by
 from .brain import adviser as brain
 from .health import adviser as health
 
@@ -23,57 +24,56 @@ from .health import adviser as health
 class Adviser(Protocol):
     def advise(self, hook: Hook) -> Iterator[Advice]: ...
     def when_degraded(self, home: Home, reading: Reading, breaker_open: bool) -> str:
-        """Context to give when the log or the adviser has failed, or an empty string."""
+        """Returns the context to give when the log or the adviser has failed, or an empty string."""
 
 
 ADVISERS: dict[str, Adviser] = {"consciousness": health, "vitals": brain}
-"""By the name of the part in faults and events."""
+"""The keys name each adviser in faults and in events."""
 _MOST_AT_ONCE = 50
 
 
 def consult(request: Request, stored: Stored, recorder: Recorder) -> list[Advice]:
-    """Raises TooLate."""
+    """Returns the advice for the reply. Raises TooLate if the hook's deadline passes first."""
     if request.delivery.abandoned or not stored.reading.session_id:
         return []
     unsaid = _recorded_by_the_worker(request, recorder) if request.delivery.handed_back else []
     if stored.event is None or (views := recorder.views) is None:
-        return unsaid or [
-            one for part in ADVISERS for one in _degraded(recorder.home, part, stored.reading, request.can)
-        ]
-    hook = filled(
-        Hook(
-            event=stored.event, reading=stored.reading, can=request.can, host=request.host, log=views.log, views=views
-        ),
+        degraded = (_degraded(recorder.home, part, stored.reading, request.can) for part in ADVISERS)
+        return unsaid or list(chain.from_iterable(degraded))
+    hook = Hook(
+        event=stored.event,
+        reading=stored.reading,
+        can=request.can,
+        host=request.host,
+        log=views.log,
+        views=views,
         answer_by=request.delivery.answer_by,
         handed_back=request.delivery.handed_back,
     )
     with views.snapshot():
         cleaner = recorder.cleaner(request.settings)
-        return [*unsaid, *(one for part in ADVISERS for one in _advice_of(part, hook, cleaner))]
+        return [*unsaid, *(advice for part in ADVISERS for advice in _advice_of(part, hook, cleaner))]
 
 
 def _recorded_by_the_worker(request: Request, recorder: Recorder) -> list[Advice]:
-    """Its reply did not get through, so what the log says was said must be said now. This needs no write lock."""
+    """Returns the advice that the worker recorded but failed to deliver. This needs no write lock."""
     with suppress(Exception):  # the recording stage has reported what is wrong with the log
         log = recorder.open(request.settings).log
         if cause := log.with_key(request.keys[0]):
             later = recorded_here(log, ContextInjected.type, session_id=cause.labels.session_id, last=_MOST_AT_ONCE)
-            bodies = (body for one in later if (body := one.body()) and body["context"].get("cause") == cause.ref)
-            said = (ContextInjected.of(body["payload"]) for body in bodies)
+            said = (ContextInjected.of(event.payload()) for event in later if is_caused_by(event, cause))
             return [Advice.of({"topic": event.topic, event.channel: event.text}) for event in said]
     return []
 
 
 def _advice_of(part: str, hook: Hook, cleaner: Cleaner) -> list[Advice]:
-    """A failing adviser silences neither the gate nor the other advisers."""
+    """Runs one adviser. If it fails, the fault is recorded, and the gate and the other advisers still answer."""
     home = hook.log.home
     try:
         if not faults.is_open(home, part):
-            given = [
-                one for advice in ADVISERS[part].advise(hook) if (one := _deliverable(advice, part, hook, cleaner))
-            ]
+            given = [_record(advice, part, hook, cleaner) for advice in ADVISERS[part].advise(hook)]
             faults.record_success(home, part)
-            return given
+            return list(filter(None, given))
     except ViewsBehind:
         pass
     except TooLate:
@@ -83,7 +83,8 @@ def _advice_of(part: str, hook: Hook, cleaner: Cleaner) -> list[Advice]:
     return _degraded(home, part, hook.reading, hook.can)
 
 
-def _deliverable(advice: Advice, part: str, hook: Hook, cleaner: Cleaner) -> Advice | None:
+def _record(advice: Advice, part: str, hook: Hook, cleaner: Cleaner) -> Advice | None:
+    """Records the advice and returns it redacted. Returns None if the hook cannot carry it, or it was given before."""
     if advice.problem:
         return advice
     channel = "context" if advice.context else "block" if advice.block else "message"
@@ -92,9 +93,8 @@ def _deliverable(advice: Advice, part: str, hook: Hook, cleaner: Cleaner) -> Adv
         return None
     said = ContextInjected(part=part, topic=advice.topic, channel=channel, text=text)
     occasion = (hook.reading.session_id, advice.once) if advice.once else hook.event.key
-    is_new = hook.record(
-        filled(said, quotes=list(advice.quotes), data=advice.data or AdviceData()), content_key(advice.topic, occasion)
-    )
+    said = filled(said, quotes=list(advice.quotes), data=advice.data or AdviceData())
+    is_new = hook.record(said, content_key(advice.topic, occasion))
     return Advice.of(vars(advice) | {channel: text}) if is_new else None
 
 

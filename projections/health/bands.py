@@ -1,4 +1,4 @@
-"""The bands of a session's health, and what they mean in plain words. It imports nothing, for the status line."""
+"""Names the bands of r and IC, such as Healthy. It imports nothing, so that the status line can load it quickly."""
 
 HEALTHY, WARNING, CRITICAL = "Healthy", "Warning", "Critical"
 LEGEND = "r is how cleanly the last 13 steps went, and IC is r less any drift off course. 1.00 is best."

@@ -1,4 +1,7 @@
-"""Reads what a person typed for signs that the agent's work went wrong. English only; when in doubt, nothing."""
+"""Recognises a user's complaints, such as "the tests still fail" or "I already told you", in English only.
+
+Each function that returns a sentence returns "" if it finds none, or is in doubt.
+"""
 
 import re
 
@@ -59,7 +62,7 @@ _SAID_BEFORE = (
     r"|\byou(?:'ve|'re)? (?:\w+ed|did|doing|ran|wrote|put) .{0,40}\bagain\b|\bwrong .{0,20}\bagain\b"
     r"|^(?:once )?again[,:] (?:do|no|never|use)"
 )
-_UNMENDED = (
+_STILL_BROKEN = (
     r"(?:^|\b(?:it|this|that|they|is|are|it's|that's|i|i'm|we|we're) )still (?:not|no|\w+n't|broken|wrong|fail\w*"
     r"|crash\w*"
     r"|the same|off|missing|happen\w*|show\w*|display\w*|get(?:s|ting)? (?:the|an?|this)"
@@ -70,7 +73,7 @@ _UNMENDED = (
     r"|^(?:it |that |this )?(?:does not|doesn't) work"
 )
 _SUPPOSING = r"\b(?:if|unless|whether|in case|when|should|make sure|i guess|maybe)\b"
-# Too weak to be a finding: the person or their tools find fault with a result.
+# These words find fault with a result, but are too weak to make a finding.
 _FAULT = (
     r"\b(?:bug|wrong|incorrect\w*|broken|strange|weird|misleading|mistake|unexpected|(?:is|are|looks?|seems?) off)\b"
     r"|(?:\b(?:does|did|is|are)(?:n't| not)|\bnot) (?:really |actually |even )?(?:\w+ing|work|right|correct"
@@ -90,7 +93,7 @@ _CORRECTING = (
 
 
 def reported_failure(words: str) -> str:
-    """The sentence or pasted line by which the person says that a check is failing now."""
+    """Returns the sentence, or the pasted line, by which the person says that a check is failing now."""
     line = failure_line(words)
     if line and not re.search(r"(?i)\b(?:ignore|format|example|like this)\b", words.partition(line)[0][:200]):
         return next(iter(naming_lines(words)), line)
@@ -102,13 +105,13 @@ def reported_failure(words: str) -> str:
 
 
 def said_before(words: str) -> str:
-    """The sentence by which the person says that they are repeating themselves."""
+    """Returns the sentence by which the person says that they are repeating themselves."""
     return _first(_SAID_BEFORE, words)
 
 
 def frustration(words: str) -> str:
-    """The sentence that shows annoyance with the agent, or says that its mending did not help."""
-    return _first(_ANNOYED, words) or _first(_UNMENDED, words)
+    """Returns the sentence that shows annoyance with the agent, or says that its fix did not help."""
+    return _first(_ANNOYED, words) or _first(_STILL_BROKEN, words)
 
 
 def finds_fault(words: str) -> bool:
@@ -116,7 +119,7 @@ def finds_fault(words: str) -> bool:
 
 
 def correction(words: str) -> str:
-    """The sentence that tells the agent to do otherwise."""
+    """Returns the sentence that tells the agent to do otherwise."""
     return _first(_CORRECTING, words) if len(words) <= _LONGEST_TYPED and "?" not in words else ""
 
 
@@ -130,12 +133,12 @@ def _first(pattern: str, words: str) -> str:
 
 
 def _sentences(words: str) -> list[tuple[str, str]]:
-    """Each as typed, and in the spelling that the patterns expect."""
+    """Returns each sentence that the person typed, paired with its lower-case form, which the patterns expect."""
     lines = re.sub(r"(?s)```.*?(?:```|$)", "\n", words).strip().splitlines()
     typed = [line for line in lines if line.strip() and not line.startswith((">", "    ", "\t"))]
     typed = typed if len(words) <= _LONGEST_TYPED else [line[:200] for line in dict.fromkeys(typed[:1] + typed[-1:])]
-    sentences = [one.strip() for line in typed for one in re.split(r"(?<=[.!?])\s+", line)]
-    return [(one, _with_apostrophes(one.lower().replace("\u2019", "'"))) for one in sentences]
+    sentences = [sentence.strip() for line in typed for sentence in re.split(r"(?<=[.!?])\s+", line)]
+    return [(sentence, _with_apostrophes(sentence.lower().replace("\u2019", "'"))) for sentence in sentences]
 
 
 def _with_apostrophes(text: str) -> str:

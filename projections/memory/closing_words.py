@@ -1,4 +1,4 @@
-"""The sentences of an agent's message that say what came of a turn, and what it waits for."""
+"""Shortens an agent's message to the few sentences that say what came of the turn, and what is still open."""
 
 import re
 
@@ -17,13 +17,13 @@ _LEAVES_OPEN = (
 
 
 def closing_words(message: str) -> str:
-    """Its opening, and its last sentence if that leaves something open. Code, tables and quotations are left out."""
+    """Returns the opening, and a last sentence that leaves something open. Code, tables and quotes are left out."""
     sentences = _sentences(without_injected(message[:20_000]))
     if not any(map(str.isalnum, "".join(sentences))):
         return ""
     if len(whole := " ".join(sentences).rstrip(";")) <= _MOST:
         return one_line(whole, _MOST)
-    last = next((one for one in sentences[:0:-1][:2] if re.search(_LEAVES_OPEN, one)), "")
+    last = next((sentence for sentence in sentences[:0:-1][:2] if re.search(_LEAVES_OPEN, sentence)), "")
     last = f" … {one_line(last.rstrip(';'), _MOST_LAST)}" if last else ""
     opening, room = "", _MOST - len(last)
     for sentence in sentences:
@@ -36,11 +36,12 @@ def closing_words(message: str) -> str:
 
 def _sentences(message: str) -> list[str]:
     lines = [line.strip() for line in re.sub(r"(?s)```.*?(?:```|$)", "…", message).splitlines()]
-    # A heading says whether what follows is the problem or its mending.
+    # A heading is kept as a lead-in, because it says whether what follows is the problem or its fix.
     lines = [re.sub(r"^#+ *(.*?):?$", r"\1:", line) for line in lines]
     prose = (
         re.sub(r"^(?:[-*•]|\d+\.) +", "", line).replace("**", "") for line in lines if not line.startswith(_NOT_PROSE)
     )
-    sentences = (one for line in prose if line for one in re.split(r"(?<=[.!?])\s+(?=[A-Z`])", line))
-    # The items of a list would otherwise run into each other.
-    return [one + ";" * (one[-1] not in ".!?:;…。") for one in sentences if not re.match(_ONLY_INTRODUCES, one)]
+    sentences = (sentence for line in prose if line for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z`])", line))
+    kept = (sentence for sentence in sentences if not re.match(_ONLY_INTRODUCES, sentence))
+    # Without the semicolon, the items of a list would run into each other.
+    return [sentence + ";" * (sentence[-1] not in ".!?:;…。") for sentence in kept]

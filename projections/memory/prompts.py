@@ -1,4 +1,4 @@
-"""What a person's prompt says that is worth remembering. When in doubt, nothing."""
+"""Recognises requests, plans and rules in a person's prompt by their wording. What is doubtful is not recognised."""
 
 import re
 
@@ -35,28 +35,28 @@ def plan_title(plan: str) -> str:
 
 
 def plan_in(text: str) -> str | None:
-    """The title of a plan that the prompt hands over, which may be empty. None for any other prompt."""
+    """Returns the title, perhaps empty, of a plan that the prompt hands over. Returns None for any other prompt."""
     opening = re.match(r"(?i)implement the following plan[:.]?", text)
     return plan_title(text[opening.end() :]) if opening else None
 
 
 def is_request(text: str) -> bool:
     """False for a bare "yes", "2" or "ok, go on". A longer number names something, such as an issue."""
-    return bool(_telling_words(text) or re.search(r"\d\d", text[:1000]))
+    return bool(_content_words(text) or re.search(r"\d\d", text[:1000]))
 
 
 def is_goal(text: str) -> bool:
-    """False also for a chore such as "commit and push", and for "pick up where we left off"."""
-    words = [word for word in _telling_words(text) if word not in _CHORES and word not in _CARRYING_ON]
-    # Some scripts put no spaces between words.
+    """True if the prompt can be a goal, unlike a chore such as "commit and push", or "pick up where we left off"."""
+    words = [word for word in _content_words(text) if word not in _CHORES and word not in _CARRYING_ON]
+    # Some languages put no spaces between words.
     return bool(words) and (len(text.split()) > 1 or (not text.isascii() and len(words[0]) > 3))
 
 
 def instructions(text: str) -> list[str]:
-    """Sentences that lay down a rule or a choice, word for word."""
+    """Returns the sentences that lay down a rule or a choice, word for word."""
     if len(text) > _LONGEST_TYPED:
         return []
-    sentences = (one.strip("-* ") for one in re.split(r"(?<=[.!?])\s+|\n", text.partition("```")[0]))
+    sentences = (sentence.strip("-* ") for sentence in re.split(r"(?<=[.!?])\s+|\n", text.partition("```")[0]))
     return [
         one_line(sentence, 200)
         for sentence in sentences
@@ -65,7 +65,7 @@ def instructions(text: str) -> list[str]:
 
 
 def is_lasting(words: str) -> bool:
-    """Whether it reads as a standing rule or choice, and not as a question or a word about the call in hand."""
+    """True if the words read as a standing rule or choice, and not as a question or a remark about one call."""
     rule = (
         r"(?i)\b(?:always|never(?! mind)|ever|remember|from now on|in future|decided|decision|chose|prefer)\b"
         r"|\buse\b.{1,80}(?:instead|rather than|\bnot\b)|^\W*(?:no\W+|please |only )*use (?!th[aei][st]|it\b)"
@@ -79,16 +79,16 @@ def forbids(words: str) -> bool:
 
 
 def is_momentary(words: str) -> bool:
-    """As "Don't fix anything yet" is: the next request outdates it."""
+    """True if the words hold only until the next request, as "Don't fix anything yet" does."""
     moment = r"(?i)\b(?:yet|(?:for|right) now|this time|for this \w+|just)\b|n't \w+ (?:it|th(?:is|at)|anything)\b"
     return bool(re.search(moment, words)) and not re.search(r"(?i)\b(?:always|never|ever|from now on)\b", words)
 
 
 def subject_of_rule(words: str) -> str:
-    """Equal for a rule and its reverse, so that the later one stands."""
+    """Returns a key that is equal for a rule and its reverse, so that the later one supersedes the earlier."""
     gist = keywords(words) - _POLARITY
     return " ".join(sorted(gist | set(re.findall(r"\d+|(?<=\buse )\w\w\b", words.lower())))) if gist else words
 
 
-def _telling_words(text: str) -> list[str]:
+def _content_words(text: str) -> list[str]:
     return [word for word in re.findall(r"[^\W\d_][\w']*", text[:1000].lower()) if word not in _FILLER]

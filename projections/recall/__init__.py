@@ -1,1 +1,1 @@
-"""What an agent may ask the ledger. See docs/memory.md."""
+"""Recall: the questions that an agent may ask the ledger over MCP. See docs/memory.md."""

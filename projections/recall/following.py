@@ -1,4 +1,4 @@
-"""Follows an erasure into the sessions that recalled what it erases."""
+"""Finds the recall results, in any session, that quote erased events, so that they can be erased too."""
 
 import re
 
@@ -13,9 +13,9 @@ from ..engine.views import Views
 from ..search.query import search
 from .results import SOURCES_MARK, sources_in
 
-_Words = facts.Answered | facts.TurnEnded | facts.SubagentStopped
-_RUN = 6
-"""So many words in a row make a message a quotation."""
+_AgentWords = facts.Answered | facts.TurnEnded | facts.SubagentStopped
+_PHRASE_WORDS = 6
+"""A message that shares this many words in a row with a result counts as quoting it."""
 
 
 def sessions_that_recalled(views: Views) -> list[str]:
@@ -23,12 +23,12 @@ def sessions_that_recalled(views: Views) -> list[str]:
 
 
 def recalls_of(log: LogReader, erasure: Erasure, session_ids: list[str]) -> list[Event]:
-    """The results that quote an erased event, and the agent's later messages that repeat words of theirs."""
+    """Returns the results that quote an erased event, and the agent's later messages that quote those results."""
     erased = set(erasure.refs)
     found: dict[str, Event] = {}
     # A message that repeats a result may itself have been recalled since.
-    while more := [one for name in session_ids for one in _recalls_in(log, name, erased) if one.ref not in erased]:
-        found |= {event.ref: event for event in more}
+    while more := {event.ref: event for session_id in session_ids for event in _recalls_in(log, session_id, erased)}:
+        found |= more
         erased |= found.keys()
     return list(found.values())
 
@@ -38,14 +38,14 @@ def _recalls_in(log: LogReader, session_id: str, erased: set[str]) -> list[Event
     for event in log.read(session_id=session_id):
         body = decode_body(event) if event.intact_data() else {}
         texts = [text for text in strings_in(body.get("payload")) if sources_in(text) & erased]
-        recalled |= {run for text in texts for run in _runs(text)}
+        recalled |= {phrase for text in texts for phrase in _phrases(text)}
         reading = read_event(event, body) if recalled and body and not texts else None
-        said = (one.text for one in (reading.facts if reading else ()) if isinstance(one, _Words))
-        if texts or any(_runs(text) & recalled for text in said):
+        said = (fact.text for fact in (reading.facts if reading else ()) if isinstance(fact, _AgentWords))
+        if event.ref not in erased and (texts or any(_phrases(text) & recalled for text in said)):
             found.append(event)
     return found
 
 
-def _runs(text: str) -> set[tuple[str, ...]]:
+def _phrases(text: str) -> set[tuple[str, ...]]:
     words = re.findall(r"\w+", text.lower())
-    return {tuple(words[start : start + _RUN]) for start in range(len(words) - _RUN + 1)}
+    return {tuple(words[start : start + _PHRASE_WORDS]) for start in range(len(words) - _PHRASE_WORDS + 1)}

@@ -1,4 +1,7 @@
-"""The questions themselves. Each gives entries from one project, or from all if `project` is None."""
+"""Answers the questions that an agent may ask: a search, part of a session, a file's history, and earlier fixes.
+
+Each answer is a series of entries from one project, or from all projects if `project` is None.
+"""
 
 import os
 import re
@@ -31,13 +34,13 @@ _MOST_FIXES, _MOST_LOOKED_AT = 3, 200
 
 
 def search(views: Views, project: str | None, query: str) -> Iterator[Entry]:
-    """Newest first."""
+    """Yields the steps that hold every word of the query, newest first."""
     for step, snippet in _matches(views, project, query):
         yield Entry(f"- {place_of(step)}, {_heading(step)}: {quoted(snippet, 220)}", step.sources)
 
 
 def stretch(views: Views, project: str | None, name: str, position: int | None, before: int) -> Iterator[Entry]:
-    """From a few steps before the position, or else from the session's start."""
+    """Yields a session's steps, from `before` steps ahead of the position, or without one from the start."""
     session_id = _session_named(views, project, name)
     steps = list(filter(_may_be_told, session_steps(views.connection, session_id)))
     at = min(range(len(steps)), key=lambda index: abs(steps[index].position - (position or 0)), default=0)
@@ -46,10 +49,10 @@ def stretch(views: Views, project: str | None, name: str, position: int | None, 
 
 
 def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry]:
-    """The calls that changed it or tried to, newest first."""
+    """Yields the calls that changed the file or tried to, newest first."""
     path = os.path.normpath(path)
     if project and path.startswith(f"{project}/"):
-        path = path[len(project) + 1 :]  # as any of its worktrees has it
+        path = path[len(project) + 1 :]  # A relative path matches in every worktree.
     for step, _ in _matches(views, project, os.path.basename(path)):
         if not isinstance(step, Call):
             continue
@@ -59,16 +62,15 @@ def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry
 
 
 def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Entry]:
-    """What was done between this error and the next success of the same call. Failing that, where it was met."""
+    """Yields what was done between this error and the same call's next success, or else where the error was met."""
     line = error_in(error)
-    # Line numbers and times differ from one meeting to the next.
+    # Line numbers and times differ from one occurrence to the next.
     words = " ".join(word for word in re.findall(r"\w+", line) if not word[0].isdigit())
     found = islice(_matches(views, project, words), _MOST_LOOKED_AT)
     failures = [(step, snippet) for step, snippet in found if isinstance(step, Call) and _has_failed(step)]
-    places = sa.tuple_(ERRORS.c.session_id, ERRORS.c.position).in_(
-        [(one.session_id, one.position) for one, _ in failures]
-    )
-    signatures = [signature_of(line), *views.connection.scalars(sa.select(ERRORS.c.signature).where(places))]
+    places = [(step.session_id, step.position) for step, _ in failures]
+    query = sa.select(ERRORS.c.signature).where(sa.tuple_(ERRORS.c.session_id, ERRORS.c.position).in_(places))
+    signatures = [signature_of(line), *views.connection.scalars(query)]
     fixes = fixes_of(views, signatures, FIXES.c.session_id.in_(_sessions_of(project)), _MOST_FIXES)
     for fix in fixes:
         wanted = {fix["failed_position"], fix["position"], *(change["position"] for change in fix["changes"])}
@@ -89,7 +91,7 @@ def _matches(views: Views, project: str | None, words: str) -> Iterator[tuple[St
 
 
 def _may_be_told(step: Step) -> bool:
-    """Never what Hookledger itself said, which would go round and round, nor the text of a web page."""
+    """False for Hookledger's own words, which would be recalled over and over, and for the text of web pages."""
     if isinstance(step, Call):
         return not (is_recall(step) or reads_the_web(step) or step.pruned)
     return step.kind in (*_SPEAKERS, *_MARKS) and RECALL_OPENING not in step.text and not step.pruned
@@ -105,7 +107,7 @@ def _sessions_of(project: str | None) -> "sa.Select[str]":
 
 
 def _session_named(views: Views, project: str | None, name: str) -> str:
-    """Another project's session is as unknown as one that does not exist."""
+    """Returns the id that starts with `name`. Another project's session is treated as if it did not exist."""
     query = _sessions_of(project).where(SESSIONS.c.session_id.startswith(name, autoescape=True))
     found = list(views.connection.scalars(query.order_by(SESSIONS.c.session_id).limit(2))) if name else []
     if not found:

@@ -1,4 +1,4 @@
-"""The `[recall]` table of the user's settings. A project's own file has no say."""
+"""Reads the `[recall]` table of the user's settings. A project's own file cannot set it."""
 
 from typing import NamedTuple
 

@@ -1,1 +1,1 @@
-"""The brain's part in each hook. See docs/brain.md."""
+"""Tells the agent about its project's Brain workspace. See docs/brain.md."""

@@ -1,4 +1,4 @@
-"""The brain's adviser. The rest loads only for a project that has a brain, or had one."""
+"""The adviser for Brain workspaces. It loads the rest of this folder only for a project that has one, or had one."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def advise(hook: Hook) -> Iterator[Advice]:
 
 
 def when_degraded(home: Home, reading: Reading, breaker_open: bool) -> str:
-    """Without the log, a session still starts with the pulse of its files."""
+    """Returns the pulse from the workspace's files alone, so that a session starts with one even if the log fails."""
     if not _has(reading, SessionStarted) or not (workspace := find_workspace(reading.context)):
         return ""
     from .pulse import pulse_of_files

@@ -1,4 +1,4 @@
-"""Whether a session is owed a pulse."""
+"""Reads the events that mark when a session was last given a pulse, and when a compaction made one due again."""
 
 from ....events.own import PulseDue, PulseGiven
 from ....events.store.envelope import Event
@@ -7,7 +7,7 @@ from ..advice import Hook
 
 
 def is_pulse_due(hook: Hook) -> bool:
-    """Whether the session has been compacted since its last pulse."""
+    """True if the session has been compacted since its last pulse."""
     due = last_marker(hook, PulseDue.type) if hook.can.context else None
     given = last_marker(hook, PulseGiven.type) if due else None
     return due is not None and (given is None or given.position < due.position)

@@ -1,4 +1,4 @@
-"""When the agent hears of its brain: the pulse, the attention notice and the reminder before compaction."""
+"""Decides when the agent gets the pulse (a summary of its Brain workspace), a notice of alerts, or a reminder."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,7 +12,7 @@ from ....projections.engine.live import ViewsBehind
 from ....projections.vitals.brain_state import Strain, assess, attention_notice, pulse, without_age
 from ....projections.vitals.cortisol import live_strain
 from ...brain.workspace import read_brain, read_core_files
-from ..advice import Advice, Hook
+from ..advice import Advice, Hook, is_caused_by
 from .cortex import CORTEX, write_cortex
 from .markers import is_pulse_due, last_marker
 from .readings import record_if, record_reading
@@ -28,14 +28,10 @@ def advise_in(hook: Hook, workspace: str) -> Iterator[Advice]:
     facts, home = {type(fact): fact for fact in hook.reading.facts}, hook.log.home
     if CompactionStarted in facts:
         hook.record(PulseDue(), f"{hook.event.key}/pulse-due")
-        yield (
-            Advice(topic="brain-reminder", context=REMINDER)
-            if hook.can.context
-            else Advice(topic="brain-reminder", message=REMINDER)
-        )
+        yield Advice.of({"topic": "brain-reminder", "context" if hook.can.context else "message": REMINDER})
         return
     brain, at = read_brain(home, workspace), hook.reading.at or hook.event.recorded_at
-    yield from (Advice(topic="brain", problem=one) for one in (*brain.problems, read_core_files(home)[1]) if one)
+    yield from (Advice(topic="brain", problem=text) for text in (*brain.problems, read_core_files(home)[1]) if text)
     record_reading(hook.log, BrainRead(project=hook.project, read_at=at), brain, hook.record)
     strain = Strain()
     with suppress(ViewsBehind):  # the files' own values must not wait for a rebuild
@@ -59,10 +55,9 @@ def advise_in(hook: Hook, workspace: str) -> Iterator[Advice]:
 
 
 def _marked_by_the_worker(hook: Hook) -> Event | None:
-    """It may have run out of time between marking the pulse as given and giving it."""
+    """Returns the pulse's marker if the worker recorded it for this hook, and then ran out of time to give it."""
     last = last_marker(hook, PulseGiven.type) if hook.handed_back else None
-    body = last.body() if last else None
-    return last if body and body["context"].get("cause") == hook.event.ref else None
+    return last if last and is_caused_by(last, hook.event) else None
 
 
 def _needs_pulse(hook: Hook, digest: str, start_source: str) -> bool:
@@ -73,7 +68,7 @@ def _needs_pulse(hook: Hook, digest: str, start_source: str) -> bool:
     given = PulseGiven.of(body["payload"])
     if given.digest != digest or is_pulse_due(hook):
         return True
-    if body["context"].get("cause") == hook.event.ref:  # the same delivery, handled twice
+    if is_caused_by(last, hook.event):  # The same delivery is being handled twice.
         return False
     # A host that does not wait for the start of a session can let its first prompt overtake it.
     overtaken = not given.at_start and abs(hook.event.recorded_at - last.recorded_at) < _OVERTAKEN_WITHIN

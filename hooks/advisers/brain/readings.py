@@ -1,4 +1,4 @@
-"""Puts a workspace's brain in the log whenever it is seen to have changed."""
+"""Records the contents of a Brain workspace in the log whenever they are seen to have changed."""
 
 import os
 from collections.abc import Callable
@@ -18,7 +18,7 @@ _WORKSPACES_TOLD_APART = 20
 
 
 def record_if(log: Log, is_needed: Callable[[], bool], record: Callable[[], Event | None]) -> Event | None:
-    """Of the hooks that find it needed at the same moment, only one records. Most take no lock."""
+    """Records if that is needed. The check is repeated under the lock, so that of hooks run together only one does."""
     if not is_needed():
         return None
     with log.transaction():
@@ -26,7 +26,7 @@ def record_if(log: Log, is_needed: Callable[[], bool], record: Callable[[], Even
 
 
 def record_reading(log: Log, read: BrainRead, brain: Brain, record: Callable[[OwnEvent], Event | None]) -> None:
-    """`read` names the project. `record` appends it, once it holds the brain."""
+    """Fills `read`, which names the project, with the brain, and passes it to `record` if the brain has changed."""
     read = replace(read, **cleaner_for(log.home).clean({"workspace": brain.workspace, "brain": as_data(brain)}))
 
     def has_changed() -> bool:
@@ -41,7 +41,7 @@ def record_reading(log: Log, read: BrainRead, brain: Brain, record: Callable[[Ow
 
 
 def record_removal(hook: Hook) -> None:
-    """Ends the alerts of a brain that has been deleted."""
+    """Records that a workspace has been deleted, which ends its alerts."""
 
     def is_gone() -> bool:
         last = BrainRead.of(recorded_here(hook.log, BrainRead.type, project=hook.project, last=1)[0].payload())

@@ -1,1 +1,1 @@
-"""Session health and memory's part in each hook. See docs/health.md."""
+"""Tells the agent and the user about a session's health and memory. See docs/health.md."""

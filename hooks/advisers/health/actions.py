@@ -1,11 +1,12 @@
-"""What the `consciousness` and `session` commands, and upkeep, record about a session."""
+"""Reads one session's health and memory, and records its dreams and metrics, for commands and for upkeep."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from ....events.exclusion.projects import is_excluded
-from ....events.own import MetricsRecorded, OwnEvent
+from ....events.own import ContextInjected, MetricsRecorded, OwnEvent
+from ....events.sources.places import describe_place
 from ....events.store.envelope import Event
 from ....events.store.log import Log
 from ....events.store.own_events import record
@@ -20,16 +21,19 @@ from ....projections.health.reducer import HEALTH
 from ....projections.health.state import Health, lane_of
 from ....projections.memory.consolidation import Need, need_of, next_dream
 from ....projections.memory.items import items_of, pending_curation
+from ....projections.memory.recall import Told
 from ....projections.memory.reducer import IDENTITY
+from ....projections.memory.snapshot import folder_of
 from ....projections.memory.state import Kind, Memory
 from .crisis import dream_key
+from .history import Place, place_of, refs_of
 from .settings import read_health_settings
 
 _COUNTED: dict[str, Kind] = {"open_tasks": "task", "failing": "failing", "fixes": "fix", "files_changed": "file"}
 
 
 class Session(NamedTuple):
-    """One session as of this instant, with what was just recorded about it. It need not have begun."""
+    """One session as of this instant, including what was just recorded about it. It need not have begun."""
 
     views: LiveViews
     id: str
@@ -44,8 +48,20 @@ class Session(NamedTuple):
     def status(self) -> Status:
         return status_of(self.health())
 
+    def place(self, folder: str) -> Place:
+        """Returns the folder's place, or the session's own if the session belongs to another project."""
+        here, memory = place_of(describe_place(folder, folder)), self.memory()
+        is_here = memory["project"] in ("", here.project)
+        return here if is_here else Place(memory["project"], folder_of(memory), memory["branch"])
+
+    def record_told(self, told: Told) -> None:
+        """Records that a command gave this text to the agent, if the session has begun."""
+        if self.memory()["started_at"]:
+            said = ContextInjected(part="consciousness", topic="command", channel="context", text=told.text)
+            self.record(filled(said, quotes=refs_of(self.views.log, told)))
+
     def record(self, event: OwnEvent, key: str | None = None) -> Event | None:
-        """None if an event with that key exists, or the project is excluded."""
+        """Appends an event to the session. Returns None if that key exists, or the project is excluded."""
         project = self.memory()["project"] or self.fallback_project
         if is_excluded(self.views.log.home, project):
             return None
@@ -63,7 +79,7 @@ def dream(session: Session, phase: str, reason: str, key: str | None = None) -> 
 
 
 def dream_if_in_crisis(session: Session) -> bool:
-    """Whether this call triggered the crisis's one dream."""
+    """Triggers the one dream of a crisis, if that is pending. True if this call triggered it."""
     health = session.health()
     key = dream_key(session.id, "", lane_of(health))
     return status_of(health)["pending_dream"] and dream(session, "full", "crisis", key)
@@ -77,7 +93,7 @@ def consolidate_if_due(session: Session, key: str | None = None) -> Need:
 
 
 def metrics(session: Session) -> Json:
-    """Numbers only: no recorded text."""
+    """Returns the session's figures, which hold no recorded text."""
     health, memory = session.health(), session.memory()
     return {
         **{name: value for name, value in status_of(health).items() if name not in ("reasons", "in_plain_words")},
@@ -91,14 +107,10 @@ def metrics(session: Session) -> Json:
 
 
 def close_ended_sessions(log: Log) -> None:
-    """An upkeep job, for after the fold that has persisted each session's identity."""
+    """Records the metrics of each session that has ended, after a dream if one is due. Upkeep runs it after a fold."""
     with live_views(log) as views:
-        ended = (
-            views.query(fast_reads.UNCLOSED_SESSIONS, [f"{log.origin}:", f"{log.origin};"])
-            if views.is_level(HEALTH)
-            else []
-        )
-        for session_id, end in ended:
+        own_refs = [f"{log.origin}:", f"{log.origin};"]  # Every ref of this ledger sorts between these two.
+        for session_id, end in views.query(fast_reads.UNCLOSED_SESSIONS, own_refs) if views.is_level(HEALTH) else ():
             if not log.with_key(key := content_key("metrics", end)):
                 session = Session(views, session_id)
                 if read_health_settings(log.home)[0].enabled:

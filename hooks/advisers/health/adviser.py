@@ -1,4 +1,4 @@
-"""The adviser on session health and memory."""
+"""The adviser on session health and memory. It hands each hook to `reminding` or `watching`, loaded only then."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,6 @@ def advise(hook: Hook) -> Iterator[Advice]:
         yield Advice(topic="settings", problem=problem)
     # A batch holds one fact for each of its calls, and one answer serves them all.
     for fact in {type(fact): fact for fact in hook.reading.facts}.values() if settings.enabled else ():
-        # The reducers load only for the hooks that need them.
         if isinstance(fact, facts.SessionStarted | facts.Prompted | facts.CompactionStarted):
             from .reminding import remind
 
@@ -34,7 +33,7 @@ def _may_brief(hook: Hook, settings: HealthSettings) -> bool:
 
 
 def when_degraded(home: Home, reading: Reading, breaker_open: bool) -> str:
-    """Only where a brief or summary was expected: a fault is no reason to speak on every call."""
+    """Returns a degraded brief only where a brief or a summary was expected, so that a fault stays quiet otherwise."""
     from ...status.stored import degraded_brief
 
     settings = read_health_settings(home)[0]

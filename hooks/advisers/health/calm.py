@@ -1,4 +1,4 @@
-"""Spares the call that an agent waits on from folding its health, when the log shows that nothing has changed."""
+"""Lets the hook before a call skip the health reducer, when the log shows that the agent is still healthy."""
 
 from ....events.own import ContextInjected
 from ....events.store.speakers import recorded_here
@@ -8,9 +8,9 @@ _LOOK_BACK = 12
 
 
 def is_known_calm(hook: Hook) -> bool:
-    """True only if the agent is healthy and knows it. False says nothing.
+    """True if the agent is healthy and has not been told otherwise. False means only that this is not known.
 
-    The hook before this one assessed the session, and any fall that a hook finds leaves an injection behind.
+    The previous hook assessed the session, and a hook that finds a fall always records some advice.
     """
     session_id = hook.reading.session_id
     newest = hook.log.newest_types(session_id, 2)

@@ -1,7 +1,7 @@
-"""A project's other sessions, whether or not they have been folded or ever ended."""
+"""Finds the memories of a project's other sessions, even those that never ended or are not yet in the views."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple, TypeVar
 
@@ -11,15 +11,18 @@ from ....events.system.text import Json
 from ....projections import fast_reads
 from ....projections.engine.live import MOST_UNFOLDED, LiveViews, ViewsBehind
 from ....projections.memory.legacy import Legacy, legacy_of
+from ....projections.memory.recall import Told
 from ....projections.memory.reducer import IDENTITY
 from ....projections.memory.snapshot import folder_of, has_content
-from ....projections.memory.state import Item, Memory
+from ....projections.memory.state import Memory
 
 _ALL = 1 << 31
 _Part = TypeVar("_Part", Memory, Legacy)
 
 
 class Place(NamedTuple):
+    """Where a session works. A memory is restored only at the place where it was made."""
+
     project: str
     folder: str
     branch: str | None
@@ -36,12 +39,12 @@ def place_of(context: Json, cwd: str = "") -> Place:
 
 
 def other_sessions(views: LiveViews, project: str, session_id: str, most: int, at: Place | None = None) -> list[Memory]:
-    """The identities of those that have something to tell, the most recently active first."""
+    """Returns the memories that have something to hand on, the most recently active first."""
     return _newest(views, project, session_id, at, most, fast_reads.OTHER_IDENTITIES, lambda state: state)
 
 
 def legacies(views: LiveViews, place: Place, session_id: str) -> list[Legacy]:
-    """Of every other session at this place, the most recently active first."""
+    """Returns the legacy of every other session at this place, the most recently active first."""
     return _newest(views, place.project, session_id, place, _ALL, fast_reads.OTHER_LEGACIES, legacy_of)
 
 
@@ -54,7 +57,7 @@ def _newest(
     sql: str,
     part: Callable[[Memory], _Part],
 ) -> list[_Part]:
-    """`sql` reads from the views the same `part` of an identity that is taken from those not yet folded."""
+    """Merges the rows that `sql` reads from the views with the same `part` of each memory not yet stored there."""
     if not project:
         return []
     is_level = views.is_level(IDENTITY)
@@ -67,11 +70,11 @@ def _newest(
         for name, state in fresh.items()
         if state and state["project"] == project and has_content(state) and (at is None or at.holds(state))
     ]
-    return [one for _, _, one in sorted(found)[:most]]
+    return [session for _, _, session in sorted(found)[:most]]
 
 
 def _unfolded(views: LiveViews, project: str, session_id: str, after: int) -> dict[str, Memory | None]:
-    """Sessions with events past the stored views. None for one too long to fold now: its stored row is outdated."""
+    """Folds the sessions that have events after this position. One that is too long to fold now gives None."""
     moved = views.log.sessions(Match(after=after, project=project))
     moved.pop(session_id, None)
     found: dict[str, Memory | None] = {}
@@ -84,6 +87,6 @@ def _unfolded(views: LiveViews, project: str, session_id: str, after: int) -> di
     return found
 
 
-def refs_of(log: LogReader, items: Iterable[Item], positions: Iterable[int] = ()) -> list[str]:
-    """The lasting names of the events that these items and positions quote."""
-    return log.refs_at(sorted({*positions, *(position for item in items for position in item["sources"])}))
+def refs_of(log: LogReader, told: Told) -> list[str]:
+    """Returns the refs of the events that the text quotes."""
+    return log.refs_at(sorted({*told.positions, *(position for item in told.items for position in item["sources"])}))

@@ -1,11 +1,11 @@
-"""The `[consciousness]` table of the user's settings."""
+"""Reads the `[consciousness]` table of the user's settings."""
 
 from typing import Literal, NamedTuple
 
 from ....events.config.tables import Mistakes, Table
 
 MOST_TOKENS = 2500
-"""The host moves longer context into a file."""
+"""The host moves a longer context into a file, so no budget may be larger."""
 
 
 class HealthSettings(NamedTuple):
