@@ -80,6 +80,11 @@ def print_json(document: object) -> None:
     print(json.dumps(document, indent=2 if sys.stdout.isatty() else None))
 
 
+def print_result(document: object, words: str, *, as_json: bool) -> None:
+    """Prints a command's result, as JSON for a script or in words for a person."""
+    print_json(document) if as_json else say(words)
+
+
 def make_table(rows: Iterable[Json], columns: Sequence[Column]) -> Table:
     on_terminal = sys.stdout.isatty()
     stretch = on_terminal and any(column.wide for column in columns)

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from collections.abc import Callable
 from contextlib import suppress
 
 from ..events.system import flushing
@@ -84,3 +86,13 @@ def create_ledger(home: Home) -> None:
         home.make()
         nothing = subprocess.DEVNULL
         subprocess.run(command_for("upkeep", home, "create"), stdin=nothing, stdout=nothing, stderr=nothing, timeout=5)
+
+
+def wait_until(condition: Callable[[], object], seconds: float, pause: float = 0.05) -> bool:
+    """Waits for something that another process does. Returns False if the time runs out first."""
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(pause)
+    return True

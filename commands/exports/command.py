@@ -7,13 +7,14 @@ import typer
 
 from ...events.system.errors import UsageError
 from .. import options
-from ..options import Db, Limit, Project, Session, Since, Until, current_views
+from ..options import Db, Filters, Limit, current_views
 from . import Request, View
 
 Format = Literal["markdown", "md", "jsonl", "csv", "html", "parquet", "otlp"]
 
 
 def export(
+    filters: Filters,
     session: Annotated[
         str | None, typer.Argument(help="An id, a unique prefix, or `last`. By default, every session.")
     ] = None,
@@ -22,21 +23,15 @@ def export(
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, text goes to stdout.")
     ] = None,
-    project: Project = None,
-    named: Session = None,
-    since: Since = None,
-    until: Until = None,
     limit: Limit = 0,
     db: Db = None,
 ) -> None:
     """Write a session, a view or the events for other people and tools."""
-    if None not in (session, named):
+    if None not in (session, filters.session):
         raise UsageError("Name the session once: as the argument, or with --session.")
-    session = named if session is None else session
+    session = filters.session if session is None else session
     if session is None and format in ("markdown", "md", "html"):
         raise UsageError(f"The {format} format is for one session. Name it, or use `last`.")
     writer = import_module(f"{__package__}.{'markdown' if format == 'md' else format}")
     with current_views(db) as views:
-        writer.write(
-            views, Request(options.select(views, options.Filters(project, session, since, until), limit), view, output)
-        )
+        writer.write(views, Request(options.select(views, filters._replace(session=session), limit), view, output))

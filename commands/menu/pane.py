@@ -1,6 +1,5 @@
 """Finds the tmux pane that an agent runs in, reads it and types into it."""
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
@@ -9,12 +8,11 @@ from ...events.system.clock import now
 from ...events.system.errors import LedgerError
 from ...events.system.keys import new_key
 from ...hooks.outbox.tmux import TmuxError, tmux
+from ...hooks.processes import wait_until
 from ...projections.activity.liveness import newest_contexts
 from ...projections.activity.view import live_sessions
 from ...projections.engine.views import Views
 from .screen import read_menu
-
-_LOOK_EVERY_SECONDS = 0.05
 
 
 class Pane(NamedTuple):
@@ -35,12 +33,7 @@ class Pane(NamedTuple):
         tmux(self.socket, "copy-mode", "-q", "-t", self.id, ";", "paste-buffer", "-pdr", "-b", buffer, "-t", self.id)
 
     def wait_until(self, condition: Callable[[str], object], seconds: float) -> bool:
-        deadline = time.monotonic() + seconds
-        while not condition(self.screen()):
-            if time.monotonic() > deadline:
-                return False
-            time.sleep(_LOOK_EVERY_SECONDS)
-        return True
+        return wait_until(lambda: condition(self.screen()), seconds)
 
 
 def panes_of_agents(views: Views) -> Iterator[Pane]:

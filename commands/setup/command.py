@@ -21,7 +21,7 @@ from ...hooks.worker.control import stop_worker, worker_pid
 from ...migrations import open_log
 from ..file_changes import Change, apply_changes, merged
 from ..options import AsJson, DryRun, Group
-from ..output import console, counted, explain, note, plain, print_json, say
+from ..output import console, counted, explain, note, plain, print_json, print_result, say
 from .agent_files import plan_agent_files, plan_agent_files_removal
 from .brain_files import plan_brain_files
 from .doctor import examine
@@ -190,21 +190,16 @@ def hook() -> None:
 def worker_status(as_json: AsJson = False) -> None:
     """Say whether the warm worker runs."""
     pid = worker_pid(find_home())
-    if as_json:
-        print_json({"running": pid is not None, "pid": pid, "breaker_open": faults.is_open(find_home(), "worker")})
-    elif pid:
-        say(f"The worker is running as process {pid}.")
-    else:
-        say("The worker is not running. The next hook starts it.")
+    status = {"running": pid is not None, "pid": pid, "breaker_open": faults.is_open(find_home(), "worker")}
+    words = f"The worker is running as process {pid}." if pid else "The worker is not running. The next hook starts it."
+    print_result(status, words, as_json=as_json)
 
 
 def worker_stop(as_json: AsJson = False) -> None:
     """Stop the worker. The next hook starts another."""
     pid = stop_worker(find_home())
-    if as_json:
-        print_json({"running": False, "pid": None, "stopped": pid})
-    else:
-        say(f"Stopped process {pid}." if pid else "The worker was not running.")
+    words = f"Stopped process {pid}." if pid else "The worker was not running."
+    print_result({"running": False, "pid": None, "stopped": pid}, words, as_json=as_json)
 
 
 def worker_command() -> None:

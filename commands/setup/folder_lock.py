@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ...events.system.errors import LedgerError
+from ...hooks.processes import wait_until
 
 STALE_SECONDS = 10
 """Claude Code 2.1.358 takes over a lock whose folder was last touched this long ago, and so do we."""
@@ -15,12 +16,10 @@ PATIENCE_SECONDS = 15.0
 @contextmanager
 def folder_lock(path: str) -> Iterator[None]:
     """Hold this briefly, since the host waits only a second or two. For a link, the lock is beside the link."""
-    lock, deadline = f"{path}.lock", time.monotonic() + PATIENCE_SECONDS
+    lock = f"{path}.lock"
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    while not _take(lock):
-        if time.monotonic() > deadline:
-            raise LedgerError(f"Another program holds {lock}. Nothing was written; close that program and try again.")
-        time.sleep(0.05)
+    if not wait_until(lambda: _take(lock), PATIENCE_SECONDS):
+        raise LedgerError(f"Another program holds {lock}. Nothing was written; close that program and try again.")
     taken_at = os.stat(lock).st_mtime_ns
     try:
         yield

@@ -100,12 +100,9 @@ def client_version(host: Host) -> tuple[int, ...] | None:
     real = os.path.realpath(program)
     version = os.path.basename(real)
     for folder in (os.path.dirname(real), os.path.dirname(os.path.dirname(real))):
-        with (
-            suppress(OSError, ValueError, KeyError, TypeError),
-            open(os.path.join(folder, "package.json"), "rb") as file,
-        ):
-            package = json.load(file)
-            version = str(package["version"]) if host.package in package["name"] else version
+        package = read_settings_file(os.path.join(folder, "package.json"))
+        if host.package in str(package.get("name")):
+            version = str(package.get("version", version))
     if not version[:1].isdigit():
         with suppress(OSError, subprocess.SubprocessError):
             asked = subprocess.run([program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, timeout=10)

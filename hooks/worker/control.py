@@ -10,6 +10,7 @@ from ...events.system.errors import LedgerError
 from ...events.system.files import FileLock
 from ...events.system.home import Home
 from .. import faults
+from ..processes import wait_until
 from .slots import tidy_after_dead_worker
 
 
@@ -33,7 +34,7 @@ def stop_worker(home: Home) -> int | None:
             with suppress(ProcessLookupError):
                 for number in signals:
                     os.kill(pid, number)
-            if _ends_within(home, pid, 3):
+            if wait_until(lambda: _has_ended(home, pid), 3, pause=0.01):
                 break
         else:
             raise LedgerError(f"The worker, process {pid}, does not stop.")
@@ -42,13 +43,8 @@ def stop_worker(home: Home) -> int | None:
     return pid
 
 
-def _ends_within(home: Home, pid: int, seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while time.monotonic() < deadline:
-        if not FileLock(home.path(layout.WORKER_LOCK)).held_elsewhere():
+def _has_ended(home: Home, pid: int) -> bool:
+    with suppress(OSError, ValueError), open(home.path(layout.RUN, "pid")) as file:
+        if int(file.read()) != pid:  # a hook has already started the next one
             return True
-        with suppress(OSError, ValueError), open(home.path(layout.RUN, "pid")) as file:
-            if int(file.read()) != pid:  # a hook has already started the next one
-                return True
-        time.sleep(0.01)
-    return False
+    return not FileLock(home.path(layout.WORKER_LOCK)).held_elsewhere()

@@ -159,12 +159,9 @@ class Worker:
         return b"file\n"
 
     def _reply(self, key: str, line: bytes) -> None:
-        with suppress(OSError):  # the hook may be gone
-            descriptor = os.open(slot_path(self.home, key, "fifo"), os.O_WRONLY | os.O_NONBLOCK)
-            try:
-                os.write(descriptor, line)
-            finally:
-                os.close(descriptor)
+        path = slot_path(self.home, key, "fifo")
+        with suppress(OSError), open(os.open(path, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as fifo:
+            fifo.write(line)  # it fails if the hook is gone
 
     def _forget(self, key: str) -> None:
         remove(slot_path(self.home, key, "fifo"))

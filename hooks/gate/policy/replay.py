@@ -1,6 +1,7 @@
 """Judges the recorded calls again, to show what a policy would change. It reads the views, so no hook imports it."""
 
 from collections.abc import Iterator
+from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,18 +26,16 @@ class PastCall(NamedTuple):
 
 def past_calls(views: Views, home: Home, selection: Selection) -> Iterator[PastCall]:
     """Yields the selected calls, newest first."""
-    in_force: dict[tuple[str, str, str], tuple[Policy, Reflexes]] = {}
+
+    @cache
+    def in_force(project: str, worktree: str, start: str) -> tuple[Policy, Reflexes]:
+        context = {"git_root": project, "worktree": worktree, "start": start or project}
+        return load_policy(home, project), reflexes_for(home, context)[0]
+
     for row, step in islice(audited_steps(views, selection), selection.limit or None):
-        place = (step.project, step.folders.worktree, step.folders.start)
-        if place not in in_force:
-            context = {
-                "git_root": step.project,
-                "worktree": step.folders.worktree,
-                "start": step.folders.start or step.project,
-            }
-            in_force[place] = load_policy(home, step.project), reflexes_for(home, context)[0]
         recorded = Decision(step.gate.verdict or "abstain", step.gate.rule)
-        yield PastCall(row, call_of_step(step, home), recorded, *in_force[place])
+        policy, reflexes = in_force(step.project, step.folders.worktree, step.folders.start)
+        yield PastCall(row, call_of_step(step, home), recorded, policy, reflexes)
 
 
 def replay_policy(views: Views, home: Home, selection: Selection, candidate: PolicyFile | None) -> Json:

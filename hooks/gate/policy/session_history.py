@@ -32,7 +32,7 @@ def uncommitted_before(trace: Trace) -> Json:
 
 
 class SessionHistory(NamedTuple):
-    """Answers the gate's questions about context session. Each method opens the views, and may raise."""
+    """Answers the gate's questions about a session. Each method opens the views, and may raise."""
 
     open_views: Callable[[], LiveViews]
     session_id: str
