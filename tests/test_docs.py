@@ -6,6 +6,8 @@ from tests.builders import import_files
 from tests.reference import DOCS, reference
 from tests.support import CAPTURES
 
+PACKAGES = ("commands", "events", "hooks", "migrations", "projections", "tests")
+
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
@@ -35,3 +37,13 @@ def test_every_link_leads_somewhere():
     for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
         for target in re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text()):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
+
+
+def test_every_source_file_that_the_manual_names_exists():
+    root = DOCS.parent
+    files = [f"/{path.relative_to(root)}{'/' * path.is_dir()}" for top in PACKAGES for path in (root / top).rglob("*")]
+    files += [f"/{top}/" for top in PACKAGES]
+    named = re.findall(r"` *([\w/]+(?:\.py|/))`", (DOCS / "architecture.md").read_text())
+    assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == [
+        "run/"
+    ]  # That folder is in a ledger.
