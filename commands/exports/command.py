@@ -15,8 +15,9 @@ Format = Literal["markdown", "md", "jsonl", "csv", "html", "parquet", "otlp"]
 
 def export(
     filters: Filters,
-    session: Annotated[
-        str | None, typer.Argument(help="An id, a unique prefix, or `last`. By default, every session.")
+    name: Annotated[
+        str | None,
+        typer.Argument(metavar="[SESSION]", help="An id, a unique prefix, or `last`. By default, every session."),
     ] = None,
     format: Annotated[Format, typer.Option(help="What to write.")] = "markdown",
     view: Annotated[View | None, typer.Option(help="For csv and parquet: which view.")] = None,
@@ -27,9 +28,9 @@ def export(
     db: Db = None,
 ) -> None:
     """Write a session, a view or the events for other people and tools."""
-    if None not in (session, filters.session):
+    if None not in (name, filters.session):
         raise UsageError("Name the session once: as the argument, or with --session.")
-    session = filters.session if session is None else session
+    session = filters.session if name is None else name
     if session is None and format in ("markdown", "md", "html"):
         raise UsageError(f"The {format} format is for one session. Name it, or use `last`.")
     writer = import_module(f"{__package__}.{'markdown' if format == 'md' else format}")
