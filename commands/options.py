@@ -44,7 +44,9 @@ SessionName = Annotated[str, typer.Argument(metavar="SESSION", help="An id, a un
 Project = Annotated[str | None, typer.Option("--project", help="A folder in the project, or its name.")]
 Session = Annotated[str | None, typer.Option("--session", help="An id, a unique prefix, or `last`.")]
 Since = Annotated[str | None, typer.Option("--since", help="A date, a month, an ISO time, `yesterday` or `7d`.")]
-Until = Annotated[str | None, typer.Option("--until", help="Likewise. A date or month is included.")]
+Until = Annotated[
+    str | None, typer.Option("--until", help="A time, written as for --since. A date or month is included.")
+]
 Limit = Annotated[
     int | None,
     typer.Option(
