@@ -10,7 +10,7 @@ from ...hooks import faults
 from ...hooks.worker.control import stop_worker
 from ...projections.ledger import backups
 from ..options import AsJson, Yes, confirm, current_log
-from ..output import counted, note, print_json, say
+from ..output import counted, note, print_result
 
 
 def backup(
@@ -24,10 +24,8 @@ def backup(
         confirm(f"Replace {path}?", yes)
     with current_log() as log:
         events = backups.write_backup(log, path)
-    if as_json:
-        print_json({"path": path, "events": events})
-    else:
-        say(f"Wrote {events:,} events to {path}. `hookledger restore` puts them back.")
+    words = f"Wrote {events:,} events to {path}. `hookledger restore` puts them back."
+    print_result({"path": path, "events": events}, words, as_json=as_json)
 
 
 def restore(
@@ -39,11 +37,9 @@ def restore(
         confirm(f"Put {path} in the place of {home.log}?", yes)
     result, aside, erasures_kept, unsearched = backups.restore(home, os.path.abspath(path), lambda: stop_worker(home))
     faults.clear_faults(home)  # they were the old log's, and their breakers would keep hooks from the new one
-    if as_json:
-        outcome = {"replaced": aside, "erasures_kept": erasures_kept, "unsearched": unsearched}
-        print_json({"events": result.events, "head": result.head, **outcome})
-    else:
-        say(f"Restored {counted(result.events, 'event')}." + (f" The old log is now {aside}." if aside else ""))
+    outcome = {"replaced": aside, "erasures_kept": erasures_kept, "unsearched": unsearched}
+    words = f"Restored {counted(result.events, 'event')}." + (f" The old log is now {aside}." if aside else "")
+    print_result({"events": result.events, "head": result.head, **outcome}, words, as_json=as_json)
     if result.lost:
         note(f"The bodies of {counted(result.lost, 'event')} in it were lost to damage.")
     if not erasures_kept:

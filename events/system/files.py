@@ -103,7 +103,7 @@ def remove(path: str) -> bool:
 def names_in(folder: str) -> list[str]:
     try:
         return sorted(os.listdir(folder))
-    except OSError:
+    except (OSError, ValueError):
         return []
 
 

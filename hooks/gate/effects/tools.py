@@ -6,7 +6,6 @@ from ..paths.access import Operation
 from ..paths.comparing import has_glob, portable
 from .braces import alternatives
 from .trace import PATCH_OPERATIONS, Trace, join
-from .unreadable import give_up
 
 FILE_TOOLS: dict[str, Operation] = {
     "Read": "read",
@@ -65,7 +64,7 @@ def trace_call(call: Call) -> Trace:
     try:
         follow_call(trace)
     except Exception:
-        give_up(trace, command_of(trace.call))
+        trace.give_up(command_of(trace.call))
     return trace
 
 

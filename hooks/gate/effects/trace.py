@@ -7,11 +7,12 @@ from typing import Literal
 
 from ....events.shell.limits import TooComplex
 from ....events.system.records import Record
-from ..limits import MAX_PATHS, Budget
+from ..limits import MAX_PATHS, MAX_VALUE_LENGTH, Budget
 from ..model import Call, Session
 from ..paths.access import Access, Operation
 from ..paths.comparing import FETCHED, MAX_PATH, UNKNOWN, covers, portable, shown, tidy
 from ..paths.places import SYSTEM_FOLDERS, Places
+from .unreadable import mentions_guarded_command
 
 _RECORDED_AS: dict[Operation, Operation] = {"replace": "write", "link": "write", "move": "delete"}
 PATCH_OPERATIONS: dict[str, Operation] = {"add": "replace", "update": "write", "delete": "delete", "move": "move"}
@@ -72,6 +73,12 @@ class Trace:
         elif finding in self.findings:  # the second time, the call itself may have changed things
             self.excuses.pop(finding, None)
         self.findings[finding] = None
+
+    def give_up(self, text: str) -> None:
+        """Records that the text could not be followed, and flags it if it may do harm."""
+        self.understood = False
+        if len(text) > MAX_VALUE_LENGTH or mentions_guarded_command(text.lower()):
+            self.flag("command.unreadable", fingerprint(text))
 
     def touch(self, operation: Operation, path: str, cwd: str, *, recursive: bool = False) -> None:
         self.budget.spend(0)

@@ -1,9 +1,6 @@
-"""Handles text that the gate cannot follow. The user is asked if it mentions a guarded command, such as `rm`."""
+"""Searches text that the gate cannot follow for a guarded command, such as `rm`, that is worth asking about."""
 
 import re
-
-from ..limits import MAX_VALUE_LENGTH
-from .trace import Trace, fingerprint
 
 GUARDED_PROGRAMS = (
     *("rm", "shred", "dd", "mkfs", "wipefs", "fdisk", "parted", "sudo", "doas", "pkexec", "chmod", "chown"),
@@ -23,11 +20,5 @@ _GUARDED = {
 }
 
 
-def give_up(trace: Trace, text: str) -> None:
-    trace.understood = False
-    if len(text) > MAX_VALUE_LENGTH or _mentions_guarded_command(text.lower()):
-        trace.flag("command.unreadable", fingerprint(text))
-
-
-def _mentions_guarded_command(text: str) -> bool:
+def mentions_guarded_command(text: str) -> bool:
     return any(word in text and re.search(re.escape(word) + around, text) for word, around in _GUARDED.items())

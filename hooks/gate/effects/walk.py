@@ -14,7 +14,6 @@ from .expansion import Scope, fields, starting_variables, value
 from .origins import Origins
 from .programs.catalogue import follow_program
 from .trace import Trace, join
-from .unreadable import give_up
 
 DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 MOVERS = frozenset({"cd", "pushd", "popd"})
@@ -57,9 +56,6 @@ class Walk:
         """The text of the script that is being followed."""
         return self._texts[-1]
 
-    def give_up(self, text: str) -> None:
-        give_up(self.trace, text)
-
     def start(self, text: str, stdin: str | None) -> None:
         self.run_text(text, Scope([self.trace.places.cwd], dict(self.environment)), stdin)
 
@@ -74,7 +70,7 @@ class Walk:
     def run_text(self, text: str, scope: Scope, stdin: str | None) -> str:
         script, is_complete = read_script(text.replace(BREAK, " "), self.trace.budget)
         if not is_complete:
-            self.give_up(text)
+            self.trace.give_up(text)
         self._texts.append(text)
         output = self.run_script(script, scope, stdin)
         self._texts.pop()
@@ -82,7 +78,7 @@ class Walk:
 
     def run_script(self, script: Script, scope: Scope, stdin: str | None) -> str:
         if not script.is_valid:
-            self.give_up(self.text)
+            self.trace.give_up(self.text)
         return self._run(script.body, scope, stdin)
 
     def run_words(self, words: list[str], scope: Scope, stdin: str | None) -> str:

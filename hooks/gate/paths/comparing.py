@@ -5,6 +5,8 @@ It also defines the marks that stand in a path or a word for text that is not kn
 
 import os
 
+from ....events.system.files import names_in
+
 # The marks are Unicode private-use characters.
 UNKNOWN = "\ue000"
 FETCHED = "\ue001"
@@ -124,7 +126,4 @@ def existing_matches(glob: str) -> list[str]:
 
 
 def listing(folder: str) -> list[str]:
-    try:
-        return sorted(os.listdir(native(folder or "/")))
-    except (OSError, ValueError):
-        return []
+    return names_in(native(folder or "/"))

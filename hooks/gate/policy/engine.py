@@ -9,7 +9,6 @@ from itertools import zip_longest
 
 from ..effects.tools import command_of, trace_call
 from ..effects.trace import Trace
-from ..effects.unreadable import give_up
 from ..limits import Budget
 from ..model import Call, CustomRule, Decision, Policy, Reflexes, Session
 from ..paths.access import CHANGES
@@ -55,7 +54,7 @@ def findings(trace: Trace, policy: Policy, reflexes: Reflexes) -> list[Decision]
             note_losses(trace)
     except Exception:
         # A limit, or a fault of ours, must neither lock the user out nor wave a guarded command through.
-        give_up(trace, command_of(trace.call))
+        trace.give_up(command_of(trace.call))
     in_order = sorted(dict.fromkeys([*trace.findings, *broken]), key=lambda finding: list(RULES).index(finding[0]))
     built_in = [
         Decision(RULES[rule].verdict, rule, reason_for(rule, target, policy), target)

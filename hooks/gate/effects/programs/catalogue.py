@@ -114,7 +114,7 @@ def follow_program(shell: Shell, scope: Scope, words: list[str], stdin: str | No
     elif is_unknown(base_name(run.words[0])):
         # Given a download and nothing to do with it, `$PYTHON` may well run it.
         may_run_input = FETCHED in (run.stdin or "") and run.arguments[:1] in ([], ["-"], ["-s"])
-        run.shell.give_up(run.shell.text if may_run_input else run.line)
+        run.trace.give_up(run.shell.text if may_run_input else run.line)
     elif "/" in run.words[0] and run.shell.files and not program:
         interpreters.run_written_file(run)
     _check_hazards(run, is_unknown_program=not program)

@@ -119,7 +119,7 @@ def block_copy(run: Run) -> str | None:
     run.touch("read", [named.get("if", "")])
     run.overwrite([named.get("of", "")])
     if named.get("of") == UNKNOWN:
-        run.shell.give_up(run.line)
+        run.trace.give_up(run.line)
     return "" if "of" in named else None
 
 

@@ -46,7 +46,7 @@ Token = tuple[str, str]
 
 def follow_code(run: Run, code: str) -> None:
     if len(code) > MAX_CODE_LENGTH:
-        run.shell.give_up(code)
+        run.trace.give_up(code)
         return
     if re.search(_MAY_BE_A_HAZARD, code):
         from .hazards.scripts import check_script

@@ -125,12 +125,10 @@ def interpreter(run: Run) -> str | None:
             run.flag("shell.download")
         code = run.content(script) or ""
         unknown_program(run)
-    elif name in ("perl", "ruby"):
-        run.touch("read", files)
-        if "i" in options.given:
-            run.touch("write", files)
     else:
         run.touch("read", files)
+        if name in ("perl", "ruby") and "i" in options.given:
+            run.touch("write", files)
     if not runs_download(run, code) and code.strip(UNKNOWN):
         follow_code(run, code)
     if name == "perl" and "p" in options.given and not files:

@@ -67,7 +67,7 @@ def disk_tool(run: Run) -> None:
         writes = set(run.arguments).isdisjoint(DISK_TOOLS.get(run.name, ()))
     if writes:
         if run.arguments[-1:] == [UNKNOWN]:
-            run.shell.give_up(run.line)
+            run.trace.give_up(run.line)
         # An image file is fair game; anything under /dev is a disk, whatever it is called.
         for device in (word for word in run.arguments if run.path(word).startswith("/dev/")):
             run.flag("disk.write", device)
