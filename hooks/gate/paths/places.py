@@ -3,7 +3,7 @@
 import os
 import stat
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from ....events.system.errors import FileError
@@ -36,6 +36,11 @@ HOST_NOTES = ("plans", "todos", "tasks", "memory", "agent-memory", *_INSTRUCTION
 _MACOS_ALIASES = ("/private/tmp", "/private/var", "/private/etc")
 
 
+@lru_cache(maxsize=16)
+def _spellings(*folders: str) -> dict[str, str]:
+    return spellings_of((*SYSTEM_FOLDERS, *TEMP_FOLDERS, "/home", "/Users", *map(portable, folders)))
+
+
 class Places:
     """The folders that matter to one call. What it looks up on disk is remembered for the rest of that call."""
 
@@ -43,12 +48,11 @@ class Places:
         self.call = call
         self.cwd = portable(call.cwd or call.start or call.project) or UNKNOWN
         self.is_windows = portable(call.project) != call.project
-        own_folders = map(portable, (call.project, call.worktree, call.home, call.ledger))
-        self._spellings = spellings_of((*SYSTEM_FOLDERS, *TEMP_FOLDERS, "/home", "/Users", *own_folders))
+        self._spellings = _spellings(call.project, call.worktree, call.home, call.ledger)
         self.new_worktrees: list[str] = []
         self._links: dict[str, str] = {}
         self._missing: set[str] = set()
-        self.matches = cache(existing_matches)
+        self._matches: dict[str, list[str]] = {}
 
     def resolve(self, path: str, *, follow: bool = True) -> str:
         """Returns the absolute path with its links followed. Without `follow`, a link at its end is left as it is."""
@@ -66,6 +70,11 @@ class Places:
         if real.startswith("/private/") and any(within(real, alias) for alias in _MACOS_ALIASES):
             return real.removeprefix("/private")
         return real or "/"
+
+    def matches(self, glob: str) -> list[str]:
+        if glob not in self._matches:
+            self._matches[glob] = existing_matches(glob)
+        return self._matches[glob]
 
     def add_link(self, link: str, target: str) -> None:
         """Records a link that the command would make, so that the paths in the rest of the command follow it."""

@@ -1,7 +1,7 @@
 """Puts a guarded path into the letter case that the rules use, since `~/.SSH` is `~/.ssh` on macOS and Windows."""
 
 import os
-from functools import lru_cache
+from collections.abc import Iterable
 
 from ...hosts import HOSTS
 from ..model import PROJECT_FILE
@@ -13,8 +13,7 @@ _GUARDED = {name.lower(): name for name in (".git", PROJECT_FILE, *_CREDENTIALS,
 _WITH_A_CAPITAL = {"head": "HEAD", "accesstokens.json": "accessTokens.json"}
 
 
-@lru_cache(maxsize=16)
-def spellings_of(folders: tuple[str, ...]) -> dict[str, str]:
+def spellings_of(folders: Iterable[str]) -> dict[str, str]:
     """Returns these folders and all their parents, each keyed by its path in lower case."""
     found = {}
     for folder in folders:
