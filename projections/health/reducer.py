@@ -51,8 +51,9 @@ def _advance(state: Health, step: Step) -> list[Row]:
 
 
 def _call(state: Health, lane: Lane, call: Call) -> str:
-    phasors = judge(lane, call, state["changes"])
-    if changes_something(call):
+    is_a_change = changes_something(call)
+    phasors = judge(lane, call, state["changes"], is_a_change)
+    if is_a_change:
         state["changes"] += 1
         lane["changed_at"] = lane["steps"]
     if phasors:
@@ -137,21 +138,25 @@ def _own_event(state: Health, lane: Lane, step: Note) -> None:
 
     A transcript may rewrite the steps of a crisis, but never these events, so their count is what identifies it.
     """
-    event = step.event
-    topic = "dream" if isinstance(event, DreamTriggered) else event.topic if isinstance(event, ContextInjected) else ""
-    is_for_another_reason = isinstance(event, DreamTriggered) and event.reason != "crisis"
-    if isinstance(event, FileChangeTracked):
-        state["changes"] += 1
-    elif isinstance(event, MetricsRecorded):
-        state["unclosed"] = None
-    elif isinstance(event, ContextInjected) and topic == "brief":
-        lane["briefed"] = event.data.status or HEALTHY
-    elif topic not in _ONCE_A_CRISIS:
-        return
-    elif topic not in lane["done"] and (lane["in_episode"] or not is_for_another_reason):
-        lane["done"] = [*lane["done"], topic]
-    if topic:
-        lane["counts"][topic] = lane["counts"].get(topic, 0) + 1
+    match event := step.event:
+        case FileChangeTracked():
+            state["changes"] += 1
+        case MetricsRecorded():
+            state["unclosed"] = None
+        case DreamTriggered():
+            # Outside a crisis, a dream that was asked for must not use up the next crisis's own.
+            _count(lane, "dream", is_done=lane["in_episode"] or event.reason == "crisis")
+        case ContextInjected(topic="brief"):
+            lane["briefed"] = event.data.status or HEALTHY
+            _count(lane, "brief", is_done=False)
+        case ContextInjected() if event.topic in _ONCE_A_CRISIS:
+            _count(lane, event.topic, is_done=True)
+
+
+def _count(lane: Lane, topic: str, *, is_done: bool) -> None:
+    lane["counts"][topic] = lane["counts"].get(topic, 0) + 1
+    if is_done and topic not in lane["done"]:
+        lane["done"].append(topic)
 
 
 def _admit(lanes: dict[str, Lane], agent_id: str, lane: Lane) -> None:

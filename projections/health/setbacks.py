@@ -17,10 +17,10 @@ _LOOKING_TOOLS = ("Read", "Glob", "Grep")
 _WAITING_TOOLS = frozenset({"TaskOutput", "BashOutput", "TaskList", "Monitor", "ScheduleWakeup"})
 
 
-def judge(lane: Lane, call: Call, changes: int) -> str:
+def judge(lane: Lane, call: Call, changes: int, is_a_change: bool) -> str:
     """Returns the call's phasors, or "" if it does not count. `changes` is the session's count of changes so far."""
     if call.outcome == "ok" and not call.failed_in_output and not call.flag:
-        return _judge_success(lane, call, changes)
+        return _judge_success(lane, call, changes, is_a_change)
     flag = call.flag or (call.result.seems if call.outcome == "failed" else "")
     if call.outcome == "denied" and _is_steering(lane, call):
         return ""
@@ -78,7 +78,7 @@ def _judge_failure(lane: Lane, call: Call, changes: int) -> str:
     return RELAPSE if nothing_changed or trouble["streak"] > 3 else SETBACK
 
 
-def _judge_success(lane: Lane, call: Call, changes: int) -> str:
+def _judge_success(lane: Lane, call: Call, changes: int, is_a_change: bool) -> str:
     if any(trouble["streak"] for trouble in lane["troubles"]):
         succeeded = (_family(call), digest(call.tool + call.subject), call_signature(call))
         for trouble in lane["troubles"]:
@@ -91,7 +91,7 @@ def _judge_success(lane: Lane, call: Call, changes: int) -> str:
         return CLEAN
     with_output = call_signature(call) + call.cwd + call.output
     repeated = digest(f"{with_output}{changes}") in lane["calls"]
-    lane["calls"] = [*lane["calls"], digest(f"{with_output}{changes + changes_something(call)}")][-_RECENT:]
+    lane["calls"] = [*lane["calls"], digest(f"{with_output}{changes + is_a_change}")][-_RECENT:]
     if not repeated:
         return CLEAN
     return SETBACK if note_trouble(lane, "repeated", digest(with_output), call)["streak"] > 1 else SLIP
