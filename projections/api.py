@@ -8,10 +8,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..events.api import Folder, open_existing
+from ..events.system.files import FileLock
+from .engine import stored_steps
 from .engine.definition import Projection, StepProjection, session_table, step_table, table
 from .engine.reducer import Reducer
 from .engine.rows import Rows
-from .engine.views import open_own_views
+from .engine.views import catch_up_file, sqlite_engine
 from .steps.call import Call
 from .steps.step import Step
 
@@ -34,5 +36,10 @@ def fold(
     path: str | os.PathLike[str], *projections: Projection | StepProjection[Any], home: Folder = None
 ) -> Iterator[sa.Connection]:
     """Bring the projections up to date in the SQLite file at `path`, and yield a connection to it."""
-    with open_existing(home) as log, open_own_views(log, os.path.abspath(path), projections) as connection:
+    path = os.path.abspath(path)
+    if any(isinstance(projection, StepProjection) for projection in projections):
+        projections = (stored_steps.PROJECTION, *projections)
+    with open_existing(home) as log, FileLock(f"{path}.lock"):
+        catch_up_file(path, log, projections, None)
+    with sqlite_engine(path).connect() as connection:
         yield connection

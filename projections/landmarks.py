@@ -65,13 +65,9 @@ def injections_until(views: Views, session_id: str, step_index: int, most: int) 
 
 def next_landmark(views: Views, session_id: str, kinds: list[str], step_index: int, *, forward: bool) -> int | None:
     index = LANDMARKS.c.step_index
-    query = sa.select(index).where(LANDMARKS.c.session_id == session_id, LANDMARKS.c.kind.in_(kinds))
-    query = (
-        query.where(index > step_index).order_by(index)
-        if forward
-        else query.where(index < step_index).order_by(index.desc())
-    )
-    found: int | None = views.connection.scalar(query.limit(1))
+    nearest, beyond = (sa.func.min(index), index > step_index) if forward else (sa.func.max(index), index < step_index)
+    query = sa.select(nearest).where(LANDMARKS.c.session_id == session_id, LANDMARKS.c.kind.in_(kinds), beyond)
+    found: int | None = views.connection.scalar(query)
     return found
 
 

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Collection, Iterator
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
 from functools import partial
 
 import sqlalchemy as sa
@@ -47,7 +47,8 @@ def discard_views(home: Home) -> None:
 
 def update_views(log: Log, progress: Progress | None = None, *, afresh: bool = False) -> None:
     with views_lock(log.home):
-        if afresh or not _can_continue(log):
+        # The whole file goes, because dropping tables would leave erased text in its free pages.
+        if afresh or not all(log.continues(folded.checkpoint) for folded in checkpoints(log.home).values()):
             log.check_end()  # the views may be all that knows of a loss
             discard_views(log.home)
         try:
@@ -91,11 +92,6 @@ def compact_views(home: Home) -> None:
             vacuum(home.views)
 
 
-def _can_continue(log: Log) -> bool:
-    # Dropping tables would leave erased text in the file's free pages.
-    return all(log.continues(folded.checkpoint) for folded in checkpoints(log.home).values())
-
-
 def is_broken_view(error: BaseException) -> bool:
     cause = getattr(error, "orig", error)
     return is_damage(cause) or (isinstance(cause, sqlite3.OperationalError) and "no such " in str(cause))
@@ -108,14 +104,12 @@ def checkpoints(home: Home) -> dict[str, Folded]:
     return {}
 
 
-@contextmanager
-def _stored_views(home: Home) -> Iterator[sqlite3.Connection | None]:
-    """Opens the file for reading as it is. Yields None if it cannot be opened."""
-    with ExitStack() as stack:
-        connection = None
-        with suppress(sqlite3.DatabaseError):
-            connection = stack.enter_context(closing(connect_as_able(home.views, 30)[0]))
-        yield connection
+def _stored_views(home: Home) -> AbstractContextManager[sqlite3.Connection | None]:
+    """Opens the file for reading as it is. The context gives None if it cannot be opened."""
+    try:
+        return closing(connect_as_able(home.views, 30)[0])
+    except sqlite3.DatabaseError:
+        return nullcontext()
 
 
 def lag(log: Log) -> dict[str, int]:

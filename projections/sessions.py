@@ -136,12 +136,9 @@ def ids_of(selection: Selection) -> Query:
 
 def within(table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
     """A filter for a table with `session_id` and `at`. It goes through the sessions, and so needs no index itself."""
-    since, until = selection.since, selection.until
-    times = [
-        *([table.c.at >= since] if since is not None else ()),
-        *([table.c.at < until] if until is not None else ()),
-    ]
-    return sa.and_(table.c.session_id.in_(ids_of(selection)), *times)
+    since = sa.true() if selection.since is None else table.c.at >= selection.since
+    until = sa.true() if selection.until is None else table.c.at < selection.until
+    return sa.and_(table.c.session_id.in_(ids_of(selection)), since, until)
 
 
 def session_rows(views: Views, found: Iterable[sa.RowMapping]) -> list[Json]:

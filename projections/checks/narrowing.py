@@ -1,4 +1,4 @@
-"""Works out which part of a test suite a command picks out, such as pick file or the tests that match `-k`."""
+"""Works out which part of a test suite a command picks out, such as one file or the tests that match `-k`."""
 
 import re
 from collections.abc import Sequence

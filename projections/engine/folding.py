@@ -107,11 +107,8 @@ def fold_batch(
     last = batch[-1]
     behind = [projection for projection in projections if positions[projection.name] < last.position]
     decoded, fresh = list(zip(batch, map(decode, batch), strict=True)), NONE_FRESH
-    over_steps = []
-    for projection in behind:
-        if not isinstance(projection, Projection):
-            over_steps.append(projection)
-            continue
+    over_steps = [projection for projection in behind if not isinstance(projection, Projection)]
+    for projection in (projection for projection in behind if isinstance(projection, Projection)):
         done = positions[projection.name]
         written = fold_or_set_aside(connection, projection, [pair for pair in decoded if pair[0].position > done])
         if STEPS in projection.tables:

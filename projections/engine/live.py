@@ -24,7 +24,7 @@ from ..steps.call import Call
 from ..steps.damage import stand_in
 from ..steps.step import BEFORE_ALL, STEPS_VERSION, Order, Step
 from .checkpoints import Folded, full_version, progress_in
-from .reducer import UNSETTLED_STEPS, Reducer, S, advance, resume
+from .reducer import UNSETTLED_STEPS, Reducer, S, advance
 from .stored_form import inflated, read_step
 
 MOST_UNFOLDED = 3000
@@ -153,7 +153,7 @@ class LiveSession:
     def state(self, reducer: Reducer[S]) -> S:
         """Returns a copy of the reducer's state after the session's newest step. Raises ViewsBehind."""
         order, saved = self._snapshots.get(reducer.name) or self._stored_snapshot(reducer)
-        state = resume(reducer, saved)
+        state: S = json.loads(saved) if saved else reducer.start()
         steps = self.steps_after(order)
         for index, step in enumerate(steps):
             if index and index == len(steps) - UNSETTLED_STEPS:

@@ -1,12 +1,10 @@
 """The pure half of a view over steps. It needs only the standard library, so a hook can run it."""
 
-import json
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from ..steps.step import Step
 
-State = dict[str, Any]
 S = TypeVar("S")
 Row = tuple[str, dict[str, Any]]
 """A table's name, and the values of one row."""
@@ -24,10 +22,6 @@ class Reducer(NamedTuple, Generic[S]):
     """Makes a new session's state. The state must survive a trip through JSON unchanged, and stay small."""
     advance: Callable[[S, Step], Iterable[Row] | None]
     """Changes the state in place for the next step, and returns any rows that the step gives."""
-
-
-def resume(reducer: Reducer[S], snapshot: str) -> S:
-    return json.loads(snapshot) if snapshot else reducer.start()
 
 
 def advance(reducer: Reducer[S], state: S, step: Step) -> list[Row] | Exception:

@@ -14,11 +14,11 @@ from ...events.store.envelope import Event
 from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.speakers import Speakers
-from ...events.system.files import FileLock, remove
+from ...events.system.files import remove
 from ..steps.call import Call
 from . import stored_steps as steps
 from .bookkeeping import SET_ASIDE
-from .definition import AnyProjection, StepProjection
+from .definition import AnyProjection
 from .folding import Progress, catch_up, fold_events
 
 
@@ -67,17 +67,6 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
 def catch_up_file(path: str, log: Log, projections: Sequence[AnyProjection], progress: Progress | None) -> None:
     with sqlite_engine(path, folding=True).connect() as connection:
         catch_up(connection, log, projections, progress)
-
-
-@contextmanager
-def open_own_views(log: Log, path: str, projections: Sequence[AnyProjection]) -> Iterator[sa.Connection]:
-    """Folds a user's own projections into their file, and yields a connection to it."""
-    if any(isinstance(projection, StepProjection) for projection in projections):
-        projections = [steps.PROJECTION, *projections]
-    with FileLock(f"{path}.lock"):
-        catch_up_file(path, log, projections, None)
-    with sqlite_engine(path).connect() as connection:
-        yield connection
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The audit view and its queries: for each tool call, whether it was allowed, by whom, and on what evidence."""
 
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import sqlalchemy as sa
@@ -122,8 +123,7 @@ def _rows_query(selection: Selection, only: AuditFilter) -> Query:
 
 class _Presenter:
     def __init__(self, views: Views) -> None:
-        self._views = views
-        self._prompts: dict[tuple[str, str], str | None] = {}
+        self._prompt = cache(partial(_prompt_of, views))
         self._owners = owners(views)
         self._erased = ErasureMarks(views.log)
 
@@ -132,21 +132,18 @@ class _Presenter:
         row = {"position": found["position"], "at": to_iso(found["at"]), "session_id": session_id}
         row |= {name: found[name] for name in (*_TEXTS[:-3], "wait_ms", "project", "host")}
         is_incomplete = not row["subject"] or row["outcome"] == "unknown"
-        row["erased"] = self._erased.of(found["origin"]).include(
-            session_id, row["tool_use_id"], is_incomplete=is_incomplete
-        )
+        origin, call_id = found["origin"], row["tool_use_id"]
+        row["erased"] = self._erased.on_call(origin, session_id, call_id, is_incomplete=is_incomplete)
         if row["erased"]:
             row["subject"] = row["subject"] or ERASED
             row["reason"] = row["reason"] or "Part of its record was erased."
-        who = {**self._owners[found["origin"]], "origin": found["origin"], "account": found["session_id"]}
-        who["imported"] = found["imported"]
+        who = {**self._owners[origin], "origin": origin, "account": found["session_id"], "imported": found["imported"]}
         return {**row, "prompt": self._prompt(found["session_id"], found["prompt_key"]), **who}
 
-    def _prompt(self, session_id: str, key: str) -> str | None:
-        if key and (session_id, key) not in self._prompts:
-            step = stored_step(self._views.connection, session_id, key)
-            self._prompts[session_id, key] = clipped(step.text, 500) if step else None
-        return self._prompts.get((session_id, key))
+
+def _prompt_of(views: Views, session_id: str, key: str | None) -> str | None:
+    step = stored_step(views.connection, session_id, key) if key else None
+    return clipped(step.text, 500) if step else None
 
 
 def list_audit(views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL) -> list[Json]:
@@ -213,14 +210,8 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
     step: Call = views.connection.execute(sa.select(STEPS.c.step).where(same_step)).scalar_one()
     events = list(map(event_row, views.log.at_positions(step.positions())))
     loaded = policy_event(views, found[0]["policy"], found[0]["origin"])
-    rules = {"policy_position": loaded.position, "policy_content": loaded.payload().get("content")} if loaded else {}
-    return {
-        **_Presenter(views).row(found[0]),
-        "events": events,
-        "policy_position": None,
-        "policy_content": None,
-        **rules,
-    }
+    position, content = (loaded.position, loaded.payload().get("content")) if loaded else (None, None)
+    return {**_Presenter(views).row(found[0]), "events": events, "policy_position": position, "policy_content": content}
 
 
 def policy_event(views: Views, digest: str | None, origin: str) -> Event | None:

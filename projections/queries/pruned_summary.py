@@ -27,21 +27,17 @@ def record_summaries(log: Log, views: Views, session_ids: Collection[str]) -> No
 
 
 def _record_summary(log: Log, views: Views, session: sa.Row[Any]) -> None:
-    run, session_id = views.connection.execute, session.session_id
+    def rows_of(table: sa.Table) -> list[Json]:
+        query = sa.select(*(column for column in table.c if column.name != "session_id"))
+        return [row._asdict() for row in views.connection.execute(query.where(table.c.session_id == session_id))]
+
+    session_id = session.session_id
     steps = (step for step in session_steps(views.connection, session_id) if step.kind in ("prompt", "tool_call"))
     summary = PrunedSummary(
         **{name: getattr(session, name) for name in ("session_id", "host", "project")},
         steps=[kept_of(step) for step in steps if isinstance(step, Prompt | Call)],
-        messages=[_without_session(row._asdict()) for row in run(MESSAGES.select().filter_by(session_id=session_id))],
-        costs=[_without_session(row._asdict()) for row in run(HOST_COSTS.select().filter_by(session_id=session_id))],
+        messages=rows_of(MESSAGES),
+        costs=rows_of(HOST_COSTS),
     )
-    record(
-        log,
-        summary,
-        content_key("residue", summary.payload()),
-        **({"remote": session.remote} if session.remote else {}),
-    )
-
-
-def _without_session(row: Json) -> Json:
-    return {name: value for name, value in row.items() if name != "session_id"}
+    context = {"remote": session.remote} if session.remote else {}
+    record(log, summary, content_key("residue", summary.payload()), **context)

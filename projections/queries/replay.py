@@ -100,7 +100,7 @@ def step_rows(
 def _is_partly_erased(call: Call, erased: ErasureMarks) -> bool:
     is_incomplete = not call.positions("request") or not call.positions("result")
     session_id = call.recorded_as or call.session_id
-    return erased.of(call.origin).include(session_id, call.tool_use_id, is_incomplete=is_incomplete)
+    return erased.on_call(call.origin, session_id, call.tool_use_id, is_incomplete=is_incomplete)
 
 
 def replay(views: Views, session_id: str, file: str | None = None, *, whole: bool = False) -> list[Json]:
@@ -126,7 +126,7 @@ def cautions(views: Views, session_id: str) -> list[str]:
     said = {
         "This session was imported from another ledger's export.": session.imported,
         f"Others recorded under this session's id too. Their accounts are kept apart, as {others}.": others,
-        SOME_ERASED: ErasureMarks(views.log).of(session.origin).may_be_in(session.recorded_as or session_id),
+        SOME_ERASED: ErasureMarks(views.log).on_session(session.origin, session.recorded_as or session_id),
     }
     return [words for words, applies in said.items() if applies]
 
@@ -144,15 +144,11 @@ def touches(call: Step, file: str) -> bool:
     """True if this is a call that reads, changes or names the file, given as a whole path or its last components."""
     if not isinstance(call, Call):
         return False
-    file = file.removeprefix("./")
-    if any(path == file or path.endswith(f"/{file}") for path in paths_of(call)):
-        return True
-    if not call.traits.runs_command:
-        return False
     # This searches the whole text, since a file may be named inside quotes, an option's value or a heredoc.
-    words = call.subject.translate(_PUNCTUATION).split()
-    paths = (word if word.startswith("/") else f"{call.cwd}/{word.removeprefix('./')}" for word in words)
-    return any(path == file or path.endswith(f"/{file}") for path in paths)
+    words = call.subject.translate(_PUNCTUATION).split() if call.traits.runs_command else ()
+    named = (word if word.startswith("/") else f"{call.cwd}/{word.removeprefix('./')}" for word in words)
+    file = file.removeprefix("./")
+    return any(path == file or path.endswith(f"/{file}") for path in (*paths_of(call), *named))
 
 
 def went_wrong(row: Json) -> bool:

@@ -37,23 +37,15 @@ def not_imported(views: Views, selection: Selection) -> Iterator[Json]:
     if not isinstance(log := views.log, Log) or selection.session_id:
         return
     hooked = {event.labels.project for event in events_of_this_machine(log, HooksInstalled.type)} or {None}
-    excluded, tombstones = (
-        ExcludedFolders(read_settings(log.home)[0].recording.exclude),
-        Tombstones(log.erasures_in_force()),
-    )
+    excluded = ExcludedFolders(read_settings(log.home)[0].recording.exclude)
+    tombstones = Tombstones(log.erasures_in_force())
     places: dict[tuple[str | None, str | None], list[tuple[str, int, int]]] = defaultdict(list)
     for (started_at, host, project, session_id, _), last_at in _unknown_sessions(views, log, selection.since or 0):
         session_id, project = session_id or "", project and repository_of(project)
-        is_excluded = (
-            excluded.holding(project or "") or reached_at(log.home, session_id, excluded.real_paths) is not None
-        )
+        has_reached = reached_at(log.home, session_id, excluded.real_paths) is not None
+        is_kept_out = has_reached or excluded.holding(project or "") or tombstones.until("session", session_id)
         is_in_period = selection.until is None or (started_at or 0) < selection.until
-        if (
-            is_in_period
-            and hooked & {None, project}
-            and not is_excluded
-            and not tombstones.until("session", session_id)
-        ):
+        if is_in_period and hooked & {None, project} and not is_kept_out:
             places[host, project].append((session_id, started_at or last_at, last_at))
     for (host, project), files in places.items():
         sessions, starts, ends = zip(*files, strict=True)

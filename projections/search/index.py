@@ -16,7 +16,7 @@ from ..engine.rows import Rows, Values
 from ..engine.selection import Query
 from ..steps.call import Call
 from ..steps.step import Step
-from .words import LONGEST_WORD, Term, Token, indexable
+from .words import LONGEST_WORD, Term, indexable
 
 _TEXT_KINDS = ("prompt", "command", "briefing", "message", "notice")
 _PARTS, _PART_SIZE = 32, 250_000
@@ -131,16 +131,6 @@ def events_with(dialect: str, term: Term) -> Query:
         wanted = " ".join(f'"{token.text}"{"*" * token.is_prefix}' for token in term.tokens)
         found: Query = sa.select(sa.column("rowid", sa.BigInteger) // _PARTS).select_from(sa.table("search_index"))
         return found.where(sa.column("search_index").op("MATCH")(wanted))
-    wanted = " & ".join(map(_lexeme, term.tokens))
-    return sa.select(WORDS.c.part // _PARTS).where(WORDS.c.words.op("@@")(sa.cast(wanted, _WordQuery())))
-
-
-class _WordQuery(sa.types.UserDefinedType[str]):
-    cache_ok = True
-
-    def get_col_spec(self, **_: Any) -> str:
-        return "tsquery"
-
-
-def _lexeme(token: Token) -> str:
-    return f"'{token.text}'{':*' * token.is_prefix}"
+    wanted = " & ".join(f"'{token.text}'{':*' * token.is_prefix}" for token in term.tokens)
+    matches = sa.text("words @@ CAST(:wanted AS tsquery)").bindparams(sa.bindparam("wanted", wanted, unique=True))
+    return sa.select(WORDS.c.part // _PARTS).where(matches)

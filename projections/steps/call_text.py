@@ -26,11 +26,7 @@ def shortened(words: str, most: int) -> str:
     """Keeps the start and the end of a long text, with a mark for what is left out."""
     if len(words) <= most + _GAP_SIZE:
         return words
-    return f"{words[: most // 2]}\n{_gap(len(words) - most)}\n{words[-most // 2 :]}"
-
-
-def _gap(characters: int) -> str:
-    return f"[... {characters:,} characters left out ...]"
+    return f"{words[: most // 2]}\n[... {len(words) - most:,} characters left out ...]\n{words[-most // 2 :]}"
 
 
 def excerpt(output: str, most: int) -> str:
@@ -56,9 +52,9 @@ def excerpt(output: str, most: int) -> str:
     )
 
 
-def trimmed(value: Any, most: int = 2000) -> Any:
+def trimmed(value: Any) -> Any:
     if isinstance(value, str):
-        return text(shortened(value, most))
+        return text(shortened(value, 2000))
     if isinstance(value, dict):
         return {text(key): text(item) if key == "command" else trimmed(item) for key, item in value.items()}
     if isinstance(value, list):

@@ -7,12 +7,13 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from hookledger.projections import api
 from hookledger.projections.engine import refold
 from hookledger.projections.engine.definition import Projection, StepProjection, step_table, table
 from hookledger.projections.engine.live import LiveViews
 from hookledger.projections.engine.reducer import Reducer
 from hookledger.projections.engine.refold import state_after
-from hookledger.projections.engine.views import open_own_views, set_aside
+from hookledger.projections.engine.views import set_aside
 from hookledger.projections.local_views import ViewsDiscarded, lag, open_views, update_views, views_lock
 from hookledger.projections.registry import PROJECTIONS
 from hookledger.projections.sessions import list_sessions
@@ -122,7 +123,7 @@ def counting(version, fails_on=None):
 
 
 def own(log, projection, sql):
-    with open_own_views(log, log.home.path("own.db"), [projection]) as connection:
+    with api.fold(log.home.path("own.db"), projection, home=log.home.folder) as connection:
         return connection.exec_driver_sql(sql).all()
 
 
