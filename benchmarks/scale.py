@@ -10,11 +10,12 @@ from functools import partial
 from itertools import islice
 from statistics import median
 
+import orjson
+
 from benchmarks.dashboard import dashboard, read_page
 from benchmarks.harness import folder_megabytes, interleave, report, scratch_machine, time_and_memory, timed
 from benchmarks.hooks import Sender
 from benchmarks.workload import endless, fill
-from hookledger.events.store.bulk import decode_body
 from hookledger.events.system.clock import from_iso, to_iso
 from hookledger.events.system.files import names_in
 from hookledger.migrations import open_log
@@ -51,7 +52,7 @@ def large_against_small(events: int) -> None:
                 total = log.last_position()
                 started = time.perf_counter()
                 for event in log.read():
-                    decode_body(event)
+                    orjson.loads(event.data())
                 reading = time.perf_counter() - started
             seconds, megabytes = time_and_memory([BIN / "hookledger", "rebuild"], large.env)
             each.append(seconds / total)

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from importlib.metadata import version
 
-from ...events.exclusion.history import events_of_this_machine
 from ...events.exclusion.projects import is_excluded
 from ...events.own import HooksInstalled, HooksRemoved, OwnEvent
 from ...events.sources.places import project_at
@@ -53,7 +52,7 @@ def notice_removals(log: Log) -> None:
 
 def _standing(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
     """Returns, by settings file, each install that no removal has followed, with its time."""
-    events = events_of_this_machine(log, HooksInstalled.type, HooksRemoved.type)
+    events = log.recorded_by_us(HooksInstalled.type, HooksRemoved.type)
     latest = {event.payload()["path"]: (OwnEvent.of(event.payload()), event.recorded_at) for event in events}
     return {path: (event, at) for path, (event, at) in latest.items() if isinstance(event, HooksInstalled)}
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ...events.exclusion.history import events_of_this_machine
 from ...events.exclusion.projects import is_excluded
 from ...events.own import HooksResumed, HooksStopped
 from ...events.sources.places import project_at
@@ -27,7 +26,7 @@ class _Stoppage(NamedTuple):
 def notice_stoppages(log: Log, folders: set[str], installed_at: Mapping[str, int]) -> None:
     """Checks the user's settings and those of these folders. `installed_at` has each host's latest `init`."""
     lasting: dict[_Stoppage, str | None] = {}
-    for event in events_of_this_machine(log, HooksStopped.type, HooksResumed.type):
+    for event in log.recorded_by_us(HooksStopped.type, HooksResumed.type):
         stoppage = _Stoppage._make(map(event.payload().get, _Stoppage._fields))
         if event.labels.type == HooksStopped.type:
             lasting[stoppage] = event.payload().get("checkout")

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+import orjson
+
 from ..own import Erased, PolicyLoaded
 from ..redaction.cleaning import WHOLE_CAP, Cleaner
 from ..sources.fields import table
 from ..sources.reader import OWN
 from ..store.absences import Spans, merge_ranges
-from ..store.bulk import decode_body
 from ..store.envelope import Event
 from ..store.log import Log
 from ..store.log_reader import LogReader, Match
@@ -143,6 +144,6 @@ def _is_erasable(event: Event) -> bool:
 
 def _body(event: Event) -> Json:
     try:
-        return table(decode_body(event)) if event.stored else {}
+        return table(orjson.loads(event.data())) if event.stored else {}
     except (zlib.error, ValueError, TypeError):  # damaged, which `verify` reports
         return {}

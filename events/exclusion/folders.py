@@ -5,6 +5,7 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 
 from ..facts import CallRequested, PermissionAsked, Prompted, Reading
 from ..sources.fields import text
@@ -34,7 +35,7 @@ class ExcludedFolders:
         }
         self.real_paths = frozenset(self._spellings.values())
         self._known: dict[str, set[str]] = {}
-        self._repositories: dict[str, dict[str, str]] = {}
+        self._read_git = cache(read_git)
 
     def holding(self, path: str) -> set[str]:
         """Returns the real paths of the excluded folders that hold this absolute path."""
@@ -92,10 +93,7 @@ class ExcludedFolders:
         yield os.path.normpath(path)
         with suppress(OSError, ValueError):
             yield (real := os.path.realpath(path))
-            folder = real if os.path.isdir(real) else os.path.dirname(real)
-            if folder not in self._repositories:
-                self._repositories[folder] = read_git(folder)
-            if git := self._repositories[folder]:
+            if git := self._read_git(real if os.path.isdir(real) else os.path.dirname(real)):
                 yield git["git_root"] + real[len(git["worktree"]) :]
             if not os.path.exists(real):
                 yield repository_of(real)

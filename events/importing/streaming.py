@@ -11,8 +11,8 @@ from multiprocessing import get_context, parent_process
 
 from ..config.tables import read_settings
 from ..erasing.tombstones import TombstonesInForce
-from ..store.blocks import in_blocks
-from ..store.bulk import collection_paused
+from ..store.blocks import BLOCK_BYTES
+from ..store.bulk import collection_paused, in_batches
 from ..store.envelope import deflated
 from ..store.log import Log, Sealed
 from ..store.records import append_records
@@ -105,7 +105,7 @@ def _store(
     for line, reason in prepared.skipped:
         report.skip(path, reason, mark.lines + line)
     report.heartbeats += prepared.heartbeats
-    for batch in in_blocks(prepared.records, lambda record: len(record.sealed.stored), _MOST_IN_A_BLOCK):
+    for batch in in_batches(prepared.records, lambda record: len(record.sealed.stored), _MOST_IN_A_BLOCK, BLOCK_BYTES):
         if not pack:
             batch = [
                 Incoming(sealed._replace(stored=deflated(sealed.stored)), ids, dated) for sealed, ids, dated in batch

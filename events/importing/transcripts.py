@@ -217,7 +217,5 @@ def first_records(path: str, most: int = 200) -> Iterator[Json]:
             line = file.readline(_LARGE_LINE)
             if not line:
                 return
-            try:
+            with suppress(ValueError):
                 yield from parse_line(line)
-            except ValueError:
-                continue

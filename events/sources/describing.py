@@ -8,7 +8,7 @@ from .parsing import is_marker
 
 
 def describe_record(
-    record: Json, context: Json, host: str, *, agent_id: object, cwd: object, branch: object
+    record: Json, context: Json, host: str, *, agent_id: object, cwd: object, branch: object = ""
 ) -> Reading:
     """Describes a record of a session file that names its session only in its header, and so in the context."""
     kind, at = f"transcript.{name(record.get('type')) or 'unknown'}", from_iso(record.get("timestamp"))

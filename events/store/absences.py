@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from ..own import BY_DAMAGE, Erased
+from ..own import BY_DAMAGE, Erased, ExcerptImported
 from ..system.text import Json
 from .envelope import Event
 from .log_reader import LogReader
@@ -75,7 +75,8 @@ def merge_ranges(ranges: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
 def excerpt_gaps(log: LogReader) -> dict[str, dict[int, bytes]]:
     """Returns, for each origin that was imported in part, the chain hash before each event that follows a gap."""
     gaps: dict[str, dict[int, bytes]] = {}
-    for event in filter(_is_sound, log.excerpts_imported()):
+    # No other ledger can excuse a gap in this log.
+    for event in filter(_is_sound, log.recorded_by_us(ExcerptImported.type)):
         for origin, sequence, previous in event.payload()["gaps"]:
             if origin != log.origin:
                 gaps.setdefault(origin, {})[sequence] = bytes.fromhex(previous)

@@ -5,10 +5,10 @@ A block has one body on each line. The row of `bodies` then holds a "place": a n
 
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from typing import TypeVar
 
+from .bulk import in_batches
 from .log_reader import LogReader
 
 if sys.version_info >= (3, 14):
@@ -23,31 +23,17 @@ LINES = 1024
 _LEVEL = 6
 _SALVAGE_STEP = 256
 _DAMAGED = b"?"
-T = TypeVar("T")
 
 
 def write_blocks(log: LogReader, bodies: Mapping[int, bytes]) -> dict[int, int]:
     """Stores uncompressed bodies, and returns the place of each by position. One that fits no block is left out."""
     places: dict[int, int] = {}
     fitting = (position for position, body in bodies.items() if len(body) <= LARGEST_BODY and b"\n" not in body)
-    for group in in_blocks(fitting, lambda position: len(bodies[position]), LINES):
+    for group in in_batches(fitting, lambda position: len(bodies[position]), LINES, BLOCK_BYTES):
         # A position is packed only once, so it can name its block.
         log.run("INSERT INTO blocks VALUES (?, ?)", [group[0], _compressed(bodies[position] for position in group)])
         places |= {position: group[0] * LINES + line for line, position in enumerate(group)}
     return places
-
-
-def in_blocks(items: Iterable[T], size_of: Callable[[T], int], most: int) -> Iterator[list[T]]:
-    """Splits the items into groups that each fill a block, or have `most` items."""
-    group, size = [], 0
-    for item in items:
-        group.append(item)
-        size += size_of(item)
-        if size >= BLOCK_BYTES or len(group) == most:
-            yield group
-            group, size = [], 0
-    if group:
-        yield group
 
 
 def read_blocks(log: LogReader, places: Iterable[int]) -> dict[int, bytes | None]:

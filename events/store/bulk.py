@@ -1,14 +1,12 @@
-"""Encodes and decodes bodies with orjson, for imports and folds. Hooks use `envelope.py`, which loads no library."""
+"""Helps imports and folds to work on many events at once: it batches them, and joins the parts of a body quickly."""
 
 import gc
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
 
-import orjson
-
-from ..system.text import Json
-from .envelope import Event
+T = TypeVar("T")
 
 
 def encode_body_in_bulk(payload: bytes, context: bytes, salt: str | None = None) -> bytes:
@@ -16,9 +14,17 @@ def encode_body_in_bulk(payload: bytes, context: bytes, salt: str | None = None)
     return b'{"salt":"%b","context":%b,"payload":%b}' % ((salt or os.urandom(16).hex()).encode(), context, payload)
 
 
-def decode_body(event: Event) -> Json:
-    body: Json = orjson.loads(event.data())
-    return body
+def in_batches(items: Iterable[T], size_of: Callable[[T], int], most: int, most_bytes: int) -> Iterator[list[T]]:
+    """Splits the items into batches that each have `most` items, or have just reached `most_bytes`."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size >= most_bytes or len(batch) == most:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
 
 
 @contextmanager

@@ -101,8 +101,8 @@ class LogReader:
         sql = f"SELECT position FROM events WHERE {condition} ORDER BY 1 DESC LIMIT {newest or 1 << 62} OFFSET {skip}"
         return [position for (position,) in reversed(self.run(sql, values))]
 
-    def matching(self, match: Match, *, newest: int = 0, skip: int = 0) -> Iterator[Event]:
-        return self.at_positions(self.positions(match, newest=newest, skip=skip))
+    def matching(self, match: Match, *, newest: int = 0) -> Iterator[Event]:
+        return self.at_positions(self.positions(match, newest=newest))
 
     def sessions(self, match: Match) -> dict[str, tuple[int, int]]:
         """Returns for each session how many events match and when the last happened, the latest session first."""
@@ -196,9 +196,11 @@ class LogReader:
         if session_id is not None:
             yield from self.matching(Match(session_id=session_id, after=after, until=until))
             return
-        while page := self._select("position > ? AND position <= ?", [after, until], f"position LIMIT {_PAGE}"):
-            yield from page
-            after = page[-1].position
+        # Positions come first, since a server that lacks statistics after a push would join every body for each page.
+        sql = "SELECT position FROM events WHERE position > ? AND position <= ? ORDER BY 1 LIMIT 2000"
+        while page := [position for (position,) in self.run(sql, [after, until])]:
+            yield from self.at_positions(page)
+            after = page[-1]
 
     def at_positions(self, positions: Sequence[int]) -> Iterator[Event]:
         for start in range(0, len(positions), _PAGE):
@@ -233,13 +235,18 @@ class LogReader:
     def erasures(self) -> int:
         return int(self.run(f"SELECT count(*) FROM events WHERE format = '{OWN}' AND type = 'Erased'")[0][0])
 
+    def sound_events(self, *types: str) -> list[Event]:
+        """Returns Hookledger's own events of these types, oldest first, except those whose bodies fail their hash."""
+        events = (event for type in types for event in self.own_events(type) if event.intact_data())
+        return sorted(events, key=lambda event: event.position)
+
+    def recorded_by_us(self, *types: str) -> list[Event]:
+        """Like `sound_events`, but only those of this ledger, including any from before a restore."""
+        return self._own(self.sound_events(*types))
+
     def erasures_in_force(self) -> list[Event]:
         """Returns this ledger's intact `Erased` events. Another ledger's only explain its own missing bodies."""
-        return [event for event in self._own(self.own_events("Erased")) if event.intact_data()]
-
-    def excerpts_imported(self) -> list[Event]:
-        """Returns this ledger's `ExcerptImported` events. No other ledger can excuse a gap in this log."""
-        return self._own(self.own_events("ExcerptImported"))
+        return self.recorded_by_us("Erased")
 
     def erased_since(self, position: int) -> bool:
         # The sum keeps the search on the small index of own events.

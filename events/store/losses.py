@@ -59,5 +59,4 @@ def describe_loss(loss: LogCutShort) -> str:
 
 
 def _recorded(log: Log, origins: set[str]) -> list[LogCutShort]:
-    events = log.own_events(LogCutShort.type)
-    return [LogCutShort.of(event.payload()) for event in events if event.origin in origins and event.intact_data()]
+    return [LogCutShort.of(event.payload()) for event in log.sound_events(LogCutShort.type) if event.origin in origins]

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from ..own import LogRestored, OriginForked
-from ..system.text import Json
 from .envelope import Event
 
 
@@ -19,7 +18,7 @@ class LocalLog(Protocol):
 
     def run(self, sql: str, values: Sequence[Any] = ()) -> list[Any]: ...
     def recording_origin(self) -> str: ...
-    def own_events(self, type: str) -> list[Event]: ...
+    def sound_events(self, *types: str) -> list[Event]: ...
 
 
 def own_origins(log: LocalLog) -> set[str]:
@@ -31,9 +30,9 @@ def own_origins(log: LocalLog) -> set[str]:
     # Earlier releases recorded neither restores nor imports, so their origins are told apart by user and machine.
     persons, imported = {people[origin] for origin in own}, signers_of_imports(log)
     own |= {origin for origin, person in people.items() if person in persons and origin not in imported}
-    for author, payload in reversed(_payloads(log, LogRestored.type, OriginForked.type)):
-        if author in own:
-            own |= {*payload.get("origins", ()), payload.get("origin", author)}
+    for event in reversed(log.sound_events(LogRestored.type, OriginForked.type)):
+        if event.origin in own:
+            own |= {*event.payload().get("origins", ()), event.payload().get("origin", event.origin)}
     return own
 
 
@@ -52,11 +51,5 @@ def note_import(log: LocalLog, origin: str, signer: str | None) -> None:
 def heads_left_behind(log: LocalLog) -> set[Head]:
     """Returns how far each origin had come in the logs that this ledger's restores replaced."""
     own = own_origins(log)
-    restores = (payload for author, payload in _payloads(log, LogRestored.type) if author in own)
+    restores = (event.payload() for event in log.sound_events(LogRestored.type) if event.origin in own)
     return {Head(*head) for payload in restores for head in payload.get("left_behind", ())}
-
-
-def _payloads(log: LocalLog, *types: str) -> list[tuple[str, Json]]:
-    """Returns the origin and payload of each intact event of these types, oldest first."""
-    events = sorted((event for type in types for event in log.own_events(type)), key=lambda event: event.position)
-    return [(event.origin, event.payload()) for event in events if event.intact_data()]

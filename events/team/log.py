@@ -63,17 +63,6 @@ class TeamLog(LogReader):
     def value(self, sql: str, *values: Any) -> Any:
         return next((row[0] for row in self.run(sql, values)), None)
 
-    def read(self, after: int = 0, until: int | None = None, *, session_id: str | None = None) -> Iterator[Event]:
-        if session_id is not None:
-            yield from super().read(after, until, session_id=session_id)
-            return
-        # Positions first: after a large push the planner has no statistics, and would join every body for each page.
-        sql = "SELECT position FROM events WHERE position > ? AND position <= ? ORDER BY 1 LIMIT 2000"
-        until = self.last_position() if until is None else until
-        while page := [position for (position,) in self.run(sql, [after, until])]:
-            yield from self.at_positions(page)
-            after = page[-1]
-
     @contextmanager
     def reading(self) -> Iterator[None]:
         """Runs the block in one read-only snapshot."""

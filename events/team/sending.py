@@ -67,7 +67,7 @@ def send_new_events(log: Log, team: TeamLog, progress: Callable[[int, int], None
 def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
     """Returns the origins from before a restore or a lost end, which the server can take more events of."""
     # After a fork, the old origin goes on in the other copy.
-    forked = {event.payload().get("origin") for event in log.own_events(OriginForked.type) if event.intact_data()}
+    forked = {event.payload().get("origin") for event in log.sound_events(OriginForked.type)}
     whole = own_origins(log) - {log.origin, *forked, *excerpt_gaps(log)}
     with team.reading():
         standings = {origin: standing_of(team, origin) for origin in log.people() if origin in whole}

@@ -10,7 +10,7 @@ from ...events.facts import Reading
 from ...events.own import OwnEvent
 from ...events.schemas import validate_own
 from ...events.sources.reader import OWN
-from ...events.store.bulk import collection_paused
+from ...events.store.bulk import collection_paused, in_batches
 from ...events.store.envelope import Checkpoint, Event
 from ...events.store.log_reader import LogReader
 from ...events.store.reading import Recorded, read_event
@@ -189,13 +189,4 @@ def _set_aside(projection: Projection, event: Event, error: Exception) -> Json:
 
 
 def batches(events: Iterable[Event]) -> Iterator[list[Event]]:
-    batch: list[Event] = []
-    size = 0
-    for event in events:
-        batch.append(event)
-        size += len(event.stored or b"")
-        if len(batch) >= _BATCH_EVENTS or size >= _BATCH_BYTES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return in_batches(events, lambda event: len(event.stored or b""), _BATCH_EVENTS, _BATCH_BYTES)

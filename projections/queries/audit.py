@@ -217,7 +217,7 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
 def policy_event(views: Views, digest: str | None, origin: str) -> Event | None:
     """Finds the event in which the same speaker said what a policy's digest stands for."""
     speakers = Speakers(views.log)
-    loaded = views.log.own_events(PolicyLoaded.type)
-    sound = (event for event in loaded if speakers.of(event.origin) == speakers.of(origin) and event.intact_data())
-    matching = [event for event in sound if digest and event.payload().get("policy") == digest]
+    loaded = views.log.sound_events(PolicyLoaded.type)
+    theirs = (event for event in loaded if speakers.of(event.origin) == speakers.of(origin))
+    matching = [event for event in theirs if digest and event.payload().get("policy") == digest]
     return min(matching, key=lambda event: event.origin != origin, default=None)

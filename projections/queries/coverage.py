@@ -15,7 +15,7 @@ from ..engine.selection import Selection, iso_or_none
 from ..engine.views import Views
 from ..sessions import SESSIONS, owners, select_sessions, within
 from .audit import AUDIT
-from .hook_gaps import in_order, not_installed, stopped, uninstalled
+from .hook_gaps import not_installed, stopped, uninstalled
 from .unheard_sessions import not_imported
 
 _DETAILS = {
@@ -63,7 +63,7 @@ def _excluded(views: Views, _: Selection) -> list[Json]:
     """The log does not say which folders they were, so the row bears on every project."""
     people, rows = owners(views), []
     lasting: dict[tuple[object, ...], tuple[object, Json]] = {}
-    for event in in_order(views.log, ExclusionChanged.type):
+    for event in views.log.sound_events(ExclusionChanged.type):
         machine, folders = tuple(people[event.origin].values()), event.payload().get("folders")
         before, row = lasting.get(machine, (0, {}))
         if folders != before:
@@ -78,7 +78,7 @@ def _excluded(views: Views, _: Selection) -> list[Json]:
 
 def _degraded(views: Views, _: Selection) -> list[Json]:
     latest = {}
-    for event in in_order(views.log, RecordingDegraded.type):
+    for event in views.log.sound_events(RecordingDegraded.type):
         fault = RecordingDegraded.of(event.payload())
         row = {"kind": "degraded", "since": fault.since, "until": fault.until, "position": event.position}
         detail = f"{_DETAILS.get(fault.part, fault.part)}: {fault.message}"
@@ -88,7 +88,7 @@ def _degraded(views: Views, _: Selection) -> list[Json]:
 
 
 def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
-    for event in in_order(views.log, LogCutShort.type):
+    for event in views.log.sound_events(LogCutShort.type):
         lost = LogCutShort.of(event.payload())
         if all(type(number) is int for number in (lost.since, lost.last_at, lost.after, lost.until)):
             row = {"kind": "cut_short", "since": lost.since, "until": lost.last_at, "position": event.position}
@@ -99,7 +99,7 @@ def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
 def _restored(views: Views, _: Selection) -> Iterator[Json]:
     """Finds the time from a backup's last event to its restore, until the events between them are imported again."""
     log = views.log
-    for event in in_order(log, LogRestored.type):
+    for event in log.sound_events(LogRestored.type):
         reached: dict[str, int] = {}
         with suppress(ValueError, TypeError, KeyError):  # another speaker's event may hold anything
             reached = {str(origin): int(sequence) for origin, sequence, _ in event.payload()["left_behind"]}
@@ -112,7 +112,7 @@ def _restored(views: Views, _: Selection) -> Iterator[Json]:
 
 def _damaged(views: Views, _: Selection) -> Iterator[Json]:
     """Yields a row for each loss. Only the envelopes are left, so its project and sessions are unknown."""
-    for event in in_order(views.log, Erased.type):
+    for event in views.log.sound_events(Erased.type):
         erased = Erased.of(event.payload())
         lost = [
             envelope
@@ -130,7 +130,7 @@ def _damaged(views: Views, _: Selection) -> Iterator[Json]:
 def _observing(views: Views, selection: Selection) -> Iterator[Json]:
     """Finds each run of calls that the gate only watched, with none between them that it enforced."""
     speakers = Speakers(views.log)
-    loaded = ((event.origin, event.payload()) for event in in_order(views.log, PolicyLoaded.type))
+    loaded = ((event.origin, event.payload()) for event in views.log.sound_events(PolicyLoaded.type))
     watching = {
         (speakers.of(origin), str(told.get("policy")))
         for origin, told in loaded

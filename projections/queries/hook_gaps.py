@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from ...events.own import HooksInstalled, HooksRemoved, HooksResumed, HooksStopped, RecordingDegraded
 from ...events.sources.reader import HOOK
 from ...events.store.envelope import Event
-from ...events.store.log_reader import LogReader, Match
+from ...events.store.log_reader import Match
 from ...events.store.speakers import Speakers
 from ...events.system.text import Json
 from ..engine.selection import Selection
@@ -13,14 +13,9 @@ from ..engine.views import Views
 from ..sessions import SESSIONS, select_sessions
 
 
-def in_order(log: LogReader, *types: str) -> list[Event]:
-    sound = (event for type in types for event in log.own_events(type) if event.intact_data())
-    return sorted(sound, key=lambda event: event.position)
-
-
 def not_installed(views: Views, selection: Selection) -> Iterator[Json]:
     """Finds the part of the period before the first sign of any hook. A period with no start has no such part."""
-    signs = in_order(views.log, HooksInstalled.type, RecordingDegraded.type)  # only a hook can have such a fault
+    signs = views.log.sound_events(HooksInstalled.type, RecordingDegraded.type)  # only a hook can have such a fault
     times = (
         sign.recorded_at for sign in signs if not selection.project or sign.labels.project in (None, selection.project)
     )
@@ -47,7 +42,7 @@ def _first_hooked_session(views: Views, selection: Selection) -> int | None:
 def stopped(views: Views, _: Selection) -> list[Json]:
     people, rows = _machines(views), []
     lasting: dict[tuple[object, ...], Json] = {}
-    for event in in_order(views.log, HooksStopped.type, HooksResumed.type):
+    for event in views.log.sound_events(HooksStopped.type, HooksResumed.type):
         told = event.payload()
         which = (*people[event.origin], *(str(told.get(name)) for name in ("host", "project", "problem")))
         if event.labels.type == HooksResumed.type:
@@ -63,7 +58,7 @@ def stopped(views: Views, _: Selection) -> list[Json]:
 def uninstalled(views: Views, _: Selection) -> list[Json]:
     people = _machines(views)
     rows: list[Json] = []
-    for event in in_order(views.log, HooksInstalled.type, HooksRemoved.type):
+    for event in views.log.sound_events(HooksInstalled.type, HooksRemoved.type):
         told = event.payload()
         # A restored ledger goes on under a new origin, on the same machine.
         same = [

@@ -14,7 +14,6 @@ import sqlalchemy as sa
 from ...events.config.tables import read_settings
 from ...events.erasing.tombstones import Tombstones
 from ...events.exclusion.folders import ExcludedFolders
-from ...events.exclusion.history import events_of_this_machine
 from ...events.exclusion.sessions import reached_at
 from ...events.importing.folders import default_inputs, files_under
 from ...events.importing.read_so_far import was_read
@@ -36,7 +35,7 @@ def not_imported(views: Views, selection: Selection) -> Iterator[Json]:
     """Yields a row for each host and project. A project that the user chose not to record is not named."""
     if not isinstance(log := views.log, Log) or selection.session_id:
         return
-    hooked = {event.labels.project for event in events_of_this_machine(log, HooksInstalled.type)} or {None}
+    hooked = {event.labels.project for event in log.recorded_by_us(HooksInstalled.type)} or {None}
     excluded = ExcludedFolders(read_settings(log.home)[0].recording.exclude)
     tombstones = Tombstones(log.erasures_in_force())
     places: dict[tuple[str | None, str | None], list[tuple[str, int, int]]] = defaultdict(list)

@@ -2,9 +2,10 @@
 
 import re
 
+import orjson
+
 from ...events import facts
 from ...events.erasing.plans import Erasure
-from ...events.store.bulk import decode_body
 from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader
 from ...events.store.reading import read_event
@@ -36,7 +37,7 @@ def recalls_of(log: LogReader, erasure: Erasure, session_ids: list[str]) -> list
 def _recalls_in(log: LogReader, session_id: str, erased: set[str]) -> list[Event]:
     found, recalled = [], set()
     for event in log.read(session_id=session_id):
-        body = decode_body(event) if event.intact_data() else {}
+        body = orjson.loads(event.intact_data() or "{}")
         texts = [text for text in strings_in(body.get("payload")) if sources_in(text) & erased]
         recalled |= {phrase for text in texts for phrase in _phrases(text)}
         reading = read_event(event, body) if recalled and body and not texts else None

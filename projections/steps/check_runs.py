@@ -62,7 +62,7 @@ def _culprit(call: Call, commands: tuple[Invocation, ...], ran: list[Family]) ->
             return None
     # Of several checks in one command, the line tells whether the tests were reached.
     in_tests = "FAIL" in line or line.startswith("[test") or ("fail" in line and "task failed" not in line)
-    return next((one for one in ran if (one.kind == "test") == in_tests), ran[0])
+    return next((family for family in ran if (family.kind == "test") == in_tests), ran[0])
 
 
 def _spelled(command: Invocation) -> str:
@@ -79,4 +79,4 @@ def error_line(output: str) -> str:
 
 def covers(run: Run, narrowed: Sequence[str], error: str) -> bool:
     """Whether it surely took in what failed, with that error, in an earlier run that was narrowed so."""
-    return all(one in narrowed or one.strip("./") in error for one in run.narrowed)
+    return all(pick in narrowed or pick.strip("./") in error for pick in run.narrowed)

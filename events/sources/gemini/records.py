@@ -7,6 +7,7 @@ from ... import facts
 from ...facts import CallFinished, Fact, Reading, Ruling
 from ...system.clock import from_iso
 from ...system.text import Json
+from ..describing import describe_record
 from ..fields import count, name, output_text, table, tables, text
 from ..reader import Reader
 from .tools import HOST, common_call, result_of
@@ -19,16 +20,8 @@ def describe(record: Json, context: Json, recorded_at: int) -> Reading:
     # A message keeps the time at which it was first written, while its calls have the time of their last change.
     times = (record.get("timestamp") or record.get("startTime"), *(call.get("timestamp") for call in _calls(record)))
     at = max(filter(None, map(from_iso, times)), default=None) or from_iso(table(record.get("$set")).get("lastUpdated"))
-    return Reading(
-        "transcript",
-        f"transcript.{name(record.get('type')) or 'change'}",
-        at,
-        HOST,
-        name(context.get("session_id")),
-        name(context.get("agent_id")),
-        cwd=text(context.get("start")),
-        context=context,
-    )
+    reading = describe_record(record, context, HOST, agent_id=context.get("agent_id"), cwd=context.get("start"))
+    return reading._replace(type=f"transcript.{name(record.get('type')) or 'change'}", at=at)
 
 
 def _calls(record: Json) -> list[Json]:
