@@ -20,8 +20,8 @@ from ..projections.memory.snapshot import snapshot_of
 from . import quick_status
 from .identity import say_to_agent
 from .options import AsJson, Group
-from .output import counted, note, print_json, say
-from .session_choice import SessionId, chosen_session, require
+from .output import counted, note, print_json, print_result, say
+from .session_choice import SessionId, chosen_session
 
 _MOST_PATHS = 100
 _MOST_FINDINGS = 5
@@ -72,11 +72,9 @@ def check_identity(
     with chosen_session(session_id) as (session, _):
         triggered = auto_dream and actions.dream_if_in_crisis(session)
         now = session.status()
-    if as_json or output == "json":
-        values = {"ic": now["ic"], "status": now["identity_status"], "in_crisis": now["in_crisis"]}
-        print_json({**values, "dream_triggered": triggered})
-    else:
-        say(wording.brief(now) if output == "brief" else wording.check_line(now, dreamt=auto_dream))
+    values = {"ic": now["ic"], "status": now["identity_status"], "in_crisis": now["in_crisis"]}
+    words = wording.brief(now) if output == "brief" else wording.check_line(now, dreamt=auto_dream)
+    print_result({**values, "dream_triggered": triggered}, words, as_json=as_json or output == "json")
 
 
 def inject_context(
@@ -116,8 +114,7 @@ def trigger_dream(
     as_json: AsJson = False,
 ) -> None:
     """Consolidate a session's identity, and print what was found."""
-    with chosen_session(session_id) as (session, _):
-        require(session)
+    with chosen_session(session_id, required=True) as (session, _):
         actions.dream(session, phase, "manual")
         dream = snapshot_of(session.memory())["dreams"][-1]
         opening = "[Hookledger] Dream ({phase}) over positions {from_position} to {to_position}".format(**dream)

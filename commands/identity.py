@@ -16,8 +16,8 @@ from ..projections.memory.snapshot import public
 from ..projections.memory.view import find_item
 from ..projections.memory.view import snapshot as snapshot_of_session
 from .options import AsJson, Group
-from .output import counted, local_time, print_json, say
-from .session_choice import SessionId, chosen_session, require
+from .output import counted, local_time, print_json, print_result, say
+from .session_choice import SessionId, chosen_session
 
 _SECTIONS = (
     "goal", "latest_request", "ending", "shipped", "last_passed", "decisions", "open_tasks", "failing", "fixes",
@@ -35,8 +35,7 @@ def say_to_agent(session: Session, told: Told) -> None:
 
 def snapshot(session_id: SessionId = None, as_json: AsJson = False) -> None:
     """Show everything remembered of a session, with each item's id and position."""
-    with chosen_session(session_id) as (session, views):
-        require(session)
+    with chosen_session(session_id, required=True) as (session, views):
         found = snapshot_of_session(views, session.id)
     if as_json:
         print_json(found)
@@ -70,20 +69,16 @@ def restore_identity(session_id: SessionId = None, as_json: AsJson = False) -> N
 
 def persist_identity(session_id: SessionId = None, as_json: AsJson = False) -> None:
     """Bring the session's snapshot up to date, and mark the point in the log."""
-    with chosen_session(session_id) as (session, views):
-        require(session)
+    with chosen_session(session_id, required=True) as (session, views):
         found = snapshot_of_session(views, session.id)
         session.record(IdentityPersisted(to_position=found["position"]))
-    if as_json:
-        print_json(found)
-    else:
-        say(f"Identity of session {session.id} persisted up to position {found['position'] or 0}.")
+    words = f"Identity of session {session.id} persisted up to position {found['position'] or 0}."
+    print_result(found, words, as_json=as_json)
 
 
 def export_metrics(session_id: SessionId = None, as_json: AsJson = False) -> None:
     """Print a session's health and counts, always as JSON."""
-    with chosen_session(session_id) as (session, _):
-        require(session)
+    with chosen_session(session_id, required=True) as (session, _):
         print_json({"session_id": session.id, **metrics(session)})
 
 
@@ -100,10 +95,8 @@ def forget_item(
             raise LedgerError(f"No remembered item has the id {item_id!r}. `hookledger session snapshot` lists them.")
         state, item = found
         session._replace(id=state["session_id"]).record(ItemForgotten(item=item["id"]))
-    if as_json:
-        print_json({**public(item), "session_id": state["session_id"]})
-    else:
-        say(f"Forgot the {item['kind']}: {item['text']}")
+    words = f"Forgot the {item['kind']}: {item['text']}"
+    print_result({**public(item), "session_id": state["session_id"]}, words, as_json=as_json)
 
 
 GROUP = Group(

@@ -27,7 +27,9 @@ SessionId = Annotated[
 
 
 @contextmanager
-def chosen_session(name: str | None, *, may_be_new: bool = False) -> Iterator[tuple[Session, Views]]:
+def chosen_session(
+    name: str | None, *, may_be_new: bool = False, required: bool = False
+) -> Iterator[tuple[Session, Views]]:
     """Its id is empty if the project has none. With `may_be_new`, an unknown name is the id of one yet to begin."""
     project = this_project()
     with (
@@ -36,7 +38,10 @@ def chosen_session(name: str | None, *, may_be_new: bool = False) -> Iterator[tu
         open_views(log, progress) as views,
         live_views(log) as live,
     ):
-        yield Session(live, _choose(views, name, project, may_be_new), project), views
+        session_id = _choose(views, name, project, may_be_new)
+        if required and not session_id:
+            raise LedgerError(f"No session is recorded for {project}. Name one with --session-id.")
+        yield Session(live, session_id, project), views
 
 
 def _choose(views: Views, name: str | None, project: str, may_be_new: bool) -> str:
@@ -47,8 +52,3 @@ def _choose(views: Views, name: str | None, project: str, may_be_new: bool) -> s
         return given if given not in ("", "last") else last_session(views, project)
     alike = SESSIONS.select().where(SESSIONS.c.session_id.startswith(name, autoescape=True)).limit(1)
     return name if may_be_new and views.connection.execute(alike).first() is None else find_session(views, name)
-
-
-def require(session: Session) -> None:
-    if not session.id:
-        raise LedgerError(f"No session is recorded for {session.fallback_project}. Name one with --session-id.")
