@@ -1,4 +1,4 @@
-"""Prints results. Recorded text stays text: never a control code, markup or formula."""
+"""Prints results as words, tables, CSV or JSON. Recorded text never acts as a control code, markup or formula."""
 
 import csv
 import json
@@ -33,14 +33,14 @@ class Column(NamedTuple):
     value: str | Callable[[Json], object]
     """A key of the row, or a function of it. What Rich can draw is shown as it is."""
     wide: bool = False
-    """Shares the width that the other columns leave, and is cut to fit."""
+    """True if it shares the width that the other columns leave, and is cut to fit."""
     number: bool = False
     yields: bool = False
-    """Is cut where the other columns would not fit otherwise."""
+    """True if it is cut where the other columns would not fit otherwise."""
 
 
 PROJECT_COLUMN = Column("Project", "project_name", yields=True)
-"""For the rows of `with_project_names`."""
+"""This column needs rows that have been through `with_project_names`."""
 
 
 def plain(text: object, *, one_line: bool = False) -> str:
@@ -59,7 +59,7 @@ def say(text: object = "", style: str = "") -> None:
 
 
 def say_wrapped(text: str, style: str = "", *, indent: str = "", label: str = "", lines: int = 3) -> None:
-    """Folded to the terminal, and cut after so many lines. Later lines begin below the end of `label`."""
+    """Prints text wrapped to the terminal, and cut after `lines`. Later lines begin below the end of `label`."""
     screen, margin = console(), len(indent + label)
     width = max(20, screen.width - margin)
     folded = list(Text(plain(text, one_line=True), style).wrap(screen, width))
@@ -72,7 +72,7 @@ def say_wrapped(text: str, style: str = "", *, indent: str = "", label: str = ""
 
 
 def note(text: str) -> None:
-    """An aside, kept out of what a script reads."""
+    """Prints a remark on stderr, where a script that reads the result does not see it."""
     print(plain(text), file=sys.stderr)
 
 
@@ -100,7 +100,7 @@ def make_table(rows: Iterable[Json], columns: Sequence[Column]) -> Table:
             column.title, no_wrap=True, ratio=1 if column.wide else None, justify="right" if column.number else "left"
         )
     for row in rows:
-        table.add_row(*(_drawn(row, one) for one in columns))
+        table.add_row(*(_drawn(row, column) for column in columns))
     return table
 
 
@@ -136,9 +136,10 @@ def print_rows(rows: Sequence[Json], columns: Sequence[Column], *, as_json: bool
 
 def _print_stacked(rows: Sequence[Json], columns: Sequence[Column]) -> bool:
     """On a narrow terminal, the wide columns get lines of their own beside each row. No number is cut."""
-    screen, fixed = console(), [one for one in columns if not one.wide]
-    wide = [one for one in columns if one.wide]
-    cells = [[Text(one.title, "bold") for one in fixed], *([_cell_of(row, one) for one in fixed] for row in rows)]
+    screen, fixed = console(), [column for column in columns if not column.wide]
+    wide = [column for column in columns if column.wide]
+    titles = [Text(column.title, "bold") for column in fixed]
+    cells = [titles, *([_cell_of(row, column) for column in fixed] for row in rows)]
     widths = [max(line[index].cell_len for line in cells) for index in range(len(fixed))]
     if screen.width - sum(widths) - 2 * len(columns) >= _ROOM_TO_READ * len(wide):
         return False
@@ -152,11 +153,11 @@ def _print_stacked(rows: Sequence[Json], columns: Sequence[Column]) -> bool:
             cell.truncate(width, overflow="ellipsis")
             cell.align("right" if column.number else "left", width)
         figures = list(Text("  ").join(line).wrap(screen, screen.width))
-        apart = [cell for one in wide if row and (cell := _cell_of(row, one, screen.width - 4)).plain]
+        apart = [cell for column in wide if row and (cell := _cell_of(row, column, screen.width - 4)).plain]
         if columns[0].wide:  # it names the row, and below it would read as the next row's heading
             lines += [*apart, *figures]
         else:
-            lines += [*figures, *(Text.assemble("    ", one, style="dim" * bool(n)) for n, one in enumerate(apart))]
+            lines += [*figures, *(Text.assemble("    ", cell, style="dim" * bool(n)) for n, cell in enumerate(apart))]
     screen.print(Text("\n").join(lines), no_wrap=True, overflow="ellipsis")
     return True
 
@@ -196,7 +197,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def dollars(row: Json, if_partly_priced: str = " + unpriced") -> str:
-    """Of a row of `usage`."""
+    """Returns the cost of a row of `usage` in words, such as `$1.20 + unpriced`."""
     if row["cost"] is None:
         return "unpriced"
     more = if_partly_priced if "unpriced" in (row["cost_source"] or "") else ""
@@ -208,18 +209,18 @@ def short_id(row: Json) -> str:
 
 
 def owner(row: Json) -> str:
-    """The login comes first, since only that is not the writer's own word."""
+    """Returns who recorded the row. A server's login comes first, since the writer only claims the rest."""
     claimed = "@".join(filter(None, (row.get("user"), row.get("machine"))))
     return claimed if row.get("login") in (None, row.get("user")) else f"{row['login']} as {claimed}"
 
 
 def owner_column(rows: Iterable[Json], db: str | None) -> list[Column]:
-    """Left out where every row is the reader's own."""
+    """Returns the column that says whose each row is, or no column if all are the reader's own."""
     return [Column("Whose", owner, yields=True)] if db or len(set(map(owner, rows))) > 1 else []
 
 
 def project_name(row: Json, others: Iterable[str] = ()) -> str:
-    """The end of the project's path: enough to say something, which `2` does not, and to differ from `others`."""
+    """Returns the shortest end of the project's path that has three characters and differs from `others`."""
     project = str(row.get("project") or "").rstrip("/")
     parts = project.split("/")
     for count in range(1, len(parts)):

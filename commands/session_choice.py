@@ -1,4 +1,4 @@
-"""Which session the `consciousness` and `session` commands mean."""
+"""Works out which session a `consciousness` or `session` command means, and opens it."""
 
 import os
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ SessionId = Annotated[
 def chosen_session(
     name: str | None, *, may_be_new: bool = False, required: bool = False
 ) -> Iterator[tuple[Session, Views]]:
-    """Its id is empty if the project has none. With `may_be_new`, an unknown name is the id of one yet to begin."""
+    """Yields the session, whose id is empty if the project has none. With `may_be_new`, an unknown name is a new id."""
     project = this_project()
     with (
         current_log() as log,

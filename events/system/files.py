@@ -15,8 +15,8 @@ _ATTEMPTS = 500
 
 
 def read_bytes(path: str, limit: int = MAX_TEXT_FILE_BYTES) -> bytes:
-    # Non-blocking, so that a FIFO in a cloned project cannot hang a hook.
     """Returns the content of a regular file of up to `limit` bytes. Anything else raises FileError."""
+    # Non-blocking, so that a FIFO in a cloned project cannot hang a hook.
     descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0))
     try:
         status = os.fstat(descriptor)
