@@ -123,7 +123,8 @@ class LiveSession:
         self._steps: dict[str, Step | None] = {}
         self._changed: dict[str, Step] = {}
         self._memory: dict[str, Any] = {}
-        self._snapshots: dict[str, tuple[Order, str]] = {}
+        self._snapshots: dict[str, list[tuple[Order, str]]] = {}
+        """Each reducer's state after each of the last few steps but one, so that a hook folds only what changed."""
 
     def catch_up(self) -> None:
         from ..steps.timeline import apply_event  # Most hooks never need the merge, which is slow to import.
@@ -152,13 +153,15 @@ class LiveSession:
 
     def state(self, reducer: Reducer[S]) -> S:
         """Returns a copy of the reducer's state after the session's newest step. Raises ViewsBehind."""
-        order, saved = self._snapshots.get(reducer.name) or self._stored_snapshot(reducer)
+        snapshots = self._snapshots.setdefault(reducer.name, [])
+        order, saved = snapshots[-1] if snapshots else self._stored_snapshot(reducer)
         state: S = json.loads(saved) if saved else reducer.start()
         steps = self.steps_after(order)
         for index, step in enumerate(steps):
-            if index and index == len(steps) - UNSETTLED_STEPS:
-                self._snapshots[reducer.name] = (steps[index - 1].order, encode_json(state))
+            if index and index >= len(steps) - UNSETTLED_STEPS:
+                snapshots.append((steps[index - 1].order, encode_json(state)))
             advance(reducer, state, step)
+        del snapshots[:-UNSETTLED_STEPS]
         return state
 
     def steps_after(self, order: Order) -> list[Step]:
@@ -193,7 +196,8 @@ class LiveSession:
 
     def save(self, step: Step) -> None:
         self._steps[step.key] = self._changed[step.key] = step
-        self._snapshots = {name: kept for name, kept in self._snapshots.items() if kept[0] < step.order}
+        for snapshots in self._snapshots.values():
+            snapshots[:] = [(order, state) for order, state in snapshots if order < step.order]
 
     def recall(self, name: str) -> Any:
         if name not in self._memory:

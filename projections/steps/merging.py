@@ -128,8 +128,8 @@ class Merge:
         return step if isinstance(step, kind) else None
 
     def save(self, step: S) -> S:
-        """Stores the step if it is new or has changed, and returns it as it is stored."""
-        if step != self.store.step(step.key):
+        """Stores a new or changed step, and returns it as stored. `replace` gives the same object if nothing changed."""
+        if step is not self.store.step(step.key):
             self.store.save(step := replace(step, updated=self.event.position))
         return step
 
