@@ -19,7 +19,7 @@ from benchmarks.chores import Chores
 from benchmarks.harness import percentile, scratch_machine
 from hookledger.events.sources.reader import HOOK
 from hookledger.events.store.log_reader import Match
-from hookledger.events.store.spool import refuge
+from hookledger.events.store.spool import refuges_of
 from hookledger.hooks import faults
 from hookledger.hooks.background.intake import sweep_abandoned
 from hookledger.hooks.worker.control import worker_pid
@@ -99,7 +99,7 @@ class Storm:
             same = dump_views(log) == incremental
         machine.settle()
         leftovers = [*machine.ledger.glob("run/*"), *machine.ledger.glob("spool/*"), *machine.root.rglob("*.partial*")]
-        leftovers += Path(refuge(machine.home).folder).rglob("*")
+        leftovers += (path for spare in refuges_of(machine.home.folder) for path in Path(spare.folder).rglob("*"))
         findings = {
             "lost": [mark for mark in self.returned if not stored[mark]],
             "doubled": [mark for mark, count in stored.items() if mark and count > 1],

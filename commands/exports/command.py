@@ -7,7 +7,7 @@ import typer
 
 from ...events.system.errors import UsageError
 from .. import options
-from ..options import Db, Filters, Limit, current_views
+from ..options import Db, Filters, current_views
 from . import Request, View
 
 Format = Literal["markdown", "md", "jsonl", "csv", "html", "parquet", "otlp"]
@@ -24,7 +24,7 @@ def export(
     output: Annotated[
         str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, text goes to stdout.")
     ] = None,
-    limit: Limit = 0,
+    limit: Annotated[int, typer.Option(min=0, max=1 << 40, help="The newest so many; 0 for all.")] = 0,
     db: Db = None,
 ) -> None:
     """Write a session, a view or the events for other people and tools."""
