@@ -128,7 +128,7 @@ class Merge:
         return step if isinstance(step, kind) else None
 
     def save(self, step: S) -> S:
-        """Stores a new or changed step, and returns it as stored. `replace` gives the same object if nothing changed."""
+        """Stores a new or changed step, and returns it as stored. A step that did not change is the same object."""
         if step is not self.store.step(step.key):
             self.store.save(step := replace(step, updated=self.event.position))
         return step
