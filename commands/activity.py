@@ -1,4 +1,4 @@
-"""`activity` and `statusline`."""
+"""The commands `activity`, which shows what agents are doing and where their time went, and `statusline`."""
 
 import sys
 import time

@@ -1,4 +1,4 @@
-"""`audit`."""
+"""The `audit` command, which lists who allowed or refused each call, or explains one call with its events."""
 
 import sys
 from functools import partial

@@ -1,4 +1,4 @@
-"""`insights`."""
+"""The `insights` commands, which print recurring errors and corrections, busy files, and the weekly trend."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""`replay`."""
+"""The `replay` command, which prints a session step by step, and can follow it as it goes on."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""`schema`."""
+"""The `schema` command, which prints the JSON Schemas of our own events and of an export's lines."""
 
 from typing import Annotated
 

@@ -1,4 +1,4 @@
-"""`sessions`, `search` and `state`."""
+"""The commands that find and inspect sessions: `sessions`, `search` and `state`."""
 
 from typing import Annotated, Literal
 

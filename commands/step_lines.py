@@ -1,4 +1,4 @@
-"""A replay's steps as lines on a terminal."""
+"""Formats a replay's steps as lines for a terminal, with each subagent's steps indented under its call."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -29,7 +29,7 @@ _IN_THE_DIFF = ("old_string", "new_string", "content", "new_source", "edits")
 
 
 def nested(steps: Sequence[Json]) -> Iterator[tuple[int, Json]]:
-    """Each step with its depth: a subagent's steps come under the call that started it."""
+    """Yields each step with its depth. A subagent's steps come under the call that started it."""
     shown = {step["step_index"] for step in steps}
     parents = {step["agent_id"]: step["parent_step_index"] for step in steps if step.get("parent_step_index") in shown}
     children: dict[int | None, list[Json]] = defaultdict(list)
@@ -46,7 +46,7 @@ def nested(steps: Sequence[Json]) -> Iterator[tuple[int, Json]]:
 
 
 def further_input(call: Json) -> Iterator[tuple[str, str]]:
-    """The arguments that neither its subject nor its diff shows, such as a subagent's task."""
+    """Yields the arguments that neither the call's subject nor its diff shows, such as a subagent's task."""
     for name, value in call["input"].items() if call["subject"] != encode_json(call["input"]) else ():
         if value != call["subject"] and not (call["diff"] and name in _IN_THE_DIFF):
             yield name, value if isinstance(value, str) else encode_json(value)
@@ -147,7 +147,7 @@ def _answers(answers: object) -> list[Text]:
 
 
 def _lines(text: str | None, most: int | None, style: str = "") -> list[Text]:
-    """Of a failure, the lines that report it are chosen before the others."""
+    """Returns at most so many lines of the text. Of a failure, the lines that report it are chosen first."""
     words = without_colours(text or "") if style == "failure" else text
     lines = [line.expandtabs(4) for line in plain(words).rstrip().splitlines() if most is None or line.strip()]
     ranked = sorted(range(len(lines)), key=lambda at: style == "failure" and at > 0 and not is_telling(lines[at]))

@@ -1,4 +1,4 @@
-"""Times as people type them, in local time."""
+"""Parses the times that people type, such as 2026-01, `yesterday` or `7d`, in local time."""
 
 import re
 from datetime import date, datetime, time, timedelta
@@ -10,7 +10,7 @@ _DAYS_AGO = {"today": 0, "yesterday": 1}
 
 
 def parse_time(text: str, *, end: bool = False) -> int:
-    """Microseconds since 1970. With `end`, a whole day or month means its end."""
+    """Returns microseconds since 1970. With `end`, a whole day or month means its end."""
     words = text.strip().lower()
     try:
         if ago := re.fullmatch(r"(\d+(?:\.\d+)?) ?(s|m|min|h|d|w)(?: ago)?", words):

@@ -1,4 +1,4 @@
-"""`usage`."""
+"""The `usage` command, which prints tokens and their cost, grouped as the user chooses."""
 
 from typing import Annotated
 

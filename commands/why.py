@@ -1,4 +1,4 @@
-"""`why`."""
+"""The `why` command, which prints a session's post-mortem on one screen."""
 
 from collections.abc import Sequence
 
@@ -52,7 +52,7 @@ def _say(label: str, text: str, lines: int) -> None:
 
 
 def _say_findings(findings: Sequence[Json], first: Json | None) -> None:
-    """In their order. If there are too many, corrections give way."""
+    """Prints the findings in their order. If there are too many, corrections are left out first."""
     say(
         f"Steering aside, it first went wrong at position {first['position']}."
         if first

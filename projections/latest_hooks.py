@@ -11,7 +11,7 @@ from ..events.store.speakers import Speakers
 
 
 def sessions_hooked_later(log: LogReader, session_id: str) -> Iterator[str]:
-    """The sessions with a hook that came after this session's last, but has an earlier time. The last comes first."""
+    """Yields each session with a hook that came after this session's last but has an earlier time, the last first."""
     speakers = Speakers(log)
     last = next(_unspooled(log, speakers.own_positions(Match(session_id=session_id, format=HOOK))), None)
     if last is None:
@@ -21,7 +21,7 @@ def sessions_hooked_later(log: LogReader, session_id: str) -> Iterator[str]:
 
 
 def _unspooled(log: LogReader, positions: list[int]) -> Iterator[Event]:
-    """Newest first. An event that waited in the spool reached the log late, so its position proves nothing."""
+    """Yields the newest first, without those that were spooled: they reached the log late, and so prove nothing."""
     for event in (event for position in reversed(positions) for event in log.at_positions([position])):
         if (data := event.intact_data()) and not orjson.loads(data)["context"].get("spooled"):
             yield event

@@ -98,7 +98,7 @@ class LiveViews:
         return stored if "steps" in stored and self.log.continues(stored["steps"].checkpoint) else {}
 
     def session(self, session_id: str) -> "LiveSession":
-        """Call inside `snapshot`. Raises ViewsBehind."""
+        """Returns the session with its newest events merged in. Call this inside `snapshot`. Raises ViewsBehind."""
         self._current()
         session = self._sessions.pop(session_id, None) or LiveSession(self, session_id)
         session.catch_up()

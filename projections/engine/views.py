@@ -73,7 +73,7 @@ def catch_up_file(path: str, log: Log, projections: Sequence[AnyProjection], pro
 def views_of(
     projections: Sequence[AnyProjection], log: LogReader, events: Iterable[Event], only: Collection[str] = ()
 ) -> Iterator[Views]:
-    """The views as they would stand if the log held only these events. `only` names those that are needed."""
+    """Yields the views as they would be if the log held only these events. `only` names the views that are needed."""
     with sqlite_engine(None).connect() as connection:
         told = Speakers(log).attributed(events)
         fold_events(connection, told, [view for view in projections if not only or view.name in only])
@@ -95,7 +95,7 @@ def views_in_memory(
 
 @contextmanager
 def views_at(views: Views, session_id: str, *, position: int | None = None, time: int | None = None) -> Iterator[Views]:
-    """One session's views, folded only from what was appended up to `position`, or had happened by `time`."""
+    """Yields one session's views, folded only from events appended up to `position`, or that happened by `time`."""
     if position is None and time is None:
         yield views
         return

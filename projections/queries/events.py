@@ -1,4 +1,4 @@
-"""Events as they are shown and exported."""
+"""Selects events from the log, and turns them into the rows that `events` shows and `export` writes."""
 
 import json
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ def _sound_body(event: Event) -> Json | None:
 
 
 def select_events(log: LogReader, selection: Selection = EVERYTHING, type: str | None = None) -> Iterator[Event]:
-    """Oldest first."""
+    """Returns the events that match, oldest first."""
     if selection == EVERYTHING and type is None:
         return log.read()
     project, session_id, since, until, limit, offset, _ = selection

@@ -1,4 +1,4 @@
-"""Which events hold which words, and which steps those events tell of. The text itself stays in the log."""
+"""The search index: which events hold which words, and which steps those events tell of. The text stays in the log."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -106,7 +106,7 @@ def _unfold(connection: sa.Connection, erased: Iterable[Recorded]) -> None:
 
 
 def word_sets_of(recorded: Recorded) -> Iterator[tuple[int, list[str]]]:
-    """What PostgreSQL should hold for an event. SQLite's index cannot be read back to compare with."""
+    """Yields what PostgreSQL should hold for an event. SQLite's index cannot be read back to compare with."""
     return ((part["part"], sorted(_lexemes(part["words"]))) for part in _parts(recorded))
 
 
@@ -126,7 +126,7 @@ PROJECTION = StepView("search", 3, (PLACES,), _rows_of)
 
 
 def events_with(dialect: str, term: Term) -> Query:
-    """The positions of the events that may hold a term."""
+    """Selects the positions of the events that may hold a term."""
     if dialect == "sqlite":
         wanted = " ".join(f'"{token.text}"{"*" * token.is_prefix}' for token in term.tokens)
         found: Query = sa.select(sa.column("rowid", sa.BigInteger) // _PARTS).select_from(sa.table("search_index"))

@@ -1,4 +1,4 @@
-"""What counts as a word, alike for the index, a query and both databases."""
+"""Splits text into the words that search works with, in the same way for the index, a query and both databases."""
 
 import re
 import unicodedata
@@ -40,7 +40,7 @@ class Term(NamedTuple):
 
 
 def folded(text: str) -> str:
-    """Without letter case, accents, or the colours of a terminal."""
+    """Returns the text without letter case, accents, or the colours of a terminal."""
     text = without_colours(text)
     if text.isascii():
         return text.lower()
@@ -51,7 +51,7 @@ def folded(text: str) -> str:
 
 
 def indexable(text: str) -> str:
-    """Words with only ASCII punctuation and spaces between them, so that either database splits them alike."""
+    """Returns the words with only ASCII signs and spaces between them, so that both databases split them alike."""
     # Most output is ASCII but for a few arrows or ticks, and is ten times as quick to fold without them.
     others = () if text.isascii() else set(text.encode("utf-8", "replace").translate(None, _ASCII).decode())
     for sign in others if len(others) <= _MOST_SIGNS and all(map(_parts_words, others)) else ():

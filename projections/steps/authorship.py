@@ -1,4 +1,4 @@
-"""Whose words a step holds: the person's own, Hookledger's, or a stranger's."""
+"""Tells whose words a step holds: the person's own, Hookledger's, or those of a page from the web."""
 
 import re
 
@@ -22,7 +22,7 @@ def without_injected(text: str) -> str:
 
 
 def own_words(text: str) -> str:
-    """The prompt without what was not typed as a request. Of a slash command, its arguments."""
+    """Returns the part of a prompt that was typed as a request. Of a slash command, that is its arguments."""
     text = re.sub(r"\[Image[^\]\n]{0,200}\]|\[image\]", "", without_injected(text[:20_000])).strip()
     if re.match(r"!|<[a-z]+[-_][\w-]+[ >]|\[Request interrupted", text):
         return ""
@@ -30,12 +30,12 @@ def own_words(text: str) -> str:
 
 
 def slash_command(text: str) -> str:
-    """Its name, with the slash. Empty for any other prompt."""
+    """Returns the slash command that a prompt begins with, such as /review, or else ""."""
     return found[0].strip() if (found := re.match(_SLASH_COMMAND, text.lstrip()[:200])) else ""
 
 
 def is_recall(call: Call) -> bool:
-    """A call to Hookledger's own MCP server, under whatever name that was registered."""
+    """True for a call to Hookledger's own MCP server, under whatever name that was registered."""
     return call.tool.startswith("mcp__") and ("hookledger__" in call.tool or RECALL_OPENING in call.output[:200])
 
 

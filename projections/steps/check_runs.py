@@ -72,7 +72,7 @@ def _spelled(command: Invocation) -> str:
 
 
 def error_line(output: str) -> str:
-    """What failed, or else the runner's count. A bare "FAIL" is shared by errors that have nothing in common."""
+    """Returns the line that names what failed, or else the runner's count. A bare "FAIL" says too little to count."""
     lines = [line for line in output.splitlines() if line.strip() != "FAIL" and "task failed" not in line]
     return next(iter(naming_lines(output)), "") or failure_line("\n".join(lines))
 

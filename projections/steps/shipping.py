@@ -66,7 +66,7 @@ def git_verb(command: Invocation) -> str:
 
 
 def _leaves_the_project(call: Call, words: tuple[str, ...]) -> bool:
-    """An agent often tries things out in a scratch repository."""
+    """True if the command moves outside the project, as when an agent tries things out in a scratch repository."""
     if not (len(words) > 1 and words[0] == "cd") and not (len(words) > 2 and words[:2] == ("git", "-C")):
         return False
     place = words[1] if words[0] == "cd" else words[2]
