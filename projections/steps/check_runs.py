@@ -78,5 +78,5 @@ def error_line(output: str) -> str:
 
 
 def covers(run: Run, narrowed: Sequence[str], error: str) -> bool:
-    """Whether it surely took in what failed, with that error, in an earlier run that was narrowed so."""
+    """True if this run included the test that failed earlier, given what that run was narrowed to and its error."""
     return all(pick in narrowed or pick.strip("./") in error for pick in run.narrowed)
