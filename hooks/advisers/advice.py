@@ -47,6 +47,8 @@ class Hook(Record):
     host: Host
     log: Log
     views: LiveViews
+    delivery_key: str
+    """Names this run of the hook. Cursor can run two at once, which are stored as one event."""
     answer_by: int | None = None
     handed_back: bool = False
     """True if the worker began on this hook and gave it up, so that it may have recorded some advice already."""
@@ -63,7 +65,7 @@ class Hook(Record):
         with self.log.transaction():
             if self.answer_by and now() > self.answer_by:
                 raise TooLate
-            return record(self.log, placed(event, self.reading), key, cause=self.event.ref)
+            return record(self.log, placed(event, self.reading), key, cause=self.event.ref, delivery=self.delivery_key)
 
 
 def next_occasion(hook: Hook, given: Mapping[str, int], topic: str) -> str:

@@ -16,7 +16,7 @@ from ...projections.engine.live import ViewsBehind
 from .. import faults
 from ..hosts.host import Abilities, Request
 from ..recorder import Recorder, Stored
-from .advice import Advice, Hook, TooLate, is_caused_by
+from .advice import Advice, Hook, TooLate
 from .brain import adviser as brain
 from .health import adviser as health
 
@@ -47,6 +47,7 @@ def consult(request: Request, stored: Stored, recorder: Recorder) -> list[Advice
         host=request.host,
         log=views.log,
         views=views,
+        delivery_key=request.delivery.key,
         answer_by=request.delivery.answer_by,
         handed_back=request.delivery.handed_back,
     )
@@ -61,7 +62,9 @@ def _recorded_by_the_worker(request: Request, recorder: Recorder) -> list[Advice
         log = recorder.open(request.settings).log
         if cause := log.with_key(request.keys[0]):
             later = recorded_here(log, ContextInjected.type, session_id=cause.labels.session_id, last=_MOST_AT_ONCE)
-            said = (ContextInjected.of(event.payload()) for event in later if is_caused_by(event, cause))
+            bodies = (body for event in later if (body := event.body()))
+            ours = (body for body in bodies if body["context"].get("delivery") == request.delivery.key)
+            said = (ContextInjected.of(body["payload"]) for body in ours)
             return [Advice.of({"topic": event.topic, event.channel: event.text}) for event in said]
     return []
 

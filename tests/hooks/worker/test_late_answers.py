@@ -1,6 +1,7 @@
 """The log says that advice was given only if the agent got it, however late the worker is."""
 
 import json
+from contextlib import closing
 
 import pytest
 
@@ -11,6 +12,7 @@ from hookledger.hooks.handler import handle
 from hookledger.hooks.hosts.host import Delivery
 from hookledger.hooks.recorder import Recorder
 from hookledger.migrations import open_log
+from tests.hosts import Cursor
 from tests.support import context
 
 
@@ -58,3 +60,16 @@ def test_a_pulse_that_the_worker_marked_but_had_no_time_to_give_is_given(machine
         assert start(answer_by=now() + 60_000_000).too_late
     start(handed_back=True)
     assert [one["body"]["topic"] for one in machine.events("ContextInjected")].count("brain-pulse") == 1
+
+
+def test_the_fallback_for_one_of_cursors_twin_hooks_does_not_repeat_what_the_other_said(machine):
+    machine.run("init", "--host", "cursor", "--brain")
+    payload = json.dumps(Cursor(machine).payload("sessionStart")).encode()
+
+    def reply(slot, handed_back):
+        with closing(Recorder(machine.home, 0.05)) as recorder:
+            return handle(Delivery(payload, slot, now(), machine.env, handed_back=handed_back), recorder).reply
+
+    assert "_brain pulse" in reply("slot-1", handed_back=False)
+    assert "_brain pulse" not in reply("slot-2", handed_back=True)
+    assert "_brain pulse" in reply("slot-1", handed_back=True)
