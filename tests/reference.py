@@ -1,6 +1,5 @@
 """Writes docs/commands.md from the commands themselves: `make docs`."""
 
-import re
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
@@ -28,8 +27,9 @@ def describe(command, words):
     yield f"\n## {' '.join(words)}\n\n{' '.join(command.help.split())}\n"
     rows = []
     for parameter in command.params:
-        shown = re.sub(r"^\[(.*)\]$", r"\1", parameter.metavar or parameter.name.upper())
-        names = ", ".join(parameter.opts) if parameter.param_type_name == "option" else shown
+        names = (
+            ", ".join(parameter.opts) if parameter.param_type_name == "option" else parameter.name.upper().rstrip("_")
+        )
         choices = "\\|".join(map(str, choices_of(parameter.type_descriptor.annotation)))
         meaning = (getattr(parameter, "help", None) or "").replace("|", "\\|")
         rows.append(f"| `{f'{names} {choices}'.strip()}` | {meaning} |\n")

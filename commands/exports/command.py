@@ -15,7 +15,7 @@ Format = Literal["markdown", "md", "jsonl", "csv", "html", "parquet", "otlp"]
 
 def export(
     filters: Filters,
-    name: Annotated[
+    session_: Annotated[
         str | None,
         typer.Argument(metavar="[SESSION]", help="An id, a unique prefix, or `last`. By default, every session."),
     ] = None,
@@ -28,9 +28,9 @@ def export(
     db: Db = None,
 ) -> None:
     """Write a session, a view or the events for other people and tools."""
-    if None not in (name, filters.session):
+    if None not in (session_, filters.session):
         raise UsageError("Name the session once: as the argument, or with --session.")
-    session = filters.session if name is None else name
+    session = filters.session if session_ is None else session_
     if session is None and format in ("markdown", "md", "html"):
         raise UsageError(f"The {format} format is for one session. Name it, or use `last`.")
     writer = import_module(f"{__package__}.{'markdown' if format == 'md' else format}")
