@@ -9,10 +9,10 @@ import typer
 from ..events.erasing.damage import damaged_events
 from ..events.own import LogCutShort
 from ..events.proofs.checking import check_file, checkpoints_in
-from ..events.proofs.signing import held_against, last_signed
+from ..events.proofs.signing import fail_if_checkpoints_differ, last_signed
 from ..events.store.log import Log
 from ..events.store.log_reader import LogReader
-from ..events.store.losses import accept_loss, describe_loss, held_against_mark, losses
+from ..events.store.losses import accept_loss, describe_loss, fail_if_truncated, losses
 from ..events.store.maintenance import has_much_free_space, relabel
 from ..events.store.scrubbing import empty_write_ahead_log, room_missing, vacuum
 from ..events.store.verify import Reach, Verification, examine
@@ -93,7 +93,7 @@ def verify_log(
             accept_loss(log)
         heads = last_signed(find_home(), log) if checkpoint is None else checkpoints_in(checkpoint, key)
         result, reach = _verify(log, anchor)
-        result = held_against_mark(held_against(result, log, heads), log)
+        result = fail_if_truncated(fail_if_checkpoints_differ(result, log, heads), log)
         _report(result, reach, losses(log), as_json, signed=sum({head.origin: head.size for head in heads}.values()))
 
 
@@ -178,7 +178,7 @@ def rebuild(as_json: AsJson = False) -> None:
             _compact(log)
         with open_views(log) as views:
             skipped = set_aside(views)
-        result, lost = held_against_mark(result, log), losses(log)
+        result, lost = fail_if_truncated(result, log), losses(log)
     if not as_json:
         say("Rebuilt the views.")
         for row in skipped[:10]:

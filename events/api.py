@@ -1,4 +1,4 @@
-"""The public Python interface for reading events. See docs/api.md."""
+"""The public Python interface for reading a ledger's events and verifying its hash chain. See docs/api.md."""
 
 import os
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from . import facts
 from .store.log import Log
 from .store.log_file import MigrationNeeded
-from .store.losses import held_against_mark
+from .store.losses import fail_if_truncated
 from .store.reading import Recorded, read_event
 from .store.verify import Verification, verify
 from .system.errors import LedgerError
@@ -18,7 +18,7 @@ Folder = str | os.PathLike[str] | None
 
 
 def read_events(home: Folder = None, *, after: int = 0, session_id: str | None = None) -> Iterator[Recorded]:
-    """Events past the position `after`, in order, without those that were erased. An altered one raises."""
+    """Yields the events past the position `after`, except erased ones. An altered body raises LedgerError."""
     with open_existing(home) as log:
         for event in log.read(after, session_id=session_id):
             if event.stored and not event.intact_data():
@@ -30,7 +30,7 @@ def read_events(home: Folder = None, *, after: int = 0, session_id: str | None =
 
 def verify_ledger(home: Folder = None, *, anchor: str | None = None) -> Verification:
     with open_existing(home) as log:
-        return held_against_mark(verify(log, anchor), log)
+        return fail_if_truncated(verify(log, anchor), log)
 
 
 def open_existing(home: Folder) -> Log:

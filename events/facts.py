@@ -1,4 +1,8 @@
-"""What an event means, whichever host or file it came from. Readers in `sources/` produce these."""
+"""Defines facts: typed statements of what an event means, such as `CallRequested`, alike for every coding agent.
+
+A reader in `sources/` turns one event into a `Reading`, which holds its facts. The host is the program that runs the
+agent, such as Claude Code. The gate is Hookledger's check that allows or denies a tool call.
+"""
 
 from typing import Any, Literal, NamedTuple
 
@@ -10,8 +14,7 @@ Flag = Literal["", "cancelled", "interrupted", "invalid"]
 Prompts = Literal["", "reported", "hidden"]
 """Whether the host tells its hooks when it asks a person about a call. Empty where no hook saw the call."""
 Pairs = Literal["", "named", "nameless"]
-"""Set where the accounts of a call do not share an id: whether this one has the host's own, or none, or one that
-was made up for it."""
+"""Set where the events about one call share no id: `named` if this event has the host's id, or else `nameless`."""
 ErrorWording = Literal["", "like_prose", "like_a_refusal_report", "like_program_output"]
 """How an error reads, where it does not show whether its call ran or was refused. Otherwise it is empty."""
 
@@ -96,12 +99,12 @@ class CallDetails(Record):
 
     diff: str = ""
     answers: Any = None
-    """The user's, by question."""
+    """The user's answers, by question."""
     task_id: str = ""
     agent_id: str = ""
     """The task or subagent that the call created."""
     user_said: str = ""
-    """On refusing it."""
+    """What the user said on refusing the call."""
     seems: Flag = ""
     """What an error's wording suggests, where nothing else flags it."""
 
@@ -129,7 +132,7 @@ class CallFinished(NamedTuple):
     """The host says that it began to run, whatever came of it."""
     record: str = ""
     answers_record: str = ""
-    """As in `CallRequested`, of this record and, if it says, of the request's."""
+    """These two are the host's names for this transcript record and, if known, for the record of the request."""
     pairs: Pairs = ""
 
 
@@ -192,7 +195,7 @@ class ModelChosen(NamedTuple):
 class TokensUsed(NamedTuple):
     message_id: str
     model: str
-    """Empty for the one that was last chosen."""
+    """Empty means the model of the last `ModelChosen`."""
     input: int
     output: int
     cache_read: int
@@ -205,7 +208,7 @@ class TokensUsed(NamedTuple):
     partial: bool = False
     """The counts are from the start of the stream, so `output` is a lower bound."""
     summed: bool = False
-    """Of several requests, so that the size of each is not known."""
+    """The counts are the sum of several requests, so the size of each is not known."""
     request_id: str = ""
     part: str = ""
     """Names a further request behind the same message, such as an advisor's."""

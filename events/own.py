@@ -1,6 +1,7 @@
-"""Every event that Hookledger itself writes. A class's name is the `type` in the log, and its fields are the payload.
+"""Defines the "own events": those that Hookledger itself writes, such as a verdict on a tool call or an erasure.
 
-A new field needs only a default. For any other change, raise `version` and add an upcaster from the version before.
+A class's name is the `type` in the log, and its fields are the payload. A new field needs only a default. For any other
+change, raise `version` and add an upcaster, which converts a payload from the version before.
 """
 
 from collections.abc import Callable, Mapping, Sequence

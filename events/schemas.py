@@ -1,4 +1,4 @@
-"""Builds pydantic models of our own formats, to validate what is read and publish JSON Schemas. No hook loads this."""
+"""Builds pydantic models of Hookledger's own events and export lines, to validate them and publish JSON Schemas."""
 
 from functools import cache
 from typing import Any, ClassVar, Literal, get_origin, get_type_hints

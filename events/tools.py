@@ -1,4 +1,4 @@
-"""What each of an agent's tools is for. Every host's reader gives its tools the names that are used here."""
+"""Says what each of an agent's tools is for, such as running a command. All agents' tools go by the names used here."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Creates the log and keeps its schema current. Alembic loads only when it has work to do."""
+"""Opens the local log, first creating it or upgrading its schema if need be. Alembic loads only when it has work."""
 
 import sqlite3
 from contextlib import suppress
@@ -13,7 +13,7 @@ from ..events.system.home import Home
 
 
 def open_log(home: Home) -> Log:
-    """Opens the log, and first creates or upgrades it if need be. If it has lost its end, that is recorded."""
+    """Opens the log with the current schema. If its newest events have gone missing, that loss is recorded."""
     log = _open_current(home, read_settings(home)[0].full_fsync)
     if not log.read_only:
         with suppress(OSError, sqlite3.OperationalError, DamagedLog):  # it can still be read

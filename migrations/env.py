@@ -1,4 +1,4 @@
-"""Alembic's entry point. The caller supplies an open connection."""
+"""Runs the migrations when Alembic loads this file, on the open connection that the caller supplies."""
 
 from alembic import context
 

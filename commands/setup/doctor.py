@@ -13,7 +13,7 @@ from ...events.config.tables import read_settings
 from ...events.erasing.damage import MENDING, damaged_events
 from ...events.store.log import Log
 from ...events.store.log_file import MigrationNeeded
-from ...events.store.losses import REMEDY, describe_loss, open_loss
+from ...events.store.losses import REMEDY, describe_loss, unresolved_loss
 from ...events.store.maintenance import check_file, has_its_guards
 from ...events.store.spool import spooled
 from ...events.system.errors import LedgerError
@@ -131,7 +131,7 @@ def _log(home: Home, _: str) -> Iterator[Check]:
 def _loss(home: Home, _: str) -> Iterator[Check]:
     """Reports events that the log has lost. It is apart from `_log`, so that it also runs on a read-only log."""
     with suppress(LedgerError, sqlite3.Error), Log(home, wait=2) as log:
-        if loss := open_loss(log):
+        if loss := unresolved_loss(log):
             yield Check("log", False, describe_loss(loss), REMEDY)
 
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import NamedTuple
 
-from ...events.proofs.signing import held_against, last_signed
+from ...events.proofs.signing import fail_if_checkpoints_differ, last_signed
 from ...events.store.log_reader import LogReader
-from ...events.store.losses import held_against_mark
+from ...events.store.losses import fail_if_truncated
 from ...events.store.verify import Verification, verify
 from ...events.system.clock import now, to_iso
 from ...events.system.home import find_home
@@ -47,8 +47,8 @@ class ChainWatch:
     def _check(self) -> None:
         try:
             with self._open_log() as log:
-                chain, heads = held_against_mark(verify(log), log), last_signed(find_home(), log)
-                result, signed = held_against(chain, log, heads), sum(head.size for head in heads)
+                chain, heads = fail_if_truncated(verify(log), log), last_signed(find_home(), log)
+                result, signed = fail_if_checkpoints_differ(chain, log, heads), sum(head.size for head in heads)
         except Exception as error:
             result, signed = Verification(False, 0, None, {}, 0, problem=explain(error)), 0
         self.last = Check(now(), result, signed)

@@ -1,4 +1,4 @@
-"""Declares the general settings of `config.toml`. A feature declares its own `Table`, and is only named here."""
+"""Declares the general settings of `config.toml` with their defaults, and names the tables that features declare."""
 
 from typing import Literal, NamedTuple
 

@@ -87,7 +87,7 @@ def _validate(shape: type[T], data: Any, text: str, within: Sequence[str]) -> T:
                 raise fault(place, 'has a name with a dot in it: put that name in "quotes"') from None
         first = error.errors()[0]
         if first["type"] in _UNKNOWN:
-            raise fault(first["loc"], f"is not a known setting{_meant(shape, first['loc'])}") from None
+            raise fault(first["loc"], f"is not a known setting{_spelling_hint(shape, first['loc'])}") from None
         item = [*first["loc"], 0] if first["type"] == "tuple_type" else first["loc"]
         if item and isinstance(item[-1], int) and hasattr(_shape_at(shape, item), "_fields"):
             heading = ".".join([*within, *map(str, item[:-1])])
@@ -125,7 +125,7 @@ def _shape_at(shape: Any, place: Keys) -> Any:
     return shape
 
 
-def _meant(shape: Any, place: Keys) -> str:
+def _spelling_hint(shape: Any, place: Keys) -> str:
     """Returns a hint for the unknown key at `place`, such as the known key that is nearest to it."""
     shape, key = _shape_at(shape, place[:-1]), place[-1]
     if not isinstance(Settings._field_defaults.get(str(key), ()), tuple):

@@ -1,1 +1,1 @@
-"""Chooses which events an erasure takes, and keeps an import or a restore from bringing them back."""
+"""Chooses which events to erase on the user's request, and keeps an import or a restore from bringing them back."""

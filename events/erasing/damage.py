@@ -1,4 +1,4 @@
-"""Finds the bodies that a fault of the disk has made unreadable."""
+"""Finds the event bodies that disk corruption has made unreadable, and drops them from their compressed blocks."""
 
 import zlib
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ def damaged_events(log: Log) -> list[Event]:
 
 
 def drop_unsound_lines(log: Log, damaged: Sequence[Event]) -> None:
-    """Leaves only the intact bodies in their blocks. Damage can split a line, and no event names the new one."""
+    """Blanks all but the intact bodies in the damaged blocks, including stray lines that the damage has split off."""
     places = log.places_in_blocks([event.position for event in damaged])
     for block in {place // LINES for place in places.values()}:
         whole = range(block * LINES, (block + 1) * LINES)

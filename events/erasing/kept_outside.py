@@ -1,4 +1,4 @@
-"""Keeps a copy of the ledger's erasures in a file, so that they still hold when the log is lost or put back."""
+"""Copies the log's records of what was erased to a file, so that they hold if the log is damaged or rolled back."""
 
 import json
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Finds the files in a ledger's folder that an erasure must treat in some way, by their rows in `layout.py`."""
+"""Lists the files in a ledger's folder by what erasing recorded data must do to them, such as delete them."""
 
 import os
 from pathlib import Path
@@ -9,7 +9,7 @@ from ..system.home import Home
 
 
 def files_of(home: Home, *treatments: str) -> list[str]:
-    """Returns the files with one of these treatments, such as `layout.DELETE`, in the ledger and its refuges."""
+    """Returns the files with one of these treatments, such as `layout.DELETE`, including any in fallback folders."""
     found = []
     for folder in safe_folders(home, ""):
         for parent, _, names in os.walk(folder):

@@ -1,4 +1,4 @@
-"""Opens the logs that `restore` has set aside in `backups/`. They may hold the only copy of some events."""
+"""Opens the old logs that `hookledger restore` replaced and kept in `backups/`, so that they too can be searched."""
 
 import sqlite3
 import tempfile
@@ -21,7 +21,7 @@ def set_aside_paths(home: Home) -> list[str]:
 
 @contextmanager
 def set_aside_logs(home: Home) -> Iterator[list[Log]]:
-    """Opens those that can be read, oldest first. That reads every page of each, so pass the list on."""
+    """Opens the replaced logs that can be read, oldest first. It checks every page of each, so reuse the list."""
     with ExitStack() as stack:
         logs = []
         for path in set_aside_paths(home):

@@ -1,4 +1,4 @@
-"""Plans what an erasure takes. Envelopes stay, so the chain still verifies, and the erasure is itself an event."""
+"""Works out which events' bodies to erase for a session, project or text, and logs the plan as an `Erased` event."""
 
 import os
 import zlib
@@ -27,7 +27,7 @@ _DAY = 24 * 60 * MINUTE
 
 
 class Erasure(NamedTuple):
-    """A plan: what an erasure will take."""
+    """A plan of which events to erase."""
 
     by: str
     """`forget`, `prune`, `team` or `damage`, as in the `Erased` event."""

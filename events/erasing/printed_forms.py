@@ -11,8 +11,8 @@ from ..system.errors import UsageError
 from .encoded_forms import EncodedForms
 
 SHORTEST, LONGEST = 4, 100_000
-_TELLING = 12
-"""So many characters must be seen of a text that is matched with gaps in it."""
+_FEWEST_MATCHED = 12
+"""A match with gaps in it counts only if this many characters of the text were found."""
 _WIDEST_GAP = 300
 _MOST_ENCODINGS = 3
 _MARK = REDACTED.casefold()
@@ -38,7 +38,7 @@ class Wanted:
             raise UsageError(f"Give at most {LONGEST:,} characters of the text. Any telling part of it will do.")
         self._forms = {form for form in map(_comparable, _decodings(text)) if len(form) >= SHORTEST}
         self._forms.add(_comparable(text.strip().replace(" ", "+")))  # as a web form sends it
-        is_telling = len(_comparable(redacted).replace(_MARK, "")) >= _TELLING
+        is_telling = len(_comparable(redacted).replace(_MARK, "")) >= _FEWEST_MATCHED
         if is_telling:
             self._forms.add(_comparable(redacted))
         self._whole, self._words = _comparable(text), [_comparable(word) for word in text.split()]
@@ -47,11 +47,12 @@ class Wanted:
         self._encoded = EncodedForms(text.strip())
 
     def is_in(self, strings: Sequence[str]) -> bool:
+        """True if the text occurs in any form in these strings, which are those of one event."""
         for printed in _decodings("\0".join(strings)):
             if self._encoded.are_in(printed):
                 return True
             found = _comparable(printed)
-            if any(form in found for form in self._forms) or self._has_its_rest(found):
+            if any(form in found for form in self._forms) or self._matches_around_redaction(found):
                 return True
             if any(_has_lines(found, lines) for lines in self._listings):
                 return True
@@ -62,7 +63,7 @@ class Wanted:
                     return True
         return False
 
-    def _has_its_rest(self, found: str) -> bool:
+    def _matches_around_redaction(self, found: str) -> bool:
         """True if the text is there but for a part of one word, which was redacted because of its surroundings."""
         whole = self._whole
         for mark in _places(found, _MARK):
@@ -71,7 +72,12 @@ class Wanted:
             # Had the text gone on with the sign that ends the secret, more of it would have matched.
             hidden, borders = whole[head : len(whole) - tail], ("" if head else before[-1:], "" if tail else after[:1])
             differs = any(sign and not sign.isalnum() and sign in hidden for sign in borders)
-            if head + tail >= _TELLING and hidden and not differs and self._is_in_one_word(head, head + len(hidden)):
+            if (
+                head + tail >= _FEWEST_MATCHED
+                and hidden
+                and not differs
+                and self._is_in_one_word(head, head + len(hidden))
+            ):
                 return True
         return False
 
@@ -86,7 +92,7 @@ class Wanted:
 
 def _has_lines(found: str, lines: Sequence[str]) -> bool:
     """True if the lines appear in order with little between them, such as line numbers or a diff's other side."""
-    if len(lines) < 2 or sum(map(len, lines)) < _TELLING or not all(line in found for line in lines):
+    if len(lines) < 2 or sum(map(len, lines)) < _FEWEST_MATCHED or not all(line in found for line in lines):
         return False
     for start in _places(found, lines[0]):
         end = start
@@ -119,10 +125,10 @@ def _decodings(text: str) -> Iterator[str]:
 
 
 def _unescaped(text: str) -> str:
-    return _ESCAPE.sub(_meaning, text)
+    return _ESCAPE.sub(_decode_escape, text)
 
 
-def _meaning(escape: re.Match[str]) -> str:
+def _decode_escape(escape: re.Match[str]) -> str:
     if escape[0].startswith("'"):
         return "'"
     kind = escape[0][1]

@@ -1,7 +1,7 @@
-"""Keeps an import from bringing back what was erased.
+"""Makes and checks tombstones, which keep a later import of transcripts from bringing back what the user erased.
 
-An erasure leaves tombstones: salted hashes of names, each with the time up to which it bars records. No name holds
-recorded text, so a tombstone confirms no guess at it.
+A tombstone is the salted hash of a name, such as a session id or a tool call's id, with the time up to which matching
+records are refused. No name holds recorded text, so a tombstone cannot confirm a guess at that text.
 """
 
 import os
@@ -23,7 +23,7 @@ from ..system.text import Json
 from .kept_outside import erasures_to_heed
 
 Kind = Literal["session", "project", "call", "part", "record", "words", "minute"]
-"""What a name stands for. `part` marks a session that was erased in part, and the last three name what went."""
+"""What a name stands for. `part` marks a partly erased session, and the last three identify its erased records."""
 Names = dict[tuple[Kind, str], int]
 
 MINUTE = 60_000_000
@@ -39,22 +39,22 @@ def make_tombstones(names: Names) -> Json:
 
 
 def names_of_calls(events: Iterable[Event]) -> Names:
-    """Bars the events' calls by their ids, which is all that identifies them once a fork has copied them."""
+    """Returns the names that bar these events' tool calls by id, which is all that a forked session's copy shares."""
     return {
         ("call", name): FOR_EVER
         for event in events
-        for call_id in _call_ids(_opened(event)[1])
+        for call_id in _call_ids(_payload_and_reading(event)[1])
         for name in (call_id, _call_name(call_id, event.labels.at or 0))
     }
 
 
 def names_of_parts(events: Sequence[Event]) -> Names:
-    """Bars the twins of these events: the transcripts' records of the same call or message. The rest may come in."""
+    """Returns the names that bar these events' twins: the transcripts' records of the same call or message."""
     names: Names = {}
     in_transcripts: set[tuple[str, str]] = set()
     hooks = []
     for event in (event for event in events if event.labels.session_id):
-        session_id, (payload, reading) = str(event.labels.session_id), _opened(event)
+        session_id, (payload, reading) = str(event.labels.session_id), _payload_and_reading(event)
         names["part", session_id] = FOR_EVER
         told = {(session_id, name) for name in (*_call_ids(reading), *_words_names(session_id, reading))}
         if event.format == HOOK:
@@ -80,7 +80,7 @@ class Tombstones:
         self._sets: list[Json] = [payload["tombstones"] for payload in payloads if "tombstones" in payload]
         self._looked_up: dict[tuple[Kind, str | None], int] = {}
 
-    def bar(self, record: Sealed | Event, call_ids: Sequence[str] = (), dated: bool = True) -> bool:
+    def bars(self, record: Sealed | Event, call_ids: Sequence[str] = (), dated: bool = True) -> bool:
         """True if the record belongs to something erased. One with no time may repeat anything from its session."""
         if not self._sets:
             return False
@@ -91,17 +91,17 @@ class Tombstones:
         names = (_call_name(call_id, moment) for call_id in call_ids for moment in (at - MINUTE, at, at + MINUTE))
         if any(self.until("call", name) for name in names):
             return True
-        return bool(self.until("part", labels.session_id)) and self._bar_as_a_twin(record, dated)
+        return bool(self.until("part", labels.session_id)) and self._bars_as_twin(record, dated)
 
-    def bar_event(self, event: Event) -> bool:
+    def bars_event(self, event: Event) -> bool:
         """True if an event that another log has stored belongs to something erased."""
         if not self._sets or event.stored is None:
             return False
-        payload, reading = _opened(event)
-        return self.bar(event, _call_ids(reading), event.format in (HOOK, OWN) or "timestamp" in payload)
+        payload, reading = _payload_and_reading(event)
+        return self.bars(event, _call_ids(reading), event.format in (HOOK, OWN) or "timestamp" in payload)
 
-    def _bar_as_a_twin(self, record: Sealed | Event, dated: bool) -> bool:
-        session_id, reading = str(record.labels.session_id), _opened(record)[1]
+    def _bars_as_twin(self, record: Sealed | Event, dated: bool) -> bool:
+        session_id, reading = str(record.labels.session_id), _payload_and_reading(record)[1]
         if _call_ids(reading):  # a call is barred by its id alone
             return False
         return bool(
@@ -134,7 +134,7 @@ def _hashed(salt: str, kind: str, name: str | None) -> str:
     return content_key(salt, kind, name)[:20]
 
 
-def _opened(record: Sealed | Event) -> tuple[Json, Reading | None]:
+def _payload_and_reading(record: Sealed | Event) -> tuple[Json, Reading | None]:
     """Returns the record's payload and what it means, or `{}` and None if it cannot be read."""
     try:
         stored = record.stored or b""
@@ -159,6 +159,6 @@ def _record_name(labels: Labels, dated: bool) -> str:
 
 
 def _words_names(session_id: str, reading: Reading | None) -> list[str]:
-    """A prompt or a message has no id that a hook and a transcript share, so it goes by its length."""
+    """Names each prompt or message by its length, since it has no id that a hook and a transcript share."""
     said = (fact for fact in (reading.facts if reading else ()) if isinstance(fact, _SAYINGS) and fact.text.strip())
     return [f"{session_id} {isinstance(fact, facts.Prompted)} {len(fact.text.strip())}" for fact in said]

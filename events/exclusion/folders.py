@@ -1,4 +1,4 @@
-"""Tells whether a path, however it is spelled, is in an excluded folder, and whether an event names such a path."""
+"""Tells whether a path, in any spelling, is in a folder excluded from recording, or an event names such a path."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Records in the log when the number of excluded folders changes, so that `coverage` can show those periods."""
+"""Logs each change in how many folders the user excludes from recording, so that `coverage` can show those periods."""
 
 from ..own import ExclusionChanged
 from ..store.log import Log

@@ -1,4 +1,4 @@
-"""Lets a command that works in one folder check whether that folder is excluded, and leave no trace of it if so."""
+"""Tells a command whether its folder is excluded from recording, and if so keeps its files from being cached."""
 
 from ..config.file_cache import HomeOfExcludedProject
 from ..config.tables import read_settings

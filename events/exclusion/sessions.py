@@ -1,7 +1,7 @@
-"""Marks the sessions that have reached an excluded folder, since all that they say later may quote what they saw.
+"""Remembers which sessions have touched a folder that the user excluded from recording, and when they first did.
 
-A mark is a file that holds a time, and is named by a digest of the session and the folder. It stops counting once the
-folder is no longer excluded.
+Such a session is not recorded from then on, since it may quote what it saw. Each mark is a file that holds the time,
+and is named by a digest of the session and the folder. It stops counting once the folder is no longer excluded.
 """
 
 import os

@@ -13,7 +13,7 @@ from ..store.log_reader import Match
 from ..store.own_events import cleaner_for
 from ..system.clock import now
 from .excluded import Exclusion
-from .streaming import APPEND_BATCH, Report, append_counting, import_transcripts
+from .streaming import APPEND_BATCH, Report, append_and_count, import_transcripts
 
 
 def import_debug_log(log: Log, path: str, report: Report) -> None:
@@ -35,4 +35,4 @@ def import_debug_log(log: Log, path: str, report: Report) -> None:
     clean, records = cleaner_for(log.home).clean, records_in(path, session_id)
     drafts = (Draft(DEBUG_LOG, key, now(), clean(payload), clean(context)) for key, payload, context in records)
     while batch := [seal(draft) for draft in islice(drafts, APPEND_BATCH)]:
-        append_counting(log, [record for record in batch if not tombstones.bar(record)], report, len(batch))
+        append_and_count(log, [record for record in batch if not tombstones.bars(record)], report, len(batch))

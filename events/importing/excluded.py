@@ -1,4 +1,4 @@
-"""Finds what an import must leave out because the user has excluded its project."""
+"""Finds the records that an import must leave out because they touch a folder that the user excluded from recording."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -47,7 +47,7 @@ class Exclusion:
                 return
 
     def allowed_part(self, stretch: Stretch, records: list[Incoming]) -> list[Incoming]:
-        """Returns the records from before the session reached an excluded folder. One without a time may repeat any."""
+        """Returns all the records, or if the session reached an excluded folder, the dated ones from before that."""
         if not self._folders.real_paths:
             return records
         sessions = {stretch.context.get("session_id"), *(record.sealed.labels.session_id for record in records)}

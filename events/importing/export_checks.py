@@ -1,4 +1,8 @@
-"""Decides whether an export may be imported. Its chains must hold, and only an origin's owner may extend it."""
+"""Decides whether an export (a file of another ledger's events) may be imported.
+
+Its hash chains must be unbroken, and any signature on it valid. It may extend this ledger's chain, or one that came
+signed before, only if the same key or one that the user trusts has signed it.
+"""
 
 import json
 from collections.abc import Callable, Iterator
@@ -55,7 +59,7 @@ def admit(log: Log, path: str, key: str | None, on_new: Callable[[Event, Json], 
         ends = chains.unvouched()
         unvouched = _never_set_aside(log, ends)
         if signer is None or signer not in (key, ours):
-            _require_their_word(log, unvouched, {origin for origin in pinned if pinned[origin] not in (None, signer)})
+            _require_owners_seal(log, unvouched, {origin for origin in pinned if pinned[origin] not in (None, signer)})
     except (Untrue, _Refused) as error:
         cause = f"its seal is broken: {error}" if isinstance(error, Untrue) else error
         raise LedgerError(f"{path}: {cause}. Nothing was imported.") from None
@@ -133,7 +137,7 @@ class _Chains:
         return found
 
 
-def _require_their_word(log: Log, ends: list[Event], sealed_by_others: set[str]) -> None:
+def _require_owners_seal(log: Log, ends: list[Event], sealed_by_others: set[str]) -> None:
     """Refuses events that extend an origin without its owner's seal, since anyone can compute a chain hash."""
     own = own_origins(log)
     for end in ends:

@@ -1,4 +1,4 @@
-"""Checks the seal of an export that is being imported, for which the user need not have given a key."""
+"""Checks the seal of an export that is being imported: the signature, on its last line, over all of its lines."""
 
 import os
 from collections.abc import Iterable
@@ -16,7 +16,7 @@ _MARKS_OF_SIGNING = ("signer", "checkpoint", "proof", "seal")
 
 
 class Seal:
-    """Is shown each line of an export in turn, and then tells who sealed it."""
+    """Hashes an export's lines as `see` is given them. `signer` then tells whose key signed that hash."""
 
     def __init__(self) -> None:
         self._digest = sha256()

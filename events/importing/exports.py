@@ -1,4 +1,4 @@
-"""Imports another ledger's JSON Lines. The whole file is checked first, so one that is refused adds nothing."""
+"""Imports the events of a file that `hookledger export` wrote. It checks the whole file first, and may refuse it."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -27,6 +27,7 @@ _RECORD_KEYS = {files.format: files.delivery_key for files in SESSION_FILES}
 
 
 def import_export(log: Log, path: str, report: Report, key: str | None = None) -> None:
+    """Adds the events that the log lacks. Those that were erased here, or are stored already, come without bodies."""
     own, exclusion = own_origins(log), Exclusion(log)
     tombstones, asked_for = Tombstones(erasures_to_heed(log)), Erasures(log, only_asked_for=True)
     excluded: set[str] = set()
@@ -35,7 +36,7 @@ def import_export(log: Log, path: str, report: Report, key: str | None = None) -
     def note_new_event(event: Event, line: Json) -> None:
         if event.origin not in own and exclusion.covers(event):
             excluded.add(event.ref)
-        is_erased = not event.stored or asked_for.covers(event) or tombstones.bar_event(event)
+        is_erased = not event.stored or asked_for.covers(event) or tombstones.bars_event(event)
         # After a restore, the ledger may have stored the same delivery again under its new origin.
         is_copy = event.stored and event.origin in own and event.format != OWN and is_settled(log, _key_of(event, line))
         if (is_erased or is_copy) and not is_permanent(event):

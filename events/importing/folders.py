@@ -1,4 +1,4 @@
-"""Finds the folders in which the hosts keep their session files, and the files in them."""
+"""Finds the folders in which coding agents keep their transcripts and debug logs, and lists the files in them."""
 
 import os
 from collections.abc import Iterator

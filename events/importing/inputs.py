@@ -1,4 +1,4 @@
-"""Finds what `import` was pointed at, and tells transcripts from exports and debug logs."""
+"""Runs `hookledger import`: sorts the given files into transcripts, exports and debug logs, and imports each kind."""
 
 import codecs
 import os

@@ -1,4 +1,4 @@
-"""Shortens the long texts of a transcript's record that has no id, before its delivery key is made from it.
+"""Shortens the long texts in a transcript record, before the record is hashed into the key that detects duplicates.
 
 Stored ledgers hold these keys, so this form must not change, or a file that is read again would be counted twice.
 """

@@ -55,9 +55,10 @@ def import_transcripts(
     *,
     pack: bool = False,
 ) -> None:
-    """`progress` is told the bytes done and the bytes in all. `processes` is how many others parse and redact.
+    """Appends the new records of these transcripts, and counts them in `report`.
 
-    With `pack` the bodies go into blocks, where a hook cannot read them until they are folded.
+    `progress` is told the bytes done and the bytes in all. `processes` is how many others parse and redact. With `pack`
+    the bodies go into compressed blocks, where a hook cannot read them until they are folded.
     """
     patterns = read_settings(log.home)[0].redaction.patterns
     tombstones, lost_at = TombstonesInForce(log), last_loss(log)
@@ -111,9 +112,9 @@ def _store(
                 Incoming(sealed._replace(stored=deflated(sealed.stored)), ids, dated) for sealed, ids, dated in batch
             ]
         with log.transaction():
-            bar = tombstones.current().bar
-            allowed = [record.sealed for record in batch if not bar(*record)]
-            append_counting(log, allowed, report, len(batch))
+            bars = tombstones.current().bars
+            allowed = [record.sealed for record in batch if not bars(*record)]
+            append_and_count(log, allowed, report, len(batch))
         if allowed and not mark.path:
             mark = mark._replace(path=os.path.realpath(path), session_id=allowed[-1].labels.session_id or "")
     if prepared.offset is None:
@@ -121,7 +122,7 @@ def _store(
     return mark_as_read(log, path, mark._replace(offset=prepared.offset, lines=mark.lines + prepared.lines))
 
 
-def append_counting(log: Log, allowed: Sequence[Sealed], report: Report, offered: int) -> None:
+def append_and_count(log: Log, allowed: Sequence[Sealed], report: Report, offered: int) -> None:
     added = append_records(log, allowed)
     report.events += added
     report.known += len(allowed) - added

@@ -1,4 +1,4 @@
-"""Reads what a live session's transcript has gained after each turn, since hooks do not report everything."""
+"""Imports what a live session's transcript has gained after each turn, since hooks do not report everything."""
 
 import os
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ from .transcripts import describe
 
 _ENDINGS = {event for reader in HOOK_READERS.values() for event in reader.transcript_events}
 # The host writes its transcript after its hooks, so a file is looked at again until this long after.
-_SETTLED = 5_000_000
+_SETTLING_MICROSECONDS = 5_000_000
 
 
 class Scanned(NamedTuple):
@@ -35,6 +35,7 @@ class Scanned(NamedTuple):
 
 
 def read_finished_turns(log: Log) -> None:
+    """Imports the new lines of each transcript whose session has finished a turn since the last run."""
     bookmark = log.home.path(layout.TAILS)
     with FileLock(log.home.path(layout.TAILS_LOCK)):
         until, before = log.last_position(), read_bookmark(log, bookmark, Scanned)
@@ -44,7 +45,7 @@ def read_finished_turns(log: Log) -> None:
         started = now()
         if pending and read_settings(log.home)[0].read_transcripts:
             read_transcripts(log, pending)
-        pending = {path: ended for path, ended in pending.items() if abs(started - ended) < _SETTLED}
+        pending = {path: ended for path, ended in pending.items() if abs(started - ended) < _SETTLING_MICROSECONDS}
         if (until, pending) != (before.position, before.pending or {}):
             write_bookmark(log, bookmark, Scanned(log.origin, until, pending))
 

@@ -1,4 +1,4 @@
-"""Turns a stretch of a transcript file into events ready to append. It can run in another process."""
+"""Parses, redacts and hashes a byte range (a stretch) of an agent's transcript, giving events ready to append."""
 
 import hashlib
 import os
@@ -42,7 +42,7 @@ class Stretch(NamedTuple):
 
 
 class Incoming(NamedTuple):
-    """A record that is ready to append, with what tombstones test of it. Its body is not yet compressed."""
+    """A record that is ready to append, with the fields that show whether it was erased. Its body is uncompressed."""
 
     sealed: Sealed
     call_ids: list[str]

@@ -1,1 +1,1 @@
-"""Signs checkpoints, exports and reports, and checks them without a ledger. See docs/audit.md."""
+"""Signs the log's state, exports and audit reports, and checks those signatures without a ledger. See docs/audit.md."""

@@ -1,4 +1,4 @@
-"""Writes and checks a report's zip file, which holds its parts, a list of their digests, and a seal on that list."""
+"""Writes and checks an audit report's zip file: its parts, a list of their digests, and a signature on that list."""
 
 import struct
 import zipfile

@@ -1,4 +1,4 @@
-"""Checks a report, an export, a proof or a file of checkpoints against a public key, with no ledger at hand."""
+"""Verifies a signed report, export, proof of one event or checkpoint (a log's Merkle root) by public key alone."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Loads the ledger's private keys. Each is a file that only its owner can read, and is made when first needed."""
+"""Loads the ledger's Ed25519 signing keys. Each is a file that only its owner can read, created when first needed."""
 
 import os
 

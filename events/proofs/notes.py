@@ -1,4 +1,8 @@
-"""Writes and checks signed notes, checkpoints and cosignatures, in the formats that c2sp.org defines."""
+"""Writes and checks signed notes (a text with Ed25519 signature lines), in the formats that c2sp.org defines.
+
+A checkpoint is a note that states a log's size and Merkle root. A witness, such as a team's server, cosigns a
+checkpoint to attest that it saw it at a certain time.
+"""
 
 import re
 from base64 import b64decode, b64encode

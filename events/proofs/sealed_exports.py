@@ -1,6 +1,7 @@
-"""Writes and checks exports and single events that carry their own proof.
+"""Writes and checks signed exports of events, and proofs of single events, which verify without the log.
 
-A proof shows that an event is in a signed tree. The last line's seal shows that no line came or went.
+Merkle inclusion proofs tie the events to a signed root of the log. The seal, a signature on the last line over all the
+lines, shows that none was added, changed or removed.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""Signs checkpoints of a log, and never two that disagree. For that, the last ones are kept beside the key."""
+"""Signs checkpoints and seals with the ledger's private key, and checks the log against earlier checkpoints.
+
+A checkpoint states the size and Merkle root of one origin (one ledger's chain of events). The last one is kept beside
+the key, so that no later one contradicts it. A seal is a signature on the digest of an export or a report.
+"""
 
 import json
 import os
@@ -7,7 +11,7 @@ from contextlib import contextmanager
 
 from ..store.absences import excerpt_gaps
 from ..store.log_reader import LogReader
-from ..store.losses import REMEDY, describe_loss, open_loss
+from ..store.losses import REMEDY, describe_loss, unresolved_loss
 from ..store.verify import Verification
 from ..system import layout
 from ..system.errors import FileError, LedgerError
@@ -78,7 +82,7 @@ def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> 
     return None
 
 
-def held_against(result: Verification, log: LogReader, heads: Iterable[TreeHead]) -> Verification:
+def fail_if_checkpoints_differ(result: Verification, log: LogReader, heads: Iterable[TreeHead]) -> Verification:
     """Turns a passed verification into a failed one if the log departs from one of these checkpoints."""
     problem = next(filter(None, (departure_from(log, head) for head in heads if result.ok)), None)
     return result._replace(ok=False, problem=problem) if problem else result
@@ -106,7 +110,7 @@ class Signer:
 
     def checkpoint(self, origin: str) -> str:
         """Signs all the events that the origin has now."""
-        if loss := open_loss(self._log):
+        if loss := unresolved_loss(self._log):
             raise LedgerError(f"{describe_loss(loss)} Nothing was signed. {REMEDY}")
         with _changing_notes(self._home, self._log) as notes:
             kept, size, tree = notes.setdefault(origin, {}), self._log.head(origin)[0], self.tree(origin)

@@ -1,4 +1,4 @@
-"""Computes roots and inclusion proofs in the RFC 6962 Merkle tree over one origin's chain hashes."""
+"""Computes roots and inclusion proofs in the RFC 6962 Merkle tree over one ledger's chain of events (an origin)."""
 
 import os
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Accounts for every byte of a report's zip file, so that nothing rides along and every unzip sees the same parts.
+"""Checks that a signed report's zip file holds no hidden bytes, so that every unzip program sees the same files.
 
 The file must be its parts, their directory and its end record, one straight after the other. See PKWARE's APPNOTE.
 """

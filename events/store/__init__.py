@@ -1,1 +1,1 @@
-"""The local log: what an event is, and how events are appended, read, verified and blanked. See docs/log.md."""
+"""The local SQLite log: what an event is, and how events are appended, read, verified and erased. See docs/log.md."""

@@ -1,4 +1,8 @@
-"""Tells what a log's own events account for: which bodies were erased, and which gaps an imported excerpt left."""
+"""Tells which missing data the log itself explains, so that it is not taken for tampering.
+
+An `Erased` event explains missing bodies. An `ExcerptImported` event explains the gaps in a hash chain that was
+imported from another ledger only in part.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterable

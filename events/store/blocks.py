@@ -1,6 +1,7 @@
-"""Compresses many bodies together in one block, since a transcript's records repeat one another. See docs/log.md.
+"""Stores many event bodies in one zstd-compressed row, a block, since a transcript's records repeat one another.
 
-A block has one body on each line. The row of `bodies` then holds a "place": a number that names the block and line.
+A block has one body on each line. The event's row in `bodies` then holds a "place": a number that names the block and
+the line. See docs/log.md.
 """
 
 import sys

@@ -1,4 +1,4 @@
-"""Keeps in a file how far some work has come through the log. If such a bookmark is lost, the work is done again."""
+"""Reads and writes bookmarks: files that say up to which log position a job has come. Without one, the job restarts."""
 
 import json
 from collections.abc import Callable

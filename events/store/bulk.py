@@ -1,4 +1,4 @@
-"""Helps imports and folds to work on many events at once: it batches them, and joins the parts of a body quickly."""
+"""Speeds up work on many events: batches them, joins pre-encoded JSON into bodies, and pauses garbage collection."""
 
 import gc
 import os

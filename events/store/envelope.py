@@ -1,4 +1,4 @@
-"""Defines an event, and how its body and its link in the hash chain are encoded. See docs/log.md."""
+"""Defines, encodes and hashes an event: an erasable JSON body in a permanent, chained envelope. See docs/log.md."""
 
 import json
 import os
@@ -89,7 +89,7 @@ class Checkpoint(NamedTuple):
 
 
 def encode_body(payload: Json, context: Json, salt: str | None = None) -> bytes:
-    # The salt goes when the body goes, so the hash that remains confirms no guess.
+    # The salt is erased with the body, so the hash that remains cannot confirm a guess at the text.
     return encode_json({"salt": salt or os.urandom(16).hex(), "context": context, "payload": payload}).encode()
 
 

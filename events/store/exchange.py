@@ -1,4 +1,4 @@
-"""Writes events as lines of JSON and reads them back, with all that is needed to verify them. See docs/exports.md."""
+"""Converts events to and from the JSON lines of an export, with the hashes that verify them. See docs/exports.md."""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal

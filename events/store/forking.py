@@ -1,4 +1,8 @@
-"""Gives a ledger an origin of its own when a push shows it to be a copy of another. No recorded event is lost."""
+"""Moves a copied ledger's newest events onto a new hash chain, so that both copies can push to a team's server.
+
+A ledger records under an origin, the name of its chain. Two copies of one ledger would extend that chain differently,
+so the copy that pushes second records its events since the split again, under a new origin.
+"""
 
 from collections.abc import Iterator
 
@@ -30,7 +34,7 @@ def fork(log: Log, after: int) -> None:
         refs: dict[str, str] = {}
         emptied = []
         for event in _events_of(log, old, after):
-            (copy,) = log.chain([_again(event, refs, after)])
+            (copy,) = log.chain([_copy_for_new_origin(event, refs, after)])
             refs[event.ref] = copy.ref
             move_digest(log, event.position, copy.position)
             if not is_permanent(event):
@@ -49,7 +53,7 @@ def _events_of(log: Log, origin: str, after: int) -> Iterator[Event]:
         after = page[-1].sequence
 
 
-def _again(event: Event, refs: dict[str, str], after: int) -> Sealed:
+def _copy_for_new_origin(event: Event, refs: dict[str, str], after: int) -> Sealed:
     """Returns the event as it is to be recorded anew. `refs` maps the refs of moved events to their new ones."""
     if event.intact_data() is None:
         raise LedgerError(f"The body at position {event.position} is altered. Run `hookledger verify`.")

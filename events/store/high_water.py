@@ -1,4 +1,4 @@
-"""Notices when the log has lost its end, by a high-water mark: a file that says how far the log has ever reached.
+"""Detects that the log was truncated or rolled back, by a high-water mark: a file that names its newest event.
 
 The mark is written after each commit and never before, so a crash can leave it behind the log but not ahead of it.
 """
@@ -44,7 +44,7 @@ class Mark(NamedTuple):
 
 
 def read_mark(home: Home) -> Mark | None:
-    """Returns None if the file is missing or unreadable."""
+    """Returns the high-water mark, or None if its file is missing or unreadable."""
     for _ in range(3):  # it is overwritten in place, so a read may catch half of a write
         try:
             with open(home.path(layout.HIGH_WATER), "rb", 0) as file:
@@ -81,7 +81,7 @@ def raise_mark(log: LogFile, mark: Mark | None) -> None:
 
 
 def _is_the_folders_log(log: LogFile) -> bool:
-    """The mark in a folder speaks only of the file that is now that folder's log."""
+    """True if this open file is still the folder's current log, which is the only one that the mark describes."""
     return log.home.log == log.home.path(layout.LOG) and not log.was_replaced()
 
 

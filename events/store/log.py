@@ -1,4 +1,4 @@
-"""Appends events to the local log, each delivery once. Hooks load this, so it needs only the standard library."""
+"""Appends events to the local log's hash chain, skipping duplicates. Hooks load it, so it needs only the stdlib."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,7 +16,7 @@ from .reading import label
 
 
 class Sealed(NamedTuple):
-    """A draft with the slow work done, so that the write lock is held briefly."""
+    """An event that is already encoded, hashed and labelled, so that appending it holds the write lock briefly."""
 
     format: str
     key: str
@@ -49,7 +49,7 @@ class Log(LogFile):
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Holds the write lock. If the log has lost its end, that is recorded before anything else."""
+        """Holds the write lock. If the log's newest events have gone missing, that loss is recorded first."""
         if self.connection.in_transaction:
             yield
             return
@@ -73,7 +73,7 @@ class Log(LogFile):
         raise_mark(self, mark)
 
     def check_end(self) -> None:
-        """Records a loss now, if there is one, and brings the high-water mark up to date."""
+        """Records a truncation of the log, if there was one, and updates the file that says how far it reaches."""
         if loss_since(self, mark := read_mark(self.home)):
             with self.transaction():
                 self.origin = self.recording_origin()

@@ -1,4 +1,4 @@
-"""Opens the local log's SQLite file, and notices if it is damaged, replaced or of another schema."""
+"""Opens the local log's SQLite file, notices if it is damaged, replaced or of another schema, and flushes commits."""
 
 import errno
 import os
@@ -140,7 +140,7 @@ class LogFile(LogReader):
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), self.home.log)
 
     def after_commit(self) -> None:
-        """Has the commit flushed within a second, and keeps the write-ahead log small."""
+        """Schedules a flush to disk within a second, and keeps the write-ahead log small."""
         flush_soon(self._wal)
         with suppress(OSError, sqlite3.OperationalError):  # the commit stands, and the next one tries again
             if os.stat(self._wal).st_size > _WAL_BYTES:

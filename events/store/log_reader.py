@@ -1,4 +1,8 @@
-"""The queries on the log's tables. They serve both the local log in SQLite and a team's log in PostgreSQL."""
+"""Defines `LogReader`, the read-only SQL queries on the event log, for both SQLite and a team's PostgreSQL server.
+
+An event's position is its place in this log. Its origin names the ledger that recorded it, and its sequence number is
+its place in that origin's hash chain. "Own events" are those that Hookledger writes itself, such as `Erased`.
+"""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any, Literal
@@ -249,7 +253,7 @@ class LogReader:
         return self.recorded_by_us("Erased")
 
     def erased_since(self, position: int) -> bool:
-        # The sum keeps the search on the small index of own events.
+        # `+ 0` keeps the search on the small index of own events.
         sql = f"SELECT 1 FROM events WHERE format = '{OWN}' AND type = 'Erased' AND position + 0 > ? LIMIT 1"
         return bool(self.run(sql, [position]))
 
@@ -265,7 +269,7 @@ class LogReader:
         return self._select(condition, values, f"position DESC LIMIT {last or 1 << 40}")[::-1]
 
     def unfinished(self, type: str, after: int) -> list[Event]:
-        """Returns this ledger's events of one type whose key no event repeats with `/done` added."""
+        """Returns this ledger's events of one type for which no event with the key `KEY/done` has been appended."""
         # From the start the index of own events is quicker, and from further on the positions.
         own = f"format || '' = '{OWN}'" if after else f"format = '{OWN}'"
         condition = (

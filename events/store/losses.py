@@ -1,4 +1,4 @@
-"""Lists the times that the log lost its end. Such a loss fails `verify` until the ledger's owner accepts it."""
+"""Reports each truncation of the log (a loss). One fails `verify` until it is accepted or a backup is restored."""
 
 from contextlib import suppress
 
@@ -25,7 +25,7 @@ def losses(log: LogReader) -> list[LogCutShort]:
     return [*_recorded(log, own_origins(log)), *filter(None, [loss_since(log, read_mark(log.home))])]
 
 
-def open_loss(log: LogReader) -> LogCutShort | None:
+def unresolved_loss(log: LogReader) -> LogCutShort | None:
     """Returns the latest loss, unless it was accepted or a backup was restored since."""
     if not isinstance(log, Log):
         return None
@@ -44,9 +44,9 @@ def accept_loss(log: Log) -> None:
     write_atomically(log.home.path(_ACCEPTED), log.recording_origin().encode(), sync=True)
 
 
-def held_against_mark(result: Verification, log: LogReader) -> Verification:
+def fail_if_truncated(result: Verification, log: LogReader) -> Verification:
     """Turns a passed verification into a failed one if the log has a loss that was not accepted."""
-    loss = open_loss(log) if result.ok else None
+    loss = unresolved_loss(log) if result.ok else None
     return result._replace(ok=False, problem=f"{describe_loss(loss)} {REMEDY}") if loss else result
 
 

@@ -1,4 +1,4 @@
-"""Works on the local log other than by appending: it relabels events, removes bodies, and checks or copies the file."""
+"""Maintains the local log: recomputes its index columns (labels), deletes erased bodies, checks and copies the file."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import closing
@@ -17,7 +17,7 @@ _TRIGGERS_BY_REVISION = {"0001": 7, "0002": 10, "0003": 10}
 
 
 def _set_labels(log: Log, position: int, labels: Labels) -> None:
-    """Call it inside `log.maintenance()`."""
+    """Overwrites an event's index columns. Call it inside `log.maintenance()`."""
     log.run(
         f"UPDATE events SET {', '.join(f'{name} = ?' for name in Labels._fields)} WHERE position = ?",
         [*labels, position],
@@ -49,6 +49,7 @@ def blank_erased(log: Log) -> None:
 
 
 def blank(log: Log, positions: Sequence[int]) -> None:
+    """Deletes the bodies, labels and digests of these events. Their links in the hash chain stay."""
     with log.maintenance():
         blank_lines(log, log.places_in_blocks(positions).values())
         for position in positions:

@@ -1,4 +1,8 @@
-"""Tells which origins in a local log are the ledger's own, and which came by import and under whose key."""
+"""Tells which origins in a local log are this ledger's own, and which were imported and who signed their exports.
+
+An origin is one ledger's hash-chained sequence of events, known by a random name. A ledger begins a new origin when it
+is restored or found to be a copy, so it may own several.
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol

@@ -1,4 +1,4 @@
-"""Turns an event of Hookledger's own, such as `GateDecided`, into a redacted draft, and appends it to the log."""
+"""Redacts an event that Hookledger itself writes, such as its verdict on a tool call, and appends it to the log."""
 
 from ..config.tables import read_settings
 from ..facts import Reading
@@ -26,7 +26,7 @@ def cleaner_for(home: Home) -> Cleaner:
 
 
 def draft_of(event: OwnEvent, cleaner: Cleaner, key: str | None = None, **context: str) -> Draft:
-    """Only one event is ever stored for a given `key`. `cause` in the context is the ref of the event behind it."""
+    """Returns the event redacted and ready to append. `cause` in the context is the ref of the event behind it."""
     payload = cleaner.clean(event.payload()) if event.needs_redaction else event.payload()
     return Draft(OWN, key or new_key(), now(), payload, context)
 

@@ -1,4 +1,4 @@
-"""Moves transcript records that were stored one by one into blocks. No hash changes, and it can stop at any point."""
+"""Saves space by compressing stored transcript records together in blocks. It can resume, and changes no hash."""
 
 import time
 from typing import NamedTuple
@@ -40,7 +40,7 @@ def _pack(log: Log, positions: list[int]) -> int:
     """Packs the first few megabytes of these bodies, and returns the last position that it dealt with."""
     bodies, size = [], 0
     for event in log.at_positions(positions):
-        # One that is damaged stays as it is, for `verify` to report.
+        # A damaged body stays as it is, for `verify` to report.
         if (data := event.intact_data()) and len(data) <= LARGEST_BODY:
             bodies.append((event.labels.session_id or "", event.position, data))
             size += len(data)

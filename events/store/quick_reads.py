@@ -1,4 +1,7 @@
-"""Reads the log for the status line and the brief, which must start quickly, so it imports next to nothing."""
+"""Runs small SQLite queries with almost no imports, for commands that must start quickly, such as the status line.
+
+They tell whether the log has gained events since a cached answer was made, and pick fields out of JSON text.
+"""
 
 import os
 import sqlite3

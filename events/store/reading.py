@@ -1,4 +1,4 @@
-"""Interprets a stored event with the reader of its format, and works out its index columns, the labels."""
+"""Interprets a stored event with the parser for its format, and derives its labels: index columns such as `project`."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,7 @@
-"""Stores each record of a transcript once, however often the file is read.
+"""Appends each record (JSON line) of an agent's transcript to the log only once, however often the file is read.
 
-A record without an id is known by a digest of its content. That would confirm a guess at erased text if it stood in the
-chain, so such an event gets a random key, and its digest is kept beside its body and goes with it.
+A record without an id is recognised by a digest of its content. In the permanent hash chain, that digest would confirm
+a guess at erased text. So the event gets a random key, and the digest is stored apart and erased with the body.
 """
 
 import re

@@ -57,7 +57,7 @@ def vacuum(path: str) -> None:
 
 
 def empty_write_ahead_log(path: str, patience: float) -> bool:
-    """Returns False if others were reading or writing for all of the `patience` seconds."""
+    """Truncates the write-ahead log. Returns False if other connections prevented that for `patience` seconds."""
     deadline = time.monotonic() + patience
     while True:
         with suppress(sqlite3.OperationalError):

@@ -1,8 +1,8 @@
-"""Tells who speaks through each origin, and whose account of a session an event belongs to.
+"""Attributes each event to whoever recorded it, so that two people's events under one session id never merge.
 
-A speaker is a login on a team's server. In a local log it is the ledger itself, or one imported origin. Anyone can
-record under any session id, so the views keep each speaker's account of a session apart. One speaker holds the plain
-id, and the account of any other is named `ID~SPEAKER`.
+That party is the event's speaker: a database login on a team's server, and in a local log either this ledger or one
+imported origin (another ledger's chain of events). An account is what one speaker recorded of one session. The views
+keep one speaker's account under the plain session id, and name any other `ID~SPEAKER`.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence

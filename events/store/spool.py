@@ -1,4 +1,7 @@
-"""Keeps redacted events in files while the log is busy or unwritable, and later moves them into the log."""
+"""Queues events in files (the spool) while the log is busy or unwritable, and later moves them into the log.
+
+If the ledger's folder cannot be written either, the files go to a refuge: a private folder under /var/tmp or /tmp.
+"""
 
 import json
 import os

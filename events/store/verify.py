@@ -1,4 +1,8 @@
-"""Checks that the log is what was recorded: that no event was altered, removed or reordered."""
+"""Checks the log's hash chains and body hashes, to show that no event was altered, removed or reordered.
+
+Each origin (one ledger's own sequence of events) has its own chain. An anchor is a chain hash that the user noted
+earlier. Finding it in the chain shows that the events up to it were not rewritten since.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable

@@ -128,7 +128,7 @@ class FileLock:
         for attempt in range(_ATTEMPTS):
             if self.acquire(wait=False):
                 return True
-            # Windows has no shared locks, so there a look is told from an owner by being over soon.
+            # Windows has no shared locks, so there only waiting tells a brief check from a real owner.
             if (attempt or sys.platform != "win32") and self.held_elsewhere():
                 break
             time.sleep(0.02)

@@ -1,4 +1,4 @@
-"""Makes the keys by which a delivery or an event is stored only once, and the short form of a session's id."""
+"""Makes the random or content-based keys that keep an event from being stored twice, and shortens session ids."""
 
 import os
 from hashlib import sha256

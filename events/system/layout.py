@@ -1,4 +1,4 @@
-"""Every file in a ledger's folder: which module owns it, and what an erasure does to it.
+"""Lists every file in a ledger's folder, with its module and what erasing data does to it, and orders the locks.
 
 A row names the start of a path, so `log.db` also covers `log.db-wal`, and a folder covers what is in it. Where two rows
 fit, the longer one counts. To add a file, add a row here and use its name. The tests fail on a file without a row.

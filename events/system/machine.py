@@ -1,4 +1,4 @@
-"""Names the user and machine that a ledger belongs to, so that it can be told from a copy of it elsewhere."""
+"""Identifies where a ledger lives, so that a copy can be told from it, and names a new origin (its chain of events)."""
 
 import getpass
 import os
@@ -20,7 +20,7 @@ def place_id(home: Home) -> str:
 
 
 def new_origin() -> tuple[str, str, str]:
-    """Returns a new random name for a ledger, with the user's and the machine's names."""
+    """Returns a random name for a new origin, with the user's and the machine's names."""
     try:
         user = getpass.getuser()
     except (KeyError, OSError):

@@ -1,4 +1,4 @@
-"""Immutable, typed records that cost nothing to define. Dataclasses take longer to import than a hook may take."""
+"""Defines `Record`, a frozen dataclass in all but name, because `dataclasses` takes too long to import in a hook."""
 
 from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 

@@ -1,1 +1,1 @@
-"""The team's log on PostgreSQL: connecting, pushing events, witnessing and erasing. See docs/team.md."""
+"""The team's shared log on PostgreSQL: connecting, pushing events, cosigning and erasing. See docs/team.md."""

@@ -1,4 +1,4 @@
-"""Checks a server's URL before the driver sees it, because the driver's complaints would quote the password."""
+"""Validates a PostgreSQL URL, since the driver's errors would quote its password, and gives a form safe to print."""
 
 import re
 

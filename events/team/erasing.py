@@ -1,4 +1,7 @@
-"""Erases events from the team's log. A pushed `Erased` event is only a request, until an eraser carries it out."""
+"""Erases event bodies from the team's PostgreSQL log, and corrects its index columns. Both need the eraser role.
+
+What a member erases locally reaches the server only as a request, which waits until an eraser carries it out.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The team's log on PostgreSQL: its transactions and locks, and the queries that differ from a local log's."""
+"""Defines `TeamLog`, a team's shared log on PostgreSQL: its transactions, its locks, and the SQL that only it needs."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ _IN_SPANS = """
     SELECT position FROM unnest(?::bigint[], ?::bigint[]) AS span (first, last)
     JOIN events ON origin = ? AND sequence BETWEEN first AND last"""
 _STILL_HELD = f" JOIN bodies USING (position) WHERE (format, type) IS DISTINCT FROM ('{OWN}', 'Erased')"
-# The sum keeps the search on the index of keys.
+# `+ 0` keeps the search on the index of keys.
 _COPIES = f"""
     SELECT position FROM events AS copy JOIN origins AS its USING (origin)
     WHERE position = ANY(?::bigint[]) AND EXISTS (

@@ -1,4 +1,4 @@
-"""Checks which schema the team's server has, and creates the four roles with their rights."""
+"""Checks the team database's schema version, and creates its PostgreSQL roles: reader, writer, eraser and pusher."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,7 @@
-"""Sends a ledger's own events to the server from where its head says, and notices if the ledger is a clone."""
+"""Sends the events that the team's PostgreSQL server lacks of this ledger's origins (its own hash chains of events).
+
+If another copy of this ledger has pushed different events to the same chain, this one moves to a new origin first.
+"""
 
 import json
 from bisect import bisect_left
@@ -65,7 +68,7 @@ def send_new_events(log: Log, team: TeamLog, progress: Callable[[int, int], None
 
 
 def _earlier_origins(log: Log, team: TeamLog) -> list[str]:
-    """Returns the origins from before a restore or a lost end, which the server can take more events of."""
+    """Returns the origins from before a restore or a truncation, whose chains the server can still extend."""
     # After a fork, the old origin goes on in the other copy.
     forked = {event.payload().get("origin") for event in log.sound_events(OriginForked.type)}
     whole = own_origins(log) - {log.origin, *forked, *excerpt_gaps(log)}

@@ -1,4 +1,8 @@
-"""Cosigns a member's checkpoint if it agrees with the server's copy of the log, and with the last one cosigned."""
+"""Lets the team's server act as a witness, which cosigns a member's checkpoint (the signed Merkle root of their log).
+
+The server cosigns only if the checkpoint agrees with its own copy of the events and with the last one it cosigned, so a
+member cannot rewrite history unnoticed. The member's side, which submits and waits, is here too.
+"""
 
 import json
 import time

@@ -1,4 +1,4 @@
-"""Adds the table of blocks to a local log. Upkeep later moves the stored bodies into it, a few at a time."""
+"""Adds a local log's append-only `blocks` table, in which each row holds many event bodies compressed together."""
 
 import sqlalchemy as sa
 from alembic import op

@@ -1,4 +1,8 @@
-"""Adds a local log's tables of record digests and imported origins, and a server's functions for pushers."""
+"""Adds two tables to a local log, or to a team's server the SQL functions for logins that may push but not read.
+
+`digests` recognises transcript records that have no id, and `imports` lists the ledgers whose events were imported. The
+server also gets `witnessed`, for the signed log states (checkpoints) that members ask it to cosign.
+"""
 
 import sqlalchemy as sa
 from alembic import op

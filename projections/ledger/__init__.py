@@ -1,1 +1,1 @@
-"""What acts on the log and the views together: erasing, mending, restoring, reporting, and running a team's ledger."""
+"""Operations on both the log and the views: erasing, repairing, restoring, reporting, and running a team's server."""

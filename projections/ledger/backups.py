@@ -56,7 +56,7 @@ def backup_path(home: Home, given: str) -> str:
 
 
 def write_backup(log: Log, path: str) -> int:
-    """Returns how many events it holds. `verify` checks the events, and `copy_database` the file's pages."""
+    """Verifies the log, copies it to `path`, and returns how many events the copy holds."""
     if problem := verify(log).problem:
         remedy = f" {MENDING}" if damaged_events(log) else ""
         raise LedgerError(f"{problem} No backup was written, since `restore` would refuse it.{remedy}")

@@ -1,4 +1,4 @@
-"""Repeats a ledger's erasures in another copy of its log: a backup that is being restored, or a log set aside."""
+"""Erases what the user has erased from another copy of the log too: a backup being restored, or a log it replaced."""
 
 import sqlite3
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ from ..registry import PROJECTIONS
 
 
 def go_on_under_a_new_origin(log: Log, also_own: Iterable[str] = (), left_behind: Iterable[Head] = ()) -> None:
-    """Begins a new origin. The old one goes on in another copy of the log, so reusing it would fork its chain."""
+    """Starts a new hash chain (origin) in this log, since another copy of the log may have extended the old one."""
     origins = sorted({*own_origins(log), *also_own})
     log.begin_new_origin(*new_origin())
     record(log, LogRestored(origins=origins, left_behind=[[*head] for head in sorted(left_behind)]))
@@ -53,7 +53,7 @@ def erase_what_is_barred(restored: Log, erasures: Sequence[Event], later_logs: S
     for by in ("prune", "forget"):
         tombstones = Tombstones(event for event in erasures if event.payload()["by"] == by)
         candidates = restored.matching(Match(but_type=PrunedSummary.type)) if by == "prune" else restored.read()
-        barred = _unknown_to(later_logs, filter(tombstones.bar_event, candidates))
+        barred = _unknown_to(later_logs, filter(tombstones.bars_event, candidates))
         if (erasure := plan(restored, by, barred)).events:
             _summarise(restored, erasure.sessions if by == "prune" else ())
             record_erasure(restored, erasure)

@@ -1,4 +1,7 @@
-"""Signs a checkpoint of each origin in a log, and has the team's server cosign this ledger's own."""
+"""Signs a checkpoint, which states the size and Merkle root, for each origin (one ledger's chain of events) in a log.
+
+It can also have the team's server cosign this ledger's checkpoint, and it describes the results for printing.
+"""
 
 from collections.abc import Callable
 

@@ -1,4 +1,8 @@
-"""Carries an erasure through every file of the ledger. The file `erasing` says how far it has come."""
+"""Carries out a planned erasure: deletes the events' text from the log, the views and every other file of the ledger.
+
+It then vacuums the databases, so that no bytes remain. The file `erasing` holds the stage that was reached, so that an
+interrupted erasure can be finished later.
+"""
 
 import os
 import sqlite3
@@ -43,7 +47,7 @@ class TracesRemain(LedgerError):
 
 
 def erase(log: Log, erasure: Erasure, files: Iterable[str] = (), *, is_routine: bool = False) -> None:
-    """Carries out the plan, and deletes those `files`. Raises TracesRemain, or before erasing any other LedgerError."""
+    """Carries out the plan and deletes `files`. Any LedgerError but TracesRemain means that no event was erased."""
     for path in files:
         remove(path)
     with FileLock(log.home.path(layout.ERASE_LOCK)), set_aside_logs(log.home) as others:
@@ -86,7 +90,7 @@ def _repeat_lost_erasures(log: Log) -> None:
 
     if log.own_events(LogCutShort.type, last=1) and lost():
         with FileLock(log.home.path(layout.ERASE_LOCK)), views_lock(log.home):
-            _note(log.home, _ALL)
+            _set_work_left(log.home, _ALL)
             carry_erasures(lost(), log)
 
 
@@ -113,7 +117,7 @@ def copies_to_delete(home: Home) -> list[str]:
     return [*before_upgrades, *spooled(home, ".broken"), *partial]
 
 
-def _note(home: Home, left: str) -> None:
+def _set_work_left(home: Home, left: str) -> None:
     write_atomically(home.erasing, left.encode(), sync=True)
 
 
@@ -127,14 +131,14 @@ def _work_left(home: Home) -> str | None:
 def _record_and_unfold(log: Log, erasure: Erasure, work: str) -> bool:
     """Appends the `Erased` event and takes its events out of the views. False if the views must be discarded."""
     earlier = _work_left(log.home)
-    _note(log.home, work)
+    _set_work_left(log.home, work)
     try:
         erased = record_erasure(log, erasure)
     except sqlite3.OperationalError:  # nothing has happened, so no backup need go
         if earlier is None:
             remove(log.home.erasing)
         else:
-            _note(log.home, earlier)
+            _set_work_left(log.home, earlier)
         raise
     if erasure.by == BY_DAMAGE:  # what the lost bodies put into the views is not known
         return False
@@ -162,7 +166,7 @@ def _blank(log: Log, others: Sequence[Log], *, keep_views: bool) -> None:
         remove(path)
     for other in others:
         erase_within(other, log)
-    _note(home, _VACUUM)
+    _set_work_left(home, _VACUUM)
 
 
 def _scrub(home: Home, others: Sequence[Log], patience: float) -> None:
@@ -178,9 +182,9 @@ def _scrub(home: Home, others: Sequence[Log], patience: float) -> None:
             for path in paths:
                 vacuum(path)
         except sqlite3.OperationalError as error:
-            _note(home, _VACUUM_LATER)
+            _set_work_left(home, _VACUUM_LATER)
             raise TracesRemain(f"{os.path.basename(path)} could not be rewritten ({error})") from None
-        _note(home, _CHECKPOINT)
+        _set_work_left(home, _CHECKPOINT)
     for path in paths:
         if not empty_write_ahead_log(path, patience):
             name = os.path.basename(path)

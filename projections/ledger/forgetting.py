@@ -1,4 +1,4 @@
-"""Chooses what `forget` and `prune` take, from the log and from the logs that were set aside."""
+"""Plans which events and files `forget` (a text, session or project) and `prune` (old sessions) will erase."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -30,7 +30,7 @@ from .shared_history import held_by_forks
 
 
 def plan_forgetting_text(log: Log, others: Sequence[Log], text: str, *, may_import: bool) -> Erasure:
-    """`others` are the set-aside logs. With `may_import`, the unread ends of transcripts are taken in and searched."""
+    """Plans to erase each event that holds the text. With `may_import`, new transcript lines are imported first."""
     cleaner = cleaner_for(log.home)
     if may_import:
         read_transcripts(log, transcripts_read_before(log.home))

@@ -1,4 +1,4 @@
-"""Puts damage on record, so that the rest of the log stays usable and an import can bring the lost records back."""
+"""Records corrupted event bodies as lost, so that the log verifies again and an import can bring the records back."""
 
 from collections.abc import Sequence
 

@@ -10,7 +10,7 @@ from ...events.proofs.sealed_exports import sealed_lines
 from ...events.proofs.signing import Signer
 from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader, Match
-from ...events.store.losses import held_against_mark
+from ...events.store.losses import fail_if_truncated
 from ...events.store.speakers import Speakers
 from ...events.store.verify import verify
 from ...events.system.clock import to_iso
@@ -35,12 +35,12 @@ class Evidence(NamedTuple):
 def require_reportable(views: Views, selection: Selection) -> None:
     if selection.project and selection.project not in list_projects(views):
         raise LedgerError("No report was written: that project is not recorded. `hookledger sessions` shows them.")
-    if not (checked := held_against_mark(verify(views.log), views.log)).ok:
+    if not (checked := fail_if_truncated(verify(views.log), views.log)).ok:
         raise LedgerError(f"No report was written, since the log does not verify. {checked.problem}")
 
 
 def gather_evidence(views: Views, selection: Selection, calls: Sequence[Json], default: tuple[str, Json]) -> Evidence:
-    """`calls` are the audit's rows. `default` is the digest and content of the built-in policy, which has no event."""
+    """Selects a report's events and lists. `default` is the digest and content of the built-in policy."""
     log = views.log
     policies = dict.fromkeys((row["policy"], row["origin"]) for row in calls if row["policy"])
     loaded = {policy: policy_event(views, *policy) for policy in policies}
@@ -69,7 +69,7 @@ def gather_evidence(views: Views, selection: Selection, calls: Sequence[Json], d
 def write_report(
     log: LogReader, evidence: Evidence, texts: dict[str, str], notes: Sequence[str], signer: Signer, path: str
 ) -> None:
-    """`texts` are the files for people, by name. `notes` are checkpoints that cover the evidence."""
+    """Writes the zip file. `texts` are its files for people, by name, and `notes` are signed checkpoints."""
     parts: dict[str, Iterable[str]] = {name: [text] for name, text in texts.items()}
     parts[EVENTS] = (f"{line}\n" for line in sealed_lines(log, log.at_positions(evidence.positions), signer))
     parts |= {f"{name}.json": [json.dumps(rows, indent=2), "\n"] for name, rows in evidence.lists.items()}

@@ -1,6 +1,7 @@
-"""Finds the history of a session that the log holds under a fork's name.
+"""Finds a session's records that the log filed under a fork of that session, so that forgetting it erases them too.
 
-A fork's transcript starts with a copy of its parent's records, and each is stored once, for the file read first.
+A fork is a session branched from another, and its transcript starts with a copy of its parent's records. Each record is
+stored only once, under the session whose file was read first.
 """
 
 from collections.abc import Collection, Iterator

@@ -1,4 +1,4 @@
-"""Checks that the team's views are what its log gives, since any writer could have falsified them."""
+"""Checks the team server's views against a fresh fold of its log, since any login that writes could falsify them."""
 
 import hashlib
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Finds the events that one login pushed twice, from two of its ledgers, so that each is folded only once."""
+"""Finds the events that one user pushed to the team's server from two ledgers, so that the views count each once."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Finds the sessions that more than one login recorded, and the calls on which those logins disagree."""
+"""Finds the sessions that several users pushed to the team's server, and the tool calls on which they disagree."""
 
 from collections import defaultdict
 

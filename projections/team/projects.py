@@ -1,4 +1,4 @@
-"""Adapts the built-in projections for a team, so that all clones of one repository count as one project."""
+"""Wraps each view's fold so that, on a team's server, all clones of one git remote count as one project."""
 
 from functools import cache, lru_cache
 

@@ -1,1 +1,1 @@
-"""What acts on a team's log and its views together: setting up, pushing, serving, erasing and the status."""
+"""Operations on a team's PostgreSQL log and views together: setting up, pushing, serving, erasing and the status."""

@@ -1,4 +1,4 @@
-"""Erases on the team's server what only its views can find, a project or a session, and folds the views again."""
+"""Plans and carries out the erasure of a project or a session on the team's server, and then rebuilds its views."""
 
 from collections.abc import Iterator, Sequence
 

@@ -30,7 +30,7 @@ class Pushed(NamedTuple):
 
 
 def push(log: Log, url: str, progress: Progress | None = None, *, anew: bool = False) -> Pushed:
-    """With `anew`, the ledger begins a new origin if the server would refuse its present one."""
+    """Sends the new events. With `anew`, the ledger begins a new hash chain if the server would refuse its own."""
     with FileLock(log.home.path(layout.SENDING_LOCK)), connect_to_server(url) as team:
         create_if_empty(team)
         require_ledger(team)

@@ -1,4 +1,4 @@
-"""The loop of `team serve`, which folds the team's views and cosigns its members' checkpoints."""
+"""Runs the loop of `team serve`, which folds the team's views and cosigns members' checkpoints (signed log states)."""
 
 import time
 from collections.abc import Callable
