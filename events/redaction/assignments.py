@@ -1,4 +1,4 @@
-"""Finds the literal that code or settings assign to a secret's name. `token = other_token` is not such a literal."""
+"""Finds secrets that code or settings assign to a telling name: `token = "x9…"`, but not `token = other_token`."""
 
 import re
 from collections.abc import Iterator

@@ -12,7 +12,7 @@ _Result = TypeVar("_Result")
 
 
 class OverBudget(Exception):
-    """The text was not read to its end, so none of it is known to be free of secrets."""
+    """The work limit was reached before the text's end, so no part of the text is known to be free of secrets."""
 
 
 class Budget:

@@ -36,7 +36,7 @@ class Cleaner:
         self._keys: dict[str, tuple[str, Kind]] = {}
 
     def clean(self, payload: Json, command: str = "") -> Json:
-        """Returns the payload as it may be stored. Pass `command` if it is a result that does not say what ran."""
+        """Returns the payload as it may be stored. If it is a result that lacks its command, pass `command`."""
         self._start_afresh()
         payload = {key: value for key, value in payload.items() if key != "user_email"}
         self._room = BODY_CAP
@@ -48,7 +48,8 @@ class Cleaner:
         return self._text(text, cap)
 
     def _start_afresh(self) -> None:
-        # A text that was left out for want of budget must not be remembered so.
+        """Renews the work budget, and empties the caches if they are large."""
+        # If the budget ran out, the caches hold "not stored" notes that must not be reused.
         if len(self._short) + len(self._keys) > 8192 or self._budget.was_exceeded:
             self._short, self._keys = {}, {}
         self._budget = Budget()
@@ -82,7 +83,7 @@ class Cleaner:
         return secrets_in(text, self.patterns)
 
     def _as_result_of(self, command: str, fields: Json) -> Json:
-        """Takes out of the results in `fields` the secrets that only their command gives away."""
+        """Redacts the output in `fields` by what the command reveals, as `gh auth token` prints a secret."""
         if not command:
             return fields
         try:
@@ -178,6 +179,7 @@ class Cleaner:
 
 
 def left_out(value: Any) -> str:
+    """Returns the note that is stored in place of a value, such as `[not stored: 120 characters]`."""
     if not isinstance(value, str):
         return "[not stored]"
     already = value.startswith("[not stored: ") and value.removesuffix(" characters]")[13:].isdigit()
@@ -185,6 +187,7 @@ def left_out(value: Any) -> str:
 
 
 def _encodable(text: str) -> str:
+    """Replaces lone surrogates, which UTF-8 cannot encode."""
     if not text.isascii():
         try:
             text.encode()

@@ -1,4 +1,4 @@
-"""Reads a terminal's output without its colour codes, which may split a secret or its name."""
+"""Finds secrets that terminal colour codes split, by searching the text without the codes."""
 
 import re
 from bisect import bisect_left, bisect_right

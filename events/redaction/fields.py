@@ -1,4 +1,4 @@
-"""Decides which fields of structured data hold secrets, by their own names and by the fields beside them."""
+"""Decides which fields of a JSON object hold secrets, by their own names or those beside them, and redacts them."""
 
 from collections.abc import Mapping
 from typing import Any

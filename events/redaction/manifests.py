@@ -1,4 +1,4 @@
-"""Finds the values of a Kubernetes Secret in YAML."""
+"""Finds the values of a Kubernetes Secret in YAML text, so that they can be redacted."""
 
 import re
 from collections.abc import Iterator

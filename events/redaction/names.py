@@ -90,7 +90,7 @@ class Name(NamedTuple):
 
 
 def names_in(text: str, lower: bytes, present: set[bytes]) -> list[Name]:
-    """Returns the names of secrets in order. `lower` is the text in lower case, and `present` has its needles."""
+    """Returns the names of secrets in order. `lower` is the text in lower case, and `present` its keywords."""
     found = [] if text.isascii() else list(_non_ascii_names(text))
     if present:
         found += _one_word_names(text, lower, present)
@@ -161,6 +161,7 @@ def words_of(name: str) -> list[str]:
 
 @lru_cache(4096)
 def kind_of(name: str) -> Kind:
+    """Returns how surely the name is a secret's: "password" for `DB_PASSWORD`, and "" for `token_url`."""
     lower = name.lower()
     if not name.isascii():
         return next((kind for word, kind in _NON_ASCII.items() if name.endswith(word)), "")
@@ -225,7 +226,7 @@ def is_secret_file(path: str) -> bool:
 
 
 def sign() -> str:
-    """Returns a pattern that matches every text with such a name in it. Imports screen records with it."""
+    """Returns a regex that matches every text with such a name in it, so that an import can skip other texts."""
     return "|".join(
         [
             # Every record of a model's answer counts its "tokens", so that plural needs a telling word before it.

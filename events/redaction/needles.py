@@ -1,6 +1,6 @@
-"""Finds which of the detectors' needles a text holds, so that no detector searches the text for a word in vain.
+"""Speeds up redaction by finding once which keywords a text holds, so that only the relevant detectors run.
 
-A needle is a fixed string in lower case, such as `token` or `curl `, at which a detector starts to look for a secret.
+Such a keyword is called a needle. It is a fixed string in lower case, such as `token` or `curl `.
 """
 
 from collections.abc import Callable, Iterable

@@ -1,4 +1,4 @@
-"""Finds the secrets that a command line hands to a program that is known to take one."""
+"""Finds secrets passed on a command line, as in `mysql -pSECRET` or `echo SECRET | docker login --password-stdin`."""
 
 import re
 from functools import partial

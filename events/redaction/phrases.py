@@ -1,4 +1,4 @@
-"""Finds secrets by the fixed words around them: headers, addresses, key blocks, logins and calls that take one."""
+"""Finds secrets by the fixed text around them, such as `Authorization: Bearer`, `://user:…@` or a PEM header."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +9,7 @@ from .surroundings import answer_to_prompt, end_of_private_key, oracle_login, wo
 from .values import Span, has_digit, is_hash_or_uuid, looks_generated, looks_strong, stands_out
 
 Finder = tuple[bytes, Callable[[str, int, int], Span | None]]
-"""A needle, and the function that looks for a secret there, given the text and the needle's start and end."""
+"""A needle (a fixed string in lower case), and a function that looks for a secret given the needle's start and end."""
 
 VALUE = r"""["']?([^\s"'<]{4,})"""
 # Each key is a needle. Its pattern matches what follows the needle, and has the secret as its only group.

@@ -136,6 +136,7 @@ def _by_program(stage: str) -> Printing | None:
 
 
 def _by_names(words: str, *, is_alone: bool = True) -> Printing | None:
+    """Judges a command that prints the variables or fields named in `words`, by the most telling name."""
     kinds = {kind_of(name.strip(".")) for name in re.findall(r"(?<![\w.-])[\w.][\w.-]*", words)}
     if not kinds.isdisjoint(("password", "secret")):
         return Printing("password", is_alone)

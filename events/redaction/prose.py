@@ -1,4 +1,4 @@
-"""Finds a secret that a sentence or a label announces, as in "Admin password for staging: ..."."""
+"""Finds a secret in ordinary prose by the words that introduce it, as in "Admin password for staging: ..."."""
 
 import re
 from collections.abc import Iterator
@@ -27,6 +27,7 @@ _SETTING = r"(?:ENV|ARG|setx|setenv|SetEnv|set -g?x|config(?:ure)? (?:set|--\w+)
 
 
 def announced_values(text: str, name: Name) -> Iterator[Span]:
+    """Yields the secrets near this name: later in its sentence, on the lines under it, or just before it."""
     line = text[name.end : name.end + 600].partition("\n")[0]
     sentence = line.partition("\\n")[0]  # a line also ends inside a string of JSON or of code
     if line.startswith(("(", "[", ".", "=")) and not line.startswith(". "):

@@ -1,4 +1,4 @@
-"""Redacts the secrets in a call's result that only its command gives away: one that it prints, or one it was given."""
+"""Redacts a tool call's output by its command: the token that `gh auth token` prints, or an echoed password."""
 
 import json
 import re

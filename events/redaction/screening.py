@@ -1,7 +1,7 @@
-"""Screens text and encoded JSON quickly, so that an import cleans only the records and strings that could change.
+"""Speeds up redaction during an import, by skipping the records and strings that cannot hold a secret or need a cut.
 
-Each detector has a sign: a pattern that matches every text in which it could find a secret, as written or inside a JSON
-string. A sign may match in vain, but must never miss, and a property test holds it to that.
+Each secret detector has a "sign": a cheap regex that matches every text in which the detector could find something,
+also inside a JSON string. A sign may match in vain but must never miss, which a property test checks.
 """
 
 import re
@@ -117,7 +117,7 @@ class BulkCleaner(Cleaner):
         return text if is_plain and not self.patterns and not _has_a_sign(text) else super()._text(text, cap)
 
     def _secrets_in(self, text: str) -> list[Span]:
-        # A record holds a call's result twice.
+        # The spans are cached because a transcript's record holds a call's result twice.
         if text not in self._seen:
             self._seen[text] = secrets_in(text, self.patterns, _needles_in, _shaped_tokens)
         return self._seen[text]

@@ -1,6 +1,6 @@
-"""Finds secrets in text, in time linear in its length, and blanks them.
+"""Runs all the secret detectors over a text, in linear time, and replaces what they find with `[REDACTED]`.
 
-Every hook runs this, so a pattern is compiled only once the text holds one of its needles.
+Every hook runs this, so a detector's regex is compiled only once the text holds one of its keywords ("needles").
 """
 
 import re
@@ -63,7 +63,7 @@ def places_of(secrets: Iterable[str], text: str) -> list[Span]:
 
 
 def blank_together(parts: Sequence[str], joint: str, spans: list[Span]) -> list[str]:
-    """Blanks in the lines of a patch, or the words of a command, what was found in them once they were joined."""
+    """Blanks spans in a list of strings, such as a patch's lines. The spans are those of `joint.join(parts)`."""
     spans = sorted(spans, reverse=True)
     if not spans:
         return list(parts)

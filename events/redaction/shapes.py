@@ -1,4 +1,4 @@
-"""Finds tokens that their own shape gives away, such as `ghp_...` or `AKIA...`, whatever surrounds them."""
+"""Finds API keys and tokens by their format alone, such as GitHub's `ghp_...` or AWS's `AKIA...`."""
 
 import re
 from collections.abc import Iterator
@@ -66,6 +66,7 @@ _SHORTEST_TOKEN = b"x" * 20
 
 
 def shaped_tokens(text: str, lower: bytes) -> Iterator[Span]:
+    """Yields the spans of the tokens. `lower` is the text in lower case, with one byte for each character."""
     words = _long_words(text, lower)
     if not words:
         return

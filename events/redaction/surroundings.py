@@ -1,4 +1,4 @@
-"""Finds secrets that only their surroundings give away: an Oracle login, the answer to a prompt, a key's last lines."""
+"""Finds three kinds of secret: an Oracle login's password, the reply to a password prompt, and a cut private key."""
 
 import re
 

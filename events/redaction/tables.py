@@ -1,4 +1,4 @@
-"""Finds the values in a column whose heading names a secret: in CSV, a query's result, or an SQL `INSERT`."""
+"""Finds the secrets in a table's column with a heading such as `password`: in CSV, query output or an SQL `INSERT`."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator

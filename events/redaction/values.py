@@ -1,4 +1,4 @@
-"""Judges by its look whether a value was drawn at random, was chosen as a password, or is only a placeholder."""
+"""Judges whether a string looks like a secret (random, or a chosen password) or like a placeholder, path or word."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Turns an outline, which is a script's keywords, operators and simple commands, into a tree of statements.
+"""Builds a shell script's syntax tree from its outline: the flat list of its keywords, operators and commands.
 
 A flat list of pipelines is put together here. Anything nested is parsed by tree-sitter-bash.
 """

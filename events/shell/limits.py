@@ -1,4 +1,4 @@
-"""Limits on the work of reading one command. They count work, not time, so the answer is the same on any machine."""
+"""Limits the work of parsing one shell command. Steps are counted, not timed, so every machine answers alike."""
 
 MAX_COMMAND_LENGTH = 1_000_000
 MAX_DEPTH = 32

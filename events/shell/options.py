@@ -1,4 +1,4 @@
-"""Reads the words of one command: the options and operands among its arguments, and the name of its program."""
+"""Parses a command's arguments into options and operands, and drops the version from a name such as `python3.12`."""
 
 
 class Options:

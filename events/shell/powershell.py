@@ -4,7 +4,7 @@ import re
 
 
 def as_bash(command: str) -> str:
-    """In PowerShell a backslash separates folders, a backtick escapes, and `$env:NAME` is a variable."""
+    """Rewrites PowerShell's backslashes in paths, backtick escapes and `$env:NAME` variables as bash writes them."""
     command = command.replace("\\", "/").replace("`", "\\").replace("$null", "/dev/null")
     command = re.sub(
         r"(?i)\$(?:env:(\w+)|(home|pwd)\b)", lambda match: f"${{{(match[1] or match[2]).upper()}}}", command

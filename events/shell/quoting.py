@@ -1,4 +1,4 @@
-"""Reads one word of a POSIX shell command into its parts: text, variables and substitutions."""
+"""Parses one word of a shell command, with its quotes and escapes, into text, variables and substitutions."""
 
 import re
 from abc import ABC, abstractmethod

@@ -1,7 +1,4 @@
-"""The one table of programs whose job is to run another, such as `env`, `timeout`, `bash -c` and `uv run`.
-
-Each row has a function that takes the wrapper's arguments and says what it runs, or None if it is used otherwise.
-"""
+"""Says which command a wrapper such as `env`, `timeout`, `bash -c` or `uv run` would run, given its arguments."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -50,7 +47,7 @@ def unwrap(program: str, arguments: list[str]) -> Wrapped | None:
 
 
 def _prefix(valued: str = "", *, operands: int = 0, is_launcher: bool = False) -> Unwrap:
-    """For a wrapper whose command follows its options, of which `valued` take a value, and so many operands."""
+    """Returns the parser for a wrapper whose command follows its options and a number of `operands`."""
 
     def read(arguments: list[str]) -> Wrapped:
         words = Options(arguments, valued, leading=True).operands[operands:]
@@ -91,14 +88,14 @@ def _shell(arguments: list[str]) -> Wrapped | None:
 
 
 def _python(arguments: list[str]) -> Wrapped | None:
-    """`python -m pytest` runs pytest, but `python script.py -m pytest` does not."""
+    """Unwraps `python -m pytest`, but not `python script.py -m pytest`."""
     if "-m" not in arguments or Options(arguments[: arguments.index("-m")], "W X").operands:
         return None
     return Wrapped(words=arguments[arguments.index("-m") + 1 :], is_launcher=True)
 
 
 def _file_and_command(arguments: list[str], *, joins_flags: bool = False) -> Wrapped:
-    """flock and script take a file, and then either a command or `-c text`. script also takes `-qc text`."""
+    """Unwraps flock and script, which take a file and then a command or `-c text` (or `-qc text`)."""
     for option, text in pairwise(arguments):
         if option in ("-c", "--command", "--run") or (joins_flags and option[:1] + option[-1:] == "-c"):
             return Wrapped(scripts=[text])
@@ -106,7 +103,7 @@ def _file_and_command(arguments: list[str], *, joins_flags: bool = False) -> Wra
 
 
 def _after_dashes(arguments: list[str], markers: Sequence[str] = ("--",)) -> Wrapped | None:
-    """The command follows the wrapper's own subcommand and options, and a marker: `op run --env-file x -- make`."""
+    """Unwraps a command that follows a marker, as in `op run --env-file x -- make`."""
     for index, word in enumerate(arguments):
         if word in markers:
             return Wrapped(words=arguments[index + 1 :], is_launcher=True)
@@ -116,7 +113,7 @@ def _after_dashes(arguments: list[str], markers: Sequence[str] = ("--",)) -> Wra
 
 
 def _command_lines(arguments: list[str], valued: str = "") -> Wrapped:
-    """Each operand is a command line of its own, and so is the value of each option in `valued`."""
+    """Unwraps a program whose operands, and values of the options in `valued`, are each a command line."""
     options = Options(arguments, valued)
     return Wrapped(scripts=options.values(valued) + options.operands, keeps_input=True)
 
@@ -139,7 +136,7 @@ def _tmux(arguments: list[str]) -> Wrapped:
 
 
 def _runner(*subcommands: str, names_tools: bool = False) -> Unwrap:
-    """For a package manager that runs a program with one of these subcommands, as in `uv run pytest`.
+    """Returns the parser for a package manager that runs a program with these subcommands, as in `uv run pytest`.
 
     With `names_tools`, tools or a folder come before the program, as in `mise exec node@20 -- npm test`.
     """

@@ -1,4 +1,7 @@
-"""Turns an event into a `Reading`. There is one reader for each host's hooks, each kind of file and our own events."""
+"""Picks the reader for a stored event's format and agent, and has it turn the event into a `Reading`.
+
+A reading is the event in terms that all agents share: who, where and when, and facts such as "a call was requested".
+"""
 
 from collections.abc import Iterable
 
@@ -56,6 +59,7 @@ def reader_for(format: str, payload: Json, context: Json) -> Reader:
 
 
 def interpret(format: str, payload: Json, context: Json, recorded_at: int) -> Reading:
+    """Returns the event's reading, with its facts. A hook that should give a fact and gives none is `Unrecognised`."""
     reader = reader_for(format, payload, context)
     reading = reader.describe(payload, context, recorded_at)
     facts = tuple(reader.facts(payload, context, reading))

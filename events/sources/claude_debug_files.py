@@ -61,7 +61,7 @@ def records_in(path: str, session_id: str) -> Iterator[tuple[str, Json, Json]]:
 
 
 def _take_ended(running: list[tuple[int, int]]) -> int:
-    """Removes and returns the first call of the newest batch. Older calls are dropped: a failed call logs no end."""
+    """Removes and returns the call that has ended: the first of those that began last. A failed call logs no end."""
     running[:] = [call for call in running[-64:] if running[-1][1] - call[1] <= _ONE_BATCH]
     return running.pop(0)[0]
 

@@ -1,4 +1,4 @@
-"""Reads a line of Claude Code's old debug logs as the start or the end of a call. A line names only the call's tool."""
+"""Reads a line of Claude Code's old debug logs as the start or the end of a tool call. Only the tool is named."""
 
 import re
 

@@ -32,7 +32,7 @@ def _by_wording(call: CallFinished, version: str) -> CallFinished:
     """Infers the outcome of a call that is marked as an error from the wording of its message."""
     outcome, flag, ruling = read_error(call.output)
     if outcome != "unknown":
-        # The host writes the same whether it cut a call short or never came to it.
+        # Claude Code writes the same message whether it stopped a running call or never started it.
         unsure = flag == "interrupted" and "while running" not in call.output[:600]
         return call._replace(outcome=outcome, flag=flag, ruling=ruling, doubt="like_program_output" if unsure else "")
     is_old = () < tuple(map(int, re.findall(r"\d{1,9}", version[:40]))) < _EXIT_CODES_SINCE

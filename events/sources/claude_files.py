@@ -20,7 +20,7 @@ RECORD_OPENING = b'{"parentUuid":'
 
 
 def _drop_copies(record: Json) -> None:
-    """Leaves out copies of whole files, and of text that has its own event, since an erasure would miss the copy."""
+    """Leaves out copies of whole files, and of text stored in another event, which erasing that event would miss."""
     result, attachment = table(record.get("toolUseResult")), table(record.get("attachment"))
     if isinstance(result.get("originalFile"), str):
         leave_out(result, "originalFile")
@@ -32,7 +32,7 @@ def _drop_copies(record: Json) -> None:
 
 
 def without_repeated_heartbeats(records: Sequence[Json]) -> list[Json]:
-    """Leaves out each heartbeat that the next one repeats. A running command writes its output so far each second."""
+    """Drops each heartbeat that the next repeats. A heartbeat is a record of a running command's output so far."""
     cited = {name(record.get("parentUuid")) for record in records if not _heartbeat_of(record)}
     later: dict[tuple[str, str], str] = {}
     kept = []

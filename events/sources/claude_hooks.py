@@ -1,4 +1,4 @@
-"""Reads Claude Code's hook payloads as facts, such as a prompt, the request of a call, or the end of a turn."""
+"""Translates Claude Code's hook payloads into agent-neutral facts, such as a prompt, a tool call or a turn's end."""
 
 from collections.abc import Iterable, Iterator
 

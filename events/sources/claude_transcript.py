@@ -1,4 +1,4 @@
-"""Reads the records of Claude Code's transcripts as facts, such as prompts, answers, calls, results and tokens."""
+"""Translates the records of Claude Code's transcripts into agent-neutral facts: prompts, answers, calls and tokens."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,7 @@
-"""Reads Cursor's hook payloads as facts, and translates its tools to the names that all hosts share."""
+"""Translates Cursor's hook payloads into agent-neutral facts, such as a prompt, a tool call or a turn's end.
+
+It also removes the user's email address and files' contents before storage, and spots a hook that is sent twice.
+"""
 
 import os
 from collections.abc import Iterator
@@ -14,7 +17,7 @@ from .parsing import is_marker
 from .reader import HOOK, Reader
 
 HOST = "cursor"
-# Cursor sends these to Claude Code's hooks as well as to its own, and they have no id by which to spot the twin.
+# Cursor sends these to Claude Code's hooks as well as to its own, and they have no id by which to spot the copy.
 _DOUBLED_EVENTS = ("beforeSubmitPrompt", "stop", "subagentStop", "sessionStart", "sessionEnd", "preCompact")
 _TWIN_WINDOW = 2_000_000
 _TOOLS = {"Shell": "Bash", "StrReplace": "Edit"}
@@ -29,6 +32,7 @@ def event_name(payload: Json) -> str:
 
 
 def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
+    """Returns the keys by which a hook that Cursor sends twice is stored once: its own, then its copy's."""
     event, has_id = event_name(payload), bool(payload.get("tool_use_id"))
     if not has_id and event not in _DOUBLED_EVENTS:
         return ()
@@ -86,7 +90,7 @@ def workspace_roots(payload: Json) -> list[str]:
 
 
 def _root(payload: Json, *paths: str) -> str:
-    """A workspace can have several roots. An event belongs to the one that it works in, or else to the first."""
+    """Returns the workspace root that holds one of the paths, or else the first root."""
     roots = workspace_roots(payload)
     holding = (root for path in paths if path for root in roots if _as_folder(path).startswith(_as_folder(root)))
     return next(holding, roots[0]) if roots else ""

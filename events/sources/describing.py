@@ -1,4 +1,4 @@
-"""Builds the part of a reading that says who, where and when, from the keys that most hosts have in common."""
+"""Extracts an event's type, time, session, folder and branch from the keys that most agents' payloads share."""
 
 from ..facts import Reading
 from ..system.clock import from_iso

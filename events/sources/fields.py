@@ -1,4 +1,4 @@
-"""Takes values of an expected type out of a host's JSON. A value of another type gives an empty one, not an error."""
+"""Reads strings, numbers and objects from an agent's JSON. A wrong type gives an empty value, not an error."""
 
 import json
 from functools import lru_cache

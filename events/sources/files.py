@@ -1,4 +1,4 @@
-"""Lists the kinds of session file that can be imported, one for each host, and tells which kind a file is."""
+"""Lists the kinds of transcript that can be imported, one for each coding agent, and tells which kind a file is."""
 
 from ..system.text import Json
 from . import claude_files

@@ -1,4 +1,4 @@
-"""Reads the events that Hookledger wrote itself, such as the gate's decisions and the summaries of pruned sessions."""
+"""Translates Hookledger's own events, such as a permission decision or a pruned session's summary, into facts."""
 
 from .. import own
 from ..facts import CostReported, Fact, GateDecided, Noted, Reading, StepKept, TokensUsed

@@ -1,4 +1,4 @@
-"""Parses the JSON that hosts send, which may be oversized, cut short, deeply nested or followed by stray bytes."""
+"""Parses the JSON that agents send, which may be oversized, cut short or deeply nested, and salvages a broken one."""
 
 import json
 import re
@@ -22,7 +22,7 @@ _DECODER = json.JSONDecoder(strict=False, parse_int=_integer)
 
 
 def parse_object(data: bytes) -> Json:
-    """Raises ValueError, with the cause, for anything but a JSON object."""
+    """Parses the first JSON object in the data. Raises ValueError, with the cause, for anything else."""
     return next(parse_objects(data))
 
 

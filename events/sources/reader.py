@@ -1,4 +1,4 @@
-"""Defines `Reader`, which interprets one format of event. Its functions are pure, and accept any JSON object."""
+"""Defines `Reader`, the functions that translate one format of event, such as Cursor's hooks, into common facts."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import NamedTuple
@@ -8,10 +8,12 @@ from ..system.text import Json
 from .fields import text
 
 HOOK, OWN = "hook", "hookledger"
-"""These are the formats of every host's hooks and of our own events. Each kind of session file has its own."""
+"""The formats of all agents' hooks and of Hookledger's own events. Each kind of session file has its own format."""
 
 
 class Reader(NamedTuple):
+    """Its functions are pure, and accept any JSON object. A host is a coding agent, such as Claude Code."""
+
     format: str
     version: int
     """Raise it when any event is read differently. Every view is then folded again."""
@@ -32,7 +34,7 @@ class Reader(NamedTuple):
     # The remaining fields are only for readers of hooks.
     recognises: Callable[[Json], bool] = lambda payload: False
     is_named_in_context: bool = False
-    """True if a stored hook is this host's only when its context says so. Older ones stay under their first host."""
+    """True if a stored hook counts as this host's only when its context names it, so old events keep their host."""
     folders: Callable[[Json], tuple[str, str]] = lambda payload: ("", text(payload.get("cwd")))
     """Returns the folder in which the host started, if the payload says, and the one in which it is working."""
     naming_fields: Collection[str] = ()
@@ -40,7 +42,7 @@ class Reader(NamedTuple):
     for_storage: Callable[[Json], Json] = lambda payload: payload
     """Removes from a payload whatever must never be stored."""
     twin_keys: Callable[[Json, int], tuple[str, ...]] = lambda payload, received_at: ()
-    """For a hook that may be delivered twice, returns its delivery key and then the keys that its twin may have."""
+    """For a hook that may be delivered twice, returns its deduplication key and then those that its copy may have."""
     routine_events: Collection[str] = ()
     """The events that often give no fact, and are then not shown as unrecognised."""
     transcript_events: Collection[str] = ()

@@ -1,4 +1,4 @@
-"""Defines `SessionFiles`, which tells `import` where one host keeps its session files and what to store of them."""
+"""Defines `SessionFiles`, which tells `import` where one agent keeps its transcripts and what to store of them."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Builds the `Call` that the gate judges, from a hook's context or from a recorded step."""
+"""Builds the permission gate's input, a tool call with its project's folders, from a live hook or a recorded call."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Has the gate judge the tool call in a hook, and turns the decision into the hook's verdict and events to record."""
+"""Has the permission gate judge a hook's tool call, and returns the verdict with the events that record it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -33,6 +33,7 @@ _DIGEST_LENGTH = 16
 
 
 def judge_call(request: Request, recorder: Recorder) -> Judgement:
+    """Returns the verdict on the hook's tool call, under the project's policy. A hook without a call has none."""
     home, reading, asked = recorder.home, request.reading, _call_in(request.reading)
     if asked is None and request.delivery.problem:
         asked = CallRequested("", name(request.payload.get("tool_name")), {}, can_ask=False)
@@ -77,10 +78,10 @@ def _redacted(call: Call, request: Request, recorder: Recorder) -> Call:
 
 
 def _worded_as(decision: Decision, on_stored_call: Decision, policy: Policy) -> Decision:
-    """Takes the verdict from the call as it was sent, and the words from the call as it is stored.
+    """Returns the decision on the original call, but with the reason and target from its redacted copy.
 
-    The gate expands variables, strips quotes and shortens commands, after which no search would recognise a secret.
-    If the stored call is judged otherwise, the objection lay in what was removed, and so its target is not named.
+    The gate expands variables, strips quotes and shortens commands, after which redaction would miss a secret.
+    If the redacted copy gets another verdict, the objection lay in what was removed, and so its target is not named.
     """
     if (on_stored_call.verdict, on_stored_call.rule) == (decision.verdict, decision.rule):
         return decision._replace(reason=on_stored_call.reason, target=on_stored_call.target)

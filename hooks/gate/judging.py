@@ -1,4 +1,4 @@
-"""Runs the gate as a stage of a hook. It imports the gate only if the hook can refuse, and catches its faults."""
+"""Runs the permission gate on a hook's tool call and catches its faults. At a prompt, it reports a broken policy."""
 
 from collections.abc import Sequence
 from contextlib import suppress

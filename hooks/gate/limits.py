@@ -1,4 +1,4 @@
-"""Limits the work that the gate spends on one call. A call that passes a limit is recorded as not understood."""
+"""Limits the time, steps and sizes that the permission gate spends on one call. Past them, it is "not understood"."""
 
 import time
 

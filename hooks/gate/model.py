@@ -1,4 +1,4 @@
-"""Defines what the gate is given, which is a call and the policy in force, and the decision that it returns."""
+"""Defines the permission gate's inputs (a tool call and the policy) and its decision: deny, ask, allow or abstain."""
 
 from collections.abc import Callable, Sequence
 from typing import Any, Literal, NamedTuple
@@ -38,7 +38,7 @@ class Session(NamedTuple):
 
 
 class Reflexes(NamedTuple):
-    """A Brain workspace's patterns for what may not be read, changed and run."""
+    """Patterns in `_brain_v1/` for what may not be read (sensory), changed (motor) or run (inhibition)."""
 
     root: str = ""
     sensory: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Reads Codex's hook payloads as facts. Those that are not about a tool call have the same form as Claude Code's."""
+"""Translates Codex's hook payloads into agent-neutral facts, such as a prompt, a tool call or a turn's end."""
 
 import os
 from collections.abc import Iterator

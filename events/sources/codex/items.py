@@ -1,4 +1,4 @@
-"""Reads Codex's completed items, which report what really ran, and their older forms such as `exec_command_end`."""
+"""Reads the "items" in Codex's session files, which each report a finished message, command, edit or MCP call."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Reads the records of Codex's session files as facts. The thread's folder and ids come from a record's context."""
+"""Translates the records of Codex's session files into agent-neutral facts: prompts, tool calls, results and tokens."""
 
 from collections.abc import Iterator
 

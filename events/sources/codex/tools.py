@@ -1,4 +1,4 @@
-"""Translates Codex's tool calls to the names and arguments that all hosts share, and reads how a call ended."""
+"""Gives Codex's tool calls the names and arguments used for all agents (`Bash`, `Edit`), and reads how they ended."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Reads Copilot CLI's hook payloads as facts, both in its own dialect and in the one that imitates Claude Code's."""
+"""Translates Copilot CLI's hook payloads, in its own format or in Claude Code's, into agent-neutral facts."""
 
 import re
 from collections.abc import Iterator
@@ -115,7 +115,7 @@ def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
 
 
 def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
-    """Returns a key that is the same for an event in both dialects."""
+    """Returns a key that is the same in both formats, so that an event sent in both is stored once."""
     reading = describe(payload, {}, received_at)
     return (content_key(reading.session_id, reading.agent_id, reading.type, reading.at, _call(payload, {})),)
 

@@ -1,4 +1,4 @@
-"""Reads the records of Copilot CLI's session files as facts. A subagent's records are in its parent's file."""
+"""Translates the records of Copilot CLI's session files into agent-neutral facts: prompts, tool calls and tokens."""
 
 from collections.abc import Iterator
 

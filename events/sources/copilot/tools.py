@@ -1,4 +1,4 @@
-"""Translates Copilot CLI's tool calls to the names and arguments that all hosts share, and reads how a call ended."""
+"""Gives Copilot CLI's tool calls the names and arguments used for all agents (`Bash`), and reads how they ended."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Reads Gemini CLI's hook payloads as facts, such as a prompt, the request of a call, or the end of a turn."""
+"""Translates Gemini CLI's hook payloads into agent-neutral facts, such as a prompt, a tool call or a turn's end."""
 
 import os
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Reads the records of Gemini CLI's session files as facts. A message is written again in full whenever it changes."""
+"""Translates the records of Gemini CLI's session files into agent-neutral facts: prompts, tool calls and tokens."""
 
 import re
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _ENDED = ("success", "error", "cancelled")
 
 
 def describe(record: Json, context: Json, recorded_at: int) -> Reading:
-    # A message keeps the time at which it was first written, while its calls have the time of their last change.
+    # A message is written again whenever it changes. It keeps its first time, and its calls have their latest.
     times = (record.get("timestamp") or record.get("startTime"), *(call.get("timestamp") for call in _calls(record)))
     at = max(filter(None, map(from_iso, times)), default=None) or from_iso(table(record.get("$set")).get("lastUpdated"))
     reading = describe_record(record, context, HOST, agent_id=context.get("agent_id"), cwd=context.get("start"))

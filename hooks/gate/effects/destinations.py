@@ -1,6 +1,6 @@
-"""Lists the other machines and services that a call reaches, and says whether it changes something there.
+"""Lists the hosts and services that a tool call would contact, and says whether it would change something there.
 
-The followers of curl, git, ssh and their like note the addresses that they were given. No verdict depends on this.
+This is for the audit trail, and no verdict depends on it.
 """
 
 import re
@@ -16,7 +16,7 @@ _URL = r"(?i)\b(?:https?|wss?|s?ftps?|ssh|git|rsync|postgres(?:ql)?|mysql|rediss
 _REMOTE_PATH = r"(?:[\w.-]+@)?([\w.-]{2,}):(?!//)"
 _THIS_MACHINE = r"(?i)localhost|.*\.localhost|127\.[\d.]+|0\.0\.0\.0|\[::1?\]"
 _DOMAIN = r"[\w-]+(?:\.[\w-]+)+"
-# The gate has no follower for the programs below.
+# The gate does not parse the addresses of the programs below, so their names stand for their destinations.
 _SERVICES = {
     "glab": "gitlab.com",
     "aws": "AWS",
@@ -62,7 +62,7 @@ def _writes(command: list[str], trace: Trace) -> bool:
     program, operands = base_name(command[0]), Options(command[1:], "n namespace profile region").operands
     addresses = trace.addresses.get(tuple(command))
     if program in ("gh", "git") or (addresses and addresses.kind == "web"):
-        return False  # their followers read them closely, and note the risk "push" or "remote-change"
+        return False  # tracing these has already noted the risk "push" or "remote-change"
     if program in _DATABASES:
         return bool(
             re.search(r"(?i)\b(?:insert|update|delete|drop|alter|create|truncate|flushall)\b", " ".join(command))

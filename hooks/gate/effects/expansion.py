@@ -1,4 +1,7 @@
-"""Expands a command's words as the shell would, with marks such as `UNKNOWN` for what is only known at run time."""
+"""Expands a shell command's variables, braces and substitutions without running it, and models the shell's state.
+
+Text that is known only at run time is replaced by a placeholder character, such as `UNKNOWN`.
+"""
 
 from functools import lru_cache
 from typing import Protocol

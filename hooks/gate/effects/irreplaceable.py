@@ -21,6 +21,7 @@ MOST_FINDINGS = 8
 
 
 def note_losses(trace: Trace) -> None:
+    """Flags each such file, with a test that withdraws the flag if the file turns out to be recoverable."""
     for path in islice(_losses(trace), MOST_FINDINGS):
         trace.flag(RULE, path, unless=partial(_can_come_back, path))
 

@@ -10,7 +10,7 @@ from .trace import Trace
 
 
 class Mark(NamedTuple):
-    """A moment in the walk, told by how many reads and commands the trace has by then."""
+    """A point in the script, given by how many reads and commands have been traced by then."""
 
     reads: int
     commands: int

@@ -1,4 +1,4 @@
-"""Works out a part of a variable's value, as in `${name%glob}`, `${name/old/new}` and `${array[1]}`."""
+"""Evaluates the shell's parameter expansions `${name%glob}`, `${name/old/new}` and `${array[1]}` on a known value."""
 
 from fnmatch import fnmatchcase
 

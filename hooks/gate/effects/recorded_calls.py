@@ -1,4 +1,4 @@
-"""Follows calls that are already in the ledger, to add their risks and destinations to the rows of `audit --risk`."""
+"""Analyses the tool calls in the log again, to list their risks and the hosts they contacted for `audit --risk`."""
 
 from collections.abc import Collection, Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""Sorts a call into the kinds of risk that `audit --risk` lists, such as "deletion" and "push"."""
+"""Sorts a tool call into the kinds of risk that `audit --risk` lists, such as "deletion" and "push"."""
 
 from contextlib import suppress
 

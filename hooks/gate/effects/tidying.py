@@ -1,4 +1,4 @@
-"""Recognises calls that only run formatters, generators or installers. Undoing what those wrote loses nothing."""
+"""Recognises tool calls that only run formatters, generators or installers, whose changes are safe to discard."""
 
 from ..paths.names import words
 from .trace import Trace

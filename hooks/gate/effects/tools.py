@@ -1,4 +1,4 @@
-"""The way into this folder: `trace_call` works out what a tool call would do, by the kind of tool and its input."""
+"""Works out which files, commands and rules any tool call would touch, without running it. Start at `trace_call`."""
 
 from ....events.tools import traits_of
 from ..model import Call

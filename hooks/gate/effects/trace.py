@@ -1,4 +1,4 @@
-"""Defines `Trace`, the record of what a call would do: its paths, commands and findings, before any policy applies."""
+"""Defines `Trace`, which collects what a tool call would do: the paths touched, commands run and rules broken."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -67,6 +67,7 @@ class Trace:
             yield access
 
     def flag(self, rule: str, target: str, unless: Callable[[Session], bool] | None = None) -> None:
+        """Records that the call breaks a rule. `unless` is a test that may later show that nothing would be lost."""
         finding = rule, shown(target)
         if unless and finding not in self.findings:
             self.excuses[finding] = unless
@@ -81,6 +82,7 @@ class Trace:
             self.flag("command.unreadable", fingerprint(text))
 
     def touch(self, operation: Operation, path: str, cwd: str, *, recursive: bool = False) -> None:
+        """Records that the call would read, write or delete a path, or do another `Operation` to it."""
         self.budget.spend(0)
         path = path and join(cwd, portable(path).replace("\\", "/") if self.places.is_windows else path)
         if len(path) > MAX_PATH:

@@ -1,4 +1,4 @@
-"""Searches text that the gate cannot follow for a guarded command, such as `rm`, that is worth asking about."""
+"""Searches a command that the permission gate cannot parse for dangerous words, such as `rm`, to ask the user."""
 
 import re
 

@@ -1,4 +1,7 @@
-"""Walks a script in order, keeping track of the folder, the variables and what flows through each pipe."""
+"""Simulates a shell script without running it, to record which programs it would run and which files it would touch.
+
+It goes statement by statement, keeping track of the folder, the variables and what flows through each pipe.
+"""
 
 from ....events.shell import syntax
 from ....events.shell.limits import MAX_COMMAND_LENGTH, MAX_DEPTH, TooComplex
@@ -22,6 +25,7 @@ LEAVERS = ("exit", "return", "continue", "break")
 
 
 def follow_command(command: str, trace: Trace) -> None:
+    """Simulates the command line, and records its effects in the trace. Raises TooComplex past a limit."""
     if len(command) > MAX_COMMAND_LENGTH:
         raise TooComplex
     trace.budget = Budget()  # loading these modules is not the command's cost
@@ -33,7 +37,7 @@ def follow_command(command: str, trace: Trace) -> None:
 
 
 class Walk:
-    """Each `run_` method takes standard input, None if there is none, and returns standard output."""
+    """Simulates one script. Each `run_` method takes standard input, None if there is none, and returns the output."""
 
     def __init__(self, trace: Trace) -> None:
         self.trace = trace
@@ -158,7 +162,7 @@ class Walk:
         return output
 
     def _run_fallback(self, fallback: Statement, scope: Scope, stdin: str | None) -> str:
-        """What follows `||` may run or not. If it follows a `cd`, it runs where that failed."""
+        """Simulates what follows `||`, which may run or not. After a `cd`, it runs in the folder before that `cd`."""
         skipped = scope.folders
         output, folders = self._run_branch(fallback, scope.just_left or skipped, scope, stdin, is_else=True)
         scope.may_be_in(skipped + folders)

@@ -1,4 +1,4 @@
-"""Describes one thing that a call would do to one path, such as reading or deleting it."""
+"""Defines `Access`: one thing that a tool call would do to one path, such as reading or deleting it."""
 
 from typing import Literal, NamedTuple
 

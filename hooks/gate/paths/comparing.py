@@ -1,6 +1,6 @@
-"""Compares paths component by component. They are absolute, have forward slashes, and may hold wildcards.
+"""Normalises and compares absolute paths that may hold wildcards, and expands globs, for the permission gate.
 
-It also defines the marks that stand in a path or a word for text that is not known until the command runs.
+It also defines the marks: characters that stand in a path or a word for text that is unknown until the command runs.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Puts a guarded path into the letter case that the rules use, since `~/.SSH` is `~/.ssh` on macOS and Windows."""
+"""Corrects the letter case of a protected path, since `~/.SSH` is the same as `~/.ssh` on macOS and Windows."""
 
 import os
 from collections.abc import Iterable

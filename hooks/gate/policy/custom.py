@@ -1,4 +1,4 @@
-"""Matches a call against the rules that a user or a project has written under `[[gate.rules]]`."""
+"""Matches a tool call against the deny, ask and allow rules that a user or a project wrote under `[[gate.rules]]`."""
 
 from fnmatch import fnmatchcase
 

@@ -1,6 +1,6 @@
-"""Decides whether a call is denied, asked about, allowed or left to the host, and words the reason.
+"""Decides whether a tool call is denied, asked about, allowed or left to the agent's own checks, and words the reason.
 
-The call is first traced, to learn what it would do. Each rule that the trace breaks is a finding.
+The call is first traced: analysed, without running it, for what it would do. Each rule that it breaks is a finding.
 """
 
 from collections.abc import Iterator

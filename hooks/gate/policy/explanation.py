@@ -1,4 +1,4 @@
-"""Gathers the data for `policy check`, which explains the verdict on a call, and for `policy rules`."""
+"""Gathers the data for `policy check`, which explains why a tool call would be allowed or not, and `policy rules`."""
 
 from ....events.system.home import Home
 from ....events.system.text import Json

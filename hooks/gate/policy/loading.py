@@ -1,4 +1,7 @@
-"""Loads the policy in force, which is the user's `[gate]` settings tightened by the project's, and its reflexes."""
+"""Loads the permission gate's policy: the user's `[gate]` settings, tightened by the project's `.hookledger.toml`.
+
+It also loads the project's reflexes, which are patterns in `_brain_v1/` that forbid reads, writes and commands.
+"""
 
 import json
 import os

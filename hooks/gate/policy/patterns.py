@@ -1,4 +1,4 @@
-"""Matches paths, commands and tools against the patterns in rules and reflexes. No match can take exponential time."""
+"""Matches paths, commands and tool names against the globs in permission rules. No match can take exponential time."""
 
 from fnmatch import fnmatchcase
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Checks a call against the reflexes of a Brain workspace.
+"""Checks a tool call against a project's reflexes, which are prohibitions listed in its `_brain_v1/` folder.
 
 Sensory reflexes name paths that may not be read, motor ones paths that may not be changed, and inhibitions name
 commands or MCP calls that may not run.

@@ -1,4 +1,4 @@
-"""Judges the recorded calls again, to show what a policy would change. It reads the views, so no hook imports it."""
+"""Runs the permission gate again on recorded tool calls, to show which verdicts a new policy would change."""
 
 from collections.abc import Iterator
 from functools import cache

@@ -1,4 +1,4 @@
-"""Lists the built-in rules, each with its verdict and its words. Of several that a call breaks, the first is named."""
+"""Lists the permission gate's built-in rules, each with its verdict and message. The first one broken is reported."""
 
 from typing import Literal, NamedTuple
 

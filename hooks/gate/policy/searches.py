@@ -1,4 +1,4 @@
-"""Walks the folders that a search such as `grep -r` would read, to find files that a sensory reflex protects."""
+"""Walks the folders that a search such as `grep -r` would read, to find files that the project forbids reading."""
 
 import os
 from collections.abc import Iterator

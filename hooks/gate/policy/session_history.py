@@ -1,4 +1,4 @@
-"""Looks in a session's earlier calls for a reason not to ask the user, such as that they approved the same before."""
+"""Looks in a session's earlier calls for a reason not to ask permission, such as an earlier approval of the same."""
 
 import os
 from collections.abc import Callable
@@ -22,7 +22,7 @@ _LONGEST_CALL = 30 * 60 * 1_000_000
 
 
 def uncommitted_before(trace: Trace) -> Json:
-    """Notes which files have changes before a formatter runs. Afterwards its changes could not be told from those."""
+    """Returns the files with uncommitted changes before a formatter runs, to tell those from the formatter's own."""
     root = trace.call.worktree
     with suppress(Unknown, OSError):
         if root and len(changed := changed_files(root)) <= MOST_CHANGES:

@@ -1,1 +1,1 @@
-"""Says what each program does with its arguments. `catalogue` has the table of them all."""
+"""Simulates each known program from its arguments, to tell the permission gate what it would read, write or delete."""

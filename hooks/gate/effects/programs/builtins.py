@@ -1,4 +1,4 @@
-"""Follows the builtins and small utilities, such as `cd` and `echo`, that decide what a later command means."""
+"""Simulates `cd`, `export`, `echo` and their like, so that the gate knows the paths that later commands would use."""
 
 import os
 
@@ -78,7 +78,7 @@ def shift(run: Run) -> str:
 
 
 def read(run: Run) -> str:
-    """Gives the variable every line of the input at once, because a loop's body is followed only once."""
+    """Gives the variable every line of the input at once, because a loop's body is simulated only once."""
     options = Options(run.arguments, "d n N p t u a")
     for name in options.operands + options.values("a") or ["REPLY"]:
         run.scope.variables[name] = any_of((run.stdin or UNKNOWN).strip("\n").split("\n"))
@@ -111,7 +111,7 @@ def printf(run: Run) -> str:
 
 
 def command(run: Run) -> str:
-    """Follows `command` and `builtin`, which run what follows in the same shell, so that a `cd` lasts."""
+    """Simulates `command` and `builtin`, which run their command in the same shell, so that a `cd` lasts."""
     wrapped = unwrap(run.name, run.arguments)
     return run.execute(list(wrapped.words), run.scope) if wrapped else locate(run)
 
@@ -137,7 +137,7 @@ def locate(run: Run) -> str:
 
 def last_name(run: Run) -> str:
     path = run.path(next(iter(Options(run.arguments).operands), UNKNOWN))
-    # Everything in another folder is not everything in this one.
+    # `basename other/*` must not give `*`, which would mean every file in the current folder.
     if base_name(path) == "*" and tidy(path) != f"{run.scope.cwd}/*":
         return SOME + "\n"
     return base_name(path).replace(UNKNOWN, SOME) + "\n"
@@ -165,4 +165,4 @@ def test(run: Run) -> str:
 
 
 def opens_no_file(run: Run) -> None:
-    """Follows a program whose arguments are never files that it shows or changes, whatever they look like."""
+    """Records nothing, for a program that never shows or changes the files that its arguments may name."""

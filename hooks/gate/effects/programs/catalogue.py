@@ -112,7 +112,7 @@ def follow_program(shell: Shell, scope: Scope, words: list[str], stdin: str | No
     if FETCHED in run.words[0]:
         run.flag("shell.download")
     elif is_unknown(base_name(run.words[0])):
-        # Given a download and nothing to do with it, `$PYTHON` may well run it.
+        # In `curl URL | $PYTHON`, the unknown program has no script argument, so it may run the download.
         may_run_input = FETCHED in (run.stdin or "") and run.arguments[:1] in ([], ["-"], ["-s"])
         run.trace.give_up(run.shell.text if may_run_input else run.line)
     elif "/" in run.words[0] and run.shell.files and not program:

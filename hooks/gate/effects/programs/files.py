@@ -1,4 +1,4 @@
-"""Follows the programs that delete, copy, move and create files."""
+"""Records which paths `rm`, `cp`, `mv`, `tar` and their like would read, write or delete, without running them."""
 
 import os
 
@@ -27,7 +27,7 @@ def gio(run: Run) -> None:
 
 
 def remove_empty_folder(run: Run) -> str:
-    # It cannot take anything with it, so only where the folder lies matters.
+    # rmdir deletes no files, so only the folder's location matters.
     run.touch("delete", (f"{path}/{SOME}" for path in Options(run.arguments).operands if path))
     return ""
 
@@ -201,7 +201,7 @@ def split(run: Run) -> None:
 
 
 def rename(run: Run) -> None:
-    """Perl's rename takes one expression before the files, and that of util-linux takes two plain words."""
+    """Records the files renamed. They follow one expression in Perl's rename, and two words in util-linux's."""
     options = Options(run.arguments)
     if not options.has("n no-act nono dry-run"):
         is_perls = "".join(options.operands[:1]).startswith(("s/", "s|", "s#", "y/", "tr/"))

@@ -1,4 +1,4 @@
-"""Follows sed, awk, cut and tr: the files that they write, and what they make of a list of file names.
+"""Predicts which files sed and awk would read or write, and how they, cut and tr would change a piped list of names.
 
 No script is run. A list of names keeps its folders unless the script may change them, and then it is unknown.
 """

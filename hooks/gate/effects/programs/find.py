@@ -1,4 +1,4 @@
-"""Follows the programs that list files, such as find, and those that hand the names to a command, such as xargs."""
+"""Predicts which paths find, fd and ls would list, and what `-delete`, `-exec` or xargs would then do to them."""
 
 from collections.abc import Iterable
 from itertools import takewhile

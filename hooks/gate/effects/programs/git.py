@@ -1,4 +1,4 @@
-"""Follows git, and flags the commands that discard work or rewrite a remote's history."""
+"""Records which files a git command would touch, and flags it if it discards work or rewrites a remote's history."""
 
 import os
 from collections.abc import Callable
@@ -83,6 +83,7 @@ def _names_everything(options: Options) -> bool:
 
 
 def git(run: Run) -> str | None:
+    """Records the command's effects in the trace, and returns its output if that can be predicted."""
     leading = Options(run.arguments, "C c git-dir work-tree namespace config-env", leading=True)
     action, *arguments = leading.operands or [""]
     run.scope = run.scope.copy()

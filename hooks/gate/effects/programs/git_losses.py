@@ -1,4 +1,4 @@
-"""Asks the repository whether a git command that can discard work would really lose any, to spare a question."""
+"""Checks whether a command such as `git reset --hard` would really lose work. If not, the user need not be asked."""
 
 from collections.abc import Callable
 from functools import partial

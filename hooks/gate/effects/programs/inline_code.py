@@ -1,4 +1,4 @@
-"""Follows code that is given inline to Python, Node, Ruby, Perl or awk.
+"""Finds the files and commands that inline code, as in `python -c` or `node -e`, would touch or run.
 
 Only well-known calls with literal arguments are seen, such as `shutil.rmtree("build")`.
 """

@@ -1,4 +1,4 @@
-"""Follows shells and interpreters, such as bash and python, into the code that they are given."""
+"""Finds the code that bash, python, `eval` and their like would run, has it analysed, and flags it if downloaded."""
 
 from itertools import pairwise
 
@@ -85,7 +85,7 @@ def runs_download(run: Run, code: str) -> bool:
 
 
 def run_written_file(run: Run) -> None:
-    """Follows `./x` into its text, if this same call wrote or downloaded x."""
+    """Analyses the script that `./x` runs, if this same call wrote or downloaded x."""
     text = run.content(run.words[0])
     if text is None or runs_download(run, text):
         return

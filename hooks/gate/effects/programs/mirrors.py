@@ -1,4 +1,4 @@
-"""Follows rsync and scp, which copy files here or between machines, and may delete what the source lacks."""
+"""Records what rsync and scp would copy, overwrite or delete, and flags a `--delete` that may lose files for good."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import base_name, listing, tidy, within

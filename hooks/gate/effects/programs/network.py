@@ -1,4 +1,4 @@
-"""Follows the programs that download, upload or change things on a server, such as curl and gh."""
+"""Records the hosts that curl, wget, gh, ssh and their like would contact, and the files they would send or save."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, base_name
@@ -146,6 +146,6 @@ def plain_client(run: Run) -> None:
 
 
 def remote_shell(run: Run) -> None:
-    """ssh and its like use a key without showing it, and their commands and paths belong to another machine."""
+    """Records only the host. ssh uses a key without showing it, and its other paths belong to another machine."""
     valued = {"ssh": SSH_VALUED, "sftp": "i o P F"}.get(run.name, "")
     run.connect("host", Options(run.arguments, valued, leading=True).operands[:1])

@@ -1,4 +1,4 @@
-"""Follows PowerShell's common cmdlets for files and downloads, such as `Remove-Item`."""
+"""Records what PowerShell's common cmdlets, such as `Remove-Item`, would read, write, delete or download."""
 
 from ...paths.access import Operation
 from ...paths.comparing import FETCHED
@@ -14,7 +14,7 @@ def _paths(run: Run) -> list[str]:
 
 
 def _cmdlet(first: Operation, rest: Operation | None = None) -> Program:
-    """Returns the follower of a cmdlet that does one thing to its first path, and perhaps another to the others."""
+    """Returns the handler of a cmdlet that does one thing to its first path, and perhaps another to the others."""
 
     def follow(run: Run) -> None:
         switches = [word.lower() for word in run.arguments if word.startswith("-")]

@@ -1,4 +1,4 @@
-"""Defines `Run`, which a program's follower is given, and the follower for programs that the gate does not know."""
+"""Defines `Run`, one program in a command that the gate simulates, and guesses which files an unknown program uses."""
 
 from collections.abc import Callable, Iterable
 
@@ -62,6 +62,7 @@ class Run:
         return self.shell.run_text(text, scope or self.subshell(), self.handed_on())
 
     def handed_on(self) -> str | None:
+        """Returns the standard input to give a program that this one starts, marked if it came through a pipe."""
         return PIPED + (self.stdin or "") if self.piped else self.stdin
 
 

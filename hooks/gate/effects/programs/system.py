@@ -1,4 +1,4 @@
-"""Follows the programs that change permissions, disks, or Hookledger itself."""
+"""Flags commands that make files world-writable or root's, format disks, export GPG keys, or erase Hookledger's log."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import MAX_NAME, UNKNOWN

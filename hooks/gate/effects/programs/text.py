@@ -1,4 +1,4 @@
-"""Follows the programs that show, search or query files, such as cat, grep and jq."""
+"""Records which files cat, grep, jq, sqlite3 and their like would read or write, and predicts their output."""
 
 from .....events.shell.options import Options
 from ...paths.comparing import FETCHED, SOME, UNKNOWN

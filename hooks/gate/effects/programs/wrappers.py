@@ -1,4 +1,4 @@
-"""Follows programs whose job is to run another, by the table in `events/shell/wrappers.py`, and package managers."""
+"""Analyses the command inside a wrapper such as `env` or `sudo`, and notes when a package manager would install."""
 
 from .....events.shell.options import Options, generic_name
 from .....events.shell.wrappers import RUNNER_VALUED, unwrap
@@ -32,7 +32,7 @@ def wrapper(run: Run) -> str | None:
 
 
 def flagged_wrapper(rule: str) -> Program:
-    """Returns the follower of a wrapper that breaks a rule whatever it runs, as `sudo` does."""
+    """Returns the handler of a wrapper that breaks a rule whatever it runs, as `sudo` does."""
 
     def follow(run: Run) -> str | None:
         run.flag(rule)

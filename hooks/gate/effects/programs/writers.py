@@ -1,4 +1,4 @@
-"""Follows the developer tools that write where their arguments say, such as formatters and `make install`."""
+"""Records which paths formatters, `make install`, 7z, ssh-keygen and other developer tools would write to."""
 
 from .....events.shell.options import Options
 from .run import Run, unknown_program
@@ -51,7 +51,7 @@ def seven_zip(run: Run) -> None:
 
 
 def make_key(run: Run) -> None:
-    """ssh-keygen writes only when it makes a key, and none of its other uses shows a private key."""
+    """Records the key that ssh-keygen would write. None of its other uses writes or shows a private key."""
     options = Options(run.arguments, "t f N C b P m E F R Y n I s")
     if options.has("t N b") and not options.has("l y F R Y"):
         run.touch("write", options.values("f") or [run.scope.variables.get("HOME", "") + "/.ssh"])

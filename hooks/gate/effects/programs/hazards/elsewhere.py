@@ -1,6 +1,6 @@
-"""Checks the command that `ssh`, `docker exec` and their like run on another machine or in a container.
+"""Flags destructive commands that `ssh`, `docker exec` and their like would run on another machine or in a container.
 
-Nothing is known of the files there but their names, so a match asks rather than denies.
+Nothing is known of the files there but their names, so the user is asked and the call is not denied.
 """
 
 import shlex
@@ -53,7 +53,7 @@ def check(run: Run) -> None:
     inner = run.shell.run_elsewhere(text or run.stdin or "", run.stdin if text else None, place)
     where = f"{fingerprint(run.line)} ({identity_of_call(run)})"
     for rule, target in inner.findings:
-        # A key is how one machine reaches the next, and `sudo` is a server's own business.
+        # Other rules do not apply there, since reading a key or using `sudo` is normal on a server.
         if rule in BEYOND_FILES:
             run.flag(rule, f"{target}, by {where}")
         elif rule in _LOSSES_ANYWHERE and mounts != []:

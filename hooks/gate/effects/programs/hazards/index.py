@@ -1,4 +1,4 @@
-"""Says which checks for hazards concern a program. It is built from the tables of the modules beside it."""
+"""Maps each program's name, such as `psql` or `terraform`, to the functions that check it for destructive commands."""
 
 from collections.abc import Callable
 

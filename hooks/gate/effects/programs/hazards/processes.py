@@ -95,6 +95,7 @@ def _lists_broadly(commands: list[list[str]]) -> bool:
 
 
 def is_shared(pattern: str) -> bool:
+    """True if a pattern of pkill or grep would match a name in `SHARED_NAMES`, or is short enough to match anything."""
     for alternative in pattern[:500].lower().split("|"):
         word = re.sub(r"\.[*+]|[\[\]()^$\\]", "", alternative).strip()
         word = re.sub(r" (?:run|exec|-m|-jar)$", "", word).removeprefix("com.").removesuffix("_modules")

@@ -29,6 +29,7 @@ _PICKS = r"\.(?:split\w*|match|search|startswith|partition)\(|dotenv"
 
 
 def check_script(run: Run, code: str) -> None:
+    """Flags the code if it destroys data or resources, kills processes broadly, or uploads a file of secrets."""
     code = within_project(run, code)
     strings = [(string[0].strip("'\"`"), string.start()) for string in re.finditer(STRINGS, code)]
     names, bare = [text for text, _ in strings if " " not in text], without_text(code)

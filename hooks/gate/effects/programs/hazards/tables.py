@@ -1,4 +1,4 @@
-"""Matches a command against the patterns in a table of hazards, such as `compose down -v|--volumes`.
+"""Matches a command's arguments against patterns for destructive commands, such as `compose down -v|--volumes`.
 
 | In a pattern | Matches |
 |---|---|
@@ -24,6 +24,7 @@ _FOR_REAL = "--dry-run=false|--dry-run=none"
 
 
 def is_listed(run: Run, table: Table) -> bool:
+    """True if the command matches one of its program's patterns in the table, and is not a dry run."""
     return any(matches(pattern, run.arguments) for pattern in _patterns(run, table)) and not is_trial(run.arguments)
 
 

@@ -1,4 +1,4 @@
-"""Asks about a hazard, unless the command's words and variables name a throwaway target, such as a test database."""
+"""Has the user asked before a destructive command runs, unless it names a throwaway target such as a test database."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -22,7 +22,7 @@ _LOOPBACK = r"(?i)(?:^|[/@=])(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]|[\w.-]
 
 
 def ask(run: Run, rule: str, statement: str = "") -> None:
-    """Flags the command. Any part of a call can choose what is hit, so an approval covers only this call here."""
+    """Flags the command. The flag names the whole call and its folder, so that an approval covers no other call."""
     line = run.shell.text if is_unknown(run.line) and len(run.shell.text) < 100 else run.line  # names its variables
     what = fingerprint(line if statement in line else f"{line} < {statement}")
     run.flag(rule, f"{what} ({identity_of_call(run)})" if run.trace.is_here else what)
@@ -35,7 +35,7 @@ def identity_of_call(run: Run) -> str:
 
 
 def ask_unless_throwaway(run: Run, rule: str, statement: str = "", *, operands: Sequence[str] = ()) -> None:
-    """`operands` are the things that the command removes. A throwaway among them counts only if all of them are."""
+    """Flags the command unless its target is a throwaway. Of the `operands` that it removes, all must be."""
     ignored = () if all(map(is_throwaway, operands)) else operands
     if not is_throwaway(
         *(within_project(run, name) for name in _names(run) if name not in ignored or not is_throwaway(name))
