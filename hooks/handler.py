@@ -13,7 +13,7 @@ from ..events.config.tables import read_settings
 from ..events.facts import Reading
 from ..events.sources import NAMING_FIELDS
 from ..events.sources.fields import name
-from ..events.sources.parsing import is_marker, parse_or_salvage
+from ..events.sources.parsing import is_unreadable, parse_or_salvage
 from ..events.sources.reader import HOOK
 from ..events.store.envelope import Draft
 from ..events.store.own_events import draft_of, placed
@@ -99,7 +99,7 @@ def _answer(request: Request, judgement: Judgement, recorder: Recorder, settings
     )
     position = stored.event.position if stored.event else None if is_kept else 0
     # What is left of a damaged payload may pass for another host's, and one that blocks on silence needs its reply.
-    otherwise = host_around(request.delivery.environment).reply_to_nothing if is_marker(request.payload) else ""
+    otherwise = host_around(request.delivery.environment).reply_to_nothing if is_unreadable(request.payload) else ""
     return Handled(reply=request.host.reply(request, answer) or otherwise, reading=stored.reading, position=position)
 
 

@@ -45,7 +45,7 @@ def import_paths(
             try:
                 kind = _kind(path) if path == given or _may_be_a_session(path) else ""
                 if kind == "transcript":
-                    transcripts[path] = claude_files.age(path, first_records(path, 20))
+                    transcripts[path] = claude_files.import_order(path, first_records(path, 20))
                 elif kind in ("export", "debug log"):
                     others.append((kind, path))
                 elif path == given or kind == _NOT_UTF8 or not path.lower().endswith(_TEXT_SUFFIXES):
@@ -73,7 +73,7 @@ def _originals_first(ages: dict[str, tuple[bool, str, float]]) -> list[str]:
         paths = list(group)
         if len(paths) > 1 and started and not is_subagent:
             with suppress(OSError):  # reported when the file is read
-                paths = sorted(paths, key=lambda path: claude_files.course(first_records(path, 1 << 30)))
+                paths = sorted(paths, key=lambda path: claude_files.fork_order(first_records(path, 1 << 30)))
         ordered += paths
     return ordered
 

@@ -40,10 +40,10 @@ def secrets_in_json(text: str) -> Iterator[Span]:
     for nesting in range(_MOST_NESTED):
         if nesting == 0 or '\\"' in text:
             found = (entry for closed in _objects(text, nesting) for entry in _secrets_of(closed, is_patch))
-            yield from (span for value, span in found if len(value) >= 4 and not _stands_in(value))
+            yield from (span for value, span in found if len(value) >= 4 and not _is_stand_in(value))
 
 
-def _stands_in(value: str) -> bool:
+def _is_stand_in(value: str) -> bool:
     return is_placeholder(value) and not value.startswith('{\\"')  # a stored secret is often itself JSON
 
 

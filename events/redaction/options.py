@@ -6,7 +6,7 @@ from functools import partial
 from .budget import spend
 from .names import SECRET_FILE_WORDS, is_secret_file
 from .phrases import VALUE, Finder, after_phrase, sign_of
-from .surroundings import word_in
+from .surroundings import secret_span
 from .values import Span
 
 _WORD = r"""(?:'([^'\n]{4,200})'|\\?"([^"\n]{4,200}?)\\?"|([^\s"'<|;&\\-][^\s"'|;&\\]{3,199}))"""
@@ -56,7 +56,7 @@ def _option_value(option: str, text: str, _: int, end: int) -> Span | None:
     if at < 0 or re.search(r"[|;&\n]", text[end:at].replace("\\\n", "")):
         return None
     value = _AFTER_USER if option in _WITH_A_USER else f"=?{_WORD}"
-    span = word_in(re.compile(value).match(text, at + len(option)))
+    span = secret_span(re.compile(value).match(text, at + len(option)))
     is_port_or_path = span and re.fullmatch(r"[\d.]+(?::\d+)+|[\w.~-]*/[\w./-]+", text[slice(*span)])
     return None if is_port_or_path and option.strip() == "-p" else span
 
@@ -67,7 +67,7 @@ def _piped_in(text: str, start: int, _: int) -> Span | None:
         return None
     spend(100)
     feeding = rf"""(?:echo|printf) (?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?\|[^|;\n]*$"""
-    return word_in(re.compile(feeding).search(text, max(0, start - 300), start))
+    return secret_span(re.compile(feeding).search(text, max(0, start - 300), start))
 
 
 def _written_to_a_file(text: str, start: int, end: int) -> Span | None:
@@ -76,7 +76,7 @@ def _written_to_a_file(text: str, start: int, end: int) -> Span | None:
         return None
     match = re.compile(rf"""(?:-n |["']?%s(?:\\n)?["']? )?{_WORD} ?>>? ?["']?(?=[^\s"';&|])""").match(text, end)
     path = match and re.split(r"""[\s"';&|]""", text[match.end() : match.end() + 200])[0]
-    span = word_in(match) if path and is_secret_file(path) else None
+    span = secret_span(match) if path and is_secret_file(path) else None
     return span if span and not re.search(r"[ ]|=[^=]", text[slice(*span)]) else None
 
 

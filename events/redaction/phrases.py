@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from .budget import spend
-from .surroundings import answer_to_prompt, end_of_private_key, oracle_login, word_in
+from .surroundings import answer_to_prompt, end_of_private_key, oracle_login, secret_span
 from .values import Span, has_digit, is_hash_or_uuid, looks_generated, looks_strong, stands_out
 
 Finder = tuple[bytes, Callable[[str, int, int], Span | None]]
@@ -119,12 +119,12 @@ def _bearer(text: str, start: int, end: int) -> Span | None:
 
 
 def after_phrase(pattern: str, text: str, _: int, end: int) -> Span | None:
-    return word_in(re.compile(pattern).match(text, end))
+    return secret_span(re.compile(pattern).match(text, end))
 
 
 def _before_address(text: str, start: int, _: int) -> Span | None:
     """Finds the password in a database address as Go writes it: `user:password@tcp(host)`."""
-    return word_in(re.compile(r"""\w:([^\s:"']{4,})$""").search(text, max(0, start - 100), start))
+    return secret_span(re.compile(r"""\w:([^\s:"']{4,})$""").search(text, max(0, start - 100), start))
 
 
 def _argument(text: str, _: int, end: int) -> Span | None:

@@ -65,7 +65,7 @@ def _in_the_sentence(text: str, name: Name, line: str) -> Iterator[Span]:
         if is_candidate and (not count or is_announced or is_quoted or previous == "/"):
             kind = _kind_at(text, name, is_next=not count or (count == 1 and previous == "is"))
             is_said = count < 2 and previous in ("", "is", "to") and word[0][0] in "\"'" and name.kind == "password"
-            if (is_said and is_secret_literal(value, "password")) or _fits(value, kind, is_near):
+            if (is_said and is_secret_literal(value, "password")) or _is_the_secret(value, kind, is_near):
                 start = name.end + word.start() + word[0].index(value)
                 yield start, start + len(value)
                 return
@@ -87,7 +87,7 @@ def _kind_at(text: str, name: Name, *, is_next: bool) -> Kind:
     return "password" if is_setting else name.kind
 
 
-def _fits(value: str, kind: Kind, is_near: bool) -> bool:
+def _is_the_secret(value: str, kind: Kind, is_near: bool) -> bool:
     """True if this word of a sentence is the secret. A word far from the name must look more like one."""
     if re.search(r"""["'`\\]|\w{2}=[^=]|^--|://""", value):
         return False
@@ -132,5 +132,5 @@ def _before_the_name(text: str, name: Name) -> Iterator[Span]:
     spend(300)
     wording = re.compile(r"""([^\s"'`]{8,200})["'`]? [ai]s (?:\w+ )?$""")
     before = wording.search(text, max(0, name.start - 220), name.start)
-    if before and _fits(before[1], name.kind, False):
+    if before and _is_the_secret(before[1], name.kind, False):
         yield before.span(1)

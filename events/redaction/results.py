@@ -10,7 +10,7 @@ from ..system.text import Json, encode_json
 from .budget import spend
 from .names import DESCRIBING, words_in, words_of
 from .printers import Printing, printing_by
-from .secrets import blank, places_of
+from .secrets import blank, occurrences_of
 from .values import LINE_NUMBER, Span, is_hash_or_uuid, is_no_secret, is_secret_literal, stands_out
 
 RESULT_FIELDS = words_in(
@@ -56,7 +56,7 @@ def without_printed_secrets(fields: Json, command: str, given: Sequence[str]) ->
         return fields
 
     def redacted(output: str) -> str:
-        spans = places_of(given, output)
+        spans = occurrences_of(given, output)
         return blank(output, [*spans, *_printed(output[:_MOST_READ], printing)] if printing else spans)
 
     return with_results_replaced(fields, redacted)

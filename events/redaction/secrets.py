@@ -41,13 +41,13 @@ def secrets_in(
         if "\x1b" in text:  # a colour code may stand between any two characters
             spans += beneath_colours(text, partial(_detected, search, find_shapes))
     if spans:  # a secret that is named in one place may stand alone in another
-        spans += places_of((text[start:end] for start, end in spans), text)
+        spans += occurrences_of((text[start:end] for start, end in spans), text)
     for pattern in patterns:
         spans += [match.span() for match in re.finditer(pattern, text) if match.end() > match.start()]
     return spans
 
 
-def places_of(secrets: Iterable[str], text: str) -> list[Span]:
+def occurrences_of(secrets: Iterable[str], text: str) -> list[Span]:
     """Returns where these secrets stand in the text as whole words, except any that could be an ordinary word."""
     distinct = [secret for secret in dict.fromkeys(secrets) if 8 <= len(secret) <= 400][: _MOST_REPEATED * 4]
     spans = []

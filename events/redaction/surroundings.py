@@ -6,7 +6,7 @@ from .budget import spend
 from .values import LINE_NUMBER, Span, is_placeholder
 
 
-def word_in(match: re.Match[str] | None) -> Span | None:
+def secret_span(match: re.Match[str] | None) -> Span | None:
     """Returns the span of the last group that matched, unless it holds a placeholder."""
     if not match or is_placeholder(match[group := match.lastindex or 0]):
         return None
@@ -19,7 +19,7 @@ def oracle_login(text: str, start: int, end: int) -> Span | None:
         return None
     options = r"(?:(?i:ect|\.exe)? +|(?<=[= ]))(?:-\w+ +|(?i:target|catalog) +|\\\n *){0,6}"
     login = r"""\\?["']{0,2}[\w#$]{2,64}/(?:\\?"([^"\n]{4,128}?)\\?"|([^\s"'@/\\;]{4,128})(?![^\s"'@\\;]))"""
-    span = word_in(re.compile(options + login).match(text, end))
+    span = secret_span(re.compile(options + login).match(text, end))
     return None if not span or re.search(r"(?i)\.(?:sql|log|ctl|par|sh)$|^pass(?:word)?$", text[slice(*span)]) else span
 
 
@@ -45,7 +45,7 @@ def answer_to_prompt(text: str, start: int, end: int) -> Span | None:
 def _sent_by_script(text: str, end: int) -> Span | None:
     """Finds what a script such as `expect` sends in answer to the prompt."""
     sending = r"""[^\n"']{0,20}["']\)?[\s;{]{1,20}(?:\w{1,12}\.)?send(?:line)?[( ](?:-- )?["']([^\s"'\\]{4,128})"""
-    return word_in(re.compile(sending).match(text, end))
+    return secret_span(re.compile(sending).match(text, end))
 
 
 def end_of_private_key(text: str, start: int, _: int) -> Span | None:

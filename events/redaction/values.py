@@ -34,7 +34,7 @@ _TECHNICAL = (
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
 _RUNS = r"[A-Z]?[a-z]+|[A-Z]+|[0-9]+"
 _DIGITS = frozenset("0123456789")
-_JUDGED = 200
+_JUDGED_LENGTH = 200
 """A long value is judged by its start."""
 
 
@@ -48,7 +48,7 @@ def is_placeholder(value: str) -> bool:
     if value.startswith(("$", "%")) and not value.startswith(_REFERENCES):
         name = value.strip("$%").removeprefix("env:")
         return len(name) < 3 or (name.isidentifier() and (name.isupper() or name.islower() or not has_digit(name)))
-    value = value[:_JUDGED]
+    value = value[:_JUDGED_LENGTH]
     is_masked = "***" in value or "••" in value or value.endswith(("...", "…"))
     if is_masked or value.startswith(_REFERENCES) or " ${" in value:
         return True
@@ -65,7 +65,7 @@ def is_no_secret(value: str) -> bool:
     """True for a placeholder, a keyword, a version, a date, an address, a path or a public key."""
     if value.lower().strip("[]()") in _CODE_WORDS or value.startswith(_PUBLIC) or is_placeholder(value):
         return True
-    if len(value) > _JUDGED or value.isalnum():
+    if len(value) > _JUDGED_LENGTH or value.isalnum():
         return False
     spend(len(value))
     if re.fullmatch(f"{_VERSION}|{_DATE}|{_COLOUR}|{_ADDRESS}", value):
@@ -76,7 +76,7 @@ def is_no_secret(value: str) -> bool:
 
 
 def is_hash_or_uuid(value: str) -> bool:
-    return bool(re.fullmatch(rf"(?:[\w.-]*[-_:.])?(?:(?:0x)?[0-9a-fA-F]{{7,}}|{_UUID})", value[:_JUDGED]))
+    return bool(re.fullmatch(rf"(?:[\w.-]*[-_:.])?(?:(?:0x)?[0-9a-fA-F]{{7,}}|{_UUID})", value[:_JUDGED_LENGTH]))
 
 
 def _is_jumbled(characters: str, longest_mean_run: float) -> bool:
@@ -92,7 +92,7 @@ def _has_every_class(value: str) -> bool:
 
 def looks_generated(value: str) -> bool:
     """True if it holds a stretch that seems drawn at random, or is a code in groups such as `K7Q2-9XPD-44MA`."""
-    value = value[:_JUDGED]
+    value = value[:_JUDGED_LENGTH]
     if len(value) < 12 or not value.isascii():
         return False
     spend(10 + len(value))
@@ -117,7 +117,7 @@ def looks_generated(value: str) -> bool:
 
 def looks_chosen(value: str) -> bool:
     """True if it could be a password that a person chose: letters with a digit or a sign, or four joined words."""
-    if not 6 <= len(value) <= _JUDGED or " " in value or not value.isascii() or re.match(_TECHNICAL, value):
+    if not 6 <= len(value) <= _JUDGED_LENGTH or " " in value or not value.isascii() or re.match(_TECHNICAL, value):
         return False
     if '"' in value or "\\" in value or re.search(r"&\w+;|%[0-9A-F]{2}.*%[0-9A-F]{2}", value):  # encoded text
         return False
@@ -154,7 +154,7 @@ def stands_out(value: str, kind: Kind) -> bool:
 
 
 def _is_one_jumble(value: str) -> bool:
-    return ":" not in value and "." not in value and _is_jumbled(value[:_JUDGED], 3.3)
+    return ":" not in value and "." not in value and _is_jumbled(value[:_JUDGED_LENGTH], 3.3)
 
 
 def is_secret_literal(value: str, kind: Kind, name: str = "") -> bool:
@@ -178,7 +178,7 @@ def is_secret_literal(value: str, kind: Kind, name: str = "") -> bool:
 
 
 def _is_passphrase(value: str, kind: Kind) -> bool:
-    words = value[:_JUDGED].split()
+    words = value[:_JUDGED_LENGTH].split()
     if len(words) >= 12 and all(word.isalpha() and word.islower() for word in words):  # a wallet's seed
         return _SENTENCE_WORDS.isdisjoint(words)
     if looks_generated(value) or (len(words) <= 3 and any(len(word) >= 8 and looks_chosen(word) for word in words)):

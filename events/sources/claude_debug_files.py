@@ -16,7 +16,7 @@ from .places import user_folder
 
 _LONGEST_LINE = 500
 _LINES_TO_RECOGNISE = 2000
-_ONE_BATCH = 2_000_000
+_BATCH_MICROSECONDS = 2_000_000
 """Calls that begin within this many microseconds of each other may be running in parallel."""
 
 
@@ -53,7 +53,7 @@ def records_in(path: str, session_id: str) -> Iterator[tuple[str, Json, Json]]:
         if not ends or not running[tool]:
             calls += 1
             running[tool].append((calls, at))
-            batch = calls if at - began > _ONE_BATCH else batch
+            batch = calls if at - began > _BATCH_MICROSECONDS else batch
         began = 0 if ends else at
         call = _take_ended(running[tool]) if ends else calls
         context = {"session_id": session_id, "call": call, "batch": batch, "at": to_iso(at)}
@@ -62,7 +62,7 @@ def records_in(path: str, session_id: str) -> Iterator[tuple[str, Json, Json]]:
 
 def _take_ended(running: list[tuple[int, int]]) -> int:
     """Removes and returns the call that has ended: the first of those that began last. A failed call logs no end."""
-    running[:] = [call for call in running[-64:] if running[-1][1] - call[1] <= _ONE_BATCH]
+    running[:] = [call for call in running[-64:] if running[-1][1] - call[1] <= _BATCH_MICROSECONDS]
     return running.pop(0)[0]
 
 

@@ -85,14 +85,14 @@ def is_set_aside(path: str) -> bool:
     return ".orphaned-" in os.path.basename(path) or ".superseded-" in os.path.basename(path)
 
 
-def age(path: str, records: Iterable[Json]) -> tuple[bool, str, float]:
+def import_order(path: str, records: Iterable[Json]) -> tuple[bool, str, float]:
     """Returns a sort key that puts sessions before their subagents, and an original before a fork that copies it."""
     started = next((at for record in records if (at := text(record.get("timestamp")))), "")
     status = os.stat(path)
     return os.path.basename(path).startswith("agent-"), started, getattr(status, "st_birthtime", status.st_mtime)
 
 
-def course(records: Iterable[Json]) -> list[str]:
+def fork_order(records: Iterable[Json]) -> list[str]:
     """Returns a sort key for sessions that begin alike. The original is the first to go on after they diverge."""
     return [text(record.get("timestamp")) for record in records if "parentUuid" in record]
 

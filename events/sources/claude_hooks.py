@@ -9,7 +9,7 @@ from .claude_results import read_error, with_details
 from .claude_wording import read_prompt, unwrapped
 from .describing import describe_any_hook
 from .fields import name, number, output_text, table, tables, text
-from .parsing import is_marker
+from .parsing import is_unreadable
 from .reader import HOOK, Reader
 
 HOST = "claude"
@@ -39,7 +39,7 @@ def describe(payload: Json, context: Json, recorded_at: int, host: str = HOST) -
 def _facts(payload: Json, context: Json, reading: Reading) -> Iterable[Fact]:
     event = name(payload.get("hook_event_name"))
     # An unreadable payload still shows that its call was made, and how it ended.
-    if is_marker(payload) and not (payload.get("tool_name") and ("ToolUse" in event or event == SKILL_COMMAND)):
+    if is_unreadable(payload) and not (payload.get("tool_name") and ("ToolUse" in event or event == SKILL_COMMAND)):
         return ()
     is_of_a_call = "Tool" in event or "Permission" in event or event == SKILL_COMMAND
     found = _call_facts(event, payload, context) if is_of_a_call else session_facts(event, payload)

@@ -13,13 +13,13 @@ from ..redaction.cleaning import left_out
 from ..system.keys import content_key
 from ..system.text import Json
 from .fields import count, embedded_json, name, number, output_text, table, tables, text, uncached_input
-from .parsing import is_marker
+from .parsing import is_unreadable
 from .reader import HOOK, Reader
 
 HOST = "cursor"
 # Cursor sends these to Claude Code's hooks as well as to its own, and they have no id by which to spot the copy.
 _DOUBLED_EVENTS = ("beforeSubmitPrompt", "stop", "subagentStop", "sessionStart", "sessionEnd", "preCompact")
-_TWIN_WINDOW = 2_000_000
+_TWIN_WINDOW_MICROSECONDS = 2_000_000
 _TOOLS = {"Shell": "Bash", "StrReplace": "Edit"}
 _FILE_TOOLS = ("Read", "Write", "Delete", "Edit")
 _SEARCH_TOOLS = ("Grep", "Glob", "LS")
@@ -37,7 +37,8 @@ def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
     if not has_id and event not in _DOUBLED_EVENTS:
         return ()
     same = {key: value for key, value in payload.items() if key not in ("user_email", "transcript_path")}
-    digest, window = content_key(sorted({**same, "hook_event_name": event}.items())), received_at // _TWIN_WINDOW
+    digest = content_key(sorted({**same, "hook_event_name": event}.items()))
+    window = received_at // _TWIN_WINDOW_MICROSECONDS
     return (digest,) if has_id else tuple(f"{digest}:{near}" for near in (window, window - 1, window + 1))
 
 
@@ -66,7 +67,7 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
         session = f"tab-{content_key(root)[:12]}"
     return Reading(
         "hook",
-        "Unreadable" if is_marker(payload) else event or "Unknown",
+        "Unreadable" if is_unreadable(payload) else event or "Unknown",
         recorded_at,
         HOST,
         name(session),

@@ -4,7 +4,7 @@ from ..facts import Reading
 from ..system.clock import from_iso
 from ..system.text import Json
 from .fields import name, text
-from .parsing import is_marker
+from .parsing import is_unreadable
 
 
 def describe_record(
@@ -17,6 +17,6 @@ def describe_record(
 
 
 def describe_any_hook(payload: Json, context: Json, recorded_at: int) -> Reading:
-    event = "Unreadable" if is_marker(payload) else name(payload.get("hook_event_name")) or "Unknown"
+    event = "Unreadable" if is_unreadable(payload) else name(payload.get("hook_event_name")) or "Unknown"
     session_id, cwd, branch = name(payload.get("session_id")), text(payload.get("cwd")), text(context.get("branch"))
     return Reading("hook", event, recorded_at, session_id=session_id, cwd=cwd, branch=branch, context=context)

@@ -92,6 +92,6 @@ def _without_deep_parts(text: str) -> str:
     return "".join([*pieces, text[kept_from:]])
 
 
-def is_marker(payload: Json) -> bool:
+def is_unreadable(payload: Json) -> bool:
     """True if this is the marker that `parse_or_salvage` returns for a payload that it could not parse."""
     return "unreadable" in payload and "raw" in payload

@@ -11,7 +11,7 @@ from ...events.own import OwnEvent
 from ...events.redaction.values import REDACTED
 from ...events.sources import interpret
 from ...events.sources.fields import name
-from ...events.sources.parsing import is_marker
+from ...events.sources.parsing import is_unreadable
 from ...events.sources.reader import HOOK
 from ...events.store.log_reader import Match
 from ...events.store.own_events import placed
@@ -43,12 +43,12 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
     call = call._replace(added_folders=partial(_added_folders, request, recorder))
     policy, (reflexes, problem) = load_policy(home, call.project), reflexes_for(home, reading.context)
     trace, past = trace_call(call), SessionHistory(partial(recorder.open, request.settings), reading.session_id, call)
-    if is_marker(request.payload):
+    if is_unreadable(request.payload):
         trace.flag("call.unseen", f"{request.delivery.problem or request.payload['unreadable']} ({request.keys[0]})")
     session = Session(past.was_approved, past.only_tidied, past.wrote_whole)
     decision = decide_traced(trace, policy, reflexes, session)
     if decision.target and (stored := _redacted(call, request, recorder)) != call:
-        decision = _worded_as(decision, decide(stored, policy, reflexes, session), policy)
+        decision = _with_redacted_wording(decision, decide(stored, policy, reflexes, session), policy)
     decision = _as_deliverable(decision, asked, request)
     judgement = Judgement(policy=policy.digest[:_DIGEST_LENGTH], notices=[*policy.problems, *filter(None, [problem])])
     if decision.enforced:
@@ -77,7 +77,7 @@ def _redacted(call: Call, request: Request, recorder: Recorder) -> Call:
     return call._replace(tool=asked.tool, input=asked.input, cwd=cwd)
 
 
-def _worded_as(decision: Decision, on_stored_call: Decision, policy: Policy) -> Decision:
+def _with_redacted_wording(decision: Decision, on_stored_call: Decision, policy: Policy) -> Decision:
     """Returns the decision on the original call, but with the reason and target from its redacted copy.
 
     The gate expands variables, strips quotes and shortens commands, after which redaction would miss a secret.

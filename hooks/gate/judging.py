@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...events.facts import Prompted
-from ...events.sources.parsing import is_marker
+from ...events.sources.parsing import is_unreadable
 from ...events.sources.places import recorded_project
 from ...events.system.home import Home
 from ...events.system.records import filled
@@ -29,7 +29,7 @@ def judge(request: Request, recorder: Recorder) -> Judgement:
         return Judgement(failure=failure, notices=[failure] if tell else [])
     with suppress(Exception):  # nothing may lose the verdict
         faults.record_success(recorder.home, "gate")
-    unreadable = f"its payload is unreadable: {request.payload['unreadable']}" if is_marker(request.payload) else ""
+    unreadable = f"its payload is unreadable: {request.payload['unreadable']}" if is_unreadable(request.payload) else ""
     return filled(judgement, failure=request.delivery.problem or unreadable)
 
 

@@ -16,7 +16,7 @@ MAX_FOLDERS = 32
 """The most folders that may be the current one, after branches that each run `cd`."""
 MAX_SECONDS = 0.2
 """The time to trace a call; judging it gets half as much. It is processor time, so a busy machine changes nothing."""
-_SPENDS_PER_LOOK = 8  # reading the clock is a system call, so it is not read every time
+_SPENDS_PER_CLOCK_READ = 8  # reading the clock is a system call, so it is not read every time
 
 
 class Budget(StepBudget):
@@ -30,7 +30,7 @@ class Budget(StepBudget):
     def spend(self, steps: int = 1) -> None:
         self._steps -= steps
         self._spends += 1
-        if self._steps < 0 or (self._spends % _SPENDS_PER_LOOK == 0 and time.thread_time() > self._deadline):
+        if self._steps < 0 or (self._spends % _SPENDS_PER_CLOCK_READ == 0 and time.thread_time() > self._deadline):
             raise TooComplex
 
 

@@ -5,7 +5,7 @@ import os
 
 from ...events.sources.cursor_hooks import READER, event_name, workspace_roots
 from ...events.sources.fields import table, tables, text, without_empty
-from ...events.sources.parsing import is_marker
+from ...events.sources.parsing import is_unreadable
 from ...events.system.text import Json
 from .host import PROJECT_VARIABLE, SESSION_VARIABLE, Abilities, Answer, Host, McpList, Request
 from .replies import SPEAKS
@@ -31,7 +31,7 @@ _EVENTS = {
 def _abilities(payload: Json) -> Abilities:
     event = event_name(payload)
     # A payload that was cut short may have lost its name, and a permission hook must have its answer.
-    return _REFUSES if not event and is_marker(payload) else _EVENTS.get(event, Abilities())
+    return _REFUSES if not event and is_unreadable(payload) else _EVENTS.get(event, Abilities())
 
 
 def _reply(request: Request, answer: Answer) -> str:

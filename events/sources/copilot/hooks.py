@@ -10,7 +10,7 @@ from ...system.clock import from_iso
 from ...system.keys import content_key
 from ...system.text import Json
 from ..fields import name, number, table, text
-from ..parsing import is_marker
+from ..parsing import is_unreadable
 from ..reader import HOOK, Reader
 from .tools import HOST, common_call, result_of
 
@@ -33,7 +33,7 @@ _TELLING_FIELDS = {
 
 def recognises(payload: Json) -> bool:
     if "sessionId" in payload:
-        return "timestamp" in payload or is_marker(payload)
+        return "timestamp" in payload or is_unreadable(payload)
     is_stamped = re.fullmatch(r"[\d-]{10}T[\d:]{8}\.\d{3}Z", text(payload.get("timestamp")))
     is_plain = "session_id" in payload and "tool_use_id" not in payload and "permission_mode" not in payload
     return bool(is_stamped) and is_plain and (transcript_of(payload) or "events.jsonl").endswith("events.jsonl")
@@ -60,7 +60,7 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
     stamp = payload.get("timestamp")
     return Reading(
         "hook",
-        "Unreadable" if is_marker(payload) else event_name(payload) or "Unknown",
+        "Unreadable" if is_unreadable(payload) else event_name(payload) or "Unknown",
         from_iso(stamp) or int((number(stamp) or 0) * 1000) or recorded_at,
         HOST,
         # A subagent's events carry its own id as the session's.

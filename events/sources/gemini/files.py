@@ -20,7 +20,7 @@ from .records import FORMAT
 from .tools import FOLDER, without_injected, without_screen
 
 _AFTER_A_SUMMARY = "Got it. Thanks for the additional context!"
-_COPIED_WITHIN = 1_000_000
+_COPY_WINDOW_MICROSECONDS = 1_000_000
 
 
 def _describe(path: str, records: Iterable[Json]) -> Json:
@@ -57,7 +57,7 @@ def _select(records: Sequence[Json], context: Json) -> list[Kept]:
                 kept[summary] = kept[summary][0], {"is_summary": True}
         elif "$patch" in record:
             compressed_at = None
-        elif compressed_at and at and at - compressed_at < _COPIED_WITHIN:
+        elif compressed_at and at and at - compressed_at < _COPY_WINDOW_MICROSECONDS:
             continue
         kept.append((record, {}))
     return kept

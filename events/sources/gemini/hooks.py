@@ -15,7 +15,7 @@ from .tools import HOST, common_call, result_of, without_injected, without_scree
 
 CALL_EVENTS = ("BeforeTool", "AfterTool")
 _OWN_EVENTS = (*CALL_EVENTS, "BeforeAgent", "AfterAgent", "PreCompress", "BeforeModel", "AfterModel")
-_END_WINDOW = 3_000_000
+_END_WINDOW_MICROSECONDS = 3_000_000
 
 
 def recognises(payload: Json) -> bool:
@@ -76,7 +76,7 @@ def twin_keys(payload: Json, received_at: int) -> tuple[str, ...]:
     """Returns keys by which a session's end is stored once, although Gemini announces it up to three times."""
     if payload.get("hook_event_name") != "SessionEnd":
         return ()
-    window = (from_iso(payload.get("timestamp")) or received_at) // _END_WINDOW
+    window = (from_iso(payload.get("timestamp")) or received_at) // _END_WINDOW_MICROSECONDS
     return tuple(content_key("end", payload.get("session_id"), near) for near in (window, window - 1))
 
 

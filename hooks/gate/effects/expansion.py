@@ -25,9 +25,9 @@ from ..model import Call
 from ..paths.access import Operation
 from ..paths.comparing import BREAK, EITHER, FETCHED, SOME, UNKNOWN, any_of, portable, tidy
 from .braces import alternatives
-from .origins import Origins
 from .parameters import modified
 from .trace import Trace, join
+from .upstream import Upstream
 
 _MARK_BRACES = str.maketrans("{,}", EITHER)
 HOME_DEFAULTS = {
@@ -98,7 +98,7 @@ class Shell(Protocol):
     branch: str
     command: Command
     environment: dict[str, str]
-    origins: Origins
+    upstream: Upstream
     tested: dict[str, bool]
 
     @property

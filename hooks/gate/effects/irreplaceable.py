@@ -23,17 +23,17 @@ MOST_FINDINGS = 8
 def note_losses(trace: Trace) -> None:
     """Flags each such file, with a test that withdraws the flag if the file turns out to be recoverable."""
     for path in islice(_losses(trace), MOST_FINDINGS):
-        trace.flag(RULE, path, unless=partial(_can_come_back, path))
+        trace.flag(RULE, path, unless=partial(_is_recoverable, path))
 
 
 def note_worktree(trace: Trace) -> None:
     """Flags a call in which the host removes the current worktree, and its branch with it."""
     call = trace.call
     path = trace.places.resolve(portable(call.worktree or call.cwd))
-    trace.flag(RULE, path, unless=partial(_is_spare, path) if call.worktree not in ("", call.project) else None)
+    trace.flag(RULE, path, unless=partial(_is_all_saved, path) if call.worktree not in ("", call.project) else None)
 
 
-def _is_spare(worktree: str, _: Session) -> bool:
+def _is_all_saved(worktree: str, _: Session) -> bool:
     branch = repository.git(worktree, "branch", "--show-current").strip()
     return not repository.has_unsaved_work(worktree) and repository.is_on_another_branch(worktree, branch, [branch])
 
@@ -78,13 +78,13 @@ def _precious_in(paths: list[str], *, deep: bool) -> Iterator[str]:
                 paths += [f"{path}/{entry}" for entry in entries]
 
 
-def _can_come_back(path: str, session: Session) -> bool:
+def _is_recoverable(path: str, session: Session) -> bool:
     if os.path.lexists(native(f"{path}/.git")):
         return not repository.has_unsaved_work(path)
-    return _is_its_sample(path) or session.wrote_whole(path) or repository.is_committed(path)
+    return _equals_its_sample_file(path) or session.wrote_whole(path) or repository.is_committed(path)
 
 
-def _is_its_sample(path: str) -> bool:
+def _equals_its_sample_file(path: str) -> bool:
     for ending in SAMPLE_ENDINGS:
         with suppress(OSError, FileError):
             return read_bytes(native(path + ending)) == read_bytes(native(path))

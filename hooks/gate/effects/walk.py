@@ -14,9 +14,9 @@ from ..paths.access import Operation
 from ..paths.comparing import BREAK, EITHER, FETCHED, MARKS, PIPED, SOME, UNKNOWN, tidy
 from .braces import alternatives
 from .expansion import Scope, fields, starting_variables, value
-from .origins import Origins
 from .programs.catalogue import follow_program
 from .trace import Trace, join
+from .upstream import Upstream
 
 DECLARATIONS = ("export", "local", "declare", "typeset", "readonly")
 MOVERS = frozenset({"cd", "pushd", "popd"})
@@ -47,7 +47,7 @@ class Walk:
         self.command = Command()
         """The command whose program is being followed."""
         self.environment = starting_variables(trace.call)
-        self.origins = Origins(trace)
+        self.upstream = Upstream(trace)
         self.tested: dict[str, bool] = {}
         """The paths that `test` has looked for. The value is True if it tested for the path's absence."""
         self._is_in_else = False
@@ -193,10 +193,10 @@ class Walk:
         return output, scope.folders if moves else []
 
     def _run_pipeline(self, stages: list[Statement], scope: Scope, stdin: str | None) -> str:
-        start = self.origins.mark()
+        start = self.upstream.mark()
         output = self._run(stages[0], scope.copy(), stdin)
         for stage in stages[1:]:
-            self.origins.pipeline = start
+            self.upstream.pipeline = start
             if FETCHED in output and self.trace.commands:
                 self.trace.flag("strict.download-pipe", " ".join(self.trace.commands[-1]))
             output = self._run(stage, scope.copy(), PIPED + output)
@@ -208,9 +208,9 @@ class Walk:
         if loop.values is None:
             items = scope.variables.get("@", UNKNOWN).split(BREAK)
         else:
-            before = self.origins.mark()
+            before = self.upstream.mark()
             items = self._expand(loop.values, scope)
-            self.origins.feed_variable(name, loop.values, before)
+            self.upstream.feed_variable(name, loop.values, before)
         output = ""
         for item in dict.fromkeys(items or [SOME]):
             scope.variables[name] = item
@@ -232,19 +232,19 @@ class Walk:
 
     def _run_command(self, command: Command, scope: Scope, stdin: str | None) -> str:
         count = len(command.assignments())
-        start = self.origins.pipeline if stdin and stdin.startswith(PIPED) else self.origins.mark()
+        start = self.upstream.pipeline if stdin and stdin.startswith(PIPED) else self.upstream.mark()
         words = self._expand(command.words[count:], scope)
         # Assignments before a command apply to it alone, and not to the expansion of its arguments.
         inner = scope.copy() if count and words and words[0] not in ("cd", "read", "eval") else scope
         for word in command.words[:count]:
             self.trace.plain = False
-            before = self.origins.mark()
+            before = self.upstream.mark()
             inner.assign(assignment := value(word, inner, self), certain=command.certain or bool(words))
-            self.origins.feed_variable(assignment.partition("=")[0], [word], before)
+            self.upstream.feed_variable(assignment.partition("=")[0], [word], before)
         self.command = command
         stdin, targets = self._redirect(command.redirects, scope, stdin)
         self.command = command  # a substitution in a redirect has run others
-        self.origins.feed_command(command, start)
+        self.upstream.feed_command(command, start)
         if words:
             output = self.run_words(words, inner, stdin)
             scope.variables["_"] = words[-1]

@@ -5,7 +5,7 @@ import os
 from .comparing import base_name, native
 from .names import is_precious_file, is_precious_folder
 
-_SECONDS = 0.5
+_TIMEOUT_SECONDS = 0.5
 MOST_CHANGES = 200
 
 
@@ -21,7 +21,12 @@ def git(folder: str, *arguments: str) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
-            command, env=environment, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS, check=True
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_TIMEOUT_SECONDS,
+            check=True,
         )
     except (OSError, ValueError, subprocess.SubprocessError):
         raise Unknown from None

@@ -74,11 +74,11 @@ def reason_for(rule_id: str, target: str, policy: Policy) -> str:
         return _custom_reason(custom, target)
     rule = RULES[rule_id]
     way_out = f'The user can turn this rule off with disable = ["{rule_id}"] under [gate] in config.toml.'
-    return _labelled(rule_id, f"This call {rule.what}: {_brief(target)}. {rule.instead} {way_out}")
+    return _labelled(rule_id, f"This call {rule.what}: {_shortened(target)}. {rule.instead} {way_out}")
 
 
 def _custom_reason(rule: CustomRule, target: str) -> str:
-    return _labelled(rule.id, f"This call matches a rule under [gate]: {_brief(target)}. {rule.reason}".rstrip())
+    return _labelled(rule.id, f"This call matches a rule under [gate]: {_shortened(target)}. {rule.reason}".rstrip())
 
 
 def _custom_findings(trace: Trace, policy: Policy) -> Iterator[Decision]:
@@ -97,7 +97,7 @@ def _ask_or_abstain(found: list[Decision], trace: Trace, session: Session | None
         return Decision("abstain", found[0].rule, excuses[0], found[0].target)
     # One answer runs the whole call, so the question names the rest as well.
     first, *others = pending
-    also = [f"{other.rule} ({_brief(other.target)})" for other in others[:MAX_FURTHER_ASKS]]
+    also = [f"{other.rule} ({_shortened(other.target)})" for other in others[:MAX_FURTHER_ASKS]]
     if len(others) > MAX_FURTHER_ASKS:
         also.append(f"{len(others) - MAX_FURTHER_ASKS} more")
     return first._replace(reason=f"{first.reason} Also: {', '.join(also)}.") if also else first
@@ -152,5 +152,5 @@ def _broken_rules(trace: Trace, policy: Policy, reflexes: Reflexes) -> Iterator[
         yield from reflex_findings(trace, reflexes)
 
 
-def _brief(target: str) -> str:
+def _shortened(target: str) -> str:
     return target if len(target) <= MAX_TARGET_IN_REASON else target[:MAX_TARGET_IN_REASON] + "…"

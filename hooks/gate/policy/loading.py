@@ -33,8 +33,8 @@ def load_policy(home: Home, project: str, candidate: PolicyFile | None = None) -
 
     A `candidate` takes the place of the user's settings or, if it is named like one, of the project's file.
     """
-    files = [candidate if candidate and not _is_projects(candidate.path) else _read(home, home.config, "gate")]
-    if candidate and _is_projects(candidate.path):
+    files = [candidate if candidate and not _is_project_file(candidate.path) else _read(home, home.config, "gate")]
+    if candidate and _is_project_file(candidate.path):
         files.append(candidate)
     elif project:
         files.append(_read(home, os.path.join(project, PROJECT_FILE), "project-gate"))
@@ -75,7 +75,7 @@ def reflexes_for(home: Home, context: Json) -> tuple[Reflexes, str]:
     return Reflexes(workspace, *patterns), problem
 
 
-def _is_projects(path: str) -> bool:
+def _is_project_file(path: str) -> bool:
     return os.path.basename(path) == PROJECT_FILE
 
 
@@ -87,4 +87,4 @@ def _read(home: Home, path: str, cache_name: str) -> PolicyFile:
 def _parse(path: str, text: str) -> Json:
     from .policy_file import parse_project_policy, parse_user_policy  # slow to import, and seldom needed
 
-    return parse_project_policy(text) if _is_projects(path) else parse_user_policy(text)
+    return parse_project_policy(text) if _is_project_file(path) else parse_user_policy(text)

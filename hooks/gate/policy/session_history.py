@@ -18,7 +18,7 @@ from ..paths.repository import MOST_CHANGES, Unknown, changed_files
 
 UNCOMMITTED = "uncommitted"
 """The key, in a request's context, of the files that had uncommitted changes and when each was last written."""
-_LONGEST_CALL = 30 * 60 * 1_000_000
+_LONGEST_CALL_MICROSECONDS = 30 * 60 * 1_000_000
 
 
 def uncommitted_before(trace: Trace) -> Json:
@@ -69,7 +69,7 @@ class SessionHistory(NamedTuple):
     def _running_at(self, at: int) -> CallStep | None:
         """Returns the command or edit that was running at that time, if there was exactly one."""
         with self.open_views().snapshot() as views:
-            steps = views.session(self.session_id).steps_after((at - _LONGEST_CALL, 0))
+            steps = views.session(self.session_id).steps_after((at - _LONGEST_CALL_MICROSECONDS, 0))
         calls = [step for step in steps if isinstance(step, CallStep)]
         spans = [(call, call.span_in("hook")) for call in calls if call.traits.runs_command or call.traits.edits_files]
         running = [step for step, (began, ended) in spans if began and ended and began <= at <= ended]

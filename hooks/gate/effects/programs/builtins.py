@@ -113,7 +113,7 @@ def printf(run: Run) -> str:
 def command(run: Run) -> str:
     """Simulates `command` and `builtin`, which run their command in the same shell, so that a `cd` lasts."""
     wrapped = unwrap(run.name, run.arguments)
-    return run.execute(list(wrapped.words), run.scope) if wrapped else locate(run)
+    return run.execute(list(wrapped.words), run.scope) if wrapped else which(run)
 
 
 def trap(run: Run) -> str:
@@ -131,11 +131,11 @@ def make_temp(run: Run) -> str:
     return f"{folder or portable(run.trace.call.tmpdir) or '/tmp'}/tmp.{SOME}\n"
 
 
-def locate(run: Run) -> str:
+def which(run: Run) -> str:
     return "".join(f"/usr/bin/{base_name(name)}\n" for name in Options(run.arguments).operands)
 
 
-def last_name(run: Run) -> str:
+def basename(run: Run) -> str:
     path = run.path(next(iter(Options(run.arguments).operands), UNKNOWN))
     # `basename other/*` must not give `*`, which would mean every file in the current folder.
     if base_name(path) == "*" and tidy(path) != f"{run.scope.cwd}/*":
@@ -143,7 +143,7 @@ def last_name(run: Run) -> str:
     return base_name(path).replace(UNKNOWN, SOME) + "\n"
 
 
-def folder_name(run: Run) -> str:
+def dirname(run: Run) -> str:
     parts = (path.rstrip("/").rpartition("/") for path in Options(run.arguments).operands or [UNKNOWN])
     return "".join((folder or slash or (UNKNOWN if UNKNOWN in name else ".")) + "\n" for folder, slash, name in parts)
 

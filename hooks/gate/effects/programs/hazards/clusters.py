@@ -61,8 +61,8 @@ def check(run: Run) -> None:
 
 def _is_given_everything(run: Run) -> bool:
     """True if its operands come from an unfiltered listing, as in `docker rm $(docker ps -aq)`."""
-    listings = [line[1:] for line in run.shell.origins.commands() if line[0] == run.words[0]]
-    is_filtered = any(line[0] in ("grep", "rg", "head") for line in run.shell.origins.commands())
+    listings = [line[1:] for line in run.shell.upstream.commands() if line[0] == run.words[0]]
+    is_filtered = any(line[0] in ("grep", "rg", "head") for line in run.shell.upstream.commands())
     patterns = (f"get {_HOLDERS} !pod*|job*", *(() if is_filtered else _LISTINGS))
     is_named_by_kind = matches("delete pod*|po|job*", run.arguments)
     return is_unknown(run.line) and not is_named_by_kind and any(matches(*pair) for pair in product(patterns, listings))
@@ -74,6 +74,6 @@ def _by_manifest(run: Run) -> bool:
     for path in Options(run.arguments, "f filename").values("f filename") if "delete" in run.arguments else ():
         with suppress(OSError, ValueError, FileError):
             texts.append(run.content(path) or searchable_text(read_bytes(native(run.path(path)))))
-    is_rendered = run.piped and any({"kustomize", "template"} & {*line[:2]} for line in run.shell.origins.commands())
+    is_rendered = run.piped and any({"kustomize", "template"} & {*line[:2]} for line in run.shell.upstream.commands())
     holders = r"(?m)^kind: *(?:Namespace|PersistentVolume|StatefulSet|CustomResourceDefinition)"
     return bool(texts) and (is_rendered or any(re.search(holders, text) for text in texts))

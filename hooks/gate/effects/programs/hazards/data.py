@@ -7,7 +7,7 @@ from ......events.shell.options import Options, generic_name
 from ....paths.comparing import is_unknown
 from ..run import Run
 from .queries import built_statement, destructive_call, destructive_statement
-from .tables import Table, is_listed, is_trial
+from .tables import Table, is_dry_run, is_listed
 from .targets import ask_unless_throwaway
 
 RULE = "data.destroy"
@@ -87,7 +87,7 @@ def check(run: Run) -> None:
 
 def _generated(run: Run) -> str:
     """Returns a destructive statement that an earlier stage of the pipeline builds, or "" if there is none."""
-    earlier = " ".join(word for words in run.shell.origins.commands() for word in words)
+    earlier = " ".join(word for words in run.shell.upstream.commands() for word in words)
     return built_statement(earlier) if is_unknown(run.stdin or "") else ""
 
 
@@ -105,7 +105,7 @@ def _empties_a_cache(run: Run) -> bool:
     """True if it sends Redis a flush, or deletes every key that an earlier command listed."""
     if re.search(r"(?im)^[ \t]*+flush(?:all|db)\b|call\(.flush(?:all|db)", f"{run.stdin}\n{run.line}"):
         return True
-    listings = (words for words in run.shell.origins.commands() if words[0] == run.words[0])
+    listings = (words for words in run.shell.upstream.commands() if words[0] == run.words[0])
     lists_all = any("*" in words or ("--scan" in words and "--pattern" not in " ".join(words)) for words in listings)
     deletes = not {"del", "unlink"}.isdisjoint(map(str.lower, run.arguments))
-    return lists_all and deletes and not is_trial(run.arguments)
+    return lists_all and deletes and not is_dry_run(run.arguments)

@@ -49,7 +49,7 @@ BEYOND_FILES = (
 def check(run: Run) -> None:
     if not is_listed(run, CARRIERS):
         return
-    place, text, mounts = _carried(run)
+    place, text, mounts = _remote_command(run)
     inner = run.shell.run_elsewhere(text or run.stdin or "", run.stdin if text else None, place)
     where = f"{fingerprint(run.line)} ({identity_of_call(run)})"
     for rule, target in inner.findings:
@@ -63,7 +63,7 @@ def check(run: Run) -> None:
             run.flag(RULE, f"{access.path}, by {where}")
 
 
-def _carried(run: Run) -> tuple[list[str], str, list[str] | None]:
+def _remote_command(run: Run) -> tuple[list[str], str, list[str] | None]:
     """Returns the words that name the place, the command to run there, and a new container's mounted folders."""
     name, arguments = generic_name(run.name), run.arguments
     if name == "ssh":

@@ -4,7 +4,7 @@ from ......events.shell.options import Options, generic_name
 from ....paths.comparing import base_name
 from ....paths.names import is_regenerable
 from ..run import Run
-from .tables import Table, is_listed, is_trial, matches, operands_of
+from .tables import Table, is_dry_run, is_listed, matches, operands_of
 from .targets import ask_unless_throwaway, is_loopback
 
 _TERRAFORM = "terraform tofu terragrunt"
@@ -99,16 +99,16 @@ def check(run: Run) -> None:
     is_download = (
         "sync" in run.arguments and bool(places) and ":" not in places[-1] and is_regenerable(base_name(places[-1]))
     )
-    if (is_listed(run, COMMANDS) or _applies_unread(run)) and not is_loopback(endpoint) and not is_download:
+    if (is_listed(run, COMMANDS) or _applies_unreviewed_plan(run)) and not is_loopback(endpoint) and not is_download:
         ask_unless_throwaway(run, "infra.destroy")
 
 
-def _applies_unread(run: Run) -> bool:
+def _applies_unreviewed_plan(run: Run) -> bool:
     """True for a `terraform apply` whose plan nobody reads: a pipe answers its question, or this call makes it."""
     if (
         generic_name(run.name) not in _TERRAFORM.split()
         or not matches("apply", run.arguments)
-        or is_trial(run.arguments)
+        or is_dry_run(run.arguments)
     ):
         return False
     return run.stdin is not None or any(matches("plan -out", words[1:]) for words in run.trace.commands)

@@ -7,7 +7,7 @@ from .....hosts import HOSTS
 from ....paths.comparing import SOME, base_name, is_unknown
 from ....paths.names import words
 from ..run import Run
-from .tables import Table, is_listed, is_trial
+from .tables import Table, is_dry_run, is_listed
 from .targets import ask
 
 COMMANDS: Table = {
@@ -46,21 +46,21 @@ def check(run: Run) -> None:
 def _kills_broadly(run: Run) -> bool:
     name, arguments = generic_name(run.name), run.arguments
     signals = (*arguments[:1], " ".join(arguments[:2]))
-    if is_trial(arguments) or any(re.fullmatch(_HARMLESS_SIGNALS, signal) for signal in signals):
+    if is_dry_run(arguments) or any(re.fullmatch(_HARMLESS_SIGNALS, signal) for signal in signals):
         return False
     if re.search(_RELOADS, run.line[:500]):
         return False
     if name in ("taskkill", "fkill", "stop-process"):
-        return _names_a_shared_one(arguments) or (run.piped and _lists_broadly(run.shell.origins.commands()))
+        return _names_a_common_program(arguments) or (run.piped and _lists_broadly(run.shell.upstream.commands()))
     if name != "kill":
         return _selects_broadly(arguments)
     if "-1" in arguments[1:]:
         return True
-    return (is_unknown(run.line) or SOME in run.line) and _lists_broadly(run.shell.origins.commands())
+    return (is_unknown(run.line) or SOME in run.line) and _lists_broadly(run.shell.upstream.commands())
 
 
-def _names_a_shared_one(arguments: list[str]) -> bool:
-    return any(is_shared(name) for word in arguments for name in word.split(",") if name[:1].isalpha())
+def _names_a_common_program(arguments: list[str]) -> bool:
+    return any(is_common_program(name) for word in arguments for name in word.split(",") if name[:1].isalpha())
 
 
 def _selects_broadly(arguments: list[str]) -> bool:
@@ -68,7 +68,7 @@ def _selects_broadly(arguments: list[str]) -> bool:
     options = Options([word for word in arguments if not re.fullmatch(r"-[A-Z]{3,}|-\d+", word)], _SELECTORS)
     if options.has("P parent g pgroup F pidfile n newest"):
         return False
-    return any(map(is_shared, options.operands)) if options.operands else options.has("u U euid uid user")
+    return any(map(is_common_program, options.operands)) if options.operands else options.has("u U euid uid user")
 
 
 def _lists_broadly(commands: list[list[str]]) -> bool:
@@ -78,13 +78,13 @@ def _lists_broadly(commands: list[list[str]]) -> bool:
         if program in ("pgrep", "pidof"):
             return _selects_broadly(arguments)
         if program.lower() == "get-process":
-            return _names_a_shared_one(arguments) or not arguments
+            return _names_a_common_program(arguments) or not arguments
         if program == "lsof":
             names = Options(arguments, "c").values("c") or patterns
             is_narrow = any(re.search(r"[\d/]", word) or is_unknown(word) for word in arguments)
-            return any(map(is_shared, names)) if names else not is_narrow
+            return any(map(is_common_program, names)) if names else not is_narrow
         if program in ("ps", "jps", "nvidia-smi"):
-            return "-p" not in arguments and "--ppid" not in arguments and all(map(is_shared, patterns))
+            return "-p" not in arguments and "--ppid" not in arguments and all(map(is_common_program, patterns))
         if program in ("grep", "egrep", "rg") and not Options(arguments).has("v"):
             patterns += Options(arguments).operands[:1]
         elif program.lower() in ("where-object", "head"):
@@ -94,7 +94,7 @@ def _lists_broadly(commands: list[list[str]]) -> bool:
     return False
 
 
-def is_shared(pattern: str) -> bool:
+def is_common_program(pattern: str) -> bool:
     """True if a pattern of pkill or grep would match a name in `SHARED_NAMES`, or is short enough to match anything."""
     for alternative in pattern[:500].lower().split("|"):
         word = re.sub(r"\.[*+]|[\[\]()^$\\]", "", alternative).strip()

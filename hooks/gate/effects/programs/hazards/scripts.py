@@ -4,9 +4,9 @@ import re
 
 from ....paths.names import is_throwaway
 from ..run import Run
-from .processes import is_shared
+from .processes import is_common_program
 from .queries import STRINGS, destructive_call, stores_named, without_text
-from .targets import ask, ask_unless_throwaway, within_project
+from .targets import ask, ask_unless_throwaway, without_project_path
 from .web_apis import HttpRequest, check_requests
 
 _HOLDERS = r"(?:bucket|stack|table|db_?instance|db_?cluster|cluster|dataset|volume|file_?system|user_?pool|secret)"
@@ -30,7 +30,7 @@ _PICKS = r"\.(?:split\w*|match|search|startswith|partition)\(|dotenv"
 
 def check_script(run: Run, code: str) -> None:
     """Flags the code if it destroys data or resources, kills processes broadly, or uploads a file of secrets."""
-    code = within_project(run, code)
+    code = without_project_path(run, code)
     strings = [(string[0].strip("'\"`"), string.start()) for string in re.finditer(STRINGS, code)]
     names, bare = [text for text, _ in strings if " " not in text], without_text(code)
     broken = {rule: call[0] for rule, calls in _CALLS.items() if (call := re.search(calls, bare, re.IGNORECASE))}
@@ -41,7 +41,7 @@ def check_script(run: Run, code: str) -> None:
     for rule, what in broken.items() if not is_throwaway(*stores_named(code)) else ():
         ask_unless_throwaway(run, rule, f"{what} in {code}")
     wanted = (text for text, _ in strings if text.strip() not in ("", "name", "pid", "cmdline"))
-    if "process_iter(" in bare and re.search(r"\.(?:kill|terminate)\(", bare) and all(map(is_shared, wanted)):
+    if "process_iter(" in bare and re.search(r"\.(?:kill|terminate)\(", bare) and all(map(is_common_program, wanted)):
         ask(run, "process.kill", code)
     if sending := re.search(_SENDS, code):
         opened = (text for text, at in strings if re.search(_WHOLE_FILE, code[max(0, at - 30) : at]))

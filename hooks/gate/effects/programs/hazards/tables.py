@@ -25,7 +25,7 @@ _FOR_REAL = "--dry-run=false|--dry-run=none"
 
 def is_listed(run: Run, table: Table) -> bool:
     """True if the command matches one of its program's patterns in the table, and is not a dry run."""
-    return any(matches(pattern, run.arguments) for pattern in _patterns(run, table)) and not is_trial(run.arguments)
+    return any(matches(pattern, run.arguments) for pattern in _patterns(run, table)) and not is_dry_run(run.arguments)
 
 
 def operands_of(run: Run, table: Table) -> list[str]:
@@ -45,7 +45,7 @@ def _patterns(run: Run, table: Table) -> list[str]:
     return [pattern for names, listed in table.items() if own.intersection(names.split()) for pattern in listed]
 
 
-def is_trial(arguments: list[str]) -> bool:
+def is_dry_run(arguments: list[str]) -> bool:
     """True if the command only says what it would do, or how it is used."""
     asks_how = arguments[:1] == ["help"] or arguments[-1:] in (["help"], ["-h"], ["--version"])
     return asks_how or (_has_option(_TRIAL, arguments) and not _has_option(_FOR_REAL, arguments))

@@ -38,12 +38,12 @@ def ask_unless_throwaway(run: Run, rule: str, statement: str = "", *, operands: 
     """Flags the command unless its target is a throwaway. Of the `operands` that it removes, all must be."""
     ignored = () if all(map(is_throwaway, operands)) else operands
     if not is_throwaway(
-        *(within_project(run, name) for name in _names(run) if name not in ignored or not is_throwaway(name))
+        *(without_project_path(run, name) for name in _names(run) if name not in ignored or not is_throwaway(name))
     ):
         ask(run, rule, statement)
 
 
-def within_project(run: Run, text: str) -> str:
+def without_project_path(run: Run, text: str) -> str:
     """Removes the project's folder from the text, because a project in `/tmp/test` may still have real data."""
     return text.replace(f"{run.trace.call.project}/", "") if run.trace.call.project else text
 
@@ -62,7 +62,7 @@ def _names(run: Run) -> Iterable[str]:
 
     A login, a query or a script's path names no target.
     """
-    variables = run.shell.origins.variables()
+    variables = run.shell.upstream.variables()
     yield from (*run.trace.host_names, *(name for name in variables if re.search(_CHOOSES_A_TARGET, name[:100])))
     spelled = [fixed_text(word) for word in run.shell.command.words]
     for words in (_settings(run), run.arguments, spelled):

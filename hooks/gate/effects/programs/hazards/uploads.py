@@ -8,7 +8,7 @@ from ....paths.comparing import base_name, is_unknown, native
 from ....paths.names import is_precious_file
 from ....paths.secrets import holds_secrets
 from ..run import Run
-from .tables import Table, is_listed, is_trial
+from .tables import Table, is_dry_run, is_listed
 from .targets import ask, is_loopback
 
 UPLOADERS: Table = {
@@ -30,7 +30,7 @@ _PICKERS = ("grep", "rg", "cut", "awk", "sed", "jq", "wc", "sha256sum", "shasum"
 
 
 def check(run: Run) -> None:
-    is_named_so = not VERBS.isdisjoint(run.arguments[:3]) and not is_trial(run.arguments)
+    is_named_so = not VERBS.isdisjoint(run.arguments[:3]) and not is_dry_run(run.arguments)
     if not is_named_so and not is_listed(run, UPLOADERS):
         return
     words = [word.partition("=")[2] or word for word in run.arguments]
@@ -41,11 +41,11 @@ def check(run: Run) -> None:
         run.overwrite(word for word in words[remote:][1:2] if ":" not in word and is_precious_file(base_name(word)))
     files = [word for word in (words[:remote] if is_copy else words) if word[:1] != "-" and " " not in word]
     if is_copy and not Options(run.arguments).has("exclude x filter exclude-from"):
-        files += _settings_in(map(run.path, files))
+        files += _env_files_in(map(run.path, files))
     check_sending(run, files, [word for word in words if is_loopback(word)], words, takes_input=True)
 
 
-def _settings_in(folders: Iterable[str]) -> list[str]:
+def _env_files_in(folders: Iterable[str]) -> list[str]:
     return [path for folder in folders if os.path.isfile(native(path := f"{folder}/.env"))]
 
 
@@ -59,10 +59,10 @@ def check_sending(
     # It may be a copy or an archive.
     copied = [source for source, copy in run.trace.copies.items() if copy in map(run.trace.places.resolve, sent)]
     is_selective = any(word.startswith(("-x", "--exclude")) for words in run.trace.commands for word in words)
-    sent += copied + ([] if is_selective else _settings_in(copied))
-    is_whole = not any(words[0] in _PICKERS and _WHOLE.isdisjoint(words) for words in run.shell.origins.commands())
+    sent += copied + ([] if is_selective else _env_files_in(copied))
+    is_whole = not any(words[0] in _PICKERS and _WHOLE.isdisjoint(words) for words in run.shell.upstream.commands())
     takes_input = run.stdin is not None and (takes_input or not {"-", ".", "/dev/stdin"}.isdisjoint(files))
     if is_whole and (takes_input or any(map(is_unknown, bodies))):
-        sent += run.shell.origins.files()
+        sent += run.shell.upstream.files()
     for path in filter(holds_secrets, sent):
         ask(run, "secret.upload", base_name(path))

@@ -38,7 +38,7 @@ def check_requests(run: Run, requests: list[HttpRequest], bodies: list[str], fil
 def _check_request(run: Run, request: HttpRequest) -> None:
     host, path = re.findall(r"^(?:\w+://)?([^/?]*)([^?#]*)", request.url[:2000])[0]
     rule = _broken_rule(
-        request, f"{host} {' '.join(run.shell.origins.variables())}", path.rstrip("/"), is_loopback(host)
+        request, f"{host} {' '.join(run.shell.upstream.variables())}", path.rstrip("/"), is_loopback(host)
     )
     if rule == "publish.public" or (rule and not is_throwaway(host, path)):
         ask(run, rule, request.body[:200])

@@ -19,7 +19,7 @@ class Mark(NamedTuple):
 Stretch = tuple[Mark, Mark]
 
 
-class Origins:
+class Upstream:
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
         self.pipeline = Mark(0, 0)
