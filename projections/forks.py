@@ -1,4 +1,4 @@
-"""Finds the session that a fork came from: the fork's first record of its own follows a record of that parent."""
+"""Finds the parent of each forked session, that is, of a session that began as a copy of another's conversation."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -33,7 +33,7 @@ PROJECTION = Projection("forks", 2, (OPENINGS,), _fold)
 
 
 def fork_points(views: Views, session_ids: Collection[str] | None = None) -> dict[str, Fork]:
-    """Returns the forks among these sessions, or among all. One whose speaker did not record its parent is left out."""
+    """Returns the forks among these sessions, or among all. A fork counts only if the same ledger has its parent."""
     wanted = None if session_ids is None else set(session_ids)
     found = views.connection.execute(OPENINGS.select().where(OPENINGS.c.follows > ""))
     openings = [opening for opening in found if wanted is None or opening.session_id in wanted]

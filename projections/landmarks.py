@@ -1,4 +1,4 @@
-"""The view of the few steps that a reader of a session steers by: prompts, trouble, compactions and injections."""
+"""The view of a session's notable steps, for navigating it: prompts, failures, refusals, subagents and the like."""
 
 from collections.abc import Iterator
 
@@ -57,7 +57,7 @@ PROJECTION = StepView("landmarks", 1, (LANDMARKS,), _rows_of)
 
 
 def injections_until(views: Views, session_id: str, step_index: int, most: int) -> list[Json]:
-    """Returns what Hookledger had said by that step, newest first."""
+    """Returns the texts that Hookledger had added to the agent's context by that step, newest first."""
     query = LANDMARKS.select().where(LANDMARKS.c.session_id == session_id, LANDMARKS.c.kind == "injection")
     query = query.where(LANDMARKS.c.step_index <= step_index).order_by(LANDMARKS.c.step_index.desc()).limit(most)
     return [{**row, "at": to_iso(row["at"])} for row in views.connection.execute(query).mappings()]

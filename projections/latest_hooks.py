@@ -1,4 +1,4 @@
-"""Finds out from the order of the log whether the clock was set back after a session's last hook."""
+"""Finds sessions that are newer than their timestamps say, because the system clock was set back."""
 
 from collections.abc import Iterator
 
@@ -21,7 +21,7 @@ def sessions_hooked_later(log: LogReader, session_id: str) -> Iterator[str]:
 
 
 def _unspooled(log: LogReader, positions: list[int]) -> Iterator[Event]:
-    """Yields the newest first, without those that were spooled: they reached the log late, and so prove nothing."""
+    """Yields the events newest first, except those that waited in a spool file, whose order in the log is no guide."""
     for event in (event for position in reversed(positions) for event in log.at_positions([position])):
         if (data := event.intact_data()) and not orjson.loads(data)["context"].get("spooled"):
             yield event

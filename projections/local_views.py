@@ -27,7 +27,7 @@ from .engine.unfolding import affected_positions, unfold
 from .engine.views import Views, catch_up_file, sqlite_engine, views_in_memory, views_of
 from .registry import PROJECTIONS
 
-_ALWAYS_WORTH_UNFOLDING = 2000
+_EVENTS_ALWAYS_WORTH_UNFOLDING = 2000
 
 
 class ViewsDiscarded(LedgerError):
@@ -40,7 +40,7 @@ def views_lock(home: Home) -> FileLock:
 
 
 def discard_views(home: Home) -> None:
-    """The caller holds the views lock."""
+    """Deletes `views.db`. The caller must hold the views lock."""
     for suffix in ("", "-wal", "-shm"):
         remove(home.views + suffix)
 
@@ -49,7 +49,7 @@ def update_views(log: Log, progress: Progress | None = None, *, afresh: bool = F
     with views_lock(log.home):
         # The whole file goes, because dropping tables would leave erased text in its free pages.
         if afresh or not all(log.continues(folded.checkpoint) for folded in checkpoints(log.home).values()):
-            log.check_end()  # the views may be all that knows of a loss
+            log.check_end()  # the views may be the only evidence that the log was truncated
             discard_views(log.home)
         try:
             catch_up_file(log.home.views, log, PROJECTIONS, progress)
@@ -61,9 +61,9 @@ def update_views(log: Log, progress: Progress | None = None, *, afresh: bool = F
 
 
 def take_out_of_views(log: Log, erased: Collection[int], record: Event) -> bool:
-    """Call it under the views lock, with the `Erased` event recorded and the bodies still there.
+    """Removes erased events from the views. Returns False, with nothing done, if a full rebuild is the better way.
 
-    False, with nothing done, if the views are better folded afresh.
+    Call it under the views lock, after the `Erased` event is recorded and before the bodies are deleted.
     """
     stored = checkpoints(log.home)
     reached = stored.get(PROJECTIONS[0].name, Folded()).checkpoint
@@ -76,7 +76,7 @@ def take_out_of_views(log: Log, erased: Collection[int], record: Event) -> bool:
         return False
     with sqlite_engine(log.home.views).connect() as connection, collection_paused(), connection.begin():
         affected = affected_positions(connection, log, log.sessions_at(erased), reached.position)
-        if len(affected) > max(_ALWAYS_WORTH_UNFOLDING, reached.position // 2):
+        if len(affected) > max(_EVENTS_ALWAYS_WORTH_UNFOLDING, reached.position // 2):
             return False
         unfold(connection, log, PROJECTIONS, erased, reached.position)
         positions = dict.fromkeys(stored, reached.position)
@@ -86,7 +86,7 @@ def take_out_of_views(log: Log, erased: Collection[int], record: Event) -> bool:
 
 
 def compact_views(home: Home) -> None:
-    """Rows that came in no order leave a tenth of the file empty. Hooks and queries go on reading meanwhile."""
+    """Vacuums `views.db`, which saves about a tenth of its size. Hooks and queries go on reading meanwhile."""
     with views_lock(home), suppress(sqlite3.OperationalError):
         if not room_missing(home.views):
             vacuum(home.views)
@@ -125,7 +125,7 @@ def lag(log: Log) -> dict[str, int]:
 
 @contextmanager
 def open_views(log: Log, progress: Progress | None = None) -> Iterator[Views]:
-    """Views that include everything appended so far, as one snapshot. Raises ViewsDiscarded if they prove damaged."""
+    """Yields one snapshot of the views, caught up with the log. Raises ViewsDiscarded if they prove damaged."""
     connection = None if log.read_only else _caught_up(log, progress)
     if connection is None:
         # A read-only copy may have come from anywhere, so only its log is believed.
@@ -134,7 +134,7 @@ def open_views(log: Log, progress: Progress | None = None) -> Iterator[Views]:
             yield views
         return
     with connection:
-        file = _identity(log.home)
+        file = _views_inode(log.home)
         try:
             connection.execute(CHECKPOINTS.select())
             yield Views(connection, log, partial(views_of, PROJECTIONS))
@@ -142,7 +142,7 @@ def open_views(log: Log, progress: Progress | None = None) -> Iterator[Views]:
             if not is_broken_view(error):
                 raise
             with views_lock(log.home):
-                if _identity(log.home) == file:  # or else another process has replaced it already
+                if _views_inode(log.home) == file:  # or else another process has replaced it already
                     discard_views(log.home)
             raise ViewsDiscarded(error.orig) from error
 
@@ -159,7 +159,7 @@ def _caught_up(log: Log, progress: Progress | None) -> sa.Connection | None:
     return None
 
 
-def _identity(home: Home) -> int | None:
+def _views_inode(home: Home) -> int | None:
     with suppress(OSError):
         return os.stat(home.views).st_ino
     return None

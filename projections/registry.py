@@ -22,7 +22,7 @@ from .vitals import view as vitals
 class View(NamedTuple):
     projection: AnyProjection
     describe_session: Callable[[Views, str], Json] = lambda views, session_id: {}
-    """Its named parts of `hookledger state`."""
+    """Returns the keys that this view adds to the output of `hookledger state`."""
 
 
 VIEWS = (

@@ -1,4 +1,8 @@
-"""The view with one row for each session, and the queries that list sessions or find one by its id."""
+"""The view with one row for each session, and the queries that list sessions, find one by its id, or name its owner.
+
+Several ledgers or team members ("speakers") may record the same session id. Each one's version is an "account" with
+a row of its own: one keeps the plain id, and the others are named `ID~SPEAKER`.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
@@ -63,7 +67,7 @@ def _advance(session: _Session, step: Step) -> None:
     row, counts, is_ours = session["columns"], session["counts"], "own" in step.times
     counts["steps"] += 1
     if session["digest"] is not None:
-        session["digest"] = None if step.is_hooked else _with_step(session["digest"], step)
+        session["digest"] = None if step.is_hooked else _extended_digest(session["digest"], step)
     if is_ours and row:
         return
     row["started_at"] = min(row.get("started_at", step.at), step.at)
@@ -93,7 +97,7 @@ def _advance(session: _Session, step: Step) -> None:
         counts["failed_in_output"] += step.failed_in_output
 
 
-def _with_step(digest: int, step: Step) -> int:
+def _extended_digest(digest: int, step: Step) -> int:
     call = step if isinstance(step, Call) else _NO_CALL
     call_id = step.tool_use_id if isinstance(step, Call | Subagent) else ""
     told = (str(digest), step.kind, step.text, call_id, call.tool, call.subject, call.outcome, call.output)
@@ -135,7 +139,7 @@ def ids_of(selection: Selection) -> Query:
 
 
 def within(table: sa.Table, selection: Selection) -> sa.ColumnElement[bool]:
-    """A filter for a table with `session_id` and `at`. It goes through the sessions, and so needs no index itself."""
+    """Returns the selection as a condition on a table with `session_id` and `at`. That table needs no index for it."""
     since = sa.true() if selection.since is None else table.c.at >= selection.since
     until = sa.true() if selection.until is None else table.c.at < selection.until
     return sa.and_(table.c.session_id.in_(ids_of(selection)), since, until)

@@ -1,1 +1,1 @@
-"""What each agent is doing. See docs/activity.md."""
+"""Tracks what each agent is doing, such as thinking or waiting for permission. See docs/activity.md."""

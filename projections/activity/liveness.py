@@ -1,4 +1,4 @@
-"""Decides whether a session that never announced its end is still running, by its process or else by its silence."""
+"""Decides whether a session with no recorded end is still running, by its process id or by how long it is silent."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from .states import ENDED, WAITING
 
 _HOUR = 3_600_000_000
 LONGEST_WAIT = 12 * _HOUR
-"""How long a question is believed to be open, where its process cannot be checked."""
+"""A session that waits for a person counts as live for this long, if its process cannot be checked."""
 LONGEST_SILENCE = 24 * _HOUR
 """After this even a running process proves nothing, since ids are reused."""
 
@@ -26,7 +26,7 @@ def is_live(log: LogReader, session_id: str, state: str, last_at: int, now: int)
 
 
 def newest_contexts(log: LogReader, session_id: str) -> list[Json]:
-    """Returns what the session's last two hooks on this machine captured, the newest first."""
+    """Returns the context, such as the process id, that the session's last two local hooks captured, newest first."""
     newest = log.matching(Match(session_id=session_id, format=HOOK, origin=log.origin), newest=2)
     return [json.loads(event.intact_data() or "{}").get("context", {}) for event in newest][::-1]
 

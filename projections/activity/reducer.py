@@ -119,7 +119,7 @@ def _take_step(agent: Agent, step: Step, out: list[Transition]) -> None:
 
 
 def _outlasts(span: Span, step: Step) -> bool:
-    """A span with no end on record is over once the turn is, or once the model has made another batch of calls."""
+    """True if the span survives this step. One with no recorded end stops with its turn, or at the next batch."""
     batch = step.batch if isinstance(step, Call) else ""
     is_same_batch = not span["batch"] or batch in ("", span["batch"])
     goes_on = step.kind in ("tool_call", "message", "subagent")
@@ -127,7 +127,7 @@ def _outlasts(span: Span, step: Step) -> bool:
 
 
 def _take_notification(agents: dict[str, Agent], agent: Agent, step: Notification) -> None:
-    """A notification counts only if it is the first sign that the session waits for a person."""
+    """Applies a host's notification, but only if it is the first sign that the session waits for a person."""
     if agent["rest"] == ENDED or any(_state_at(other, step.sort_at) in WAITING for other in agents.values()):
         return
     if step.topic == "idle_prompt":
@@ -138,7 +138,7 @@ def _take_notification(agents: dict[str, Agent], agent: Agent, step: Notificatio
 
 
 def _mend_lost_ending(agent: Agent, step: Step, out: list[Transition]) -> None:
-    """If a turn or a whole process ended unannounced, the time since then was not spent working."""
+    """Ends the last turn at its last sign of life, if that turn or the whole process stopped without an event."""
     restarted = isinstance(step, SessionStart) and step.source == "resume"
     long_ago = step.sort_at - agent["seen"] > SILENCE and agent["state"] not in WAITING
     if restarted or long_ago or (agent.get("spoke_last") and not agent["spans"]):
@@ -151,7 +151,7 @@ def _stop_at_last_sign(agent: Agent, rest: str, out: list[Transition]) -> None:
 
 
 def _end_subagents_left_behind(agents: dict[str, Agent], step: Step, out: list[Transition]) -> None:
-    """Transcripts, interrupts and crashes do not say that a subagent has stopped, so its parent's steps must."""
+    """Ends the subagents that a step of the main agent shows to be over. Transcripts and crashes record no stop."""
     if not (subagents := [agent for agent in agents.values() if agent["id"]]):
         return
     at = step.sort_at

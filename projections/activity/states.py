@@ -15,7 +15,7 @@ WAITING = (AWAITING_INPUT, AWAITING_PERMISSION)
 """The agent cannot go on until a person acts."""
 
 _TOOLS_BY_STATE = {
-    # Chronos's own twelve.
+    # These states have the names that Chronos, an outside service to which states can be sent, gives them.
     "reading-file": "Read NotebookRead",
     "writing-file": "Write",
     "editing-file": "Edit MultiEdit",

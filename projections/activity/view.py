@@ -180,23 +180,23 @@ def _tool_timings(views: Views, session_id: str) -> list[Json]:
             "tool": tool,
             "state": state_of_tool(tool),
             "calls": count,
-            **_spread("", ran[tool]),
+            **_timing_statistics("", ran[tool]),
             "waits": len(waited[tool]),
-            **_spread("wait_", waited[tool]),
+            **_timing_statistics("wait_", waited[tool]),
         }
         for tool, count in calls.most_common()
     ]
 
 
-def _spread(prefix: str, times: list[float]) -> Json:
-    """Percentiles by nearest rank, so that each is a time that was really measured."""
+def _timing_statistics(prefix: str, times: list[float]) -> Json:
+    """Returns the median, the 95th percentile and the total. Nearest rank makes each percentile a measured time."""
     times = sorted(times)
     ranks = {f"{prefix}p{p}_ms": times[math.ceil(len(times) * p / 100) - 1] if times else None for p in (50, 95)}
     return {**ranks, f"{prefix}total_ms": round(sum(times), 3)}
 
 
 def phi_timestamps(changes: Sequence[Json], host: str) -> Iterator[str]:
-    """Yields lines in Chronos's format. The tick is the log position, raised where need be so that it only grows."""
+    """Yields a `TIME::agent::state::TICK-n` line for each transition. The tick is the log position, made to rise."""
     tick = 0
     for change in changes:
         tick = max(tick + 1, change["position"])

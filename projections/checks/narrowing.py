@@ -17,7 +17,7 @@ _SOURCE_FILE = r".*\.(?:py|[cm]?[jt]sx?|rb|go|php|exs|dart)\b.*"
 
 
 def narrowing(words: Sequence[str], family: Family) -> list[str]:
-    """Returns the names and paths that the run is limited to, or none if it runs the whole suite or that is unclear."""
+    """Returns the test names and paths that a command is limited to. It is empty for a whole suite, or if unclear."""
     names = [word.rpartition("/")[2].partition("@")[0] for word in words]
     start = next((names.index(name) for name in (family.task, family.tool) if name in names), len(words))
     arguments, found = words[start + 1 : start + 40], []

@@ -1,1 +1,1 @@
-"""What a projection is, and how any is folded, refolded and read."""
+"""Defines what a view is, and folds, refolds and opens any view."""

@@ -1,4 +1,4 @@
-"""The engine's own tables: how far each view has come, what it could not digest, and its reducers' snapshots."""
+"""Defines the tables that track folding: each view's position, the events that it failed on, and saved states."""
 
 import sqlalchemy as sa
 
@@ -29,7 +29,7 @@ SNAPSHOTS = step_table(
     sa.Column("serial", sa.Integer, nullable=False),
     sa.Column("state", PackedJson, nullable=False),
 )
-# Sessions of which one's rows depend on the other's events, so that an erasure must fold both again.
+# Each row pairs two sessions where one's rows depend on the other's events, so that an erasure must refold both.
 TIES = table("session_ties", *(sa.Column(name, sa.Text, primary_key=True) for name in ("one", "other")), narrow=True)
 TABLES = (CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TIES)
 

@@ -1,4 +1,4 @@
-"""Says how far each view has been folded, and by which version of the code. Hooks use it too."""
+"""Reads each view's checkpoint: the log position that it is folded up to, and the code version that folded it."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ class Folded(NamedTuple):
 
 
 def progress_in(rows: Iterable[Sequence[Any]]) -> dict[str, Folded]:
-    """Reads the rows of `fast_reads.CHECKPOINTS`."""
+    """Returns each view's checkpoint by its name, from rows of the table `checkpoints`."""
     return {name: Folded(version, Checkpoint(position, link)) for name, version, position, link in rows}
 
 

@@ -1,4 +1,7 @@
-"""The three kinds of view, and the tables that they fill. `registry.py` lists the built-in views."""
+"""Defines the three kinds of view, and helpers to declare their tables. `registry.py` lists the built-in views.
+
+A view is folded from raw events or from steps. A step is one prompt, tool call or the like, merged from its events.
+"""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, Generic, NamedTuple
@@ -92,16 +95,16 @@ class PackedJson(sa.TypeDecorator[Any]):
 
 
 def table(name: str, *parts: sa.schema.SchemaItem, narrow: bool = False) -> sa.Table:
-    """SQLite keeps a `narrow` table in its primary key alone, which halves one whose rows are little but their key."""
+    """Declares a table. A `narrow` one is WITHOUT ROWID in SQLite, which halves its size if it is mostly key."""
     return sa.Table(name, sa.MetaData(), *parts, sqlite_with_rowid=not narrow)
 
 
 def session_table(name: str, *parts: sa.schema.SchemaItem, narrow: bool = False) -> sa.Table:
-    """The engine fills `session_id`. Add to the primary key for more than one row a session."""
+    """Declares a table keyed by `session_id`, which the engine fills. Add key columns for several rows a session."""
     return table(name, sa.Column("session_id", sa.Text, primary_key=True), *parts, narrow=narrow)
 
 
 def step_table(name: str, *parts: sa.schema.SchemaItem, narrow: bool = False) -> sa.Table:
-    """The engine fills `session_id` and `step_index`. Add to the primary key for more than one row a step."""
+    """Declares a table keyed by `session_id` and `step_index`, which the engine fills. More key columns may follow."""
     index = sa.Column("step_index", sa.Integer, primary_key=True, autoincrement=False)
     return session_table(name, index, *parts, narrow=narrow)

@@ -1,4 +1,7 @@
-"""Folds the log into any database of views. The caller makes sure that only one fold runs at a time."""
+"""Folds the log's new events into a database of views, in batches. The caller must run only one fold at a time.
+
+An event that a view fails on is "set aside": it is skipped, and listed with its error in the table `set_aside`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
@@ -23,7 +26,7 @@ from .bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TABLES, TIES, descri
 from .checkpoints import full_version
 from .definition import AnyProjection, Projection
 from .refold import refold_changed
-from .rehearsal import rehearsed
+from .rehearsal import fold_with_prefetch
 from .rows import Rows, insert_rows
 from .stored_steps import NONE_FRESH, STEPS, fresh_steps
 
@@ -104,6 +107,7 @@ def _reset(connection: sa.Connection, projection: AnyProjection, old_tables: lis
 def fold_batch(
     connection: sa.Connection, projections: Sequence[AnyProjection], positions: dict[str, int], batch: Sequence[Event]
 ) -> None:
+    """Folds one batch into every view that is behind it, and moves their checkpoints and `positions` to its end."""
     last = batch[-1]
     behind = [projection for projection in projections if positions[projection.name] < last.position]
     decoded, fresh = list(zip(batch, map(decode, batch), strict=True)), NONE_FRESH
@@ -147,7 +151,7 @@ def _recorded(event: Event, payload: Json, reading: Reading) -> Recorded:
 def fold_or_set_aside(
     connection: sa.Connection, projection: Projection, batch: Sequence[tuple[Event, Recorded | Exception | None]]
 ) -> list[Rows]:
-    """Returns the rows that it wrote. On a failure, it halves the batch until the event that fails stands alone."""
+    """Folds a batch, and returns the rows written. On an error it bisects the batch to skip only the bad event."""
     if projection.types:
         batch = [pair for pair in batch if pair[0].labels.type in projection.types]
 
@@ -166,7 +170,7 @@ def fold_or_set_aside(
             if connection.dialect.name == "sqlite":
                 fold(rows := Rows(connection))
             else:
-                rows = rehearsed(connection, fold)
+                rows = fold_with_prefetch(connection, fold)
             rows.flush()
             damaged = [(event, error) for event, error in batch if isinstance(error, DamagedBody)]
             insert_rows(connection, SET_ASIDE, [_set_aside(projection, *pair) for pair in damaged])

@@ -1,4 +1,4 @@
-"""A session as of this instant, for hooks: the stored views plus the few events appended since.
+"""Gives a hook a session's up-to-date state: the stored views, plus the newer events folded in memory.
 
 It runs the very same reducers as the engine, with the standard library alone, and writes nothing.
 """
@@ -40,7 +40,7 @@ class ViewsBehind(LedgerError):
 
 
 class LiveViews:
-    """Keep one for as long as the process lives: it remembers what it has folded."""
+    """Reads `views.db` for hooks. Keep one instance for the life of the process, since it caches what it folded."""
 
     def __init__(self, log: Log) -> None:
         self.log = log
@@ -130,7 +130,7 @@ class LiveSession:
         from ..steps.timeline import apply_event  # Most hooks never need the merge, which is slow to import.
 
         positions = self._unfolded()
-        # Reading a block takes a library.
+        # Events that were compressed into blocks need a library that hooks do not import.
         if len(positions) > MOST_UNFOLDED or (positions and self.views.log.places_in_blocks(positions)):
             raise ViewsBehind
         for event in self.views.log.at_positions(positions):
@@ -141,7 +141,7 @@ class LiveSession:
             self._position = event.position
 
     def _unfolded(self) -> list[int]:
-        """Only this ledger's own events count. What an imported origin says of the session is another account."""
+        """Returns the positions of the session's events that are not folded yet, leaving out other ledgers' events."""
         log, unfolded = self.views.log, Match(session_id=self.session_id, after=self._position)
         positions = log.positions(unfolded, newest=MOST_UNFOLDED + 1)
         if not positions or not log.people().keys() - {log.origin}:
@@ -208,7 +208,7 @@ class LiveSession:
         self._memory[name] = value
 
     def of_session(self, session_id: str) -> "LiveSession":
-        """Changes to the other session are not kept. No hook acts on them, and the next fold makes them again."""
+        """Returns another session, whose changes are not kept. No hook acts on them, and the next fold redoes them."""
         return LiveSession(self.views, session_id)
 
     def recall_shared(self, name: str) -> tuple[str, Any]:

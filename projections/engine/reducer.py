@@ -1,4 +1,4 @@
-"""The pure half of a view over steps. It needs only the standard library, so a hook can run it."""
+"""Defines `Reducer`: a pure fold of a session's steps (prompts, tool calls and so on) into a JSON state and rows."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, Generic, NamedTuple, TypeVar

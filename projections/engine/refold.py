@@ -1,4 +1,7 @@
-"""Brings the views over steps up to date for each session whose steps have changed, starting near the change."""
+"""Reruns the views over a session's steps (its prompts, tool calls and so on) when a step is added or changed.
+
+Each reducer resumes from its last saved state before the change. Those states also answer queries about a past step.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +25,7 @@ _STEPS_BETWEEN_WRITES = 2000
 
 
 def refold_changed(connection: sa.Connection, projections: Sequence[OverSteps], since: int, fresh: FreshSteps) -> None:
-    """Brings views that were all last run at the position `since` level with the steps."""
+    """Updates views that were all last run at the log position `since`, for every step that has changed after it."""
     earliest: dict[str, Order] = {}
     changed = sa.select(STEPS.c.session_id, STEPS.c.sort_at, STEPS.c.serial).where(STEPS.c.updated > since)
     for session_id, sort_at, serial in connection.execute(changed):
@@ -39,7 +42,7 @@ def refold_sessions(
     earliest: Mapping[str, Order],
     fresh: FreshSteps = NONE_FRESH,
 ) -> None:
-    """`earliest` has the order of each session's first changed step. A view that fails does not stop the others."""
+    """Refolds each session in `earliest` from its first changed step. A view that fails does not stop the others."""
 
     def attempt(some: Sequence[OverSteps], session_id: str) -> Exception | None:
         try:

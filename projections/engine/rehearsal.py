@@ -1,7 +1,7 @@
-"""Folds against a server with a few questions for a whole batch, in place of one for each row.
+"""Saves round trips to PostgreSQL during a fold, by fetching the rows that a batch needs in bulk, not one by one.
 
-A fold is pure, so it can be tried on the guess that no row it asks for exists yet. The guesses are then checked
-together, and it is run again if any was wrong.
+A fold is pure, so it is first run as if no row that it asks for existed yet. Those rows are then fetched
+together, and the fold is run again if any did exist.
 """
 
 from collections import defaultdict
@@ -10,12 +10,12 @@ from copy import deepcopy
 
 import sqlalchemy as sa
 
-from .rows import Key, Rows, Values, has_key_among, one_by_one
+from .rows import Key, Rows, Values, has_key_among, single_row_lookup
 
 _MOST_TRIES = 3
 
 
-def rehearsed(connection: sa.Connection, fold: Callable[[Rows], None]) -> Rows:
+def fold_with_prefetch(connection: sa.Connection, fold: Callable[[Rows], None]) -> Rows:
     """Returns the rows as the fold leaves them, not yet flushed."""
     known: dict[tuple[sa.Table, Key], Values | None] = {}
     guessed: dict[sa.Table, list[Key]] = defaultdict(list)
@@ -40,7 +40,7 @@ def rehearsed(connection: sa.Connection, fold: Callable[[Rows], None]) -> Rows:
             return rows
         if not found:
             break
-    ask = one_by_one(connection)
+    ask = single_row_lookup(connection)
     fold(rows := Rows(connection, lambda table, key: known[table, key] if (table, key) in known else ask(table, key)))
     return rows
 

@@ -18,11 +18,11 @@ _MOST_PARAMETERS = 999
 
 class Rows:
     def __init__(self, connection: sa.Connection, lookup: Lookup | None = None) -> None:
-        self._connection, self._lookup = connection, lookup or one_by_one(connection)
+        self._connection, self._lookup = connection, lookup or single_row_lookup(connection)
         self.session_id = self.speaker = ""
-        """These are of the event being folded. A row that is not keyed by its session must be keyed by its speaker."""
+        """The current event's session, and who recorded it. Every row must be keyed by one of the two."""
         self.ties: set[tuple[str, str]] = set()
-        """Pairs of sessions, where an event of the first met a row of the second."""
+        """Pairs of sessions, where an event of the first read or replaced a row of the second."""
         self._known: dict[sa.Table, dict[Key, Values | None]] = defaultdict(dict)
         self._changed: dict[sa.Table, dict[Key, None]] = defaultdict(dict)
 
@@ -77,7 +77,7 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[Values], 
 
 
 def has_key_among(table: sa.Table, keys: Sequence[Key]) -> sa.ColumnElement[bool]:
-    """A condition for PostgreSQL only, which plans a join with arrays far better than a long list of keys."""
+    """Returns a PostgreSQL condition that matches these primary keys. Arrays plan far better than a long IN list."""
     columns = zip(table.primary_key, zip(*keys, strict=True), strict=True)
     arrays = (sa.func.unnest(sa.literal(list(values), sa.ARRAY(column.type))) for column, values in columns)
     return sa.tuple_(*table.primary_key).in_(sa.select(*arrays))
@@ -123,13 +123,13 @@ def _sqlite_insert(table: sa.Table, replace: bool) -> tuple[str, list[str], list
     )
 
 
-def one_by_one(connection: sa.Connection) -> Lookup:
+def single_row_lookup(connection: sa.Connection) -> Lookup:
     fetcher = cache(partial(_fetcher, connection))
     return lambda table, key: fetcher(table)(key)
 
 
 def _fetcher(connection: sa.Connection, table: sa.Table) -> Callable[[Key], Values | None]:
-    """The query is compiled once and run on the driver, because a fold looks up a row for nearly every event."""
+    """Returns a function that fetches a row by its key. It uses the bare driver, as nearly every event needs one."""
     dialect = connection.dialect
     keys = [f"key{number}" for number in range(len(table.primary_key))]
     query = table.select().where(

@@ -34,7 +34,7 @@ QUARTER = 900_000_000
 
 
 def narrow(query: Query, selection: Selection, *, project: Any, session_id: Any, at: Any, last_at: Any = None) -> Query:
-    """Apply all but the limit. A row that lasts from `at` to `last_at` matches if any of that span does."""
+    """Applies every filter but the limit. A row that lasts from `at` to `last_at` matches if any of that time does."""
     if selection.project is not None:
         # SQLite would go through all of a project's sessions to find a period's rows. An expression has no index.
         goes_by_time = selection.since is not None and at.table is not project.table

@@ -1,4 +1,4 @@
-"""The form in which `views.db` keeps steps and states: JSON, deflated with a dictionary that hooks can use too."""
+"""Compresses and decodes what `views.db` stores of steps and reducers' states: JSON, deflated with a dictionary."""
 
 import json
 import zlib
@@ -13,7 +13,7 @@ _CLASSES: dict[str, type[Step]] = {
     "tool_call": Call,
 }
 
-# A step is too short to learn its own field names from. To change this, raise STEPS_VERSION.
+# One step is too short to compress well without a preset dictionary. To change it, raise STEPS_VERSION.
 _DICTIONARY = (
     b'"gate":{"verdict":"ask","rule":"","reason":"","target":"","policy":""},"approval":{"asked_at":,"ruling":["user",'
     b'"",observed","inferred","prompts":"reported","checked":true,"ran":true},"event":{"type":"text":"reason":"'

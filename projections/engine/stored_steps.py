@@ -1,4 +1,4 @@
-"""The view that stores every session's steps, from which most other views are folded, and the ways to read it."""
+"""Stores and reads each session's steps: its prompts, tool calls and the like, each merged from several events."""
 
 import heapq
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Takes erased events out of the views, and leaves them as a rebuild would, at the cost of the sessions concerned."""
+"""Removes erased events from the views by refolding only the affected sessions, with the same result as a rebuild."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -34,7 +34,7 @@ def unfold(
     erased: Collection[int],
     until: int,
 ) -> None:
-    """Every view stands at `until`. The events at the positions `erased` still have their bodies."""
+    """Removes the events at the positions `erased`, which must still have bodies, from views folded up to `until`."""
     _require_only_own(log, Match(after=until))
     over_events = [view for view in projections if isinstance(view, Projection)]
     for projection in over_events:
@@ -45,7 +45,7 @@ def unfold(
     connection.execute(SET_ASIDE.delete().where(_among(SET_ASIDE.c.position, erased)))
     by_session = [view for view in over_events if view.is_by_session]
     sessions: set[str] = set()
-    # Without the erased events, what is left can meet rows that it did not meet before.
+    # Refolding without the erased events can tie in further sessions, so this repeats until none is added.
     while (tied := _with_ties(connection, sessions or log.sessions_at(erased))) != sessions:
         sessions = tied
         _require_only_own(log, *(Match(session_id=session_id) for session_id in sessions if session_id))
@@ -58,7 +58,7 @@ def unfold(
 
 
 def _require_only_own(log: LogReader, *matches: Match) -> None:
-    """An erasure can pass a session's id from one speaker to another, which renames accounts."""
+    """Raises CannotUnfold if other ledgers' events match, since erasing could change which ledger owns a session id."""
     speakers = Speakers(log)
     if speakers.own.issuperset(log.people()):
         return

@@ -36,7 +36,7 @@ class Views(NamedTuple):
 
 @lru_cache(8)
 def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
-    """An engine is cached for its compiled statements. It holds no connection, so each use opens the file anew."""
+    """Returns an engine for a file, or for memory. It is cached for its compiled statements, and pools nothing."""
 
     def open_database() -> sqlite3.Connection:
         if path is None:

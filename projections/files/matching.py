@@ -1,4 +1,4 @@
-"""Matches the lines that each commit added to the lines that recorded calls added.
+"""Decides which of an agent's edits wrote each line that a commit added, by comparing lines and their neighbours.
 
 A line is left unmatched when in doubt. All texts here are squeezed, that is, stripped of their whitespace.
 """
@@ -86,7 +86,7 @@ _Placed = dict[int, _Written]
 
 
 def attribute(patches: Iterable[Patch], edits: Sequence[Edit], reused_names: Set[str]) -> Authorship:
-    """Matches one file's patches to its edits, both given oldest first.
+    """Returns the edit that wrote each line of one file's patches. Both patches and edits are given oldest first.
 
     `reused_names` are former names of the file that another file has now.
     """

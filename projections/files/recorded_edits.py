@@ -74,7 +74,7 @@ def edits_of(views: Views, scope: Scope, files: Iterable[str], lines: Iterable[s
 def _is_the_file(path: str, recorded_as: str, file: str, root: str) -> bool:
     """True if an edit of the absolute `path`, which its session knew as `recorded_as`, was an edit of `file`.
 
-    The two names differ if the session began below the root of a repository that is gone, or worked outside it.
+    The two names differ if the session began in a subfolder of a repository since deleted, or worked outside it.
     """
     if file in (recorded_as, path.removeprefix(f"{root}/")):
         return True

@@ -1,4 +1,4 @@
-"""Names the bands of r and IC, such as Healthy. It imports nothing, so that the status line can load it quickly."""
+"""Turns an agent's two health scores, r and IC (see `LEGEND`), into labels such as Healthy or "struggling"."""
 
 HEALTHY, WARNING, CRITICAL = "Healthy", "Warning", "Critical"
 LEGEND = "r is how cleanly the last 13 steps went, and IC is r less any drift off course. 1.00 is best."

@@ -40,7 +40,7 @@ def findings_in(evidence: Evidence) -> list[Finding]:
 
 
 def weigh(evidence: Evidence, step: Step) -> list[Finding]:
-    """Adds one step to the evidence, and returns the findings that it gives."""
+    """Adds one step of the session to the evidence, and returns the new findings that the step shows."""
     if step.pruned or isinstance(step, Note):
         return []
     found: list[Finding | None] = []
@@ -77,7 +77,7 @@ def _call(evidence: Evidence, call: Call) -> list[Finding | None]:
 
 
 def _failing_run(evidence: Evidence, call: Call) -> Finding | None:
-    """Counts a failed check against its agent. Once there are many, each new finding replaces the turn's last."""
+    """Counts a failed test, build or lint run. Many in one turn make a finding, which replaces the turn's last one."""
     by_agent = evidence["failing_runs"]
     runs = by_agent.pop(call.agent_id, None) or FailingRuns(first=call.key, times=0, positions=[])
     runs["times"] += 1

@@ -1,4 +1,8 @@
-"""Computes an agent's health numbers, such as r and IC, from its latest steps, and gives the reasons in words."""
+"""Computes an agent's health scores and suggested action from its latest steps, and words the reasons for them.
+
+The score r, from 0 to 1, says how cleanly the latest steps went. IC is r lowered by drift, which interruptions,
+complaints and compactions add. A "lane" is one agent's record, and its window holds a mark for each recent step.
+"""
 
 from math import cos, hypot, log, radians, sin, sqrt
 from typing import TypedDict
@@ -29,7 +33,7 @@ class Status(TypedDict):
 
 
 def order_parameter(window: str) -> float:
-    """Returns r, the length of the mean of the window's phasors.
+    """Returns r: each mark in the window is a unit vector (a phasor), and r is the length of their mean.
 
     Clean steps lie at 0°, and slips alternate between -45° and 45°. Setbacks are spread evenly round the circle from
     90°, so two or more cancel each other.

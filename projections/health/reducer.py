@@ -1,4 +1,8 @@
-"""The health reducer. It scores each step of a session against the agent that took it, and keeps the totals."""
+"""Folds a session's steps into a health score for each agent, which falls with failures, refusals and complaints.
+
+Each agent has a "lane" with marks ("phasors") for its latest steps: clean, slip or setback. They give the score r,
+and IC is r lowered by drift off course. A crisis begins when IC falls into the Critical band.
+"""
 
 from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, MetricsRecorded
 from ..engine.reducer import Reducer, Row
@@ -136,7 +140,7 @@ def _score(state: Health, lane: Lane, phasors: str) -> None:
 def _own_event(state: Health, lane: Lane, step: Note) -> None:
     """Notes what Hookledger has already said or done, so that hooks do each thing once in a crisis.
 
-    A transcript may rewrite the steps of a crisis, but never these events, so their count is what identifies it.
+    A crisis is identified by the count of these events, because a transcript read later may change its other steps.
     """
     match event := step.event:
         case FileChangeTracked():

@@ -1,4 +1,7 @@
-"""Judges each finished call as clean, a slip or a setback, and keeps what went wrong as the agent's troubles."""
+"""Grades each finished tool call as clean, a slip (a harmless miss) or a setback (a failure, refusal or loop).
+
+What went wrong is counted in the "troubles" of the agent's health record (its lane), so that a repeat weighs more.
+"""
 
 from ..checks.families import families, family_of
 from ..checks.probes import is_probe
@@ -18,7 +21,7 @@ _WAITING_TOOLS = frozenset({"TaskOutput", "BashOutput", "TaskList", "Monitor", "
 
 
 def judge(lane: Lane, call: Call, changes: int, is_a_change: bool) -> str:
-    """Returns the call's phasors, or "" if it does not count. `changes` is the session's count of changes so far."""
+    """Returns the call's grade, such as SLIP, or "" if it does not count. `changes` counts the session's changes."""
     if call.outcome == "ok" and not call.failed_in_output and not call.flag:
         return _judge_success(lane, call, changes, is_a_change)
     flag = call.flag or (call.result.seems if call.outcome == "failed" else "")

@@ -1,4 +1,8 @@
-"""The types of the health reducer's state, which is plain JSON data. A "digest" is a short hash of a text."""
+"""Defines the JSON state from which a session's health is scored, that is, whether its agents seem stuck.
+
+Each agent has a `Lane`, with a mark for each recent step. The score r says how cleanly those steps went, and IC is r
+lowered by drift off course. `Evidence` holds clear signs of trouble, such as complaints. A "digest" is a short hash.
+"""
 
 from typing import Literal, NotRequired, TypedDict
 
@@ -6,7 +10,7 @@ from .bands import HEALTHY
 
 WINDOW = 13
 """An agent's health is measured over this many of its latest steps."""
-# The phasors that a step adds to the window, one character each. A setback that keeps coming back adds two.
+# The marks ("phasors") that a step adds to the window, one character each. A setback that keeps coming back adds two.
 CLEAN, SLIP, SETBACK, RELAPSE = ".", "~", "x", "xx"
 
 TroubleKind = Literal["failed", "refused", "interrupted", "complaint", "undone", "repeated"]
@@ -74,7 +78,7 @@ class Lane(TypedDict):
     pre_halt: BeforeHalt | None
     troubled_turn: bool
     in_episode: bool  # a crisis began, and the agent has not been healthy since
-    done: list[str]  # the topics of advice, and "dream", that this fall or crisis has already had
+    done: list[str]  # the warnings and the "dream" (memory cleanup) given since the agent was last healthy
     counts: dict[str, int]  # how often the agent has had each of those, and a brief, in the whole session
     briefed: str  # the identity status that the agent was last told
 

@@ -1,4 +1,4 @@
-"""The tables that hold each session's health and findings, and the queries that read them."""
+"""Stores and queries each session's health scores (r and IC, where 1 is best) and the signs that it went wrong."""
 
 from collections.abc import Iterator
 

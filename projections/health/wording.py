@@ -1,4 +1,4 @@
-"""Words a session's health as the brief and the summary. Scripts parse these messages, so their form is fixed."""
+"""Formats a session's health scores as a one-line status or a short summary. Scripts parse both, so keep the form."""
 
 from ...events.system.text import Json
 from .measures import Status

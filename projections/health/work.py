@@ -1,4 +1,4 @@
-"""Notes what each call worked on, and whether it built on earlier work. Entropy and coherence come from this."""
+"""Notes the file or command that each call worked on, to measure later how focused or scattered an agent's work is."""
 
 from ..steps.call import Call
 from .signatures import digest

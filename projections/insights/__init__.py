@@ -1,1 +1,1 @@
-"""What keeps happening across sessions. See docs/sessions.md."""
+"""Finds what keeps happening across sessions, such as recurring errors and corrections. See docs/sessions.md."""

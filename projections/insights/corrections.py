@@ -37,14 +37,14 @@ _SAID_OF_ANYTHING = keywords(
 )
 
 
-class _Said(TypedDict):
+class _CorrectionsState(TypedDict):
     just_said: list[str]
     """What the person has said since the agent last did anything."""
     has_worked: bool
 
 
-def _advance(state: _Said, step: Step) -> Iterator[Row]:
-    words = _typed_in(step)
+def _advance(state: _CorrectionsState, step: Step) -> Iterator[Row]:
+    words = _typed_words(step)
     orders = _orders_in(step, words) if words else []
     has_worked = state["has_worked"] or isinstance(step, Call)
     kind = "request" if not orders else "correction" if has_worked else "rule"
@@ -61,7 +61,7 @@ def _advance(state: _Said, step: Step) -> Iterator[Row]:
         state["just_said"], state["has_worked"] = [], True
 
 
-def _typed_in(step: Step) -> str:
+def _typed_words(step: Step) -> str:
     if isinstance(step, Call):
         return step.result.user_said and own_words(step.result.user_said)
     is_typed = isinstance(step, Prompt) and step.kind == "prompt" and not step.agent_id and not step.planned_in
@@ -79,12 +79,12 @@ def _gist(text: str) -> set[str]:
 
 
 PROJECTION = StepProjection(
-    Reducer("corrections", 3, lambda: _Said(just_said=[], has_worked=False), _advance), (CORRECTIONS,)
+    Reducer("corrections", 3, lambda: _CorrectionsState(just_said=[], has_worked=False), _advance), (CORRECTIONS,)
 )
 
 
 def recurring_corrections(views: Views, selection: Selection, least: int = 2) -> list[Json]:
-    """Returns the most widespread first. A saying joins the group whose latest saying shares most of its keywords."""
+    """Groups corrections by their shared keywords, and returns the groups that span the most sessions first."""
     query = CORRECTIONS.select().where(within(CORRECTIONS, selection))
     query = query.order_by(CORRECTIONS.c.at.desc(), CORRECTIONS.c.position.desc(), CORRECTIONS.c.number)
     gists: list[set[str]] = []

@@ -23,7 +23,7 @@ EDITS = step_table(
     sa.Index("edits_by_name", "name", "at"),
     sa.Index("edits_by_time", "at"),
 )
-_OPENING, _LONGEST_PATH = 20, 600
+_OPENING_LENGTH, _LONGEST_PATH = 20, 600
 
 
 def file_of(step: Step, path: str) -> str:
@@ -43,7 +43,7 @@ def _openings(call: Call, hunks: list[Hunk]) -> str | None:
     if " left out ...]" in (call.result.diff or encode_json(call.input)):
         return None
     lines = {line for hunk in hunks for line in set(hunk.before) ^ set(hunk.after) or hunk.after}
-    return " ".join(sorted({line.replace(",", "")[:_OPENING] for line in lines}))
+    return " ".join(sorted({line.replace(",", "")[:_OPENING_LENGTH] for line in lines}))
 
 
 PROJECTION = StepView("edits", 2, (EDITS,), _rows_of)

@@ -1,4 +1,4 @@
-"""The view of errors: it files each failure under a signature that other sessions share, and notes what fixed it."""
+"""The view of failed tool calls: it groups equal errors across sessions, and records the changes that fixed each."""
 
 import re
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ ERRORS = step_table(
     sa.Column("signature", sa.Text, nullable=False, index=True),
     *(sa.Column(name, sa.Text, nullable=False) for name in ("example", "tool", "agent_id", "batch")),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
-    # Of the files edited since a check last ran, those that its output names, or else all. Or a failed edit's own.
+    # For a check, the files edited since the last one (only those in its output, if any). For an edit, its files.
     sa.Column("files", JsonText, nullable=False),
 )
 FIXES = step_table(
@@ -43,7 +43,7 @@ FIXES = step_table(
 )
 MOST_PLACES = 5
 _MOST_OPEN, _MOST_CHANGES, _OPEN_FOR_CALLS = 8, 6, 60
-# What differs between two meetings with one error: its place, numbers, hashes, times and folders.
+# What differs between two occurrences of one error: its place, numbers, hashes, times and folders.
 _INCIDENTAL = r"^\S+\.\w+[(:]\d[\d,:)]*\s|(?:/[\w.@~-]+)+/|\b[0-9a-f]{7,}\b|\b\d[\d.,]*(?:m?s\b)?"
 
 
@@ -79,7 +79,7 @@ def error_in(output: str) -> str:
         line for line in lines if re.search(r"(?i)error|fatal|fail|not found|no such|cannot|denied|unknown", line)
     )
     line = (
-        next(filter(_says_what, naming_lines(output)), "")
+        next(filter(_describes_error, naming_lines(output)), "")
         or error_line(output)
         or next(filter(is_telling, lines), "")
         or next(hinting, "")
@@ -88,7 +88,7 @@ def error_in(output: str) -> str:
     return one_line(line, 200)
 
 
-def _says_what(line: str) -> bool:
+def _describes_error(line: str) -> bool:
     """False for the line with which Go heads the errors of a package, which only names that package."""
     return ": # " not in line
 
@@ -142,7 +142,7 @@ def _failed(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
 def _succeeded(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
     subject = one_line(call.path or call.subject, 200)
     for error in list(state["open"]):
-        if _is_mended(error, call, runs):
+        if _is_fixed_by(error, call, runs):
             state["open"].remove(error)
             place = {"failed_position": error["position"], "position": call.position, "at": call.at}
             yield (
@@ -162,7 +162,7 @@ def _files_of(call: Call) -> list[str]:
     return [file_of(call, path) for path in paths_of(call) if path] if call.traits.edits_files else []
 
 
-def _is_mended(error: _OpenError, call: Call, runs: list[Run]) -> bool:
+def _is_fixed_by(error: _OpenError, call: Call, runs: list[Run]) -> bool:
     if not error["is_check"]:
         return error["attempt"] == _attempt(call)
     passed = (run for run in runs if run.result == "passed" and list(run.family) == error["attempt"])

@@ -18,7 +18,7 @@ from .errors import ERRORS, MOST_PLACES
 
 
 def busy_files(views: Views, selection: Selection, *, by_failures: bool = False) -> list[Json]:
-    """Files outside their project, such as plans and scratch files, are left out."""
+    """Returns the files by their count of edits or of failures. Files outside their project are left out."""
     repository_of, place = _repositories(views), (SESSIONS.c.project, SESSIONS.c.remote)
     edits: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     failures: dict[tuple[str, str], int] = defaultdict(int)
@@ -71,7 +71,7 @@ def _latest(places: list[tuple[int, str]]) -> list[Json]:
 
 
 def _repositories(views: Views) -> Callable[[str | None, str | None], str]:
-    """Names a clone by its remote. One without goes by its folder's name, and joins the only remote known by that."""
+    """Returns a function that names a clone by its remote, or else by that of a same-named folder, or by its folder."""
     query = sa.select(SESSIONS.c.project, SESSIONS.c.remote).where(SESSIONS.c.remote.is_not(None)).distinct()
     known: dict[str, set[str]] = defaultdict(set)
     for project, remote in views.connection.execute(query):

@@ -1,4 +1,4 @@
-"""Builds the answer of `why`: what a session was asked, how it ended, what went wrong, and its time and cost."""
+"""Builds a session's post-mortem for `why`: what was asked, how it ended, what went wrong, and its time and cost."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

@@ -36,7 +36,7 @@ PROJECTION = StepView("shipments", 1, (SHIPMENTS,), _rows_of)
 
 
 def shipments_named(views: Views, text: str, selection: Selection) -> Iterator[Json]:
-    """Yields hits for `search`. Git prints a short hash, and a person may give a longer or a shorter one."""
+    """Yields a search hit for each commit or pull request that the text names, by a hash or its prefix, or a number."""
     columns, text = SHIPMENTS.c, text.lower()
     number = re.fullmatch(r"(?:pr ?#?|#|https://\S+/pull/)?([0-9]{1,9})/?", text)
     tests = [(columns.kind == "pull_request") & (columns.name == number[1])] if number else []

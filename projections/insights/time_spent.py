@@ -1,4 +1,4 @@
-"""Divides a session's time among the model, tools, subagents and waiting, as the main agent lived it."""
+"""Divides a session's wall-clock time among the model, tools, subagents and waiting for the user."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _STARTS_A_TURN = ("prompt", "command", "notice", "session_start", "session_end")
 
 def time_spent(steps: Sequence[Step]) -> Json:
     """Returns milliseconds by use, which add up to `total_ms`. Calls that run together count once."""
-    own = sorted((step for step in steps if not step.agent_id and _is_the_hosts(step)), key=lambda step: step.at)
+    own = sorted((step for step in steps if not step.agent_id and _marks_host_activity(step)), key=lambda step: step.at)
     spent: Counter[str] = Counter(dict.fromkeys(USES, 0))
     reached, is_idle = own[0].at if own else 0, True
     for step in own:
@@ -45,7 +45,7 @@ def time_spent(steps: Sequence[Step]) -> Json:
     }
 
 
-def _is_the_hosts(step: Step) -> bool:
+def _marks_host_activity(step: Step) -> bool:
     return not isinstance(step, Note) and step.kind not in ("notification", "event")
 
 

@@ -5,7 +5,7 @@ import re
 from ..health.signatures import one_line
 from ..steps.authorship import without_injected
 
-_MOST, _MOST_LAST = 210, 90
+_MOST_CHARACTERS, _MOST_OF_LAST_SENTENCE = 210, 90
 _NOT_PROSE = ("|", ">", "---", "===")
 _ONLY_INTRODUCES = (
     r"(?i)(?:here(?:'s| is| are)|let me (?:provide|give|summari)|to summari|(?:final )?summary|changes).{0,70}:$"
@@ -21,11 +21,11 @@ def closing_words(message: str) -> str:
     sentences = _sentences(without_injected(message[:20_000]))
     if not any(map(str.isalnum, "".join(sentences))):
         return ""
-    if len(whole := " ".join(sentences).rstrip(";")) <= _MOST:
-        return one_line(whole, _MOST)
+    if len(whole := " ".join(sentences).rstrip(";")) <= _MOST_CHARACTERS:
+        return one_line(whole, _MOST_CHARACTERS)
     last = next((sentence for sentence in sentences[:0:-1][:2] if re.search(_LEAVES_OPEN, sentence)), "")
-    last = f" … {one_line(last.rstrip(';'), _MOST_LAST)}" if last else ""
-    opening, room = "", _MOST - len(last)
+    last = f" … {one_line(last.rstrip(';'), _MOST_OF_LAST_SENTENCE)}" if last else ""
+    opening, room = "", _MOST_CHARACTERS - len(last)
     for sentence in sentences:
         if len(opening) + len(sentence) >= room and len(opening) >= room // 2:
             break

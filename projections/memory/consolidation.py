@@ -1,4 +1,7 @@
-"""Decides when a session's memory is due for a dream, which tidies it, and makes the event for the next dream."""
+"""Decides when a session's remembered items are due for a cleanup, called a dream, and builds the event for one.
+
+An `nrem` dream drops resolved and stale items. A `full` one also links items to those of earlier sessions.
+"""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Remembers the user's answers to questions, the calls that they refused, and what they said on refusing them."""
+"""Adds the user's decisions to a session's memory: answers to questions, refused tool calls, and the reasons given."""
 
 from ...events.sources.fields import table
 from ..checks.families import family_of
@@ -14,7 +14,7 @@ from .state import Details, Item, Memory
 
 # One of these flags makes a command another action: to refuse `git push --force` is not to refuse `git push`.
 _FORCING = ("--force", "-f", "--hard", "--no-verify", "--amend", "--dangerously-skip-permissions")
-_HEEDED_WITHIN = 10
+_HEEDED_AFTER_CALLS = 10
 
 
 def note_answers(state: Memory, call: Call) -> None:
@@ -61,7 +61,7 @@ def was_heeded(state: Memory, item: Item) -> bool:
     """True if the item was about one call only, and the agent has since answered it or moved well past it."""
     if item["kind"] not in ("correction", "refusal") or item.get("lasting") or item.get("forbids"):
         return False
-    return state["calls"] - item["call"] > (0 if item.get("asks") else _HEEDED_WITHIN)
+    return state["calls"] - item["call"] > (0 if item.get("asks") else _HEEDED_AFTER_CALLS)
 
 
 def expire_refusals(state: Memory, call: Call) -> None:

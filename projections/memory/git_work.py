@@ -1,4 +1,4 @@
-"""Remembers what the session committed and pushed, and whether git took its edits out of the files again."""
+"""Remembers what the session committed and pushed, and whether `git stash`, `reset` or the like undid its edits."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Adds items to a session's memory, finds them, and retires those that are resolved, superseded or stale."""
+"""Adds, finds and retires the items that a session remembers for later ones, such as its goal, rules and tasks."""
 
 from typing import Unpack
 
@@ -6,7 +6,7 @@ from ..health.signatures import digest
 from ..steps.step import Step
 from .state import Details, Item, Kind, Memory, Settled, Why
 
-# Items of these kinds are replaced all the time, so they are dropped at once instead of waiting for a dream.
+# Items of these kinds are replaced all the time, so they are dropped without being listed as retired.
 _SHORT_LIVED = ("file", "request", "subagent", "ending", "shipped", "passed")
 _MOST_OF_A_KIND = {"task": 40, "file": 100}
 _MOST_OF_OTHER_KINDS = 12
@@ -46,7 +46,7 @@ def cite(item: Item, *positions: int) -> None:
 
 
 def settle(state: Memory, item: Item, why: Why) -> None:
-    """Removes an item, and lists it as pending curation until the next dream."""
+    """Removes an item, and lists it as retired until the next dream (a cleanup of the memory) clears that list."""
     state["items"].remove(item)
     if item["kind"] not in _SHORT_LIVED:
         state["settled"] = [*state["settled"], _settled(item, why)][-_MOST_SETTLED:]

@@ -1,4 +1,4 @@
-"""Chooses which remembered items to tell an agent, words each as a line, and fits the lines into a token budget."""
+"""Writes the reminder that an agent is given of earlier work: goals, rules and failing checks, in a token budget."""
 
 from collections.abc import Iterable, Sequence
 from itertools import accumulate
@@ -15,7 +15,7 @@ BYTES_PER_TOKEN = 3.6
 """This is below the usual 4, since paths and commands make more tokens than prose."""
 _SHORTEST_CUT = 70
 _RELEVANT = 0.2
-_STILL_IN_MIND = 30
+_CALLS_KEPT_IN_MIND = 30
 _LABELS = {
     **dict.fromkeys(DECISIONS, "User: "),
     "goal": "Goal: ",
@@ -112,7 +112,7 @@ def _files(state: Memory) -> list[Line]:
 
 
 def relevant(prompt: str, state: Memory, earlier: Iterable[Memory], *, favour_identity: bool) -> list[Line]:
-    """Returns lines for the items that bear on the prompt, best first, except those that the agent already knows."""
+    """Returns lines for the items that are relevant to the prompt, best first, except those that the agent knows."""
     wanted, ranked, seen = keywords(prompt), [], set()
     for age, memory in enumerate((state, *earlier)):
         # Later sessions may have finished the tasks and mended the failures of older ones.
@@ -121,7 +121,7 @@ def relevant(prompt: str, state: Memory, earlier: Iterable[Memory], *, favour_id
             is_new = (item["kind"], item["key"]) not in seen or item["kind"] in ("goal", "task")
             seen.add((item["kind"], item["key"]))
             in_context = not age and item["compactions"] == state["compactions"]
-            in_mind = in_context and state["calls"] - item["call"] < _STILL_IN_MIND
+            in_mind = in_context and state["calls"] - item["call"] < _CALLS_KEPT_IN_MIND
             if not is_new or item["id"] in state["told"] or (in_mind and not favour_identity):
                 continue
             if age and item["kind"] == "failing" and state["calls"]:

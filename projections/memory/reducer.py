@@ -1,4 +1,4 @@
-"""The memory reducer. It folds a session's steps into items: goals, decisions, tasks, files and failing checks."""
+"""Folds a session's steps into its memory: the goal, decisions, tasks, files and failures that later sessions need."""
 
 from collections.abc import Sequence
 
@@ -198,7 +198,7 @@ def _forget(state: Memory, item_id: str) -> None:
 
 
 def _dream(state: Memory, step: Step, event: DreamTriggered) -> None:
-    """Applies a dream: `nrem` drops what is settled or stale, `rem` asks for links, and `full` does both."""
+    """Applies a cleanup: `nrem` drops retired and stale items, `rem` links to other sessions, and `full` does both."""
     curated = []
     if event.phase != "rem":
         curated = pending_curation(state)

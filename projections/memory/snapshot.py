@@ -1,4 +1,7 @@
-"""Turns a session's memory into the JSON that `session snapshot` prints, and links it to other sessions."""
+"""Turns a session's memory (its goal, decisions, tasks and so on) into the JSON that `session snapshot` prints.
+
+It also compares sessions: how alike their work is, and which errors or decisions recur from earlier ones.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -24,7 +27,7 @@ _LISTS: dict[str, tuple[Kind, ...]] = {
     "subagents": ("subagent",),
 }
 SESSIONS_LINKED = 30
-"""How many of a project's latest sessions a dream looks through."""
+"""How many of a project's latest sessions are searched for links."""
 _MOST_LINKS = 5
 
 

@@ -1,7 +1,7 @@
-"""The types of the memory reducer's state, which is plain JSON data.
+"""Defines the JSON state of a session's memory: the goal, decisions, tasks and so on that later sessions are told.
 
-The state is mostly a list of remembered items. Their age is measured in calls: a field named `call` holds the
-session's count of calls at that moment. A field that ends in `sources` holds the positions of quoted events.
+An item's age is measured in tool calls: a field named `call` holds the session's count of calls at that moment.
+A field that ends in `sources` holds the positions of quoted events. A "dream" is a cleanup that drops old items.
 """
 
 from typing import Literal, TypedDict

@@ -1,4 +1,4 @@
-"""The table that holds each session's memory, and the queries that read snapshots and items from it."""
+"""Stores and queries each session's memory, or "identity": its goal, decisions, open tasks and changed files."""
 
 from collections.abc import Iterator
 

@@ -1,1 +1,1 @@
-"""What people ask of the steps: replay, audit, search and the like."""
+"""Answers what people ask of recorded sessions: replay, audit, coverage and the like."""

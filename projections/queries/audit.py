@@ -35,7 +35,7 @@ AUDIT = step_table(
     sa.Column("at", sa.BigInteger, nullable=False),
     *(sa.Column(name, sa.Text) for name in _TEXTS),
     sa.Column("wait_ms", sa.Float),
-    # That of the call's own first event. A login may have several.
+    # The ledger that recorded the call's first event. One team member may have several.
     sa.Column("origin", sa.Text, nullable=False),
     sa.Index("audit_by_time", "at"),
     *(sa.Index(f"audit_by_{name}", name, "at") for name in ("outcome", "decided_by")),
@@ -80,14 +80,14 @@ class AuditFilter(NamedTuple):
 
 ANY_CALL = AuditFilter()
 _FIRST = AUDIT.alias("first_account")
-_TELLING = ("tool_use_id", "tool", "subject", "outcome", "decided_by", "reason")
-# A transcript that two people import gives each call one row, as long as the later import tells the same of it.
+_COMPARED_COLUMNS = ("tool_use_id", "tool", "subject", "outcome", "decided_by", "reason")
+# If two people import one transcript, each call is listed once, provided that both imports agree about it.
 _IS_NO_REPEAT = (
     SESSIONS.c.recorded_as.is_(None)
     | SESSIONS.c.transcript_digest.is_(None)
     | ~sa.exists()
     .where(_FIRST.c.session_id == SESSIONS.c.recorded_as)
-    .where(*(_FIRST.c[name].is_not_distinct_from(AUDIT.c[name]) for name in _TELLING))
+    .where(*(_FIRST.c[name].is_not_distinct_from(AUDIT.c[name]) for name in _COMPARED_COLUMNS))
     .correlate(AUDIT, SESSIONS)
 )
 
@@ -215,7 +215,7 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
 
 
 def policy_event(views: Views, digest: str | None, origin: str) -> Event | None:
-    """Finds the event in which the same speaker said what a policy's digest stands for."""
+    """Finds the event that holds the text of the policy with this digest, among those of the call's recorder."""
     speakers = Speakers(views.log)
     loaded = views.log.sound_events(PolicyLoaded.type)
     theirs = (event for event in loaded if speakers.of(event.origin) == speakers.of(origin))

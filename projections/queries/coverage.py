@@ -1,4 +1,4 @@
-"""Finds the stretches of time in which calls were not recorded or not judged, for the `coverage` command."""
+"""Finds the periods in which tool calls were not recorded, or not checked against the policy, for `coverage`."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -38,10 +38,10 @@ def coverage(views: Views, selection: Selection) -> list[Json]:
         selection = selection._replace(**times)
     finders: tuple[Callable[[Views, Selection], Iterable[Json]], ...]
     finders = (uninstalled, stopped, _excluded, _degraded, _observing, _unjudged, not_imported)
-    finders += (_cut_short, _restored, _damaged)
+    finders += (_truncated, _restored, _damaged)
     found = (row for find in finders for row in find(views, selection))
-    rows = sorted((row for row in found if _bears_on(row, selection)), key=lambda row: (row["since"] or 0, row["kind"]))
-    # It is about the whole period, so it goes where no limit can cut it off.
+    rows = sorted((row for row in found if _overlaps(row, selection)), key=lambda row: (row["since"] or 0, row["kind"]))
+    # This row is about the whole period, so it goes last, where the limit cannot cut it off.
     rows += not_installed(views, selection)
     whose = owners(views)
     return [
@@ -51,7 +51,7 @@ def coverage(views: Views, selection: Selection) -> list[Json]:
     ]
 
 
-def _bears_on(row: Json, selection: Selection) -> bool:
+def _overlaps(row: Json, selection: Selection) -> bool:
     # What was imported happened before it was recorded, so its loss bears on any earlier period too.
     since = 0 if row.pop("was_imported", False) else row["since"] or 0
     began = selection.until is None or since < selection.until
@@ -60,7 +60,7 @@ def _bears_on(row: Json, selection: Selection) -> bool:
 
 
 def _excluded(views: Views, _: Selection) -> list[Json]:
-    """The log does not say which folders they were, so the row bears on every project."""
+    """Finds the periods in which folders were excluded. The log omits their names, so a row applies to any project."""
     people, rows = owners(views), []
     lasting: dict[tuple[object, ...], tuple[object, Json]] = {}
     for event in views.log.sound_events(ExclusionChanged.type):
@@ -87,7 +87,7 @@ def _degraded(views: Views, _: Selection) -> list[Json]:
     return list(latest.values())
 
 
-def _cut_short(views: Views, _: Selection) -> Iterator[Json]:
+def _truncated(views: Views, _: Selection) -> Iterator[Json]:
     for event in views.log.sound_events(LogCutShort.type):
         lost = LogCutShort.of(event.payload())
         if all(type(number) is int for number in (lost.since, lost.last_at, lost.after, lost.until)):
@@ -111,7 +111,7 @@ def _restored(views: Views, _: Selection) -> Iterator[Json]:
 
 
 def _damaged(views: Views, _: Selection) -> Iterator[Json]:
-    """Yields a row for each loss. Only the envelopes are left, so its project and sessions are unknown."""
+    """Yields a row for each time that damage destroyed events. Their bodies are gone, so the project is unknown."""
     for event in views.log.sound_events(Erased.type):
         erased = Erased.of(event.payload())
         lost = [

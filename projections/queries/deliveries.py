@@ -1,4 +1,4 @@
-"""One row for each delivery of the outbox. It is for people to read: what gets sent depends only on the log."""
+"""The view of outgoing notifications, such as webhook calls: one row for each message and destination, with status."""
 
 import sqlalchemy as sa
 

@@ -13,9 +13,9 @@ SOME_ERASED = "Some of this session was erased. A step is missing if all of its 
 
 
 class ErasureMarks:
-    """Reads the erasures' tombstones, which name the calls that erased events no longer do.
+    """Reads the tombstones that erasures leave, which are the only record of the calls that erased events were about.
 
-    A call is shown as partly erased only on the word of the speaker that recorded it, or of this ledger.
+    An erasure counts only if it was made by whoever recorded the call, or by this ledger.
     """
 
     def __init__(self, log: LogReader) -> None:
@@ -32,7 +32,7 @@ class ErasureMarks:
         return any(self._tombstones(origin).until(kind, session_id) for kind in ("session", "part"))
 
     def on_call(self, origin: str, session_id: str, call_id: str | None, *, is_incomplete: bool) -> bool:
-        """Other calls may have had the same id, so one with a gateway's id must also lack something."""
+        """True if part of the call was erased. If its id may be shared by other calls, it must also be incomplete."""
         if not call_id or not (is_incomplete or is_unique(call_id)):
             return False
         return self.on_session(origin, session_id) and bool(self._tombstones(origin).until("call", call_id))

@@ -13,7 +13,7 @@ from ..steps.damage import DAMAGED
 
 
 def event_row(event: Event) -> Json:
-    """In place of a body that fails its hash, the row has one that says so."""
+    """Returns an event as JSON data. A body that fails its hash is replaced by a notice of the damage."""
     body = _sound_body(event)
     if is_damaged := body is None and event.stored is not None:
         body = {"payload": {"damaged": DAMAGED}}

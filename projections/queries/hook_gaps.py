@@ -1,4 +1,4 @@
-"""The rows of `coverage` for stretches in which a host's hooks were not there, or did not run."""
+"""Finds the periods in which an agent's hooks were not installed, disabled or broken, as rows for `coverage`."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,7 @@ def not_installed(views: Views, selection: Selection) -> Iterator[Json]:
 
 
 def _first_hooked_session(views: Views, selection: Selection) -> int | None:
-    """Returns its start. A plugin's hooks, and those of the first release, have no other record of their install."""
+    """Returns when the first session with a hook began. Plugins and the first release record no install event."""
     query = select_sessions(selection).with_only_columns(SESSIONS.c.session_id, SESSIONS.c.started_at)
     for session_id, started_at in views.connection.execute(query.order_by(SESSIONS.c.started_at)).all():
         if Speakers(views.log).positions(Match(session_id=session_id, format=HOOK), newest=1):

@@ -21,7 +21,7 @@ def _stride(steps: int, most: int) -> sa.ColumnElement[int]:
 
 
 def health_curve(views: Views, session_id: str, steps: int, most: int) -> list[tuple[int, float, float]]:
-    """Returns the main agent's step index, r and IC. Each stretch gives its lowest values, so that no dip is lost."""
+    """Returns the main agent's step index and health scores (r, IC). Each bucket gives its lowest, to keep dips."""
     query = sa.select(sa.func.min(_HEALTH.step_index), sa.func.min(_HEALTH.r), sa.func.min(_HEALTH.ic))
     query = query.where(_HEALTH.session_id == session_id, _HEALTH.agent_id.is_(None))
     query = query.group_by(_HEALTH.step_index // _stride(steps, most))

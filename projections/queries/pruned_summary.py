@@ -20,7 +20,7 @@ from ..usage.tables import HOST_COSTS, MESSAGES
 
 
 def record_summaries(log: Log, views: Views, session_ids: Collection[str]) -> None:
-    """Records one summary for each speaker's account of these sessions."""
+    """Appends a summary event for each of these sessions, and one more for each other ledger that recorded it."""
     for session in views.connection.execute(SESSIONS.select().order_by(SESSIONS.c.session_id)).all():
         if (session.recorded_as or session.session_id) in session_ids:
             _record_summary(log, views, session)

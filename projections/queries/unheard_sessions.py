@@ -1,4 +1,4 @@
-"""The rows of `coverage` for sessions that only a host's own files tell of.
+"""Finds sessions that are in an agent's own transcript files but not in the log, as rows for `coverage`.
 
 Hooks that were switched off and on again, or skipped for one run, leave no other trace.
 """

@@ -1,4 +1,4 @@
-"""Completes calls with all the text that the log holds of them, since the views keep only excerpts."""
+"""Restores the full input and output of tool calls from the log, since the views keep only excerpts."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -19,24 +19,24 @@ from ..steps.step import Step
 
 S = TypeVar("S", bound=Step)
 _STEPS_AT_A_TIME = 50
-_TELLING: tuple[Role, ...] = ("request", "result")
+_TEXT_ROLES: tuple[Role, ...] = ("request", "result")
 Account = CallRequested | CallFinished
 
 
 def in_whole(log: LogReader, steps: Iterable[S], *, check_all: bool = False) -> Iterator[S]:
-    """Nothing is taken from a body that fails its hash, and its step is marked `damaged`.
+    """Yields the steps with their calls' full text. A step is marked `damaged` if one of its events fails its hash.
 
-    With `check_all`, the events that add no text to a step are checked too.
+    Nothing is taken from such an event. With `check_all`, the events that add no text to a step are checked too.
     """
     remaining = iter(steps)
     while page := list(islice(remaining, _STEPS_AT_A_TIME)):
-        telling = {at for step in page if isinstance(step, Call) for at in step.positions(*_TELLING)}
+        telling = {at for step in page if isinstance(step, Call) for at in step.positions(*_TEXT_ROLES)}
         # The position on a pruned step is that of an erased event, perhaps in another log.
         checked = {at for step in page if check_all and not step.pruned for at in step.sources}
         accounts, damaged = _read(log, telling, checked)
         for step in page:
             if isinstance(step, Call):
-                told = [fact for at in step.positions(*_TELLING) for fact in _of_call(step, accounts.get(at, ()))]
+                told = [fact for at in step.positions(*_TEXT_ROLES) for fact in _of_call(step, accounts.get(at, ()))]
                 step = cast(S, _completed(step, told)) if told else step
             is_damaged = damaged and step.kind != DAMAGED_KIND and not damaged.isdisjoint(step.sources)
             yield replace(step, damaged=True) if is_damaged else step
@@ -56,7 +56,7 @@ def _read(log: LogReader, telling: set[int], checked: set[int]) -> tuple[dict[in
 
 
 def _of_call(call: Call, accounts: Sequence[Account]) -> Sequence[Account]:
-    """One event may tell of several calls, and even give them the same id."""
+    """Picks the request or result that belongs to this call. One event may hold several, even with the same id."""
     # A script's calls have no id of the host's, and its result may be theirs.
     named = [
         account

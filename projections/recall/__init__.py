@@ -1,1 +1,1 @@
-"""Recall: the questions that an agent may ask the ledger over MCP. See docs/memory.md."""
+"""Lets an agent search past sessions through Hookledger's MCP tools, which is called recall. See docs/memory.md."""

@@ -1,4 +1,4 @@
-"""Finds the recall results, in any session, that quote erased events, so that they can be erased too."""
+"""Finds copies of erased text that agents fetched through Hookledger's MCP tools ("recall"), to erase those too."""
 
 import re
 

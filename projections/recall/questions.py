@@ -1,4 +1,4 @@
-"""Answers the questions that an agent may ask: a search, part of a session, a file's history, and earlier fixes.
+"""Answers an agent's MCP queries about past sessions: a search, part of a session, a file's history, earlier fixes.
 
 Each answer is a series of entries from one project, or from all projects if `project` is None.
 """
@@ -42,10 +42,10 @@ def search(views: Views, project: str | None, query: str) -> Iterator[Entry]:
 def stretch(views: Views, project: str | None, name: str, position: int | None, before: int) -> Iterator[Entry]:
     """Yields a session's steps, from `before` steps ahead of the position, or without one from the start."""
     session_id = _session_named(views, project, name)
-    steps = list(filter(_may_be_told, session_steps(views.connection, session_id)))
+    steps = list(filter(_recallable, session_steps(views.connection, session_id)))
     at = min(range(len(steps)), key=lambda index: abs(steps[index].position - (position or 0)), default=0)
     for step in steps[max(0, at - before) if position else 0 :]:
-        yield Entry(f"- position {step.position}, {_in_full(step)}", step.sources)
+        yield Entry(f"- position {step.position}, {_step_text(step)}", step.sources)
 
 
 def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry]:
@@ -58,7 +58,7 @@ def file_history(views: Views, project: str | None, path: str) -> Iterator[Entry
             continue
         is_a_change = step.traits.runs_command and not all(map(is_probe, step.commands))
         if (step.traits.edits_files or is_a_change) and touches(step, path):
-            yield Entry(f"- {place_of(step)}, {_in_full(step)}", step.sources)
+            yield Entry(f"- {place_of(step)}, {_step_text(step)}", step.sources)
 
 
 def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Entry]:
@@ -75,8 +75,8 @@ def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Ent
     for fix in fixes:
         wanted = {fix["failed_position"], fix["position"], *(change["position"] for change in fix["changes"])}
         steps = session_steps(views.connection, fix["session_id"])
-        story = [step for step in steps if step.position in wanted and isinstance(step, Call) and _may_be_told(step)]
-        lines = [f"  - position {step.position}, {_in_full(step)}" for step in story]
+        story = [step for step in steps if step.position in wanted and isinstance(step, Call) and _recallable(step)]
+        lines = [f"  - position {step.position}, {_step_text(step)}" for step in story]
         heading = (
             f"- {place_of(story[0])}: the error, what was done next, and the call that then succeeded" if story else ""
         )
@@ -87,10 +87,10 @@ def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Ent
 
 def _matches(views: Views, project: str | None, words: str) -> Iterator[tuple[Step, str]]:
     found = matching_steps(views, words, Selection(project))
-    return ((step, hit["snippet"]) for step, hit in found if _may_be_told(step))
+    return ((step, hit["snippet"]) for step, hit in found if _recallable(step))
 
 
-def _may_be_told(step: Step) -> bool:
+def _recallable(step: Step) -> bool:
     """False for Hookledger's own words, which would be recalled over and over, and for the text of web pages."""
     if isinstance(step, Call):
         return not (is_recall(step) or reads_the_web(step) or step.pruned)
@@ -125,7 +125,7 @@ def _heading(step: Step) -> str:
     return f"{one_line(step.tool, 60)} {quoted(step.path or step.subject, 140)} ({outcome}{doubt})"
 
 
-def _in_full(step: Step) -> str:
+def _step_text(step: Step) -> str:
     if not isinstance(step, Call):
         return f"{_heading(step)}: {quoted(step.text, 500)}" if step.text else step.kind
     output = reader_of(step.host).readable(step.output)

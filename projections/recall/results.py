@@ -1,4 +1,4 @@
-"""Formats a recall's result. It is kept small, is marked as recorded text, and names every event that it quotes."""
+"""Formats what Hookledger's MCP tools return to an agent: size-limited, marked as data, and listing its sources."""
 
 import re
 from collections import defaultdict

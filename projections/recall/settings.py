@@ -1,4 +1,4 @@
-"""Reads the `[recall]` table of the user's settings. A project's own file cannot set it."""
+"""Reads the user's `[recall]` settings, which say whether an agent's MCP queries may see other projects' sessions."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The search index: which events hold which words, and which steps those events tell of. The text stays in the log."""
+"""The full-text index: it maps words to events, and events to a session's steps. The text itself stays in the log."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -97,7 +97,7 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
 
 
 def _unfold(connection: sa.Connection, erased: Iterable[Recorded]) -> None:
-    """The index is told the words that it was given. It only marks them as gone, until it is merged."""
+    """Deletes erased events from SQLite's index, which needs their words again, and merges it to purge them."""
     parts = (part for recorded in erased for part in _parts(recorded))
     removal = sa.text("INSERT INTO search_index (search_index, rowid, words) VALUES ('delete', :part, :words)")
     while page := list(islice(parts, 200)):

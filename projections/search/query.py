@@ -1,4 +1,4 @@
-"""Searches steps. The index names those that may match, and their text in the log decides."""
+"""Runs a full-text search of sessions. The index gives candidates, which are checked against their text in the log."""
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence

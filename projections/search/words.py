@@ -54,13 +54,13 @@ def indexable(text: str) -> str:
     """Returns the words with only ASCII signs and spaces between them, so that both databases split them alike."""
     # Most output is ASCII but for a few arrows or ticks, and is ten times as quick to fold without them.
     others = () if text.isascii() else set(text.encode("utf-8", "replace").translate(None, _ASCII).decode())
-    for sign in others if len(others) <= _MOST_SIGNS and all(map(_parts_words, others)) else ():
+    for sign in others if len(others) <= _MOST_SIGNS and all(map(_separates_words, others)) else ():
         text = text.replace(sign, " ")
     return _spaced(text)
 
 
 @lru_cache(4096)
-def _parts_words(character: str) -> bool:
+def _separates_words(character: str) -> bool:
     return _spaced(f"a{character}a").split() == ["a", "a"]
 
 
@@ -76,7 +76,7 @@ def _pairs(run: str) -> list[str]:
 
 
 def terms_of(query: str) -> list[Term]:
-    """Nothing in a query is syntax. One without a word is taken as it stands, and has no help from the index."""
+    """Splits a query into terms. Nothing in it is an operator, and one with no word is matched literally."""
     query = folded(query[:10_000]).replace("\0", " ").strip()
     words = (_PIECE.findall(word) for word in query.split())
     terms = [_term(pieces[:MOST_TERMS]) for pieces in words if pieces][:MOST_TERMS]
@@ -90,7 +90,7 @@ def _term(pieces: list[str]) -> Term:
             tokens += [Token(pair, False) for pair in _pairs(piece)] or [Token(piece, True)]
         else:
             tokens.append(Token(piece[:LONGEST_WORD], number == len(pieces) or len(piece) > LONGEST_WORD))
-    # The letters come first, and the look behind them after, which lets the search skip ahead.
+    # The lookbehind comes after the literal, so that the regex engine can scan quickly for the literal.
     first = pieces[0] if _RUN.match(pieces[0]) else f"{pieces[0]}(?<!{_SPACED}{pieces[0]})"
     between = rf"(?:[^\w{_JOINED}]|_){{0,80}}"
     return Term(list(dict.fromkeys(tokens))[:MOST_TERMS], re.compile(between.join([first, *pieces[1:]])))

@@ -1,1 +1,1 @@
-"""Merges a session's facts into steps, and says who decided each call. Standard library only."""
+"""Merges a session's events into steps, such as one prompt or one tool call. It uses only the standard library."""

@@ -1,11 +1,11 @@
-"""Tells whose words a step holds: the person's own, Hookledger's, or those of a page from the web."""
+"""Tells what a person typed from text that Hookledger injected, and spots calls that fetch web or recalled text."""
 
 import re
 
 from .call import Call
 
 RECALL_OPENING = "[Hookledger recall]"
-# Every text that Hookledger injects opens with one of these, so that none is learnt back.
+# Every text that Hookledger injects opens with one of these, so that it is never taken for the user's words.
 OWN_OPENINGS = (
     *("## Context Graph Consciousness", "## Context Compaction Instructions", "## Restored identity"),
     *("[CONSCIOUSNESS:", "[Identity:", "Identity Crisis", "[Hookledger", "_brain pulse |", "BRAIN ATTENTION:"),

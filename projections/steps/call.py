@@ -1,4 +1,4 @@
-"""The step for one tool call: what was asked for, who had a say in it, and how it ended."""
+"""Defines `Call`, the merged record of one tool call: its input, who allowed or refused it, and how it ended."""
 
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, Self
@@ -11,7 +11,7 @@ from .step import Kind, Step
 
 Role = Literal["request", "prompt", "decision", "result"]
 
-# How certain an outcome is, from least to most. A more certain account replaces a less certain one, so that the gate's
+# How certain an outcome is, from least to most. A more certain report replaces a less certain one, so that the gate's
 # refusal, for example, yields to a result which proves that the call ran.
 GUESSED, BY_GATE, IN_A_FORK, BY_HOOK, FINAL, CARRIED_OUT = range(1, 7)
 
@@ -25,7 +25,7 @@ class Citation(NamedTuple):
 
 
 class GateVerdict(Record):
-    """The strictest verdict that the gate gave a call. It is empty if the gate only abstained."""
+    """The strictest verdict that Hookledger's policy gate gave a call. It is empty if the gate only abstained."""
 
     verdict: Literal["", "deny", "ask", "allow", "abstain"] = ""
     rule: str = ""

@@ -1,4 +1,4 @@
-"""Shortens a call's input and output to what a step keeps, and names what the call is about. The log holds the rest."""
+"""Shortens a tool call's input and output for the views, and extracts its subject (say, a command), paths and diff."""
 
 import os
 from typing import Any
@@ -96,19 +96,19 @@ def paths_of(call: Call) -> list[str]:
 
 
 def likeness(tool: str, arguments: Json) -> str:
-    """Returns a key that is the same for two accounts of one call, though each hook words the input in its own way."""
+    """Returns a key that is equal for two reports of one call, though each hook words the input in its own way."""
     if traits_of(tool).runs_command:
         return content_key("run", arguments.get("command"))[:12]
     if traits_of(tool).edits_files or tool == "Read":
         return content_key(tool == "Read", arguments.get("file_path"), arguments.get("tab"))[:12]
     if tool.startswith("mcp__"):
-        # Not every account knows where the server's name ends.
+        # Not every report shows where the server's name ends.
         return content_key(tool.rpartition("__")[2].rpartition("-")[2], sorted(arguments.items()))[:12]
     return tool[:40]
 
 
 def merged_details(known: CallDetails, told: CallDetails) -> CallDetails:
-    """The first answers stand. Of the other details, a later account is the fuller one."""
+    """Merges two reports of a call's result. The first answers stand, and for other details the later report wins."""
     answers = trimmed(told.answers) if known.answers is None else known.answers
     latest = replace(told, diff=shortened(told.diff, _DIFF_CAP), user_said=shortened(told.user_said, 3000))
     return replace(filled(latest, **vars(known)), answers=answers)

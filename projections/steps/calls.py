@@ -1,4 +1,4 @@
-"""Merges the events of one tool call into its step, in whichever order they arrive."""
+"""Merges a tool call's events (request, permission prompt, policy verdict, result) into one record, in any order."""
 
 from ...events import facts
 from ...events.facts import Ruling
@@ -22,7 +22,7 @@ _EARLY_START = Memo[tuple[str, int]]("early_start")
 
 def requested(merge: Merge, fact: facts.CallRequested) -> None:
     earlier = index.call_for(merge, fact)
-    call = index.register(merge, _told_of(merge, earlier, fact.id, fact.tool, fact.input, "request"), fact, earlier)
+    call = index.register(merge, _upserted(merge, earlier, fact.id, fact.tool, fact.input, "request"), fact, earlier)
     approval = filled(call.approval, policy=fact.policy, prompts=fact.prompts)
     call = replace(call, approval=approval, batch=fact.batch or call.batch)
     call = merge.save(with_refusal_settled(with_output_judged(call)))
@@ -37,7 +37,7 @@ def asked(merge: Merge, fact: facts.PermissionAsked) -> None:
         if not fact.tool:
             return
         twin = by_recent_hooks.twin(merge, "", fact.tool, fact.input, ending=False)
-        call = _told_of(merge, twin, "", fact.tool, fact.input, "prompt")
+        call = _upserted(merge, twin, "", fact.tool, fact.input, "prompt")
         if merge.from_hook and not (twin and twin.is_hooked):
             by_recent_hooks.register(merge, call, fact.tool, fact.input)
     call = replace(call, approval=filled(call.approval, asked_at=merge.at))
@@ -47,7 +47,7 @@ def asked(merge: Merge, fact: facts.PermissionAsked) -> None:
 def answered(merge: Merge, fact: facts.PermissionAnswered) -> None:
     if call := by_pairing.with_id(merge, fact.id):
         if fact.granted:
-            call = _begun(call, merge.at)
+            call = _with_start_time(call, merge.at)
         else:
             call = replace(merge.timed(call, ending=True), outcome="denied", certainty=FINAL)
         merge.save(merge.cited(with_ruling(call, fact.ruling, merge.reading.source), "decision"))
@@ -55,7 +55,7 @@ def answered(merge: Merge, fact: facts.PermissionAnswered) -> None:
 
 def started(merge: Merge, fact: facts.CallStarted) -> None:
     if call := index.call_started(merge, fact):
-        merge.save(_begun(call, merge.at))
+        merge.save(_with_start_time(call, merge.at))
     else:
         merge.remember(_EARLY_START, (fact.id, merge.at))
 
@@ -79,7 +79,7 @@ def finished(merge: Merge, fact: facts.CallFinished) -> None:
         if call.certainty < IN_A_FORK:
             parent.save(with_result(parent.cited(call, "result"), fact, IN_A_FORK, source))
         return
-    call = index.register(merge, _told_of(merge, earlier, fact.id, fact.tool, fact.input, "result"), fact, earlier)
+    call = index.register(merge, _upserted(merge, earlier, fact.id, fact.tool, fact.input, "result"), fact, earlier)
     certainty = GUESSED if fact.guessed else BY_HOOK if merge.from_hook else FINAL
     call = merge.save(with_result(_as_it_ran(call, fact), fact, certainty, source))
     if call.traits.starts_agent and call.result.agent_id:
@@ -108,7 +108,7 @@ def _script_finished(merge: Merge, fact: facts.CallFinished) -> None:
 def decided(merge: Merge, fact: facts.GateDecided) -> None:
     call = index.call_judged(merge, fact)
     if call is None and fact.id:
-        call = _told_of(merge, None, fact.id, fact.tool, {}, "decision")
+        call = _upserted(merge, None, fact.id, fact.tool, {}, "decision")
     if call is None:
         return
     call = _cited_as_last(merge, call, "decision")
@@ -133,7 +133,7 @@ def refuse_those_waiting(merge: Merge) -> None:
         merge.save(call)
 
 
-def _told_of(merge: Merge, call: Call | None, call_id: str, tool: str, arguments: Json, role: Role) -> Call:
+def _upserted(merge: Merge, call: Call | None, call_id: str, tool: str, arguments: Json, role: Role) -> Call:
     """Returns the call with what this event says of its time, tool and input. Without a call, it makes a new one."""
     if call is None:
         call = merge.new(Call(times={merge.reading.source: Span()}), by_id.new_key(merge, call_id or merge.event.ref))
@@ -143,7 +143,7 @@ def _told_of(merge: Merge, call: Call | None, call_id: str, tool: str, arguments
     if call.tool.startswith("mcp__unknown__") and tool.startswith("mcp__"):
         call = replace(call, tool=tool)
     if (early := merge.recall(_EARLY_START)) and early[0] == call_id:
-        call = _begun(call, early[1])
+        call = _with_start_time(call, early[1])
         merge.remember(_EARLY_START, None)
     if arguments and not call.input:
         subject, path = subject_of(tool, arguments), path_of(arguments, call.cwd)
@@ -158,12 +158,12 @@ def _cited_as_last(merge: Merge, call: Call, role: Role) -> Call:
     return merge.cited(call, role)
 
 
-def _begun(call: Call, at: int) -> Call:
+def _with_start_time(call: Call, at: int) -> Call:
     return replace(call, approval=filled(call.approval, began_at=at))
 
 
 def _as_it_ran(call: Call, fact: facts.CallFinished) -> Call:
-    """Another hook can replace a call's input after the gate saw it. The audit must show what really ran."""
+    """Returns the call with the input that really ran, which another hook may have rewritten after the policy check."""
     if not (fact.as_run and fact.input and call.input and call.approval.prompts):
         return call
     if (subject := subject_of(fact.tool, fact.input)) == call.subject:

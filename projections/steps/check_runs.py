@@ -1,4 +1,4 @@
-"""The builds, tests and linters that a call ran, and what the record shows of each one's result."""
+"""Lists the builds, tests and linters that a shell call ran, and decides whether each one passed or failed."""
 
 from collections.abc import Sequence
 from typing import Literal, NamedTuple

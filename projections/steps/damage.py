@@ -1,4 +1,4 @@
-"""Makes the step that stands in a session for an event whose body was altered or damaged."""
+"""Makes the placeholder that a session shows for an event whose body was altered or damaged."""
 
 from ...events.facts import Noted, Reading
 from ...events.sources.fields import name
@@ -12,9 +12,9 @@ PARTLY_DAMAGED = (
 
 
 def stand_in(event: Event) -> Reading:
-    """A reading that makes a step of the kind `damaged`. It takes nothing from the body."""
+    """Returns what is folded in place of a damaged event. It uses the event's labels, and nothing from its body."""
     labels, told = event.labels, Noted("Damaged", {"type": "Damaged", "text": DAMAGED})
     at = labels.at if type(labels.at) is int and 0 <= labels.at <= event.recorded_at else event.recorded_at
-    # As with a spooled event, its time must not push later steps back.
+    # Marking it as spooled (written late) keeps its time from changing the order of other steps.
     context = {"spooled": True, "start": labels.project}
     return Reading("own", told.type, at, name(labels.host), name(labels.session_id), facts=(told,), context=context)

@@ -1,4 +1,8 @@
-"""The means by which one event adds steps to its session or changes them. docs/architecture.md gives their order."""
+"""Provides `Merge`, through which one event creates or updates the steps of its session, and keeps them in order.
+
+A step is one thing that happened, such as a prompt or a tool call. Both a hook and the agent's transcript may report
+it, at different times, and `Merge` makes one step of the two reports.
+"""
 
 from typing import Any, Generic, Protocol, TypedDict, TypeVar
 
@@ -162,9 +166,9 @@ class Merge:
         self.save(self.new(step, f"{step.kind}:{self.event.ref}"))
 
     def add_paired(self, step: S, likeness: str) -> S:
-        """Saves a step that has no id, such as a prompt. The nth alike in the hooks is the nth alike in the transcript.
+        """Saves a step that has no id, such as a prompt. The nth equal step in hooks is paired with a transcript's nth.
 
-        If the other source told of it first, that step takes from this one the values that it lacks.
+        If the other source reported it first, that step takes from this one the values that it lacks.
         """
         family = "prompt" if isinstance(step, Prompt) else step.kind
         stem = f"{family}:{content_key(self.reading.agent_id, likeness)[:16]}"

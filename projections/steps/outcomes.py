@@ -1,4 +1,4 @@
-"""Works out how a call ended from the results that several sources give for it, which may disagree."""
+"""Works out how a tool call ended from the results that hooks and transcripts give for it, which may disagree."""
 
 from ...events.facts import CallDetails, CallFinished, Ruling
 from ...events.system.records import filled, replace
@@ -36,7 +36,7 @@ def with_result(call: Call, fact: CallFinished, certainty: int, source: str) -> 
 
 
 def with_ruling(call: Call, ruling: Ruling, source: str) -> Call:
-    """A ruling replaces one with no better evidence. A transcript's "unknown" disproves whatever a hook suggested."""
+    """Records who decided the call, unless better evidence is known. A transcript's "unknown" overrides any hook."""
     known, disproves = call.approval.ruling, ruling.by == "unknown" and source == "transcript"
     if known and not disproves and _EVIDENCE.index(ruling.evidence) < _EVIDENCE.index(known.evidence):
         return call

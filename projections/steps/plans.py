@@ -33,13 +33,14 @@ class _Handover(TypedDict):
 
 _PROPOSED, _STARTED = Memo[list[Side]]("proposed"), Memo[list[Side]]("started")
 _LAST_HANDOVER = Memo[_Handover]("handover")
-_LONGEST_HANDOVER = 60_000_000
-_LONGEST_REVIEW = 86_400_000_000
+_MOST_HANDOVER_MICROSECONDS = 60_000_000
+_MOST_REVIEW_MICROSECONDS = 86_400_000_000
 _MOST_ALIKE = 8
 _APPROVED = Ruling("user", "", "inferred", reason="The plan was approved, and carried out in a new session.")
 
 
 def proposed(merge: Merge, call: Call, plan: str) -> None:
+    """Notes that a call presented a plan, and undoes an earlier link to a plan that this one replaces."""
     # The new session may have been read first, and matched to a plan that this one then replaced.
     last = merge.recall(_LAST_HANDOVER)
     if last and last["key"] != call.key and call.at <= last["at"] and (replaced := merge.find(Call, last["key"])):
@@ -49,7 +50,8 @@ def proposed(merge: Merge, call: Call, plan: str) -> None:
 
 
 def answered(merge: Merge, call: Call) -> None:
-    # Only the start of a long plan is on the step, and that is all that `_names` reads.
+    """Links a plan that has just been answered to its new session, if that session was read first."""
+    # Only the start of a long plan is on the step, and that is all that `_note_keys` reads.
     for session_id, key, event_type in _notes_left(merge, _STARTED, text(call.input.get("plan")), call.session_id):
         theirs = merge.in_session(session_id)
         if (prompt := theirs.find(Prompt, key)) and _hands_over(call, prompt):
@@ -59,6 +61,7 @@ def answered(merge: Merge, call: Call) -> None:
 
 
 def started(merge: Merge, prompt: Prompt, fact: Prompted) -> None:
+    """Notes that a session began with a plan, and links it to the call that presented the plan, if that is known."""
     if not prompt.planned_in and fact.planned_in != prompt.session_id:
         prompt = merge.save(replace(prompt, planned_in=fact.planned_in))
     _leave_note(merge, _STARTED, prompt, fact.plan, fact.planned_in)
@@ -70,21 +73,21 @@ def started(merge: Merge, prompt: Prompt, fact: Prompted) -> None:
             return
 
 
-def _names(plan: str, planned_in: str) -> list[str]:
-    """A plan is known by its session and by its opening, since it may be edited and some prompts name no session."""
+def _note_keys(plan: str, planned_in: str) -> list[str]:
+    """Returns the keys for a plan's notes: its session and its opening, since either may be missing or changed."""
     opening = " ".join(plan.strip()[:400].split())
     return [*([planned_in] if planned_in else ()), *([content_key(opening)] if opening else ())]
 
 
 def _leave_note(merge: Merge, memo: Memo[list[Side]], step: Step, plan: str, planned_in: str) -> None:
-    for name in _names(plan, planned_in):
+    for name in _note_keys(plan, planned_in):
         sides = merge.recall_shared(memo, name)[1] or ()
         others = [side for side in sides if (side[0], side[1]) != (step.session_id, step.key)]
         merge.share(memo, [(step.session_id, step.key, merge.reading.type), *others[:_MOST_ALIKE]], name)
 
 
 def _notes_left(merge: Merge, memo: Memo[list[Side]], plan: str, planned_in: str) -> list[Side]:
-    sides = (side for name in _names(plan, planned_in) for side in merge.recall_shared(memo, name)[1] or ())
+    sides = (side for name in _note_keys(plan, planned_in) for side in merge.recall_shared(memo, name)[1] or ())
     return [side for side in sides if side[0] != merge.reading.session_id]
 
 
@@ -95,8 +98,8 @@ def _hands_over(call: Call, prompt: Prompt) -> bool:
     if prompt.planned_in not in ("", call.session_id):
         return False
     if ends := [span.ended for span in call.times.values() if span.ended is not None]:
-        return any(abs(prompt.at - end) <= _LONGEST_HANDOVER for end in ends)
-    return prompt.project == call.project and prompt.at - call.at <= _LONGEST_REVIEW
+        return any(abs(prompt.at - end) <= _MOST_HANDOVER_MICROSECONDS for end in ends)
+    return prompt.project == call.project and prompt.at - call.at <= _MOST_REVIEW_MICROSECONDS
 
 
 def _approve(merge: Merge, call: Call, prompt: Prompt, event_type: str) -> None:

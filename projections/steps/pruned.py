@@ -1,4 +1,4 @@
-"""What is kept of a prompt or a call when `prune` erases its text, and how a step is made from that again.
+"""Converts a prompt or a call to the text-free summary that `prune` keeps of it, and back.
 
 The names in the kept data are stored in logs, so they never change.
 """

@@ -7,12 +7,12 @@ from .call_text import MOST_REASON, shortened
 from .rulings import is_the_gates_question
 
 _MODES_THAT_ASK_NOBODY = ("bypassPermissions", "dontAsk")
-_QUICKEST_PERSON = 1_000_000
-_SLOWEST_USUAL_HOOK = 5_000_000
+_QUICKEST_PERSON = 1_000_000  # microseconds
+_SLOWEST_USUAL_HOOK = 5_000_000  # microseconds
 
 
 def with_refusal_settled(call: Call) -> Call:
-    """Apply this whenever more is known of a call. It can take back what it concluded before."""
+    """Returns the call marked as refused or as run, by what is now known. It can reverse an earlier conclusion."""
     approval, ruling = call.approval, call.approval.ruling
     if call.pruned or (ruling and ruling.evidence == "observed" and call.outcome == "denied"):
         return call

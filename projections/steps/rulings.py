@@ -18,6 +18,7 @@ def audit_outcome(call: Call) -> str:
 
 
 def ruling_of(call: Call) -> Ruling:
+    """Returns who decided the call: Hookledger's policy gate, the user or the host (the agent's own program)."""
     ruling = _ruling(call)
     if not call.approval.requested:
         return ruling

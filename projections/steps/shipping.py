@@ -1,4 +1,4 @@
-"""The commits, pushes and pull requests that a call made, as far as its result shows them."""
+"""Finds the commits, pushes, pull requests and branch switches that a shell call made, from its command and output."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Merges what a subagent's own events and its parent's call say of it into one step."""
+"""Merges a subagent's start, its stop and the tool call that launched it into one record of the subagent's run."""
 
 from ...events import facts
 from ...events.sources.fields import name
@@ -42,7 +42,7 @@ def stopped(merge: Merge, fact: facts.SubagentStopped) -> None:
 
 
 def returned(merge: Merge, call: Call) -> None:
-    """The result of a call names the subagent that it ran, which settles whose parent that call is."""
+    """Links a subagent to the call whose result names it as the one that the call ran."""
     merge.save(replace(_started_by(_step_of(merge, call.result.agent_id), call), parent_key=call.key))
 
 

@@ -1,4 +1,7 @@
-"""Folds a session's events into steps, with one handler for each kind of fact. Hooks run this too."""
+"""Folds a session's events into steps: one for each prompt, message, tool call and so on, however often reported.
+
+Each event has already been parsed into facts that are the same for every agent, and each kind of fact has a handler.
+"""
 
 from collections.abc import Callable
 from typing import Any, cast
@@ -23,6 +26,7 @@ _MESSAGES_SEEN = Memo[bool]("message")
 
 
 def apply_event(store: StepStore, event: Event, reading: Reading) -> None:
+    """Merges the facts that were read from one event into the session's steps in `store`."""
     if told := [fact for fact in reading.facts if type(fact) in _HANDLERS]:
         merge = Merge(store, event, reading, in_turn=type(told[0]) is not facts.CallProgressed)
         for fact in told:

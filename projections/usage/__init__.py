@@ -1,1 +1,1 @@
-"""Tokens and their cost."""
+"""Counts the tokens that sessions used, and prices them."""

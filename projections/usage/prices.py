@@ -1,4 +1,4 @@
-"""Prices in US dollars for a million tokens: the user's own, else ours, else those that ship with genai-prices."""
+"""Prices a model's tokens in US dollars, from the user's settings or else the price list of genai-prices."""
 
 import re
 from collections.abc import Iterable
@@ -20,6 +20,8 @@ _UNITS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "c
 
 
 class Price(NamedTuple):
+    """A model's prices, in US dollars for a million tokens."""
+
     input: float
     output: float
     cache_read: float | None = None

@@ -1,4 +1,4 @@
-"""Divides responses' tokens among causes and tools, so that the shares add up to the whole."""
+"""Splits token usage and cost by cause (such as subagents or compaction) or by tool, in shares that add up."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -41,6 +41,7 @@ def cause_columns() -> tuple[sa.ColumnElement[Any], ...]:
 
 
 def by_cause(part: Json) -> Iterator[Json]:
+    """Splits a sum of responses in two if it wrote the cache again: that rewrite, and the rest."""
     if not part["rewrite_cause"]:
         yield part
         return

@@ -1,4 +1,4 @@
-"""The view of usage: it counts the tokens of each of the model's responses once, and keeps the host's own totals."""
+"""The view of token usage: one row for each model response, however often it was logged, and the agent's own costs."""
 
 from typing import Any
 
@@ -16,7 +16,7 @@ from ..engine.rows import Rows
 KINDS = ("input", "output", "cache_read", "cache_write")
 COUNTED = (*KINDS, "cache_write_1h")
 _FOR_EVER = 1 << 62
-_CACHE_LIFE = 300_000_000
+_CACHE_MICROSECONDS = 300_000_000
 _MOST_TOOLS = 20
 _NOT_KNOWN = {"agent_id": "", "tools": None, "follows": "", "cached_before": 0}
 
@@ -32,7 +32,7 @@ MESSAGES = table(
     sa.Column("cost", sa.Float),
     *(sa.Column(name, sa.Boolean, nullable=False) for name in ("fast", "partial", "summed")),
     *(sa.Column(name, sa.Text, nullable=False) for name in ("request_id", "agent_id")),
-    # Those that it called, with spaces between. NULL where that is not known.
+    # The tools that it called, with spaces between. NULL where that is not known.
     sa.Column("tools", sa.Text),
     # `pause` or `compaction`, if one came since that agent's last response, and what the cache held after that.
     sa.Column("follows", sa.Text, nullable=False),
@@ -91,7 +91,7 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
 
 
 def _count(rows: Rows, key: str, session_id: str, at: int, fact: TokensUsed, kept: Json) -> None:
-    """One response is written once for each block, and again in forks: the largest count is the whole."""
+    """Stores a response's token counts. Transcripts and forks repeat a response, so the largest counts are kept."""
     row = rows.get(MESSAGES, key, rows.speaker) or {
         **_NOT_KNOWN,
         **kept,
@@ -109,7 +109,7 @@ def _count(rows: Rows, key: str, session_id: str, at: int, fact: TokensUsed, kep
 
 
 def _note_for_next_response(rows: Rows, reading: Reading, fact: CallRequested | Compacted) -> None:
-    """A response's tokens are written with its calls or after them."""
+    """Keeps a tool call or a compaction until the next token counts arrive, which is with the calls or after them."""
     last: Json = _recall(rows, name := f"last:{_lane(reading)}") or {}
     if isinstance(fact, Compacted):
         _remember(rows, name, last | {"compacted": True})
@@ -124,7 +124,7 @@ def _note_circumstances(rows: Rows, key: str, reading: Reading, fact: TokensUsed
         return
     last: Json = _recall(rows, name := f"last:{_lane(reading)}") or {}
     if row["tools"] is None:
-        has_paused = row["at"] - last.get("at", row["at"]) >= _CACHE_LIFE and last["model"] == row["model"]
+        has_paused = row["at"] - last.get("at", row["at"]) >= _CACHE_MICROSECONDS and last["model"] == row["model"]
         follows = "compaction" if last.get("compacted") else "pause" if has_paused else ""
         row |= {"agent_id": reading.agent_id, "follows": follows, "cached_before": last.get("cached", 0)}
     called = () if fact.part else last.get("tools", ())
@@ -155,7 +155,7 @@ def _key_of(rows: Rows, reading: Reading, fact: TokensUsed) -> str:
 
 
 def _key_by_order(rows: Rows, reading: Reading, fact: TokensUsed) -> str:
-    """With no id to go by, a record is of the same response as the one before it if nothing sets them apart."""
+    """Returns a key for a response that has no usable id: the last record's key, if nothing sets the two apart."""
     if key := _recall(rows, f"copy:{fact.stamp}"):
         return str(key)
     sent = [fact.message_id, fact.input + fact.cache_read + fact.cache_write]

@@ -130,7 +130,7 @@ def _covering_total() -> sa.ScalarSelect[int]:
 
 
 def _host_rates(views: Views, selection: Selection) -> dict[tuple[str, str, int], float]:
-    """The host gives one figure for a session and model. It is shared out, by weight, over the messages before it."""
+    """Returns the cost of a unit of token weight for each total that the host reported, to share it among messages."""
     columns = MESSAGES.c
     tokens = (columns.input + columns.output + columns.cache_read + columns.cache_write).label("tokens")
     covered = sa.select(columns.session_id, columns.model, _covering_total().label("started"), tokens)

@@ -1,1 +1,1 @@
-"""Each project's brain and cortisol over time. See docs/brain.md."""
+"""Tracks each project's vitals: the status in its Brain files, and a stress level ("cortisol"). See docs/brain.md."""

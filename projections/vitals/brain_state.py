@@ -1,4 +1,8 @@
-"""What a Brain workspace says, and the alerts and pulse that follow. Pure and standard library only."""
+"""Turns a project's Brain files into its vitals, its alerts and a one-line status (the "pulse") for the agent.
+
+Brain is a convention of two status files in a project. `Homeostasis` sets a mindset and the reads, writes and commands
+to forbid. `Vitals` gives levels such as cortisol (stress), which recent failed tool calls can also raise.
+"""
 
 from typing import NamedTuple
 
@@ -53,7 +57,7 @@ class Strain(NamedTuple):
 
 
 def assess(brain: Brain, strain: Strain, at: int) -> Json:
-    """The vitals at that moment, as `vitals --json` gives them."""
+    """Returns the vitals at that moment, as `vitals --json` prints them."""
     homeostasis, vitals = brain.homeostasis, brain.vitals
     known = vitals.cortisol is not None or strain.cortisol or not brain.workspace
     cortisol = max(vitals.cortisol or 0, strain.cortisol) if known else None
@@ -96,7 +100,7 @@ def _alerts(brain: Brain, cortisol: int, age: float) -> list[str]:
 
 
 def without_age(alerts: list[str]) -> list[str]:
-    """What tells one set of alerts from another: a growing age is not a new alert."""
+    """Returns the alerts without the age of stale vitals, so that a growing age does not count as a new alert."""
     return [_STALE if alert.startswith(_STALE) else alert for alert in alerts]
 
 
@@ -105,7 +109,7 @@ def attention_notice(alerts: list[str]) -> str:
 
 
 def pulse(values: Json) -> str:
-    """One line from what `assess` gives."""
+    """Formats the result of `assess` as one line, such as `_brain pulse | mode=... | cortisol=1 | ...`."""
     fields = {
         **values["mindset"],
         **{name: values[name] for name in ("inflammation", "cortisol", "block_new_features")},

@@ -1,4 +1,4 @@
-"""Measures cortisol, a level of stress from 0 to 3, from the setbacks among a project's recent calls. Hooks run it."""
+"""Measures a project's "cortisol", a stress level from 0 to 3, by how many recent calls failed or were stopped."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -14,7 +14,7 @@ RECENT_STEPS = 20
 WINDOW = 3600 * 1_000_000
 SETBACKS_FOR_LEVEL = (3, 5, 8)
 TABLE = "vitals_outcomes"
-_MOST_UNSEARCHED = 50_000
+_MOST_EVENTS_BEHIND = 50_000
 
 Outcome = Sequence[int]
 """The time at which a call ended or the user interrupted, and then 1 if that was a setback or else 0."""
@@ -56,7 +56,7 @@ REDUCER = Reducer("outcomes", 1, dict[str, list[Outcome]], _advance)
 def live_strain(views: LiveViews, project: str, at: int) -> Strain:
     """Measures from the stored outcomes, and folds afresh each session that has moved on. Raises ViewsBehind."""
     folded = views.position if views.is_level(REDUCER) else 0
-    if views.log.last_position() - folded > _MOST_UNSEARCHED:
+    if views.log.last_position() - folded > _MOST_EVENTS_BEHIND:
         raise ViewsBehind
     moved = views.log.sessions(Match(after=folded, project=project, since=at - WINDOW + 1))
     outcomes = [

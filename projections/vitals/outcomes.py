@@ -1,4 +1,4 @@
-"""The view of how each of a project's calls ended, from which its cortisol at any past moment is measured."""
+"""The view of whether each tool call went wrong, from which a project's stress level ("cortisol") is measured."""
 
 import sqlalchemy as sa
 

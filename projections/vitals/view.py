@@ -1,4 +1,8 @@
-"""The view of each project's vitals: what its brain files said over time, and the cortisol measured from its work."""
+"""The view of each project's vitals over time, and the queries for their present values and their history.
+
+Vitals combine the project's Brain files (status files that give a mode, limits and levels) with "cortisol", a stress
+level from 0 to 3 that is measured from recent failed, refused or interrupted tool calls.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -56,10 +60,10 @@ PROJECTION = Projection("vitals", 2, (READINGS,), _fold, types=[BrainRead.type])
 
 def vitals_at(views: Views, project: str, at: int) -> Json | None:
     """Returns the values and alerts at one moment, or None if there was no brain and no recent work to measure."""
-    return _if_any(_brain_at(views, project, at), recent_outcomes(views, project, at), at)
+    return _vitals_or_none(_brain_at(views, project, at), recent_outcomes(views, project, at), at)
 
 
-def _if_any(brain: Brain, outcomes: Sequence[Outcome], at: int) -> Json | None:
+def _vitals_or_none(brain: Brain, outcomes: Sequence[Outcome], at: int) -> Json | None:
     strain = measure(outcomes, at)
     return assess(brain, strain, at) if brain.workspace or strain.steps else None
 
@@ -123,7 +127,7 @@ def describe_session(views: Views, session_id: str) -> Json:
     # Past views hold one session, but vitals are the whole project's.
     position = views.log.last_position() if views.position is None else min(views.position, 1 << 62)
     outcomes = [*recent_outcomes(views, project, at), *_outcomes_of_others(views, project, session_id, at, position)]
-    return {"vitals": _if_any(_brain_in_log(views.log, project, at, position), outcomes, at)}
+    return {"vitals": _vitals_or_none(_brain_in_log(views.log, project, at, position), outcomes, at)}
 
 
 def _brain_in_log(log: LogReader, project: str, at: int, position: int) -> Brain:

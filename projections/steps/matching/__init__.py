@@ -1,1 +1,1 @@
-"""Decides which call an event tells of. `index.py` is the way in, and chooses among the other modules."""
+"""Decides which tool call an event belongs to. `index.py` is the entry point, and chooses among the other modules."""

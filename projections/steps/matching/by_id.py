@@ -1,4 +1,4 @@
-"""Matches a fact with its call by the host's id.
+"""Finds the tool call that a request, result or progress event belongs to, by the id that the agent gave the call.
 
 That is simple while ids are unique. Some API gateways repeat ids such as Bash:0, so that one id names many calls, and
 most of this module tells those calls apart by their input and their order.
@@ -91,7 +91,7 @@ def of_result(merge: Merge, fact: CallFinished) -> Call | None:
 
 
 def of_progress(merge: Merge, fact: CallProgressed) -> Call | None:
-    """Calls run in order, so progress is of the first that still waits. Returns None if it could be of several."""
+    """Returns the first call with this id that still waits, since calls run in order. Returns None if ambiguous."""
     calls = _recent_calls(merge, fact.id)
     calls = _of_this_agent(merge, calls) or calls
     together = [call for call in calls if call.batch and _made_together(call, calls[-1])]
@@ -101,6 +101,7 @@ def of_progress(merge: Merge, fact: CallProgressed) -> Call | None:
 
 
 def register(merge: Merge, call: Call, fact: CallRequested | CallFinished) -> Call:
+    """Records that this call uses the fact's id, so that later events can find it. Returns the updated call."""
     if not fact.id:
         return call
     if isinstance(fact, CallRequested) and (not is_unique(fact.id) or call.key != first_key(fact.id)):
@@ -143,7 +144,7 @@ def _of_this_agent(merge: Merge, calls: list[Call]) -> list[Call]:
 
 
 def _may_be_copied(merge: Merge, fact: CallRequested | CallFinished) -> bool:
-    """A subagent's record can be in its own file, and again in its parent's. A unique id shows that by itself."""
+    """True for a subagent's record with a reusable id, which may be both in its own file and in its parent's."""
     return bool(fact.record and merge.reading.agent_id) and not is_unique(fact.id)
 
 

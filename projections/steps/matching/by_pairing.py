@@ -1,4 +1,4 @@
-"""Matches two accounts of a call where one has the host's id (it is "named") and the other has none ("nameless").
+"""Pairs two reports ("accounts") of one tool call, where one has the call's id ("named") and one not ("nameless").
 
 Some hosts' hooks give no id, and a script's calls have none until they run. An account joins a call of the other sort
 that has the same input, is in the same turn, and has no partner yet.
@@ -14,7 +14,7 @@ from ..merging import Memo, Merge
 Account = CallRequested | CallFinished
 
 _MOST_UNPAIRED = 200
-_NEAR = 60_000_000
+_NEAR_MICROSECONDS = 60_000_000
 _OTHER_SORT = {"named": "nameless", "nameless": "named"}
 _KEYS = Memo[str]("paired_call")
 """Each call's key, by the id that either of its accounts gave."""
@@ -35,7 +35,7 @@ def find(merge: Merge, fact: Account) -> Call | None:
         return None
     # The clocks of two accounts agree, unless one of them was replayed later.
     nearest = min(candidates, key=lambda call: abs(call.at - merge.at))
-    call = nearest if abs(nearest.at - merge.at) < _NEAR else candidates[0]
+    call = nearest if abs(nearest.at - merge.at) < _NEAR_MICROSECONDS else candidates[0]
     merge.remember(_UNPAIRED, [key for key in keys if key != call.key], queue)
     return replace(call, tool_use_id=fact.id) if fact.pairs == "named" else call
 

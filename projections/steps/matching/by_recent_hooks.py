@@ -1,4 +1,4 @@
-"""Matches a hook that gives no id, such as a permission prompt, with a call that hooks have lately told of."""
+"""Finds the tool call that a hook without a call id, such as a permission prompt, is about, among recent calls."""
 
 from ....events.facts import PermissionAsked
 from ....events.system.text import Json
@@ -7,7 +7,7 @@ from ..call_text import likeness
 from ..merging import Memo, Merge
 
 _MOST_RECENT = 40
-_TWIN_WINDOW = 10_000_000
+_TWIN_MICROSECONDS = 10_000_000
 _RECENT = Memo[list[tuple[str, str, str]]]("recent_calls")
 """The key, the agent and the likeness of each recent call, oldest first."""
 _TWINS = Memo[str]("twin")
@@ -41,7 +41,7 @@ def twin(merge: Merge, call_id: str, tool: str, arguments: Json, *, ending: bool
     if call_id and (key := merge.recall(_TWINS, call_id)):
         return merge.find(Call, key)
     for call in reversed(recent_calls(merge, likeness(tool, arguments))):
-        is_in_time = call.outcome != "denied" if ending else merge.at - call.at < _TWIN_WINDOW
+        is_in_time = call.outcome != "denied" if ending else merge.at - call.at < _TWIN_MICROSECONDS
         is_new_to_it = all(citation.event_type != merge.reading.type for citation in call.citations)
         if is_in_time and is_new_to_it and not (call_id and call.tool_use_id):
             if call_id:
@@ -53,7 +53,7 @@ def twin(merge: Merge, call_id: str, tool: str, arguments: Json, *, ending: bool
 
 
 def asked_about(merge: Merge, fact: PermissionAsked) -> Call | None:
-    """A permission prompt belongs to the oldest call with the same input that still waits."""
+    """Returns the call that a permission prompt is for: usually the oldest one with that input that still waits."""
     alike = [call for call in _still_open(recent_calls(merge, likeness(fact.tool, fact.input))) if _is_unasked(call)]
     if alike:
         return next((call for call in alike if call.outcome == "unknown"), alike[-1])

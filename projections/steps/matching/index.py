@@ -1,7 +1,7 @@
-"""The index of a session's calls: given a fact about a call, it finds that call's step, whichever host wrote the fact.
+"""Finds the already recorded tool call that a new event is about, and registers calls so that they can be found.
 
-Most facts name their call by the host's id (`by_id.py`). Where only one source has an id, the calls pair off by their
-input (`by_pairing.py`). A hook without any id joins a call that another hook has just told of (`by_recent_hooks.py`).
+Most events name their call by the host's id (`by_id.py`). Where only one source has an id, the calls pair off by their
+input (`by_pairing.py`). A hook without any id joins a call that another hook has just reported (`by_recent_hooks.py`).
 """
 
 from ....events import facts
@@ -14,7 +14,7 @@ from .by_pairing import Account
 _LAST_CALL = Memo[str]("last_call")
 """The key of the call that the session's latest event told of."""
 _REQUESTS = Memo[str]("call")
-"""Shared between sessions, so that a fork can find its parent's call. It holds a key only if that is not the usual."""
+"""The key of a call, or "" if that is `first_key`. Sessions share it, so that a fork can find its parent's call."""
 
 
 def call_for(merge: Merge, fact: Account) -> Call | None:
@@ -29,7 +29,7 @@ def call_for(merge: Merge, fact: Account) -> Call | None:
 
 
 def call_judged(merge: Merge, fact: facts.GateDecided) -> Call | None:
-    """The gate's decision is stored right after its request, so it is usually about the last call."""
+    """Returns the call that a policy decision is about. That is usually the last, as it is logged right after."""
     last = merge.find(Call, merge.recall(_LAST_CALL))
     if not fact.id or (last and last.tool_use_id == fact.id):
         return last
@@ -37,13 +37,13 @@ def call_judged(merge: Merge, fact: facts.GateDecided) -> Call | None:
 
 
 def call_started(merge: Merge, fact: facts.CallStarted) -> Call | None:
-    """Returns None if the record was written ahead of the call that it starts."""
+    """Returns the call that a start record is about, or None if that record was written ahead of its call."""
     call = by_id.latest(merge, fact.id)
     return call if call and (is_unique(fact.id) or call.span_in("transcript").ended is None) else None
 
 
 def parents_call(merge: Merge, fact: facts.CallFinished) -> tuple[Merge, Call] | None:
-    """A fork can be cut between a call and its result. Returns the parent's session and the call that it holds."""
+    """Returns the parent session and its call, for a result in a session that was forked in the middle of that call."""
     if not fact.record:
         return None
     request = fact.answers_record or merge.reading.follows or ""
