@@ -63,7 +63,9 @@ def register(merge: Merge, call: Call, fact: Account, earlier: Call | None) -> C
         merge.share(_REQUESTS, key, _request_name(fact.id, fact.record))
     if not fact.pairs:
         return by_id.register(merge, call, fact)
-    by_pairing.register(merge, call, fact, is_new=earlier is None)
+    # If the request's hook is lost or late, other hooks make the call, and it is not yet listed as wanting a partner.
+    is_new = earlier is None or (call.times.keys() == {"hook"} and not earlier.positions("request"))
+    by_pairing.register(merge, call, fact, is_new=is_new)
     return call
 
 

@@ -139,6 +139,23 @@ def test_hooks_and_files_merge_into_the_right_answers(machine, host, run, order)
     assert answers(machine) == (CALLS[host, run], TOTALS[host, run], {host})
 
 
+@pytest.mark.parametrize(
+    ("host", "request_hook", "is_lost"), [("codex", "PreToolUse", True), ("gemini", "BeforeTool", False)]
+)
+def test_a_call_whose_request_hook_is_lost_or_late_still_pairs_with_the_files(machine, host, request_hook, is_lost):
+    payloads = payloads_of(host, "interactive")
+    first = next(
+        index for index, payload in enumerate(payloads) if ONE in str(payload.get("tool_input", {}).get("command"))
+    )
+    request = payloads.pop(first)
+    assert request["hook_event_name"] == request_hook
+    if not is_lost:
+        payloads[first : first + 2] = [payloads[first + 1], request]
+    deliver(machine, payloads, HOOKLEDGER_HOST=host if host == "codex" else "")
+    arrive(machine, host, "interactive", "files")
+    assert [call[0] for call in answers(machine)[0]].count(ONE) == 1
+
+
 @pytest.mark.parametrize(("host", "run"), CALLS)
 def test_files_alone_give_the_same_and_name_no_decider_that_they_cannot_show(machine, host, run):
     arrive(machine, host, run, "files")
