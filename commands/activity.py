@@ -68,7 +68,7 @@ _TOOL_COLUMNS = (
 def activity(
     filters: Filters,
     name: Annotated[
-        str | None, typer.Argument(metavar="[SESSION]", help="An id, a unique prefix, or `last`: where its time went.")
+        str | None, typer.Argument(metavar="SESSION", help="An id, a unique prefix, or `last`: where its time went.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Refresh every second, until Ctrl-C.")] = False,
     phi: Annotated[bool, typer.Option("--phi", help="Print a session's transitions as PHI timestamps.")] = False,

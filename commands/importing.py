@@ -22,7 +22,7 @@ _WORTH_COMPACTING = 10_000
 
 def import_(
     paths: Annotated[
-        list[str] | None, typer.Argument(metavar="[PATH]...", help="By default, the hosts' own folders.")
+        list[str] | None, typer.Argument(metavar="PATH", help="By default, the hosts' own folders.")
     ] = None,
     key: Annotated[
         str | None,

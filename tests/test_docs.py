@@ -1,5 +1,8 @@
 import re
 
+import typer
+
+from hookledger.commands.app import build_app
 from hookledger.events.config.tables import read_settings
 from hookledger.projections.usage.prices import read_prices
 from tests.builders import import_files
@@ -47,3 +50,10 @@ def test_every_source_file_that_the_manual_names_exists():
     assert [name for name in named if not any(file.endswith(f"/{name}") for file in files)] == [
         "run/"
     ]  # That folder is in a ledger.
+
+
+def test_an_optional_argument_is_bracketed_once_in_the_usage_line():
+    commands = typer.main.get_command(build_app()).commands
+    for name in ("activity", "export", "import", "menu"):
+        pieces = commands[name].collect_usage_pieces(typer.Context(commands[name]))
+        assert pieces[-1] in ("[SESSION]", "[PATH]...", "[TEXT]...")

@@ -17,7 +17,7 @@ def export(
     filters: Filters,
     session_: Annotated[
         str | None,
-        typer.Argument(metavar="[SESSION]", help="An id, a unique prefix, or `last`. By default, every session."),
+        typer.Argument(metavar="SESSION", help="An id, a unique prefix, or `last`. By default, every session."),
     ] = None,
     format: Annotated[Format, typer.Option(help="What to write.")] = "markdown",
     view: Annotated[View | None, typer.Option(help="For csv and parquet: which view.")] = None,

@@ -24,9 +24,7 @@ def menu(
         str,
         typer.Argument(metavar="ACTION", help="choose N, type TEXT, clear_then COMMAND, enter, esc, submit, snapshot."),
     ],
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="[TEXT]...", help="Put -- before any with a dash.")
-    ] = None,
+    words: Annotated[list[str] | None, typer.Argument(metavar="TEXT", help="Put -- before any with a dash.")] = None,
     socket: Annotated[
         str, typer.Option(metavar="PATH", help="The tmux server. By default, the one that the hooks saw.")
     ] = "",
