@@ -2,6 +2,7 @@
 
 import os
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from contextlib import suppress
 
 from ..system.errors import FileError
@@ -19,7 +20,9 @@ def folders_meant_to_be_excluded(path: str) -> list[str]:
     A name that holds a `*`, or a letter that could not be decoded, gives the folder above it.
     """
     with suppress(OSError, FileError):
-        text = re.sub(r"(?m)^\s*#.*", "", searchable_text(read_bytes(path)))
+        data = read_bytes(path)
+        text = data.decode("utf-16", "replace") if data[:2] in (BOM_UTF16_LE, BOM_UTF16_BE) else searchable_text(data)
+        text = re.sub(r"(?m)^\s*#.*", "", text)
         parts = re.findall(r"(?ims)^[ \t]*(?:\[?[ \t]*recording|exclude).*?(?=^[ \t]*\[+[a-z]|\Z)", text)
         folders = ((quoted or bare).strip() for quoted, bare in re.findall(f"{_QUOTED}|{_BARE}", "\n".join(parts)))
         parted = (re.split("[*\ufffd\x01-\x08]", folder) for folder in folders)

@@ -86,8 +86,8 @@ def test_a_project_cannot_loosen_the_gate_with_capital_letters(machine):
     assert (policy.mode, policy.rules, len(policy.problems)) == ("enforce", (), 2)
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
-def test_settings_in_another_encoding_lift_nothing_and_are_reported_once(machine, encoding):
+@pytest.mark.parametrize(("encoding", "folder"), [("utf-16", "/work/café/x"), ("cp1252", "/work")])
+def test_settings_in_another_encoding_lift_nothing_and_are_reported_once(machine, encoding, folder):
     machine.configure('[gate]\ndeny_tools = ["WebFetch"]\n')
     listing = {"tool_name": "Bash", "tool_input": {"command": "ls"}}
     machine.hook("PreToolUse", **listing)
@@ -97,4 +97,4 @@ def test_settings_in_another_encoding_lift_nothing_and_are_reported_once(machine
     assert told[0]["systemMessage"].count("save it as UTF-8") == 2 and "hookSpecificOutput" not in told[0]
     assert machine.home.config in told[0]["systemMessage"] and not told[1]
     assert load_policy(machine.home, "").deny_tools == ("WebFetch",)
-    assert read_settings(machine.home)[0].recording.exclude == ("/clients/acme", "/work")
+    assert read_settings(machine.home)[0].recording.exclude == ("/clients/acme", folder)
