@@ -1,4 +1,4 @@
-"""Builds the command line, and turns any failure into one line."""
+"""Builds the Typer command line from a table of commands, and prints any failure as a one-line error."""
 
 import inspect
 import os

@@ -1,4 +1,7 @@
-"""The `consciousness` commands, which show a session's health and trigger its dreams, and the `status` command."""
+"""Defines `status`, which checks the ledger, and the `consciousness` commands on a session's health and memory.
+
+Health scores whether the agent is stuck (a "crisis"). A "dream" consolidates what is remembered of the session.
+"""
 
 import os
 from typing import Annotated, Literal

@@ -1,4 +1,4 @@
-"""Fits a call into one line, keeping what matters: the name in a path, or the risky part of a command."""
+"""Shortens a tool call to fit one line, keeping what matters: a file's name, or the risky part of a command."""
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""Runs the handler once in a fresh interpreter, when there is no worker or the worker does not answer."""
+"""Handles one hook in a fresh interpreter, when the long-lived worker process is absent or does not answer."""
 
 import os
 import select

@@ -1,4 +1,4 @@
-"""Handles the hooks of an excluded project. The gate judges them as usual, but nothing of them is recorded."""
+"""Handles hooks from folders that the user excluded from recording. Calls are still checked, but not logged."""
 
 from contextlib import suppress
 

@@ -22,7 +22,7 @@ def main() -> None:
     if os.path.basename(package) == "hookledger" and installed_in not in sys.path:
         sys.path.append(installed_in)
     if role == "hook":
-        gc.disable()  # it exits long before a collection would pay
+        gc.disable()  # a hook is too short-lived to gain from garbage collection
         from hookledger.hooks import direct
 
         direct.main(*arguments)
@@ -38,7 +38,7 @@ def main() -> None:
         from hookledger.hooks.background import roles
 
         roles.main(role, *arguments)
-    os._exit(0)  # a connection to a damaged log was left open on purpose
+    os._exit(0)  # a normal exit would close connections, and one to a damaged log must stay unclosed
 
 
 if __name__ == "__main__":

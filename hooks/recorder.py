@@ -1,4 +1,4 @@
-"""Redacts a hook's payload and appends it to the log. If the log cannot be written, it spools the event for later."""
+"""Redacts a hook's payload and appends it to the log, or if that fails saves ("spools") it in a file for later."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""Decides whether a hook should start upkeep, the background process that drains the spool and folds the views."""
+"""Decides whether a hook should start upkeep, the background process that appends late events and folds views."""
 
 import os
 

@@ -1,4 +1,4 @@
-"""Imitates Claude Code: it fires the hooks and writes the transcript that the real one would, and obeys the gate."""
+"""Imitates Claude Code for the demo: it fires the same hooks, writes a transcript, and obeys denials."""
 
 import copy
 import difflib

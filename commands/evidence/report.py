@@ -1,4 +1,4 @@
-"""Writes the parts of a report that people read, the summary and the audit as CSV, and has the whole signed."""
+"""Writes the signed zip for an auditor, adding the parts that people read: a summary, and the calls as CSV."""
 
 import io
 import os

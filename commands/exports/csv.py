@@ -1,4 +1,4 @@
-"""Writes a view as CSV. By default it is the audit trail."""
+"""Exports one view as CSV. The default is the audit trail, which says who allowed or refused each tool call."""
 
 from ...projections.engine.views import Views
 from ..audit import CSV_HEADER

@@ -1,4 +1,4 @@
-"""Defines the `Hook` that an adviser is given, and the `Advice` that it yields."""
+"""Defines the input (`Hook`) and output (`Advice`) of an adviser, which is code that adds text to a hook's reply."""
 
 from collections.abc import Mapping, Sequence
 

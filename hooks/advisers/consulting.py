@@ -1,4 +1,4 @@
-"""Runs every adviser for one hook, and records each piece of advice in the log before it is said."""
+"""Runs the advisers, which add text such as a warning to a hook's reply, and logs each text before it is sent."""
 
 from collections.abc import Iterator
 from contextlib import suppress

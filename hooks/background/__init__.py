@@ -1,1 +1,1 @@
-"""The work that no hook waits for: upkeep and its jobs, the outbox's senders, and the push to a team's server."""
+"""Holds the work that no hook waits for, such as folding views, sending notifications and pushing to a team."""

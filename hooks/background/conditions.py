@@ -19,7 +19,7 @@ from ...events.system.text import Json, decode_text
 from .. import faults
 
 _RECORDING_PARTS = ("log", "spool", "gate", "handler")
-_TELLING = ("on_error", "read_transcripts", "retention.days", "gate.mode", "gate.profile", "team.continuous")
+_SAFE_SETTINGS = ("on_error", "read_transcripts", "retention.days", "gate.mode", "gate.profile", "team.continuous")
 """Only the values of these settings are recorded, since others may hold a password."""
 FIRST_MISSED = f"{layout.MISSED}-first"
 """A hook that cannot start Python creates this file unless it exists, and adds one byte to `layout.MISSED`."""
@@ -67,11 +67,11 @@ def record_settings(log: Log) -> None:
     if seen is not None:
         names = sorted(name for name in {*seen, *digests} if seen.get(name) != digests.get(name))
         key = content_key("settings", seen, digests, log.last_position())
-        record(log, SettingsChanged(names=names, values=_telling_values(settings)), key)
+        record(log, SettingsChanged(names=names, values=_safe_values(settings)), key)
     write_atomically(path, json.dumps(digests).encode())
 
 
-def _telling_values(settings: Json) -> Json:
-    parts = {name: name.rpartition(".") for name in _TELLING}
+def _safe_values(settings: Json) -> Json:
+    parts = {name: name.rpartition(".") for name in _SAFE_SETTINGS}
     found = {name: (table(settings.get(top)) if top else settings).get(key) for name, (top, _, key) in parts.items()}
     return {name: value for name, value in found.items() if isinstance(value, str | int)}

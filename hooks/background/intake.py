@@ -1,4 +1,4 @@
-"""Brings into the log what is still waiting: spooled events, abandoned requests, transcripts' ends, and faults."""
+"""Appends what has not reached the log yet: events parked on disk, unanswered hooks, transcript tails, faults."""
 
 from ...events.importing.transcript_tails import read_finished_turns
 from ...events.store.log import Log
@@ -13,7 +13,7 @@ from .conditions import record_faults, record_missed_hooks, record_settings
 
 
 def take_in_late_events(log: Log) -> None:
-    """This is a job of upkeep, and every query runs it first too."""
+    """Appends everything that is waiting. It runs in the background, and before every query."""
     if drain(log):
         faults.record_success(log.home, "log")
     sweep_abandoned(log.home)

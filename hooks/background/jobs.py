@@ -1,4 +1,4 @@
-"""Lists the jobs of upkeep and runs them. To add a job, write its function and list it here."""
+"""Lists and runs the background maintenance ("upkeep") jobs, such as folding views and pruning old sessions."""
 
 import os
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The job of upkeep that compresses into blocks the transcript records that were stored one by one."""
+"""Saves space in the background by compressing day-old transcript records together, rather than one by one."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""The job of upkeep that finishes any erasure that was cut short, and prunes old sessions if the settings ask."""
+"""Finishes any interrupted erasure, and erases the text of sessions older than the `retention.days` setting."""
 
 import os
 import time

@@ -1,4 +1,4 @@
-"""Runs a background process: the function for the role that `launch.py` was given."""
+"""Is the entry point of background processes. A role names the task: maintenance, notifying, pushing, flushing."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""The upkeep process, which runs the jobs of `jobs.py` until nothing new is left in the log or the spool."""
+"""Runs upkeep, the background process that repeats maintenance jobs, such as folding, while new events arrive."""
 
 import os
 import select

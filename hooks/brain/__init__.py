@@ -1,6 +1,6 @@
-"""Finds and reads a project's Brain workspace, the folder `_brain_v1/` with its reflexes and vitals.
+"""Finds a project's brain: the `_brain_v1/` folder that tells an agent how to work, and what is forbidden.
 
-The status line loads this file, so it imports next to nothing.
+The folder that holds it is the "workspace". The status line loads this file, so it imports next to nothing.
 """
 
 import os

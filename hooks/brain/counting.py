@@ -1,4 +1,4 @@
-"""Counts the files, lines and bytes of a brain's Markdown, from which its inflammation follows."""
+"""Counts the Markdown in a project's `_brain_v1/` folder, and rates its bloat ("inflammation") from 0 to 2."""
 
 import os
 from collections.abc import Iterator

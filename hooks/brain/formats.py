@@ -1,6 +1,6 @@
-"""Declares what `homeostasis.yaml` and `vitals.yaml` hold, and validates them. Other keys are the user's own.
+"""Validates a project's `homeostasis.yaml` (rules for the agent) and `vitals.yaml` (size and stress levels).
 
-This loads ruamel and pydantic, so hooks import it only when one of the files has changed.
+Unknown keys are ignored. This loads ruamel and pydantic, so hooks import it only when a file has changed.
 """
 
 import re

@@ -1,4 +1,7 @@
-"""Loads a brain's reflexes, the patterns that the gate denies. This is all of the brain that a blocking hook needs."""
+"""Loads "reflexes" from a project's `_brain_v1/homeostasis.yaml`: patterns for calls that must be denied.
+
+Sensory patterns forbid reading a path, motor patterns forbid changing one, and inhibition patterns forbid commands.
+"""
 
 import os
 
@@ -28,11 +31,11 @@ def read_reflexes(home: Home, workspace: str, worktree: str) -> tuple[tuple[Patt
     sensory, motor, inhibition = (tuple((parsed.value or {}).get(name, ())) for name in KINDS)
     if worktree and not f"{workspace}{os.sep}".startswith(f"{worktree}{os.sep}"):
         # An agent that moves to a worktree with no brain of its own keeps its reflexes there.
-        sensory, motor = (_also_under(worktree, patterns) for patterns in (sensory, motor))
+        sensory, motor = (_with_copies_under(worktree, patterns) for patterns in (sensory, motor))
     return (sensory, motor, inhibition), parsed.problem
 
 
-def _also_under(folder: str, patterns: Patterns) -> Patterns:
+def _with_copies_under(folder: str, patterns: Patterns) -> Patterns:
     literal = "".join(f"[{letter}]" if letter in "*?[" else letter for letter in folder)
     inside = (pattern.removeprefix("./") if "/" in pattern.rstrip("/") else f"**/{pattern}" for pattern in patterns)
     return (*patterns, *(f"{literal}/{pattern}" for pattern in inside))

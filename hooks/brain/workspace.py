@@ -1,4 +1,4 @@
-"""Reads a workspace's brain through the cache of validated files, so that the parser loads only after a change."""
+"""Reads a project's brain, the `_brain_v1/` folder of rules for the agent, and lists its alerts and problems."""
 
 import os
 import sqlite3

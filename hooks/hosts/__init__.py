@@ -1,4 +1,4 @@
-"""Lists the supported hosts, and works out which of them fired a hook."""
+"""Lists the supported hosts (agent programs, such as Claude Code), and works out which of them fired a hook."""
 
 from collections.abc import Mapping
 

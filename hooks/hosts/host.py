@@ -1,4 +1,4 @@
-"""Defines `Host`, which holds all that differs between hosts, and the types that a hook's stages pass along."""
+"""Defines `Host`, which describes an agent program such as Claude Code, and a hook's request and answer types."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""Turns a delivery into a `Request`, adding what only a running hook can see: folders, git's state and the terminal."""
+"""Turns a hook's raw payload into a `Request`, adding the folders, git state and terminal that the hook sees."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -1,1 +1,1 @@
-"""Tells the sinks in the user's settings, such as a webhook, about questions, denials and other news in the log."""
+"""Sends notifications of questions, denials and the like to "sinks": destinations such as a webhook."""

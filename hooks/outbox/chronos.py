@@ -1,4 +1,4 @@
-"""Sends each change of an agent's state to the Chronos service, over D-Bus."""
+"""Reports each change in an agent's activity, such as going idle, to the external Chronos service over D-Bus."""
 
 from collections.abc import Iterator
 from importlib.util import find_spec

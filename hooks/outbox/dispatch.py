@@ -1,4 +1,4 @@
-"""Queues the deliveries that the newest hooks have made due, and starts a sender for each sink that has some."""
+"""Queues notifications of new hook events for each sink (a destination, such as a webhook), and starts senders."""
 
 import os
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Builds the JSON that a delivery carries. Each attempt makes it from the log, so it is redacted and never kept."""
+"""Builds the JSON of a notification, such as "Denied in shop". It is rebuilt from the log for each attempt."""
 
 from ...events.sources.fields import embedded_json, table, tables, text
 from ...events.system.clock import now, to_iso

@@ -1,4 +1,4 @@
-"""Finds what in a session's newest hooks is worth telling a sink, such as a question, a denial or a change of state."""
+"""Finds what in a session's newest events deserves a notification, such as a question, denial or state change."""
 
 from bisect import bisect_right
 from collections.abc import Collection, Iterator, Sequence

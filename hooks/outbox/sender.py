@@ -1,4 +1,4 @@
-"""Sends one sink's pending deliveries and retries those that fail. Each sink has a process of its own for this."""
+"""Sends the queued notifications for one sink (a destination, such as a webhook), and retries those that fail."""
 
 import threading
 import time

@@ -1,4 +1,4 @@
-"""Lists the module that reaches each type of sink, and says what such a module must provide."""
+"""Maps each type of sink (a destination for notifications, such as a webhook) to the module that sends to it."""
 
 from collections.abc import Iterator
 from typing import Protocol

@@ -1,4 +1,4 @@
-"""Sends one made-up message to a sink for `outbox test`. It goes at once, is recorded, and is never retried."""
+"""Sends one test notification to a sink (such as a webhook) for `outbox test`. It is logged, and not retried."""
 
 import os
 import threading

@@ -1,4 +1,4 @@
-"""Decides whether a hook should start upkeep at once, so that its event reaches the sinks without delay."""
+"""Decides whether a hook's event may need a notification, so that background work should start at once."""
 
 import sqlite3
 from contextlib import nullcontext, suppress

@@ -1,1 +1,1 @@
-"""Gives the two one-line answers that prompts and status bars ask for: the brief and the status line."""
+"""Gives two one-line reports on a session: its health (the "brief"), and the status line that includes it."""

@@ -1,4 +1,4 @@
-"""Runs `consciousness brief`. Scripts call it under a deadline, so its usual path imports next to nothing."""
+"""Runs `consciousness brief`, which prints a session's health in one line. It imports little, to start fast."""
 
 import os
 import sys

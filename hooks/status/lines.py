@@ -1,4 +1,4 @@
-"""Works out the brief and the status line from a session's newest events, and keeps them in the status cache."""
+"""Computes and caches a session's one-line health report (the "brief") and its status line, from new events."""
 
 import os
 import sys

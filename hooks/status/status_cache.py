@@ -1,6 +1,6 @@
-"""Caches the last brief and status line of each session, for use again while nothing that they rest on has changed.
+"""Caches each session's status line and one-line health report ("brief") in files, until their inputs change.
 
-Working a line out means importing the reducers, which takes longer than starting Python. This imports next to nothing.
+Computing a line needs imports that take longer than starting Python. This module imports next to nothing.
 """
 
 import os
@@ -16,23 +16,23 @@ _KEPT_SECONDS = 60
 _PRIME = 0xAE658F33FE3B890B93F448B3A5AA3C81
 
 
-def path_of(home: Home, kind: str, about: str) -> str:
-    """Returns the file of its own that holds the line of this session or project.
+def path_of(home: Home, kind: str, owner: str) -> str:
+    """Returns the path of the cache file for one session or project.
 
-    The name is a 128-bit remainder of `about`, since importing hashlib would take a fifth of the status line's time.
+    The name is a 128-bit remainder of `owner`, since importing hashlib would take a fifth of the status line's time.
     """
-    fingerprint = int.from_bytes(about.encode("utf-8", "surrogatepass")) % _PRIME
+    fingerprint = int.from_bytes(owner.encode("utf-8", "surrogatepass")) % _PRIME
     return home.path(layout.GLANCES, f"{kind}-{fingerprint:x}")
 
 
-def read_entry(home: Home, kind: str, about: str) -> list[str]:
+def read_entry(home: Home, kind: str, owner: str) -> list[str]:
     """Returns the fields of an entry, in the order of `encode_entry`, or an empty list if there is none."""
     try:
-        with open(path_of(home, kind, about), "rb") as file:
+        with open(path_of(home, kind, owner), "rb") as file:
             fields = file.read().decode("utf-8", "surrogateescape").split("\0")
     except OSError:
         return []
-    return fields if len(fields) >= 8 and (fields[0] or fields[1]) == about else []
+    return fields if len(fields) >= 8 and (fields[0] or fields[1]) == owner else []
 
 
 def encode_entry(

@@ -1,4 +1,4 @@
-"""Reads a session's brief from the stored views, and words the degraded briefs. It imports next to nothing."""
+"""Reads a session's one-line health report (the "brief") from the views, with fallbacks for when that fails."""
 
 import os
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Finds the process id of a ledger's worker, and stops that worker."""
+"""Finds and stops the worker, the long-lived process that handles hooks so that each need not start Python."""
 
 import os
 import signal

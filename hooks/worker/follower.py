@@ -1,4 +1,4 @@
-"""Runs upkeep as a child process that works when nudged. A thread would compete with its parent for the GIL."""
+"""Keeps a child process that folds views and does other maintenance when nudged, outside the parent's GIL."""
 
 import os
 import subprocess

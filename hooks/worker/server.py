@@ -1,4 +1,4 @@
-"""Runs a ledger's worker, which takes hooks from `relay.sh` through FIFOs, handles them, and exits when idle."""
+"""Runs the worker, a long-lived process that takes hooks from `relay.sh` through FIFOs, and exits when idle."""
 
 import gc
 import os
@@ -30,7 +30,7 @@ LARGE_PAYLOAD = 256 << 10
 """A larger payload is handed back to a fresh interpreter, so that it holds up no other hook."""
 _SLOW_SENDER_SECONDS = 0.25
 _LOCK_WAIT_SECONDS = 0.4
-_ANSWER_WITHIN = 700_000
+_REPLY_DUE_MICROS = 700_000
 """A reply is due this many microseconds after the payload ends. The relay waits one second from its start."""
 _LULL_SECONDS = 0.2
 """Folding in each lull keeps the views level, which is what makes the status line fast."""
@@ -137,7 +137,7 @@ class Worker:
             return
         handled = None
         if delivery and complete:
-            handled = handle(delivery._replace(answer_by=delivery.received_at + _ANSWER_WITHIN), self.recorder)
+            handled = handle(delivery._replace(answer_by=delivery.received_at + _REPLY_DUE_MICROS), self.recorder)
         if handled is not None and not handled.too_late:
             self._reply(key, self._line_for(key, handled.reply))
             release_slot(self.home, key)

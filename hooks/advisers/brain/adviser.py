@@ -1,4 +1,4 @@
-"""The adviser for Brain workspaces. It loads the rest of this folder only for a project that has one, or had one."""
+"""Adds to a hook's reply a summary (the "pulse") of the project's `_brain_v1/` folder of rules for the agent."""
 
 from collections.abc import Iterator
 
@@ -16,9 +16,9 @@ def advise(hook: Hook) -> Iterator[Advice]:
         return
     workspace = find_workspace(hook.reading.context)
     if workspace and (_has(hook.reading, SessionStarted, Prompted, CompactionStarted) or is_pulse_due(hook)):
-        from .pulse import advise_in
+        from .pulse import advise_on_workspace
 
-        yield from advise_in(hook, workspace)
+        yield from advise_on_workspace(hook, workspace)
     elif _has(hook.reading, SessionStarted) and recorded_here(hook.log, BrainRead.type, project=hook.project, last=1):
         from .readings import record_removal
 

@@ -1,4 +1,4 @@
-"""Generates `.cursor/cortex.yaml`, the brain's state in one file that an agent can read."""
+"""Writes `.cursor/cortex.yaml`, a summary for the agent of the rules and alerts in the project's `_brain_v1/`."""
 
 import json
 import os

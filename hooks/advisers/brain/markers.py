@@ -1,4 +1,4 @@
-"""Reads the events that mark when a session was last given a pulse, and when a compaction made one due again."""
+"""Tells from the log whether a compaction has cost the agent its "pulse", the summary of its project's rules."""
 
 from ....events.own import PulseDue, PulseGiven
 from ....events.store.envelope import Event

@@ -1,4 +1,8 @@
-"""Decides when the agent gets the pulse (a summary of its Brain workspace), a notice of alerts, or a reminder."""
+"""Gives the agent the "pulse", a summary of the rules and alerts in its project's `_brain_v1/` folder.
+
+The pulse is given at a session's start, after a compaction and when the folder's settings change, and is also saved as
+`cortex.yaml`. This module also adds new alerts to a prompt, and a reminder before a compaction.
+"""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -21,10 +25,10 @@ REMINDER = (
     "_brain: if homeostasis.yaml or vitals.yaml changed, their values need injecting afresh after compaction. "
     "Hookledger injects them at the next hook that can carry context."
 )
-_OVERTAKEN_WITHIN = 5_000_000
+_START_RACE_MICROS = 5_000_000
 
 
-def advise_in(hook: Hook, workspace: str) -> Iterator[Advice]:
+def advise_on_workspace(hook: Hook, workspace: str) -> Iterator[Advice]:
     facts, home = {type(fact): fact for fact in hook.reading.facts}, hook.log.home
     if CompactionStarted in facts:
         hook.record(PulseDue(), f"{hook.event.key}/pulse-due")
@@ -68,10 +72,10 @@ def _needs_pulse(hook: Hook, digest: str, start_source: str) -> bool:
     given = PulseGiven.of(body["payload"])
     if given.digest != digest or is_pulse_due(hook):
         return True
-    if is_caused_by(last, hook.event):  # The same delivery is being handled twice.
+    if is_caused_by(last, hook.event):  # This hook is a retry, and its first run gave the pulse.
         return False
     # A host that does not wait for the start of a session can let its first prompt overtake it.
-    overtaken = not given.at_start and abs(hook.event.recorded_at - last.recorded_at) < _OVERTAKEN_WITHIN
+    overtaken = not given.at_start and abs(hook.event.recorded_at - last.recorded_at) < _START_RACE_MICROS
     return bool(start_source) and not (start_source == "startup" and overtaken)
 
 

@@ -1,4 +1,4 @@
-"""Records the contents of a Brain workspace in the log whenever they are seen to have changed."""
+"""Logs the parsed settings of a project's brain (its `_brain_v1/` folder) when they change or are deleted."""
 
 import os
 from collections.abc import Callable

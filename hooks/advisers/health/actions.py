@@ -1,4 +1,7 @@
-"""Reads one session's health and memory, and records its dreams and metrics, for commands and for upkeep."""
+"""Reads a session's health (is the agent stuck?) and memory (its goal, tasks and fixes) outside a hook.
+
+It also records the session's closing metrics, and its "dreams": events that make its memory be consolidated.
+"""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager

@@ -1,4 +1,4 @@
-"""The adviser on session health and memory. It hands each hook to `reminding` or `watching`, loaded only then."""
+"""Routes a hook to the code that reminds the agent of earlier work, or to the code that warns it when stuck."""
 
 from collections.abc import Iterator
 

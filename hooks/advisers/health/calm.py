@@ -1,4 +1,4 @@
-"""Lets the hook before a call skip the health reducer, when the log shows that the agent is still healthy."""
+"""Checks cheaply, from the last few events, that the agent is not struggling, so a hook can skip scoring it."""
 
 from ....events.own import ContextInjected
 from ....events.store.speakers import recorded_here

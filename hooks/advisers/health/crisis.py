@@ -1,4 +1,8 @@
-"""Responds to a crisis: triggers its dream, alerts the user, and tells the agent or blocks its stop, each once."""
+"""Responds when the agent is stuck (a "crisis"): alerts the user, tells the agent why, and may block its stop.
+
+It also triggers a "dream", which consolidates the session's memory. Each happens once in a crisis. A `Lane` is one
+agent's health record, and its IC is a score from 0 (stuck) to 1.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""Finds the memories of a project's other sessions, even those that never ended or are not yet in the views."""
+"""Finds what is remembered (goals, decisions, fixes) of a project's other sessions, even ones not yet folded."""
 
 import json
 from collections.abc import Callable

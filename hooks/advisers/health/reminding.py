@@ -1,4 +1,4 @@
-"""Reminds the agent of what is remembered: when a session starts, at each prompt, and before a compaction."""
+"""Reminds the agent of its goal, decisions and open tasks at a session's start, a prompt or a compaction."""
 
 import re
 from collections.abc import Iterator

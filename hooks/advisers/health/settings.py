@@ -1,4 +1,4 @@
-"""Reads the `[consciousness]` table of the user's settings."""
+"""Reads the `[consciousness]` settings, which control the warnings and reminders that hooks give the agent."""
 
 from typing import Literal, NamedTuple
 

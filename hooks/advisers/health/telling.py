@@ -1,4 +1,4 @@
-"""Composes the texts that tell an agent its memory, from this session and earlier ones. Hooks and commands use it."""
+"""Composes, within a token budget, the texts that remind an agent of goals, decisions and tasks from its past."""
 
 from ....projections.engine.live import LiveViews
 from ....projections.health.signatures import one_line

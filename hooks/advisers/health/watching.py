@@ -1,4 +1,4 @@
-"""Checks the agent's health around each call and at each stop. A troubled agent is told each thing once."""
+"""Warns an agent whose recent steps keep failing, and tells the user if it wrongly claims that tests pass."""
 
 from collections.abc import Iterator
 
