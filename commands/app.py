@@ -119,7 +119,7 @@ def _reworded(error: Any, ctx: Any) -> str:
 
 
 def build_app(command: str = "") -> typer.Typer:
-    """With a known `command`, only its module is loaded."""
+    """Returns the Typer app. Given a known `command`, it loads only that command's module."""
     app = typer.Typer(
         cls=_Commands,
         callback=_root,

@@ -22,7 +22,7 @@ from .output import Column, duration, local_time, owner, owner_column, print_jso
 
 
 def whose(row: Json) -> str:
-    """An imported origin can claim any user and machine, so the mark comes before them."""
+    """Returns who made the call. An import can claim any user and machine, so it is marked as imported."""
     return f"imported: {owner(row)}" if row["imported"] else owner(row)
 
 
@@ -126,7 +126,7 @@ def _why(row: Json) -> str:
 
 
 def with_default_policy(call: Json) -> Json:
-    """The policy of a machine with no settings is never recorded, since its digest tells it."""
+    """Fills in the default policy if it judged the call, since the log holds only that policy's digest."""
     default = merge_policy()
     is_default = call["policy"] and default.digest.startswith(call["policy"])
     return call | {"policy_content": as_data(default)} if is_default and not call["policy_content"] else call

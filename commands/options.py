@@ -1,4 +1,4 @@
-"""The options that commands share, and how a command reaches the ledger."""
+"""Defines the options that commands share, such as filters, and opens the log and the views for a command."""
 
 import os
 import sqlite3

@@ -1,4 +1,4 @@
-"""`status --quick`: whether the ledger is usable, without loading the command line."""
+"""Runs `status --quick`, which checks that the log opens and can be written, without loading Typer."""
 
 import os
 import sqlite3

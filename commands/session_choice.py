@@ -1,4 +1,4 @@
-"""Works out which session a `consciousness` or `session` command means, and opens it."""
+"""Opens the session that `--session-id` or the environment names, or else this project's latest."""
 
 import os
 from collections.abc import Iterator

@@ -37,7 +37,7 @@ def describe(error: BaseException) -> str:
 
 
 def record_fault(home: Home, part: str, message: str, *, timeout: bool = False, can_tell: bool = False) -> bool:
-    """Returns whether the user should hear of it now. One timeout, or three faults in a row, opens the breaker."""
+    """Records a fault, and returns whether to tell the user. A timeout or three in a row opens the breaker."""
     earlier = _read(home, part) or Fault(part, "", 0, 0, 0, 0)
     now = time.time()
     tell = can_tell and abs(now - earlier.told_at) > _RETELL_SECONDS

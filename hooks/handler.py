@@ -43,6 +43,7 @@ class Handled(Record):
 
 
 def handle(delivery: Delivery, recorder: Recorder) -> Handled:
+    """Returns the reply to one hook. If memory runs out, it tries again with only the start of the payload."""
     try:
         return _handle(delivery, recorder)
     except MemoryError:

@@ -1,1 +1,1 @@
-"""The `blame` command. Its logic is in `projections/files`."""
+"""Holds the `blame` command, which shows which session wrote each line of a file."""

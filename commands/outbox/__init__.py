@@ -1,1 +1,1 @@
-"""Holds the commands that list and test deliveries to sinks."""
+"""Holds the commands that list and test notifications to "sinks": destinations such as a webhook."""

@@ -1,4 +1,4 @@
-"""Defines `outbox`, which lists the deliveries to sinks, and `outbox test`, which sends one a test message."""
+"""Defines `outbox`, which lists notifications to sinks (webhooks, say), and `outbox test`, which sends one."""
 
 from typing import Annotated
 

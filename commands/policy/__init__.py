@@ -1,1 +1,1 @@
-"""The `policy` commands. Their logic is in `hooks/gate/policy`."""
+"""Holds the `policy` commands, which test and tune the rules that allow or deny tool calls."""

@@ -1,4 +1,4 @@
-"""The commands that test and tune the gate: `policy check`, `policy replay`, `policy suggest` and `policy rules`."""
+"""Defines `policy check`, `replay`, `suggest` and `rules`, which test and tune the rules that judge tool calls."""
 
 import json
 import os

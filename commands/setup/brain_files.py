@@ -1,4 +1,4 @@
-"""Plans the files of `init --brain`: those core files of `_brain_v1/` that are not there yet."""
+"""Plans the files that `init --brain` adds to `_brain_v1/`, a project's folder of rules for the agent."""
 
 from ...hooks.brain import FOLDER
 from ...hooks.brain.refreshing import missing_core_files

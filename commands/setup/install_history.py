@@ -1,4 +1,4 @@
-"""Records in the log when hooks were installed and removed, so that `coverage` can show the gaps."""
+"""Logs when hooks were installed and removed, so that `coverage` can show the periods that went unrecorded."""
 
 import os
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Notices hooks that are in a host's settings but do not run, and puts that on record for `coverage`."""
+"""Notices hooks that are installed but do not run, and logs that as a gap in the recording."""
 
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple

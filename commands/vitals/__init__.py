@@ -1,1 +1,1 @@
-"""Holds the commands that show and refresh a project's vitals."""
+"""Holds the commands on a project's "vitals": its recent setbacks, and the size of its notes for the agent."""

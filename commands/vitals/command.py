@@ -1,4 +1,8 @@
-"""Defines `vitals`, which shows a project's vitals and alerts, and `vitals refresh`, which measures them again."""
+"""Defines `vitals`, which shows a project's vitals and alerts, and `vitals refresh`, which rewrites their file.
+
+The vitals are "cortisol", which rises with the agent's recent setbacks, and "inflammation", which rises with the amount
+of Markdown in `_brain_v1/`, the project's folder of rules for the agent.
+"""
 
 import os
 from functools import partial

@@ -17,7 +17,7 @@ _TURN_SECONDS = 1
 
 
 def pack_settled_bodies(log: Log, *, at_once: bool = False) -> None:
-    """Leaves loose the bodies of the last day and those not yet folded, so that a hook can still read them."""
+    """Compresses bodies into blocks, except the last day's and those not yet folded, which hooks must read."""
     stamp = log.home.path(layout.LAST_PACKED)
     if not at_once and not is_older(stamp, _EVERY_SECONDS):
         return

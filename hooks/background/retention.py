@@ -17,7 +17,7 @@ DAY = 86_400_000_000
 
 
 def enforce_retention(log: Log) -> None:
-    """Tries to prune at most once a day, whether or not that succeeds."""
+    """Finishes any interrupted erasure, and tries to prune old sessions at most once a day."""
     days, stamp = read_settings(log.home)[0].retention.days, log.home.path(layout.LAST_PRUNED)
     with suppress(TracesRemain):  # `doctor` shows an unfinished erasure
         finish_erasure(log)

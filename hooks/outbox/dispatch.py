@@ -26,7 +26,7 @@ from .sinks import STATE, Sink, read_sinks
 
 
 def forward(log: Log) -> None:
-    """Runs as a job of upkeep. It does nothing in a ledger that has never had a sink."""
+    """Queues the notifications that are due, and starts a sender for each sink that has some."""
     if not read_sinks(log.home)[0] and not os.path.isdir(log.home.path(layout.OUTBOX)):
         return
     for name in queue_what_is_due(log):

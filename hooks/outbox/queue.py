@@ -1,7 +1,7 @@
-"""Keeps the queue of deliveries, which is made of events in the log itself.
+"""Keeps the queue of deliveries (notifications to a "sink", such as a webhook) as events in the log itself.
 
-Every event of a delivery has a key made from the delivery's own, so nothing is queued or finished twice,
-whatever else is lost: `outbox/SINK/ID`, then `/N/attempt` and `/N/failed` for each attempt, and `/done`.
+Each event's key is made from its delivery's, so nothing is queued or finished twice: `outbox/SINK/ID`, then
+`/N/attempt` and `/N/failed` for each attempt, and `/done`.
 """
 
 from typing import Any, NamedTuple

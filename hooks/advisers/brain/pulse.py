@@ -29,6 +29,7 @@ _START_RACE_MICROS = 5_000_000
 
 
 def advise_on_workspace(hook: Hook, workspace: str) -> Iterator[Advice]:
+    """Yields the pulse, alerts or reminder that this hook is due, and logs any change in the brain's files."""
     facts, home = {type(fact): fact for fact in hook.reading.facts}, hook.log.home
     if CompactionStarted in facts:
         hook.record(PulseDue(), f"{hook.event.key}/pulse-due")
