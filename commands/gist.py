@@ -52,12 +52,12 @@ def gist(call: Json, width: int) -> str:
         return _start(line, width)
     ending = "" if line.endswith(risky) else _GAP.rstrip()
     if line.startswith(risky):
-        return _telling(risky, width - len(ending)) + ending
-    kept = _telling(risky, width * 3 // 4 - len(ending)) + ending
+        return _shortened_command(risky, width - len(ending)) + ending
+    kept = _shortened_command(risky, width * 3 // 4 - len(ending)) + ending
     return f"{set_cell_size(line, max(0, width - cell_len(kept) - len(_GAP))).rstrip()}{_GAP}{kept}"
 
 
-def _telling(command: str, width: int) -> str:
+def _shortened_command(command: str, width: int) -> str:
     """Shortens a command. If many options precede its subcommand, it leaves those out first."""
     program, *words = command.split(" ")
     verbs = (at for at, word in enumerate(words) if word.isalpha() and word.islower())

@@ -44,6 +44,7 @@ PROJECT_COLUMN = Column("Project", "project_name", yields=True)
 
 
 def plain(text: object, *, one_line: bool = False) -> str:
+    """Returns the text with control characters escaped, so that it is safe to print."""
     words = "" if text is None else str(text).replace("\r\n", "\n")
     words = _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], words)
     return " ".join(words.split()) if one_line else words
@@ -135,7 +136,7 @@ def print_rows(rows: Sequence[Json], columns: Sequence[Column], *, as_json: bool
 
 
 def _print_stacked(rows: Sequence[Json], columns: Sequence[Column]) -> bool:
-    """On a narrow terminal, the wide columns get lines of their own beside each row. No number is cut."""
+    """On a narrow terminal, prints the rows with each wide column on its own line. True if it printed."""
     screen, fixed = console(), [column for column in columns if not column.wide]
     wide = [column for column in columns if column.wide]
     titles = [Text(column.title, "bold") for column in fixed]
@@ -261,6 +262,7 @@ def progress_bar(description: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def explain(error: BaseException) -> str:
+    """Returns a one-line message for the error, with what the user can do about it."""
     cause = getattr(error, "orig", None) or error
     if isinstance(cause, LedgerError):
         return str(cause)

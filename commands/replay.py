@@ -86,5 +86,5 @@ def _follow(
 
 
 def _identity(step: Json) -> tuple[object, ...]:
-    """A call is printed again once its outcome is known."""
+    """Returns the key by which a step is printed once. It includes the outcome, so a finished call is reprinted."""
     return step["position"], step["kind"], step.get("tool_use_id"), step.get("outcome")

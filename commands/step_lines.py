@@ -1,4 +1,4 @@
-"""Formats a replay's steps as lines for a terminal, with each subagent's steps indented under its call."""
+"""Prints a session's steps (prompts, messages, tool calls) for `replay`, indenting those of subagents."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence

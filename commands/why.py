@@ -1,4 +1,4 @@
-"""The `why` command, which prints a session's post-mortem on one screen."""
+"""Defines `why`, which sums up on one screen how a session ended, where it went wrong, and what it cost."""
 
 from collections.abc import Sequence
 

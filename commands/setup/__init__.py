@@ -1,1 +1,1 @@
-"""Puts Hookledger into the hosts' settings, checks it, and takes it out again."""
+"""Installs, checks and removes Hookledger's hooks in the settings of hosts: agent programs such as Claude Code."""

@@ -1,4 +1,4 @@
-"""Holds the checks of `doctor`, from the hosts' settings to the views. They report, and repair nothing."""
+"""Holds the checks of `doctor`, which reports faults in the settings, log, views and installed hooks."""
 
 import json
 import os

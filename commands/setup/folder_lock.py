@@ -15,7 +15,7 @@ PATIENCE_SECONDS = 15.0
 
 @contextmanager
 def folder_lock(path: str) -> Iterator[None]:
-    """Hold this briefly, since the host waits only a second or two. For a link, the lock is beside the link."""
+    """Holds `PATH.lock`, even if the path is a link. Be brief, since the host waits only a second or two."""
     lock = f"{path}.lock"
     os.makedirs(os.path.dirname(path), exist_ok=True)
     if not wait_until(lambda: _take(lock), PATIENCE_SECONDS):

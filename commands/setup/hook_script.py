@@ -1,4 +1,4 @@
-"""Writes the script that installed hook commands source. It lists the settings files that use it."""
+"""Plans the shell script that installed hooks source. Its comments list the settings files that use it."""
 
 import os
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Finds each host's settings files, and plans the edits that put Hookledger's hooks into them or take them out."""
+"""Plans the edits that add or remove Hookledger's hooks in the settings files of each host, such as Codex."""
 
 import copy
 import json

@@ -22,7 +22,7 @@ def hooked_events(path: str) -> set[str]:
 
 
 def record_installs(log: Log, targets: Iterable[Target], changed: set[str]) -> None:
-    standing = _standing(log)
+    standing = _current_installs(log)
     for target in targets:
         if target.path in changed or target.path not in standing:
             installed = HooksInstalled(scope=target.scope, path=target.path, events=sorted(hooked_events(target.path)))
@@ -37,7 +37,7 @@ def record_removals(log: Log, targets: Iterable[Target]) -> None:
 
 def notice_removals(log: Log) -> None:
     """Records the hooks that somebody took out of the settings by hand, and those that no longer run."""
-    standing = _standing(log)
+    standing = _current_installs(log)
     for path, (installed, at) in standing.items():
         host = next((host for host in HOSTS if host.name == installed.host), None)
         missing = set(installed.events) - hooked_events(path)
@@ -50,7 +50,7 @@ def notice_removals(log: Log) -> None:
     notice_stoppages(log, folders, {installed.host or "": at for installed, at in standing.values()})
 
 
-def _standing(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
+def _current_installs(log: Log) -> dict[str, tuple[HooksInstalled, int]]:
     """Returns, by settings file, each install that no removal has followed, with its time."""
     events = log.recorded_by_us(HooksInstalled.type, HooksRemoved.type)
     latest = {event.payload()["path"]: (OwnEvent.of(event.payload()), event.recorded_at) for event in events}

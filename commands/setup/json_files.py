@@ -112,7 +112,7 @@ def _paired_members(items: Sequence[_Item], wanted: Json) -> tuple[list[Any], li
 
 
 def _paired_elements(items: Sequence[_Item], wanted: list[Any]) -> tuple[list[Any], list[tuple[str | None, Any]]]:
-    """Returns each element's new value, and the elements to add. Those that differ go while there are too many."""
+    """Returns each element's new value, and the elements to add. A list is shortened by dropping mismatches."""
     values, waiting = [], list(wanted)
     for index, item in enumerate(items):
         is_surplus = len(items) - index > len(waiting) and waiting[:1] != [item.value]

@@ -58,7 +58,7 @@ def with_table(data: bytes | None, keys: Sequence[str], table: Json | None) -> b
 
 
 def _edited_inline(statement: str, keys: Sequence[str], table: Json | None) -> str:
-    """No heading can add to a table that is written in braces, so the entry goes inside them."""
+    """Sets or removes the entry inside a table written in braces, to which no heading can add."""
     document = tomlkit.parse(statement)
     parent: Any = document
     for key in keys[:-1]:

@@ -1,4 +1,4 @@
-"""Gathers the data of the audit's pages (the list of calls, one call, and coverage) and of its two downloads."""
+"""Gathers the data of the dashboard's audit pages (who allowed each call, and recording gaps) and downloads."""
 
 import io
 import json

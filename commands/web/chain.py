@@ -13,7 +13,7 @@ from ...events.system.clock import now, to_iso
 from ...events.system.home import find_home
 from ..output import explain
 
-_FRESH = 600_000_000
+_RECHECK_AFTER_MICROS = 600_000_000
 _PATIENCE_SECONDS = 0.3
 
 
@@ -38,7 +38,9 @@ class ChainWatch:
     def refresh(self, *, force: bool) -> None:
         """Starts a check if the last is ten minutes old, and waits briefly, so that a small log's result is ready."""
         with self._lock:
-            if self.running or not (force or self.last is None or abs(now() - self.last.finished) > _FRESH):
+            if self.running or not (
+                force or self.last is None or abs(now() - self.last.finished) > _RECHECK_AFTER_MICROS
+            ):
                 return
             self.running, thread = True, threading.Thread(target=self._check, daemon=True)
             thread.start()

@@ -1,4 +1,4 @@
-"""Gathers the data of three of the dashboard's pages: Now, Sessions and Project."""
+"""Gathers the data of three dashboard pages: live agents, the list of sessions, and one project's totals."""
 
 import sqlite3
 from contextlib import suppress

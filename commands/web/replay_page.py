@@ -48,7 +48,7 @@ Flags = dict[int, list[Json]]
 
 
 def _flags(views: Views, session_id: str) -> Flags:
-    """Returns the faults that the Why panel lists, by the index of the step that each one links to."""
+    """Returns what went wrong in the session, by the index of the step at which it happened."""
     faults = faults_by_position(views, session_id)
     flags: Flags = {}
     for position, index in overview.indexes_at(views, session_id, list(faults)[:MOST_STEPS]).items():
