@@ -28,6 +28,8 @@ class Invocation(NamedTuple):
     decides_exit_code: bool = False
     """True if an exit code of 0 shows that it succeeded: so for `a` in `a && b | c`, but not for `b`."""
     in_background: bool = False
+    folder: str = ""
+    """The folder that a wrapper runs it in, as written: `/tmp` for `env -C /tmp make`."""
 
     @property
     def program(self) -> str:
@@ -75,6 +77,7 @@ class _Context(NamedTuple):
     redirects: tuple[Redirect, ...] = ()
     decides_exit_code: bool = True
     in_background: bool = False
+    folder: str = ""
 
     def inside(self, passes_failure: bool, redirects: Iterable[Redirect] = (), detached: bool = False) -> "_Context":
         """Returns the context of a part. `passes_failure` is True if the whole fails whenever that part does."""
@@ -82,7 +85,7 @@ class _Context(NamedTuple):
         if self.depth > 3 * MAX_DEPTH:  # one level of nesting is up to three statements deep
             raise TooComplex
         decides, unseen = self.decides_exit_code and passes_failure and not detached, self.in_background or detached
-        return _Context(self.budget, self.depth + 1, (*self.redirects, *redirects), decides, unseen)
+        return _Context(self.budget, self.depth + 1, (*self.redirects, *redirects), decides, unseen, self.folder)
 
 
 def _in_statement(statement: Statement, context: _Context) -> Iterator[Invocation]:
@@ -124,12 +127,14 @@ def _in_words(words: list[Word], context: _Context) -> Iterator[Invocation]:
 def _in_command(words: list[str], context: _Context, launcher: tuple[str, ...] = ()) -> Iterator[Invocation]:
     context.budget.spend(len(words))
     own = (words[0].rpartition("/")[2], *words[1:])
-    found = Invocation(own, launcher or own, context.redirects, context.decides_exit_code, context.in_background)
+    found = Invocation(
+        own, launcher or own, context.redirects, context.decides_exit_code, context.in_background, context.folder
+    )
     wrapped = unwrap(own[0], words[1:])
     if wrapped is None or not (wrapped.words or wrapped.scripts or (wrapped.runs_input and found.input_text)):
         yield found
         return
-    context = context.inside(True, detached=wrapped.detached)
+    context = context.inside(True, detached=wrapped.detached)._replace(folder=wrapped.folder or context.folder)
     if wrapped.words:
         yield from _in_command(list(wrapped.words), context, launcher or (own if wrapped.is_launcher else ()))
     # The script's commands do not read the heredoc that they came from, and its substitutions are listed already.

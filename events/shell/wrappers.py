@@ -19,7 +19,7 @@ class Wrapped(Record):
     keeps_input: bool = False
     """True if the wrapper does not hand its standard input on."""
     detached: bool = False
-    """True if the wrapper does not wait for the command to end."""
+    """True if the wrapper does not wait for the command, or does not pass on its exit code."""
     is_launcher: bool = False
     """True if the wrapper chooses which copy of the program runs, as `uv run` does, so the command needs it."""
 
@@ -198,7 +198,9 @@ _ROWS: dict[str, Unwrap] = {
     SU_LIKE: lambda arguments: Wrapped(scripts=[Options(arguments, "c command s shell u user").value("c command")]),
     SHELLS: _shell,
     "eval": lambda arguments: Wrapped(scripts=[" ".join(arguments)]),
-    "watch": lambda arguments: Wrapped(scripts=[" ".join(Options(arguments, "n interval", leading=True).operands)]),
+    "watch": lambda arguments: Wrapped(
+        scripts=[" ".join(Options(arguments, "n interval", leading=True).operands)], detached=True
+    ),
     "flock nix-shell sg": _file_and_command,
     "script": partial(_file_and_command, joins_flags=True),
     "concurrently": _command_lines,

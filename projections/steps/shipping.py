@@ -31,9 +31,7 @@ def shipped_by(call: Call) -> list[Shipped]:
     if not call.traits.runs_command or call.outcome not in ("ok", "failed") or call.input.get("run_in_background"):
         return []
     commands = call.commands if "git" in call.subject or "gh " in call.subject else ()
-    if not commands or any(
-        _leaves_the_project(call, command.words) or "--dry-run" in command.words for command in commands
-    ):
+    if not commands or any(_leaves_the_project(call, command) or "--dry-run" in command.words for command in commands):
         return []
     verbs = [git_verb(command) for command in commands]
     # Without its usual output, as with --quiet, only an exit code that is surely its own can tell.
@@ -57,7 +55,7 @@ def branch_switched_to(call: Call) -> str:
     names = re.findall(r"(?m)^Switched to (?:a new )?branch '(\S{1,200})'", call.output)
     commands = call.commands if names else ()
     switches = any(git_verb(command) in ("switch", "checkout") and names[-1] in command.words for command in commands)
-    return names[-1] if switches and not any(_leaves_the_project(call, command.words) for command in commands) else ""
+    return names[-1] if switches and not any(_leaves_the_project(call, command) for command in commands) else ""
 
 
 def git_verb(command: Invocation) -> str:
@@ -65,11 +63,13 @@ def git_verb(command: Invocation) -> str:
     return next((word for before, word in pairs if word[:1] != "-" and before not in ("-C", "-c")), "")
 
 
-def _leaves_the_project(call: Call, words: tuple[str, ...]) -> bool:
+def _leaves_the_project(call: Call, command: Invocation) -> bool:
     """True if the command moves outside the project, as when an agent tries things out in a scratch repository."""
-    if not (len(words) > 1 and words[0] == "cd") and not (len(words) > 2 and words[:2] == ("git", "-C")):
-        return False
-    place = words[1] if words[0] == "cd" else words[2]
+    match command.words:
+        case ("cd", place, *_) | ("git", "-C", place, *_):
+            place = os.path.join(command.folder, place)
+        case _ if not (place := command.folder):
+            return False
     folder = os.path.normpath(os.path.join(call.cwd, place)) + "/"
     roots = filter(None, (call.project, call.folders.worktree, call.cwd))
     return place[:1] in "$~" or not any(folder.startswith(f"{root}/") for root in roots)

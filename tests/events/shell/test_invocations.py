@@ -63,7 +63,10 @@ def test_a_launcher_stays_in_the_commands_name_and_other_wrappers_do_not():
     [
         *((text, "ab") for text in ("a && b", "a &&\nb\n", "(a) && bash -c 'b'", "a 'x|y;' && b <<E\n;\nE")),
         *((text, "a") for text in ("a && b | c", "a && ! b", "a $(b)", "a && sh -c 'b; c'", "a && if b; then c; fi")),
-        *((text, "") for text in ("a; b", "a\nb", "a || b", "a && b || c", "a &", "tmux new -d a", "a && (b")),
+        *(
+            (text, "")
+            for text in ("a; b", "a\nb", "a || b", "a && b || c", "a &", "tmux new -d a", "watch a", "a && (b")
+        ),
     ],
 )
 def test_an_exit_code_speaks_only_for_commands_whose_failure_would_reach_it(text, deciding):

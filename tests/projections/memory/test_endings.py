@@ -49,6 +49,8 @@ def test_a_pass_and_a_commit_say_that_edits_followed(agent):
         ("git push 2>&1 | tail -3", " ! [rejected]  main -> main (fetch first)"),
         ("git push --dry-run", "   0a0a0a0..1a2b3c4  main -> main"),
         ('cd /tmp/trial && git commit -m "Round the total"', COMMITTED),
+        ('env -C /tmp/trial git commit -m "Round the total"', COMMITTED),
+        ("uv run --directory /tmp/trial sh -c 'git add . && git commit -m x'", COMMITTED),
         ("git commit -m x; true", "nothing to commit, working tree clean"),
         ("cat notes.txt", COMMITTED),
     ],
