@@ -23,7 +23,7 @@ from ..system.text import Json
 from .kept_outside import erasures_to_heed
 
 Kind = Literal["session", "project", "call", "part", "record", "words", "minute"]
-"""What a name stands for. `part` marks a partly erased session, and the last three identify its erased records."""
+"""What a name stands for. `part` marks a partly erased session. `record`, `words` and `minute` mark its records."""
 Names = dict[tuple[Kind, str], int]
 
 MINUTE = 60_000_000
@@ -62,7 +62,7 @@ def names_of_parts(events: Sequence[Event]) -> Names:
         elif event.format != OWN:
             in_transcripts |= told
             names["record", _record_name(event.labels, "timestamp" in payload)] = FOR_EVER
-    # Nobody has searched the transcript around a hook whose twin was not found, so the words there may hold the text.
+    # If a hook's twin was not found, its transcript was never searched, so nearby messages may hold the erased text.
     for event, session_id, reading, told in hooks:
         if not told & in_transcripts:
             minute = (event.labels.at or 0) // MINUTE

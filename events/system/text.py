@@ -40,7 +40,7 @@ def clipped(words: str, most: int) -> str:
 
 
 def strings_in(value: Any, *, with_keys: bool = False) -> list[str]:
-    """Returns every string and whole number in the JSON data, as text and in document order."""
+    """Returns every string and whole number in the JSON data as text, in order. `with_keys` adds the keys too."""
     found, waiting = [], [value]
     while waiting:
         value = waiting.pop()

@@ -1,4 +1,8 @@
-"""Reads a project's brain, the `_brain_v1/` folder of rules for the agent, and lists its alerts and problems."""
+"""Reads a project's brain, the `_brain_v1/` folder of rules for the agent, and lists its alerts and problems.
+
+An alert is a warning for the agent, such as that a file which every brain needs is missing, that the brain's figures
+are stale, or that many recent calls failed. The workspace is the folder that holds the brain.
+"""
 
 import os
 import sqlite3
@@ -36,7 +40,7 @@ class BrainSettings(NamedTuple):
 
 
 def read_core_files(home: Home) -> tuple[list[str], str]:
-    """Returns the core files' paths from the workspace, and what is wrong with the `[brain]` table, if anything."""
+    """Returns the relative paths of the files that a brain must have, and any problem with the `[brain]` table."""
     settings, problem = Table("brain", BrainSettings).read(home)
     names = (name.replace("\\", "/").removeprefix("./").removeprefix(f"{FOLDER}/") for name in settings.core_files)
     return [f"{FOLDER}/{name}" for name in dict.fromkeys(names)], problem
@@ -70,7 +74,7 @@ def files_behind_alerts(home: Home, folder: str) -> list[str]:
 
 
 def writable_path(workspace: str, name: str) -> str:
-    """Returns where to write a file of the workspace. A link may have come with a clone, so a link is refused."""
+    """Returns where to write a file of the workspace. A symbolic link is refused: a clone could aim one anywhere."""
     path = os.path.normpath(os.path.join(os.path.realpath(workspace), name))
     if os.path.realpath(path) != path:
         raise FileError(f"{path} was not written: it is, or lies behind, a symbolic link.")
@@ -88,7 +92,7 @@ def problems(home: Home, project: str) -> list[str]:
 
 
 def pending_alerts(home: Home, folder: str, views: LiveViews | None = None) -> list[str]:
-    """Returns the alerts that are active now in `folder`. Without `views`, cortisol is not measured."""
+    """Returns the alerts that are active now in `folder`. Without `views`, it leaves out the one on failed calls."""
     place, strain, at = describe_place(folder, folder), Strain(), now()
     if not (workspace := find_workspace(place)):
         return []

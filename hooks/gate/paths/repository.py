@@ -53,6 +53,7 @@ def has_unsaved_work(checkout: str) -> bool:
             return True
     # A worktree's commits stay in its repository if a branch has them. A clone's are safe only on a remote.
     is_clone = os.path.isdir(native(f"{checkout}/.git"))
+    # The stash is named by a glob, because git fails on a plain name that does not exist.
     only_here = ("--branches", "--glob=refs/stas[h]", "--not") if is_clone else ("--not", "--branches")
     return bool(git(checkout, "rev-list", "-1", "HEAD", *only_here, "--remotes"))
 
