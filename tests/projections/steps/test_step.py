@@ -4,7 +4,7 @@ import pytest
 
 from hookledger.events.system.records import replace
 from hookledger.projections.engine import stored_steps
-from hookledger.projections.engine.bookkeeping import SNAPSHOTS
+from hookledger.projections.engine.bookkeeping import SET_ASIDE, SNAPSHOTS
 from hookledger.projections.engine.definition import StepView, step_table
 from hookledger.projections.engine.views import catch_up_file, sqlite_engine
 from hookledger.projections.steps.call import Call, GateVerdict
@@ -87,3 +87,15 @@ def test_a_view_without_state_stores_no_snapshot_and_starts_at_the_step_that_cha
     with sqlite_engine(watcher.path).connect() as connection:
         assert [row.step_index for row in connection.execute(watcher.table.select())] == list(range(99))
         assert connection.execute(SNAPSHOTS.select()).all() == []
+
+
+def test_a_session_whose_rows_are_refused_stays_set_aside_as_it_grows(log, tmp_path):
+    watcher = Watcher(log, tmp_path / "mine.db")
+    # The first step gives two rows with the same key.
+    watcher.rows_of = lambda step: [("watched", {})] * (2 if step.serial == 1 else 1)
+    for number in range(3):
+        append(log, hook("PreToolUse", NOON + number * SECOND, **bash("ls", f"toolu_{number:020}")))
+        watcher.fold()
+        with sqlite_engine(watcher.path).connect() as connection:
+            assert connection.execute(watcher.table.select()).all() == []
+            assert [row.session_id for row in connection.execute(SET_ASIDE.select())] == ["s"]
