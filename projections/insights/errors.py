@@ -103,7 +103,7 @@ def _advance(state: _Errors, step: Step) -> Iterator[Row]:
     state["calls"] += 1
     state["open"] = [error for error in state["open"] if state["calls"] - error["call_number"] <= _OPEN_FOR_CALLS]
     runs = runs_in(step)
-    if step.outcome == "failed" or step.failed_in_output:
+    if step.shows_failure:
         yield from _failed(state, step, runs)
     else:
         yield from _succeeded(state, step, runs)

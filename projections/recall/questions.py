@@ -67,7 +67,7 @@ def earlier_fixes(views: Views, project: str | None, error: str) -> Iterator[Ent
     # Line numbers and times differ from one occurrence to the next.
     words = " ".join(word for word in re.findall(r"\w+", line) if not word[0].isdigit())
     found = islice(_matches(views, project, words), _MOST_LOOKED_AT)
-    failures = [(step, snippet) for step, snippet in found if isinstance(step, Call) and _has_failed(step)]
+    failures = [(step, snippet) for step, snippet in found if isinstance(step, Call) and step.shows_failure]
     places = [(step.session_id, step.position) for step, _ in failures]
     query = sa.select(ERRORS.c.signature).where(sa.tuple_(ERRORS.c.session_id, ERRORS.c.position).in_(places))
     signatures = [signature_of(line), *views.connection.scalars(query)]
@@ -95,10 +95,6 @@ def _recallable(step: Step) -> bool:
     if isinstance(step, Call):
         return not (is_recall(step) or reads_the_web(step) or step.pruned)
     return step.kind in (*_SPEAKERS, *_MARKS) and RECALL_OPENING not in step.text and not step.pruned
-
-
-def _has_failed(call: Call) -> bool:
-    return call.outcome == "failed" or call.failed_in_output
 
 
 def _sessions_of(project: str | None) -> "sa.Select[str]":
@@ -131,7 +127,7 @@ def _step_text(step: Step) -> str:
     output = reader_of(step.host).readable(step.output)
     if step.outcome == "denied":
         detail = step.result.user_said
-    elif _has_failed(step):
+    elif step.shows_failure:
         detail = output[max(0, output.find(error_in(output)[:40])) :]
     else:
         changed = [line for line in diff_of(step).splitlines() if line.startswith(("+", "-"))]

@@ -111,6 +111,11 @@ class Call(Step):
         """The programs that its shell command runs. A call to any other kind of tool has none."""
         return invocations(self.subject, self.tool == "PowerShell") if self.traits.runs_command else ()
 
+    @property
+    def shows_failure(self) -> bool:
+        """True if the call failed, or if its output shows that a build, test or linter did."""
+        return self.outcome == "failed" or self.failed_in_output
+
     def positions(self, *roles: Role) -> list[int]:
         """The positions of the events behind the call, or only of those in these roles."""
         return [position for position, role, _ in self.citations if not roles or role in roles]

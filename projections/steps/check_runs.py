@@ -42,7 +42,7 @@ def _result(call: Call, command: Invocation, family: Family, culprit: Family | N
         return "unfinished"
     if family == culprit:
         return "failed"
-    if call.outcome == "failed" or call.failed_in_output:
+    if call.shows_failure:
         return "unfinished"
     if command.decides_exit_code:
         return "passed"
@@ -53,7 +53,7 @@ def _result(call: Call, command: Invocation, family: Family, culprit: Family | N
 
 
 def _culprit(call: Call, commands: tuple[Invocation, ...], ran: list[Family]) -> Family | None:
-    if call.outcome != "failed" and not call.failed_in_output:
+    if not call.shows_failure:
         return None
     if not (line := failure_line(call.output)):
         # The exit code may belong to another part of the command, such as a `grep` that found no failure.

@@ -2,11 +2,10 @@
 
 from collections.abc import Collection, Iterator
 from functools import cache
-from itertools import islice
 
 from ....events.system.home import Home, find_home
 from ....events.system.text import Json
-from ....projections.engine.selection import Selection
+from ....projections.engine.selection import Selection, page_of
 from ....projections.engine.stored_steps import session_steps
 from ....projections.engine.views import Views
 from ....projections.queries.audit import AuditFilter, audited_steps
@@ -22,7 +21,7 @@ KINDS = (*RISKS, *OUTGOING_RISKS)
 def risky_calls(views: Views, selection: Selection, only: AuditFilter, kinds: Collection[str] = ()) -> list[Json]:
     """Returns the rows that have one of these kinds of risk, or any risk if none is named. The oldest comes first."""
     wanted = (row for row in with_risks(views, selection, only) if {*row["risks"]} & {*(kinds or row["risks"])})
-    return list(islice(wanted, selection.offset, selection.offset + selection.limit if selection.limit else None))[::-1]
+    return page_of(wanted, selection)[::-1]
 
 
 def with_risks(views: Views, selection: Selection, only: AuditFilter) -> Iterator[Json]:
