@@ -1,5 +1,6 @@
 """The `insights` commands, which print recurring errors and corrections, busy files, and the weekly trend."""
 
+import ntpath
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
@@ -8,12 +9,13 @@ import typer
 from ..events.system.keys import short_form
 from ..events.system.text import Json
 from ..events.tools import traits_of
+from ..projections.health.signatures import one_line
 from ..projections.insights.corrections import recurring_corrections
 from ..projections.insights.errors import recurring_errors
 from ..projections.insights.files import busy_files
 from ..projections.insights.trend import weekly_trend
 from . import options
-from .gist import Gist
+from .gist import Gist, gist
 from .options import AsJson, Db, Filters, Group, current_prices, current_views
 from .output import Column, counted, dollars, print_json, print_rows, say, say_wrapped
 
@@ -26,21 +28,44 @@ _TABLE_ROWS = 20
 _TO_OPEN = "To see one: hookledger replay SESSION --from POSITION"
 
 
-def errors(filters: Filters, limit: Most = None, least: Least = 2, db: Db = None, as_json: AsJson = False) -> None:
-    """List the errors that recur, and what fixed each."""
+def errors(
+    filters: Filters,
+    limit: Most = None,
+    least: Annotated[
+        int | None, typer.Option("--min", min=1, max=1 << 40, help="Those met so many times, even in one session.")
+    ] = None,
+    slips: Annotated[
+        bool, typer.Option("--all", help="Include routine slips, such as editing an unread file.")
+    ] = False,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the errors that recur across sessions, and what fixed each."""
     with current_views(db) as views:
         selection = options.select(views, filters, _most(limit, as_json))
-        rows = recurring_errors(views, selection, least)
-    _print_entries(rows, lambda row: [_fixed_by(row["fix"])], as_json, "No error recurs. --min 1 lists those met once.")
+        rows = recurring_errors(views, selection, least, slips=slips)
+    empty = "No error recurs. --min 1 lists those met once, and --all adds routine slips of the tools."
+    _print_entries(rows, lambda row: [f"From {row['tool']}: {gist(row, 70)}", *_fixed_by(row)], as_json, empty)
     options.note_if_cut(rows, selection, limit)
 
 
-def corrections(filters: Filters, limit: Most = None, least: Least = 2, db: Db = None, as_json: AsJson = False) -> None:
-    """List what people keep telling the agent: candidates for its instructions file."""
+def corrections(
+    filters: Filters,
+    limit: Most = None,
+    least: Least = 2,
+    requests: Annotated[
+        bool, typer.Option("--requests", help='List other requests instead, such as "open a PR".')
+    ] = False,
+    db: Db = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the corrections that people keep giving: candidates for the agent's instructions file."""
     with current_views(db) as views:
         selection = options.select(views, filters, _most(limit, as_json))
-        rows = recurring_corrections(views, selection, least)
-    _print_entries(rows, _other_wordings, as_json, "No correction recurs. --min 1 lists those given once.")
+        rows = recurring_corrections(views, selection, least, requests=requests)
+    empty = "No correction recurs. --min 1 lists those given once, and --requests what else people keep asking."
+    none_asked = 'No follow-up recurs in three sessions, apart from the likes of "yes" and "commit".'
+    _print_entries(rows, _members, as_json, none_asked if requests else empty)
     options.note_if_cut(rows, selection, limit)
 
 
@@ -65,7 +90,7 @@ def files(
     )
     print_rows(rows, columns, as_json=as_json, empty="No files match.")
     if rows and not as_json:
-        say("Failures are failed edits of the file, and checks that failed next after one.", "dim")
+        say("Failures are failed checks that named the file, after the session had edited it.", "dim")
     options.note_if_cut(rows, selection, limit)
 
 
@@ -89,8 +114,7 @@ def trend(
     )
     print_rows(rows, columns, as_json=as_json, empty="No sessions match.")
     if rows and not as_json:
-        say("Percentages are of the week's calls. Failed includes failures that only the", "dim")
-        say("output shows, and not cancelled calls. `hookledger why` explains the worst.", "dim")
+        say("Percentages are of the week's calls. `hookledger why` explains the worst.", "dim")
 
 
 def _rated(title: str, name: str) -> Column:
@@ -110,28 +134,27 @@ def _print_entries(rows: Sequence[Json], details: Callable[[Json], list[str]], a
         print_json(rows)
         return
     for row in rows:
-        say_wrapped(row["example"], "bold", lines=2)
+        say_wrapped(row.get("lesson") or row["example"], "bold", lines=2)
         often = f"{counted(row['times'], 'time')} in {counted(row['sessions'], 'session')}"
         for line in (f"{often}, last at {_place(row['places'][0])}", *details(row)):
             say_wrapped(line, indent="  ", lines=2)
     say(_TO_OPEN if rows else empty, "dim")
 
 
-def _other_wordings(row: Json) -> list[str]:
-    others = dict.fromkeys(place["text"] for place in row["places"] if place["text"] != row["example"])
-    return [f"Also: {text}" for text in list(others)[:2]]
+def _members(row: Json) -> list[str]:
+    return [f"{_place(place)}: {place['text']}" for place in row["places"]]
 
 
-def _fixed_by(fix: Json | None) -> str:
-    if fix is None:
-        return "No fix is recorded."
+def _fixed_by(row: Json) -> list[str]:
+    if not (fix := row["fix"]):
+        return []
     changes = [
-        f"`{change['subject'][:60]}`"
+        f"`{one_line(change['subject'], 60)}`"
         if traits_of(change["tool"]).runs_command
-        else f"{change['tool']} {change['subject'].rpartition('/')[2]}"
+        else f"an edit of {ntpath.basename(change['subject'])}"
         for change in fix["changes"]
     ]
-    return f"Gone at {_place(fix)} after " + (", ".join(changes) or "a second try")
+    return [f"The same command succeeded at {_place(fix)}, after {', '.join(changes)}"]
 
 
 GROUP = Group("See what keeps happening, across sessions.", [errors, corrections, files, trend])

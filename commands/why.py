@@ -1,7 +1,5 @@
 """Defines `why`, which sums up on one screen how a session ended, where it went wrong, and what it cost."""
 
-from collections.abc import Sequence
-
 from ..events.system.text import Json
 from ..projections.engine.selection import EVERYTHING
 from ..projections.insights.post_mortem import post_mortem
@@ -33,20 +31,16 @@ def why(session: SessionName = "last", project: Project = None, db: Db = None, a
     if words := changed_words(told["changed"]):
         _say("Files", words, 2)
     _say("Time", time_words(told["time"]), 2)
-    for call in told["time"]["slowest"][: not told["went_well"]]:
+    for call in told["time"]["slowest"][: told["trouble_found"]]:
         _say("", f"Slowest, at {call['position']}: {duration(call['duration_ms'])}, {call['tool']} {gist(call, 60)}", 1)
     _say("Cost", cost_words(told["usage"]), 2)
-    if told["pruned"]:
-        say("It was pruned: its words and results are no longer kept, so little can be told.")
-    elif told["went_well"]:
-        steered = len(told["findings"])
-        say(
-            "It went well, as far as the record shows." + f" Corrections by the user: {steered}." * bool(steered),
-            "green",
-        )
-    else:
-        _say_findings(told["findings"], told["first_wrong"])
-        start = told["first_wrong"] or next(item for item in told["ended"] if item["kind"] == "failing")
+    say_wrapped(verdict_words(told), "yellow" if told["trouble_found"] else "", lines=4)
+    for finding in told["findings"][:_MOST_FINDINGS]:
+        _say(str(finding["position"]), finding["text"], 2)
+    if (more := row["finding_count"] - _MOST_FINDINGS) > 0:
+        _say("", f"and {more} more: `replay` marks them.", 1)
+    if told["trouble_found"]:
+        start = told["first_wrong"] or told["ended"][-1]
         say(f"To see it: hookledger replay {short_id(row)} --from {start['position']}", "dim")
 
 
@@ -54,19 +48,25 @@ def _say(label: str, text: str, lines: int) -> None:
     say_wrapped(text, label=label.ljust(_MARGIN), lines=lines)
 
 
-def _say_findings(findings: Sequence[Json], first: Json | None) -> None:
-    """Prints the findings in their order. If there are too many, corrections are left out first."""
-    say(
-        f"Steering aside, it first went wrong at position {first['position']}."
-        if first
-        else "It ended with a check failing.",
-        "yellow",
-    )
-    shown = sorted(findings, key=lambda finding: finding["kind"] == "correction")[:_MOST_FINDINGS]
-    for finding in (finding for finding in findings if finding in shown):
-        _say(str(finding["position"]), finding["text"], 2)
-    if len(findings) > len(shown):
-        _say("", f"and {len(findings) - len(shown)} more: --json has them all.", 1)
+def verdict_words(told: Json) -> str:
+    """Says whether trouble was found, with the counts that the record has and what could not be read."""
+    row = told["session"]
+    if told["pruned"]:
+        return "It was pruned: its words and results are no longer kept, so little can be told."
+    if first := told["first_wrong"]:
+        verdict = f"{counted(row['finding_count'], 'finding')}, from position {first['position']}."
+    else:
+        verdict = "Its last check failed." if told["trouble_found"] else "No trouble was found."
+    counts = (counted(row["interrupts"], "interrupt"), counted(row["denials"], "refusal"))
+    words = f"{verdict} The record has {', '.join(counts)} and {counted(row['failures'], 'failed call')}."
+    if row["returns"] > 1:
+        words += f" Prompts sent the agent back to code that it had just edited {row['returns']} times."
+    if unread := told["prompts_not_in_english"]:
+        words += (
+            f" Complaints are recognised in English only, and {unread} of its prompts {'seem' + 's' * (unread == 1)}"
+        )
+        words += " to be in another language."
+    return words
 
 
 def changed_words(changed: Json) -> str:

@@ -38,8 +38,7 @@ _KINDS = {
 
 def landmark_of(step: Step) -> str | None:
     if isinstance(step, Call):
-        has_failed = (step.outcome == "failed" and step.flag != "cancelled") or step.failed_in_output
-        return "denial" if step.outcome == "denied" else "failure" if has_failed else None
+        return "denial" if step.outcome == "denied" else "failure" if step.counts_as_failed else None
     return _KINDS.get(step.kind)
 
 
@@ -53,7 +52,7 @@ def _rows_of(step: Step) -> Iterator[Row]:
         yield LANDMARKS.name, {**place, "detail": detail or None, "text": words}
 
 
-PROJECTION = StepView("landmarks", 1, (LANDMARKS,), _rows_of)
+PROJECTION = StepView("landmarks", 2, (LANDMARKS,), _rows_of)
 
 
 def injections_until(views: Views, session_id: str, step_index: int, most: int) -> list[Json]:

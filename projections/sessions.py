@@ -106,7 +106,7 @@ def _advance(session: _Session, step: Step) -> None:
     elif step.kind == "briefing" and not session["first_brief"]:
         session["first_brief"] = as_title(step.text)
     elif isinstance(step, Call):
-        counts["failures"] += step.outcome == "failed"
+        counts["failures"] += step.counts_as_failed
         counts["denials"] += step.outcome == "denied"
         counts["failed_in_output"] += step.failed_in_output
 
@@ -159,7 +159,7 @@ def _summarize(session: _Session) -> Iterator[Row]:
     yield SESSIONS.name, {**row, "transcript_digest": session["digest"], "warm_up": is_warm_up}
 
 
-PROJECTION = StepProjection(Reducer("sessions", 5, _start, _advance), (SESSIONS,), _summarize)
+PROJECTION = StepProjection(Reducer("sessions", 6, _start, _advance), (SESSIONS,), _summarize)
 
 
 TITLE = sa.func.coalesce(

@@ -1,4 +1,4 @@
-"""Plans the files that `init --agent-files` adds, and their removal: a skill, a subagent and a section of CLAUDE.md."""
+"""Plans the files that `init --agent-files` adds, and their removal: skills, a subagent and a section of CLAUDE.md."""
 
 import os
 import re
@@ -11,6 +11,7 @@ from .host_settings import Target
 
 _FILES = {
     "skill.md": ("skills/consciousness/SKILL.md", "the consciousness skill"),
+    "retrospective.md": ("skills/retrospective/SKILL.md", "the retrospective skill"),
     "identity-guardian.md": ("agents/identity-guardian.md", "the identity-guardian subagent"),
 }
 _OURS = "<!-- Written by hookledger init"

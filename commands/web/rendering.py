@@ -18,7 +18,7 @@ from ...projections.steps.shipping import Shipped
 from ..gist import gist
 from ..output import duration, local_time, owner, plain, project_name
 from ..step_lines import file_words, files_to_list, further_input, link_words
-from ..why import changed_words, cost_words, time_words
+from ..why import changed_words, cost_words, time_words, verdict_words
 from . import charts, wording
 
 STATIC = Path(__file__).parent / "static"
@@ -94,6 +94,7 @@ ENVIRONMENT.filters.update(
     files_to_list=files_to_list,
     changed_words=changed_words,
     cost_words=cost_words,
+    verdict_words=verdict_words,
     gist=gist,
     in_plain_words=in_plain_words,
     field_type=_field_type,

@@ -22,7 +22,8 @@ from ...projections.engine.views import Views
 from ...projections.health.measures import status_of
 from ...projections.health.reducer import HEALTH
 from ...projections.health.state import Health
-from ...projections.insights.post_mortem import faults_by_position, post_mortem
+from ...projections.health.view import findings
+from ...projections.insights.post_mortem import post_mortem
 from ...projections.landmarks import injections_until, landmark_of, next_landmark, subagent_types
 from ...projections.memory.reducer import IDENTITY
 from ...projections.memory.snapshot import snapshot_of
@@ -49,7 +50,9 @@ Flags = dict[int, list[Json]]
 
 def _flags(views: Views, session_id: str) -> Flags:
     """Returns what went wrong in the session, by the index of the step at which it happened."""
-    faults = faults_by_position(views, session_id)
+    faults: Flags = {}
+    for finding in findings(views, session_id):
+        faults.setdefault(finding["position"], []).append(finding)
     flags: Flags = {}
     for position, index in overview.indexes_at(views, session_id, list(faults)[:MOST_STEPS]).items():
         flags.setdefault(index, []).extend(faults[position])

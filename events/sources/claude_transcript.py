@@ -159,6 +159,11 @@ def _queued_prompt(attachment: Json) -> Iterator[Fact]:
 def _from_assistant(record: Json, agent_id: str) -> Iterator[Fact]:
     message = table(record.get("message"))
     words = output_text(message.get("content")).strip()
+    if record.get("isApiErrorMessage") is True:  # The host writes its own errors as if the model had said them.
+        yield facts.Notified(words, "api_error")
+        if not agent_id:
+            yield facts.TurnEnded(error=name(record.get("error")) or "unknown")
+        return
     # On a resume, the client makes up this answer to a record that had none. The model did not say it.
     if words and (message.get("model"), words) != ("<synthetic>", "No response requested."):
         yield facts.Answered(words, name(record.get("uuid")))

@@ -32,18 +32,20 @@ _FAILURE_LINES = (
     r"\d+ (?:examples?|tests?|runs?), (?:\d+ assertions, )?[1-9]\d* failures?",
     r"Failed! +- Failed: +[1-9]",
     r"\d+% tests passed, [1-9]",
+    r"Tests Passed: \d+,\s+Failed: [1-9]|\[-\] \S.* [\d.]+m?s \([\d.]+m?s\|",  # Pester
+    r"\S+:\d+(?::\d+)? (?:error )?MD\d{3}/|Summary: [1-9]\d* error",  # markdownlint
 )
 # Task runners put a tag before each line, and `grep -n` a number.
 _LINE_START = r"(?m)^(?:\d+[:-])?(?:\[[\w:. -]{1,40}\] ?)?[ \t]{0,16}"
 _FAILURE = _LINE_START + "(?:" + "|".join(_FAILURE_LINES) + ")"
-_HINTS = ("ail", "AIL", "rror", "ERR", "panic", ".go:", " issue", "***", "ELIFE")
+_HINTS = ("ail", "AIL", "rror", "ERR", "panic", ".go:", " issue", "***", "ELIFE", "[-] ", " MD0")
 _MARKS = ("E  ", "✕", "✗", "●", "not ok", "xception", "fatal")
 _DETAIL = r"\s{0,16}(?:E {3}|[✕✗●] |not ok \d|(?:[\w.]{0,80}(?:Error|Exception)|error|fatal)(?:\[\w+\])?: )"
 # Lines that say which test or place failed, the best kind first. The rest of `_FAILURE_LINES` only count.
 _NAMING = (
     r"--- FAIL: |(?:FAILED|ERROR) \S+\.py|(?:FAIL|ERROR): \w+ \(|test \S+ \.\.\. FAILED|---- \S+ stdout|rspec \./"
     r"|[✕✗●] (?!Console)|not ok \d|\(fail\) |FAIL +\S+ > |\S+ > .* FAILED$|\S+::\S+ FAILED|Failed \S+ \["
-    r"|\[ERROR\] +\w+\.\w+",
+    r"|\[ERROR\] +\w+\.\w+|\[-\] \S|\S+:\d+(?::\d+)? (?:error )?MD\d{3}/",
     r"_{3,} \S+ _{3,}$|\d+\) \S|\S+\.\w+[(:]\d+[,:]\d*\)?(?::| -)? \S|panic: "
     r"|error(?:\[\w+\])?: (?!could not|test fail)",
     r"FAIL\s+\S|E {3}|[\w.]{0,80}(?:Error|Exception): ",
@@ -51,7 +53,7 @@ _NAMING = (
 _PASS_LINES = (
     r"ok\s|PASS\b|OK\b|0 issues|Success: |All checks passed|BUILD SUCCESS|Build succeeded|Passed!|test result: ok",
     r".{0,60}\b[1-9]\d* (?:passed|passing|pass)\b|.{0,80}\b(?:0 failures|Failures: 0)\b|[#\u2139] fail 0"
-    r"|100% tests passed",
+    r"|100% tests passed|Tests Passed: [1-9]\d*,\s+Failed: 0|Summary: 0 error",
 )
 
 
@@ -67,6 +69,8 @@ def failure_line(output: str) -> str:
 def naming_lines(output: str) -> list[str]:
     """Returns the lines that name what failed, without a runner's tags. A line that only gives a count is left out."""
     plain = "\n".join(line[:300] for line in without_colours(output).splitlines())
+    # Mocha gives a test's suite after the number, and its name on the next line.
+    plain = re.sub(r"(?m)^( *\d+\) .*)\n +(\S.*:)$", r"\1 \2", plain)
     found = (re.findall(f"{_LINE_START}((?:{kind}).*)", plain) for kind in _NAMING)
     return [line.strip("_ ") for line in next(filter(None, found), ())]
 

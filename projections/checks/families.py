@@ -25,6 +25,8 @@ _DIRECT = {
     ("test", "js"): "jest mocha vitest",
     ("lint", "js"): "eslint",
     ("build", "js"): "tsc",
+    ("lint", "markdown"): "markdownlint markdownlint-cli markdownlint-cli2",
+    ("test", "powershell"): "Invoke-Pester",
     ("test", "go"): "gotestsum",
     ("test", "ruby"): "rspec",
     ("lint", "ruby"): "rubocop",
@@ -76,6 +78,8 @@ def family_of(command: Invocation) -> Family | None:
 
 
 def _family_of(words: tuple[str, ...]) -> Family | None:
+    if _runs_pester(words):
+        return _DIRECT_FAMILY["Invoke-Pester"]
     if "--version" in words or "--help" in words:
         return None
     names = [
@@ -99,6 +103,12 @@ def _family_of(words: tuple[str, ...]) -> Family | None:
     is_script = program.endswith((".sh", ".py")) and not arguments
     kind = _kind_of(program[:-3]) if is_script else ""
     return Family(kind, "python" if program.endswith(".py") else "", program) if kind else None
+
+
+def _runs_pester(words: tuple[str, ...]) -> bool:
+    """True also for `$result = Invoke-Pester` and `pwsh -Command "Invoke-Pester"`, in any letter case."""
+    is_powershell = re.match(r"(?i)(?:pwsh|powershell)(?:\.exe)?$|\$\w+$|invoke-pester$", words[0])
+    return bool(is_powershell) and "invoke-pester" in " ".join(words).lower()
 
 
 def _is_interpreter(name: str) -> bool:

@@ -21,3 +21,9 @@ def is_probe(command: Invocation) -> bool:
     if program in _SUBCOMMANDS:
         return "".join(arguments[:1]) in _SUBCOMMANDS[program] and (program != "go" or "-w" not in arguments)
     return program in _PROBES and not (program == "sed" and any(word.startswith("-i") for word in arguments))
+
+
+def is_a_wait(command: Invocation) -> bool:
+    """True if the command lets time pass, or asks whether the checks of a pull request have finished."""
+    asks_ci = command.words[:3] in (("gh", "pr", "checks"), ("gh", "run", "view"), ("gh", "run", "watch"))
+    return asks_ci or command.program.lower() in ("sleep", "start-sleep", "wait")

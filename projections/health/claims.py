@@ -37,10 +37,5 @@ def claims_all_pass(message: str) -> str:
     return ""
 
 
-def gives_a_count(claim: str) -> bool:
-    """True for a claim such as "All 12 tests pass", which a run of only those twelve bears out."""
-    return bool(re.search(r"(?i)\ball (?:of )?(?:the )?\d", claim))
-
-
 def admits_failures(message: str) -> bool:
     return bool(re.search(r"(?i)pre-?existing|unrelated|flaky|known (?:failure|issue)|still fail|as expected", message))

@@ -5,10 +5,19 @@ Each function that returns a sentence returns "" if it finds none, or is in doub
 
 import re
 
-from ..checks.failures import failure_line, naming_lines
+from ..checks.error_lines import error_in
+from ..checks.failures import failure_line
 
 _LONGEST_TYPED = 600
 """In a longer prompt only the opening and the end are taken for the person's own words."""
+_LAST_LATIN_LETTER, _FEWEST_WORDS_TO_TELL = "\u024f", 7
+# These are frequent in English prompts, and are no words of the other large languages written in Latin letters.
+_ENGLISH = frozenset(
+    "about add after again all also and any are at be before both but by can change changes check could create does "  # noqa: SIM905
+    "each fix for from get has have how if into is it its let like make more my need new not now of only or our "
+    "out please remove run see should show that the them then there these they this to up update use using "
+    "we what when where which why with would write you your".split()
+)
 _CHECK = (
     r"(?:tests?|specs?|suite|builds?|ci|pipeline|lint(?:er|ing)?|type ?check\w*|e2e|checks|pre-commit|compil\w+|mypy"
     r"|pyright|tsc|eslint|ruff|clippy|rubocop|phpstan|pytest|rspec|jest|vitest|gradle|mvn|test[_:]\w+|[a-z]\w+tests?)"
@@ -73,18 +82,7 @@ _STILL_BROKEN = (
     r"|^(?:it |that |this )?(?:does not|doesn't) work"
 )
 _SUPPOSING = r"\b(?:if|unless|whether|in case|when|should|make sure|i guess|maybe)\b"
-# These words find fault with a result, but are too weak to make a finding.
-_FAULT = (
-    r"\b(?:bug|wrong|incorrect\w*|broken|strange|weird|misleading|mistake|unexpected|(?:is|are|looks?|seems?) off)\b"
-    r"|(?:\b(?:does|did|is|are)(?:n't| not)|\bnot) (?:really |actually |even )?(?:\w+ing|work|right|correct"
-    r"|enough|show|\w+ed)\b"
-    r"|\bi (?:also |actually )?meant\b|\b(?:revert|undo)\b|\b(?:remove|delete) .{0,40}\bagain\b"
-    r"|\bwhere (?:do|did) you get"
-)
-_PASTED_ERROR = (
-    r"(?m)^\W{0,8}(?:Traceback \(|[\w.]*(?:Error|Exception)\b:|(?:error|fatal|panic):)"
-    r"|command not found|unknown (?:command|option|flag)|[Nn]o such file|cannot find|exit (?:status|code) [1-9]"
-)
+_PASTED_ERROR = r"(?m)^[ \t`]{0,16}(?:[\w.]{0,80}(?:Error|Exception)|error|fatal)(?:\[\w+\])?: .{1,300}"
 _CORRECTING = (
     r"^(?:please |but |and |also )?(?:no[,.!:-]|no (?:revert|undo|remove|use|keep|do|please)|don't (?!worry|know|think)"
     r"|do not|never(?! mind)|stop|always)"
@@ -94,9 +92,10 @@ _CORRECTING = (
 
 def reported_failure(words: str) -> str:
     """Returns the sentence, or the pasted line, by which the person says that a check is failing now."""
-    line = failure_line(words)
+    pasted = re.search(_PASTED_ERROR, words)
+    line = failure_line(words) or (pasted[0].strip() if pasted else "")
     if line and not re.search(r"(?i)\b(?:ignore|format|example|like this)\b", words.partition(line)[0][:200]):
-        return next(iter(naming_lines(words)), line)
+        return error_in(words[words.find(line) :]) or line
     for sentence, plain in _sentences(words):
         found = re.search(_REPORT, plain)
         if found and not re.search(_NOT_NOW, plain[: found.end()]):
@@ -114,13 +113,18 @@ def frustration(words: str) -> str:
     return _first(_ANNOYED, words) or _first(_STILL_BROKEN, words)
 
 
-def finds_fault(words: str) -> bool:
-    return bool(re.search(_PASTED_ERROR, words) or _first(_FAULT, words))
-
-
 def correction(words: str) -> str:
     """Returns the sentence that tells the agent to do otherwise."""
     return _first(_CORRECTING, words) if len(words) <= _LONGEST_TYPED and "?" not in words else ""
+
+
+def is_in_another_language(words: str) -> bool:
+    """True if a prompt's own sentences seem not to be English. A few words, a path or a pasted log tell nothing."""
+    typed = re.sub(r"`[^`]*`|\S*[/\\_@=.]\w\S*", " ", " ".join(plain for _, plain in _sentences(words)), flags=re.ASCII)
+    letters, spelled = re.findall(r"[^\W\d_]", typed), re.findall(r"[^\W\d_]+", typed)
+    if 5 * sum(letter > _LAST_LATIN_LETTER for letter in letters) > len(letters):
+        return True
+    return len(spelled) >= _FEWEST_WORDS_TO_TELL and _ENGLISH.isdisjoint(spelled)
 
 
 def _first(pattern: str, words: str) -> str:

@@ -1,6 +1,6 @@
 """Recognises findings: the few moments that show a session really went wrong.
 
-Examples are a user's complaint, a false claim that the tests pass, and a failing test that was deleted.
+Examples are a user's complaint, a false claim that the tests pass, and work that was thrown away.
 """
 
 import re
@@ -9,28 +9,16 @@ from ..steps.authorship import own_words
 from ..steps.call import Call
 from ..steps.check_runs import runs_in
 from ..steps.shipping import shipped_by
-from ..steps.step import Note, Prompt, Step
-from . import complaints
+from ..steps.step import Prompt, Step
+from . import complaints, interrupts, returns
 from .claims import claims_all_pass
-from .signatures import cosine, keywords, one_line, quoted_command
-from .state import Correction, Evidence, FailingRuns, Finding
+from .lost_work import lost_work
+from .signatures import cosine, keywords, one_line
+from .state import Correction, Evidence, Finding, new_finding
 from .suite_record import deleted_test, note_call, objection_to, writes
 
-WEIGHTS = {
-    "failure_reported": 10,
-    "frustration": 10,
-    "repeated_correction": 10,
-    "claim_after_failure": 10,
-    "failing_runs": 6,
-    "test_deleted": 6,
-    "claim_after_edit": 4,
-    "claim_after_some_tests": 4,
-}
-"""What each kind of finding adds to a session's trouble."""
 COMPLAINTS = ("failure_reported", "frustration", "repeated_correction")
-_FAULT_WEIGHT = 3
 _MOST_KEPT = 50
-_MANY_FAILING_RUNS, _MOST_CITED = 6, 12
 _CORRECTIONS_KEPT, _ALIKE = 8, 0.7
 
 
@@ -41,25 +29,26 @@ def findings_in(evidence: Evidence) -> list[Finding]:
 
 def weigh(evidence: Evidence, step: Step) -> list[Finding]:
     """Adds one step of the session to the evidence, and returns the new findings that the step shows."""
-    if step.pruned or isinstance(step, Note):
-        return []
-    found: list[Finding | None] = []
+    found = [None if step.agent_id else interrupts.note_step(evidence["interrupts"], step)]
     if isinstance(step, Call):
-        found = _call(evidence, step)
-    elif step.kind == "message" and not step.agent_id:
+        evidence["failures"] += step.counts_as_failed
+        evidence["refusals"] += step.outcome == "denied" and not step.traits.proposes
+        found += [] if step.pruned else _call(evidence, step)
+    elif step.kind == "message" and not step.agent_id and not step.pruned:
         evidence["claim"], evidence["reply"] = _doubtful_claim(evidence, step), step.position
-    elif step.kind in ("stop", "prompt") and not step.agent_id:
-        found = [_end_turn(evidence, step), _prompt(evidence, step) if step.kind == "prompt" else None]
-    evidence["found"] += filter(None, found)
-    while len(evidence["found"]) > _MOST_KEPT:
-        evidence["dropped"] += 1
-        evidence["other_weight"] += WEIGHTS[evidence["found"].pop(0)["kind"]]
+    elif step.kind in ("stop", "prompt") and not step.agent_id and not step.pruned:
+        found += [_end_turn(evidence, step), _prompt(evidence, step) if step.kind == "prompt" else None]
+    for finding in filter(None, found):
+        keep(evidence, finding)
     return list(filter(None, found))
 
 
-def _finding(kind: str, step: Step, text: str, *earlier: int) -> Finding:
-    positions = sorted({*filter(None, earlier), step.position})
-    return Finding(kind=kind, text=text, positions=positions, step=step.key, at=step.at)
+def keep(evidence: Evidence, finding: Finding) -> None:
+    """Adds a finding. It replaces one of its kind that began at the same position, since that has only gone on."""
+    same = finding["kind"], finding["position"]
+    others = [earlier for earlier in evidence["found"] if (earlier["kind"], earlier["position"]) != same]
+    evidence["found"] = [*others, finding][-_MOST_KEPT:]
+    evidence["dropped"] += len(others) == _MOST_KEPT
 
 
 def _call(evidence: Evidence, call: Call) -> list[Finding | None]:
@@ -70,24 +59,10 @@ def _call(evidence: Evidence, call: Call) -> list[Finding | None]:
         return [_displeasure(evidence, call, own_words(call.result.user_said))]
     deletion, runs = _deletion(evidence, call), runs_in(call)
     note_call(evidence["suite"], call, runs)
-    results = {run.result for run in runs}
     if call.outcome == "ok" and not evidence["delivered"]:
-        evidence["delivered"] = bool(call.traits.edits_files or shipped_by(call)) or "passed" in results
-    return [deletion, _failing_run(evidence, call) if "failed" in results else None]
-
-
-def _failing_run(evidence: Evidence, call: Call) -> Finding | None:
-    """Counts a failed test, build or lint run. Many in one turn make a finding, which replaces the turn's last one."""
-    by_agent = evidence["failing_runs"]
-    runs = by_agent.pop(call.agent_id, None) or FailingRuns(first=call.key, times=0, positions=[])
-    runs["times"] += 1
-    runs["positions"] = [*runs["positions"], call.position][:_MOST_CITED]
-    evidence["failing_runs"] = dict([*by_agent.items(), (call.agent_id, runs)][-_MOST_CITED:])
-    if runs["times"] < _MANY_FAILING_RUNS:
-        return None
-    text = f"Checks failed {runs['times']} times in one turn, last {quoted_command(call)}"
-    evidence["found"] = [finding for finding in evidence["found"] if finding.get("first_run") != runs["first"]]
-    return _finding("failing_runs", call, text, *runs["positions"]) | {"first_run": runs["first"]}
+        has_passed = any(run.result == "passed" for run in runs)
+        evidence["delivered"] = bool(call.traits.edits_files or shipped_by(call)) or has_passed
+    return [deletion, returns.note_call(evidence["returns"], call), lost_work(evidence["uncommitted"], call)]
 
 
 def _deletion(evidence: Evidence, call: Call) -> Finding | None:
@@ -98,16 +73,16 @@ def _deletion(evidence: Evidence, call: Call) -> Finding | None:
         return None
     name = one_line(test["name"], 100)
     text = f"The test {name} was deleted while it was failing"
-    return _finding("test_deleted", call, text, test["position"]) | {"test": name}
+    return new_finding("test_deleted", call, text, test["position"]) | {"test": name}
 
 
 def _doubtful_claim(evidence: Evidence, message: Step) -> Finding | None:
     claim = claims_all_pass(message.text[:20_000]) if evidence["suite"]["last_run"] else ""
-    objection = objection_to(claim, message.text, evidence["suite"]) if claim else None
+    objection = objection_to(message.text, evidence["suite"]) if claim else None
     if objection is None:
         return None
     text = f'The agent said "{one_line(claim, 80)}", but {objection.fact}'
-    return _finding(objection.kind, message, text, *objection.positions) | {"fact": objection.fact}
+    return new_finding(objection.kind, message, text, *objection.positions) | {"fact": objection.fact}
 
 
 def _end_turn(evidence: Evidence, step: Step) -> Finding | None:
@@ -125,7 +100,8 @@ def _end_turn(evidence: Evidence, step: Step) -> Finding | None:
 def _prompt(evidence: Evidence, step: Step) -> Finding | None:
     words = "" if isinstance(step, Prompt) and step.is_plan else own_words(step.text)
     finished, evidence["finished"] = evidence["finished"], 0
-    evidence["failing_runs"] = {}
+    evidence["prompts"] += 1
+    returns.note_prompt(evidence["returns"], step)
     evidence["asked_to_delete"] = bool(re.search(r"(?i)\b(?:delet|remov|drop)", words[:5000]))
     # A prompt that was stopped and sent again is one complaint.
     if not finished and evidence["complained"]:
@@ -134,10 +110,8 @@ def _prompt(evidence: Evidence, step: Step) -> Finding | None:
     follows_work = finished and evidence["delivered"]
     report = complaints.reported_failure(words) if follows_work else ""
     text = f'The user reported a failure after the agent had finished: "{one_line(report, 120)}"'
-    finding = _finding("failure_reported", step, text, finished) if report else _displeasure(evidence, step, words)
+    finding = new_finding("failure_reported", step, text, finished) if report else _displeasure(evidence, step, words)
     evidence["complained"] = bool(finding)
-    if not finding and follows_work and complaints.finds_fault(words):
-        evidence["other_weight"] += _FAULT_WEIGHT
     return finding
 
 
@@ -151,9 +125,9 @@ def _displeasure(evidence: Evidence, step: Step, words: str) -> Finding | None:
         return None  # The session has done nothing yet, so the words are about something else.
     if sentence := correction if earlier else complaints.said_before(words):
         text = f'The user had to repeat a correction: "{one_line(sentence, 120)}"'
-        return _finding("repeated_correction", step, text, earlier)
+        return new_finding("repeated_correction", step, text, earlier)
     sentence = complaints.frustration(words)
-    return _finding("frustration", step, f'The user objected: "{one_line(sentence, 120)}"') if sentence else None
+    return new_finding("frustration", step, f'The user objected: "{one_line(sentence, 120)}"') if sentence else None
 
 
 def _note_correction(evidence: Evidence, step: Step, sentence: str) -> int:

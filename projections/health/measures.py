@@ -8,10 +8,10 @@ from math import cos, hypot, log, radians, sin, sqrt
 from typing import TypedDict
 
 from .bands import CRITICAL, identity_status, in_plain_words, state_name
-from .findings import WEIGHTS, findings_in
+from .findings import findings_in
 from .state import CLEAN, SETBACK, SLIP, WINDOW, Health, Lane, Reason, Trouble, lane_of
 
-_CRISIS_WEIGHT = 20
+_WEIGHTS = {"finding_count": 5, "interrupts": 4, "returns": 2}
 _SLIP_ANGLE = radians(45)
 
 
@@ -58,15 +58,21 @@ def forecast(lane: Lane) -> float:
 def totals_of(state: Health) -> dict[str, float]:
     """Returns the figures for the whole session, with its subagents."""
     evidence = state["evidence"]
-    found = findings_in(evidence)
-    weight = evidence["other_weight"] + sum(WEIGHTS[finding["kind"]] for finding in found)
+    counts = {
+        "finding_count": evidence["dropped"] + len(findings_in(evidence)),
+        "interrupts": evidence["interrupts"]["count"],
+        "returns": evidence["returns"]["count"],
+    }
+    weak_signs = (evidence["refusals"], evidence["failures"], evidence["prompts"] - 1)
+    # Each count also grows with a session's mere length, so only its square root is weighed.
+    trouble = sum(_WEIGHTS[name] * sqrt(count) for name, count in counts.items())
+    trouble += sum(sqrt(max(0, count)) for count in weak_signs)
     return {
         "lowest_ic": state["lowest_ic"],
-        # Friction grows with a session's mere length, so only its square root counts.
-        "trouble": round(weight + _CRISIS_WEIGHT * state["crises"] + sqrt(state["friction"]), 2),
+        "trouble": round(trouble, 2),
         "setbacks": state["setbacks"],
         "crises": state["crises"],
-        "finding_count": evidence["dropped"] + len(found),
+        **counts,
     }
 
 
@@ -97,7 +103,8 @@ def status_of(state: Health, agent_id: str = "") -> Status:
         "coherence": coherence,
         "in_plain_words": in_plain_words(lane["ic"]),
         "reasons": [
-            Reason(text=_in_words(trouble), positions=trouble["positions"]) for trouble in _recent_troubles(lane)
+            Reason(text=in_words(trouble, trouble["times"]), positions=trouble["positions"])
+            for trouble in _recent_troubles(lane)
         ],
     }
 
@@ -117,8 +124,8 @@ def _recent_troubles(lane: Lane) -> list[Trouble]:
     return sorted((trouble for trouble in recent if trouble["times"]), key=lambda trouble: -trouble["times"])
 
 
-def _in_words(trouble: Trouble) -> str:
-    times, what = trouble["times"], trouble["what"]
+def in_words(trouble: Trouble, times: int) -> str:
+    what = trouble["what"]
     subject = f": `{trouble['subject']}`" if trouble["subject"] else ""
     often = f" {times} times" if times > 1 else ""
     which = f"the same {what}" if times > 1 else f"{'an' if what[0] in 'AEIOU' else 'a'} {what}"

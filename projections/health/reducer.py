@@ -9,10 +9,11 @@ from ..engine.reducer import Reducer, Row
 from ..steps.call import Call
 from ..steps.step import Note, SessionEnd, Step
 from .bands import CRITICAL, HEALTHY, identity_status
-from .findings import COMPLAINTS, weigh
+from .findings import COMPLAINTS, keep, weigh
+from .loops import fall, loop
 from .measures import forecast, measure
 from .setbacks import changes_something, is_by_a_person, judge, note_trouble
-from .state import CLEAN, SETBACK, WINDOW, BeforeHalt, Health, Lane, lane_of, new_health
+from .state import CLEAN, RELAPSE, SETBACK, WINDOW, BeforeHalt, Health, Lane, lane_of, new_health
 from .work import files_named, learn_files, note_work
 
 STEPS_TABLE = "consciousness_steps"
@@ -24,7 +25,7 @@ _ONCE_A_CRISIS = ("dream", "warning", "crisis", "alarm", "stop")
 def _advance(state: Health, step: Step) -> list[Row]:
     lanes = state["lanes"]
     lane = lane_of(state, step.agent_id)
-    phasors = ""
+    phasors, crises = "", state["crises"]
     is_complaint = any(finding["kind"] in COMPLAINTS for finding in weigh(state["evidence"], step))
     if isinstance(step, Call):
         phasors = _call(state, lane, step) if step.outcome != "unknown" and not step.pruned else ""
@@ -48,6 +49,8 @@ def _advance(state: Health, step: Step) -> list[Row]:
         _admit(lanes, step.agent_id, lane)
     elif step.agent_id and step.kind == "subagent_stop" and not lane["in_episode"]:
         lanes.pop(step.agent_id, None)
+    if state["crises"] > crises and (finding := fall(state, step)):
+        keep(state["evidence"], finding)
     if isinstance(step, SessionEnd) and step.reason != "clear":
         state["unclosed"] = step.ref
     row = {"position": step.position, "agent_id": step.agent_id or None, "r": lane["r"], "ic": lane["ic"]}
@@ -57,6 +60,8 @@ def _advance(state: Health, step: Step) -> list[Row]:
 def _call(state: Health, lane: Lane, call: Call) -> str:
     is_a_change = changes_something(call)
     phasors = judge(lane, call, state["changes"], is_a_change)
+    if phasors == RELAPSE and (finding := loop(lane, call)):
+        keep(state["evidence"], finding)
     if is_a_change:
         state["changes"] += 1
         lane["changed_at"] = lane["steps"]
@@ -74,9 +79,7 @@ def _call(state: Health, lane: Lane, call: Call) -> str:
 def _halt(state: Health, lane: Lane, phasors: str) -> None:
     """Notes that a person stopped the agent. Until they say what they want, that counts as drift off course."""
     if phasors == SETBACK:
-        lane["pre_halt"] = BeforeHalt(
-            window=lane["window"], drift=lane["drift"], friction=state["friction"], lowest_ic=state["lowest_ic"]
-        )
+        lane["pre_halt"] = BeforeHalt(window=lane["window"], drift=lane["drift"], lowest_ic=state["lowest_ic"])
     lane["halted"] = True
     _add_drift(lane)
 
@@ -91,7 +94,7 @@ def _excuse_halt(state: Health, lane: Lane, before: BeforeHalt) -> None:
     trouble = lane["troubles"][-1]
     trouble["times"], trouble["positions"] = trouble["times"] - 1, trouble["positions"][:-1]
     lane["window"], lane["drift"], lane["pre_halt"] = before["window"], before["drift"], None
-    state["friction"], state["lowest_ic"] = before["friction"], before["lowest_ic"]
+    state["lowest_ic"] = before["lowest_ic"]
     state["setbacks"] -= 1
     measure(lane)
 
@@ -133,7 +136,6 @@ def _score(state: Health, lane: Lane, phasors: str) -> None:
     elif status == CRITICAL and not lane["in_episode"]:
         lane["in_episode"] = True
         state["crises"] += 1
-    state["friction"] = round(state["friction"] + (phasors != CLEAN) + 10 * (1 - lane["ic"]) ** 2, 2)
     state["lowest_ic"] = min(state["lowest_ic"], lane["ic"])
 
 
@@ -170,4 +172,4 @@ def _admit(lanes: dict[str, Lane], agent_id: str, lane: Lane) -> None:
     lanes[agent_id] = lane
 
 
-HEALTH = Reducer("consciousness", 5, new_health, _advance)
+HEALTH = Reducer("consciousness", 6, new_health, _advance)

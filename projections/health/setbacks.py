@@ -3,8 +3,9 @@
 What went wrong is counted in the "troubles" of the agent's health record (its lane), so that a repeat weighs more.
 """
 
+from ..checks.error_lines import failure_count
 from ..checks.families import families, family_of
-from ..checks.probes import is_probe
+from ..checks.probes import is_a_wait, is_probe
 from ..steps.authorship import is_recall
 from ..steps.call import Call
 from ..steps.rulings import ruling_of
@@ -17,11 +18,13 @@ _MOST_POSITIONS = 6
 _RECENT = 8
 _MOST_GUESSES = 4
 _LOOKING_TOOLS = ("Read", "Glob", "Grep")
-_WAITING_TOOLS = frozenset({"TaskOutput", "BashOutput", "TaskList", "Monitor", "ScheduleWakeup"})
 
 
 def judge(lane: Lane, call: Call, changes: int, is_a_change: bool) -> str:
     """Returns the call's grade, such as SLIP, or "" if it does not count. `changes` counts the session's changes."""
+    if call.outcome != "denied" and not call.flag and only_waits(call):
+        lane["calls"] = []  # After a wait, the same look may show something new.
+        return CLEAN if call.outcome == "ok" else ""
     if call.outcome == "ok" and not call.failed_in_output and not call.flag:
         return _judge_success(lane, call, changes, is_a_change)
     flag = call.flag or (call.result.seems if call.outcome == "failed" else "")
@@ -41,6 +44,13 @@ def judge(lane: Lane, call: Call, changes: int, is_a_change: bool) -> str:
         signature = exact if is_by_a_person(call) else digest(call.tool + call.subject)
         return RELAPSE if note_trouble(lane, "refused", signature, call, exact)["streak"] > 1 else SETBACK
     return _judge_failure(lane, call, changes)
+
+
+def only_waits(call: Call) -> bool:
+    """True if the call polls something that is running. To do so again and again, even in vain, is no loop."""
+    if call.traits.runs_command:
+        return call.tool == "Monitor" or (any(map(is_a_wait, call.commands)) and not families(call.commands))
+    return call.traits.waits
 
 
 def is_by_a_person(refused: Call) -> bool:
@@ -68,16 +78,21 @@ def changes_something(call: Call) -> bool:
 def _judge_failure(lane: Lane, call: Call, changes: int) -> str:
     exact, family = call_signature(call), _family(call)
     earlier = [trouble for trouble in lane["troubles"] if trouble["streak"] and trouble["family"] == family]
+    count = failure_count(call.output) if call.traits.runs_command else 0
+    has_progressed = bool(earlier) and 0 < count < earlier[-1]["count"]
+    for outdated in earlier if has_progressed else ():
+        outdated["streak"] = 0
     # The very same call with nothing changed is the same failure, however its output is worded.
-    same = next((trouble for trouble in earlier if trouble["call"] == exact and trouble["changes"] == changes), None)
+    repeats = (trouble for trouble in earlier if trouble["call"] == exact and trouble["changes"] == changes)
+    same = None if has_progressed else next(repeats, None)
     follows_a_change = earlier[-1]["changes"] != changes if earlier else lane["steps"] - lane["changed_at"] < WINDOW
     trouble = note_trouble(lane, "failed", same["signature"] if same else error_signature(call), call, exact)
     nothing_changed = trouble["changes"] == changes
-    trouble["family"], trouble["changes"], trouble["hidden"] = family, changes, call.failed_in_output
+    trouble.update({"family": family, "changes": changes, "hidden": call.failed_in_output, "count": count})
     if trouble["streak"] == 1:
         # Exploring takes a few wrong guesses, and a new error after a change is progress.
         is_a_guess = call.tool in _LOOKING_TOOLS and WINDOW - lane["window"].count(CLEAN) < _MOST_GUESSES
-        return SLIP if is_a_guess or (follows_a_change and call.traits.runs_command) else SETBACK
+        return SLIP if is_a_guess or has_progressed or (follows_a_change and call.traits.runs_command) else SETBACK
     return RELAPSE if nothing_changed or trouble["streak"] > 3 else SETBACK
 
 
@@ -89,8 +104,7 @@ def _judge_success(lane: Lane, call: Call, changes: int, is_a_change: bool) -> s
                 trouble["streak"] = 0
     if call.traits.edits_files and _goes_back_and_forth(lane, call):
         return RELAPSE if note_trouble(lane, "undone", digest(call.path), call)["streak"] > 1 else SETBACK
-    waits = call.tool in _WAITING_TOOLS or call.traits.asks_the_user
-    if waits or not call.input or (call.traits.runs_command and "sleep " in call.subject):
+    if call.traits.asks_the_user or not call.input:
         return CLEAN
     with_output = call_signature(call) + call.cwd + call.output
     repeated = digest(f"{with_output}{changes}") in lane["calls"]
@@ -133,11 +147,12 @@ def note_trouble(lane: Lane, kind: TroubleKind, signature: str, step: Step, exac
     else:
         trouble = Trouble(
             kind=kind, signature=signature, times=0, streak=0, last_step=0, positions=[], what="", subject="",
-            call=exact_call, varied=False, family="", changes=None, hidden=False,
+            call=exact_call, varied=False, family="", changes=None, hidden=False, count=0, first=0,
         )  # fmt: skip
     if len(troubles) >= _MOST_TROUBLES:
         troubles.remove(min(troubles, key=lambda old: min(old["streak"], 2)))
     troubles.append(trouble)
+    trouble["first"] = trouble["first"] if trouble["streak"] else step.position
     trouble["times"] += 1
     trouble["streak"] += 1
     trouble["last_step"] = lane["steps"]

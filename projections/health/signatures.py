@@ -7,6 +7,8 @@ from zlib import crc32
 from ...events.sources import reader_of
 from ...events.sources.fields import tables
 from ...events.system.text import Json
+from ..checks.error_lines import describes_an_error, error_in
+from ..checks.families import may_check
 from ..steps.call import Call
 
 _ERROR_WORDS = ("error", "fail", "panic", "assert", "expect", "exception", "fatal", "not ", "no such", "denied", ".go:")
@@ -15,6 +17,7 @@ _INCIDENTAL = (
     r"\x1b\[[0-9;]*m|\d[\d.]{0,20} ?(?:m?s|seconds?)\b|0x[0-9a-f]+|/(?:tmp|var/folders)/\S+"
     r"|[\d/-]{10}[t ]\d\d|:\d[\d.]*|line \d+|\(\d+,\d+\)"
 )
+_UNSPACED = r"[\u3040-\u30ff\u3400-\u9fff]"
 _IGNORED_INPUT = ("description", "timeout")
 _COMMON = frozenset(
     "about add after again all also and answer any are before but can check code could did does don edit edits failed "  # noqa: SIM905
@@ -35,22 +38,37 @@ def call_signature(call: Call) -> str:
     return digest(call.tool + repr(sorted(item for item in call.input.items() if item[0] not in _IGNORED_INPUT)))
 
 
+def error_of(call: Call) -> str:
+    """Returns the line that describes a failed call's error, or "" if its output has none."""
+    output = reader_of(call.host).readable(call.output)
+    if not call.traits.runs_command:  # These tools begin with the error, and may go on to quote their input.
+        return one_line(next(filter(describes_an_error, output.splitlines()), ""), 200)
+    # What several programs or a test runner printed first need not be about the failure.
+    programs = [command for command in call.commands if command.program != "cd"]
+    is_all_error = len(programs) == 1 and (not may_check(programs[0]) or output.strip().count("\n") < 2)
+    return one_line(error_in(output, or_first_line=is_all_error), 200)
+
+
 def error_signature(call: Call) -> str:
     """Returns a digest that is equal for two calls which failed with the same error."""
+    if not (error := error_of(call)):
+        return digest(call_signature(call) + re.sub(_INCIDENTAL, "", call.output.lower()))
     if not call.traits.runs_command:
-        first_line = reader_of(call.host).readable(call.output).partition("\n")[0]
-        return digest(f"{call.tool} {call.subject} {first_line[:200]}")
-    lines = [line.strip() for line in call.output.lower().splitlines() if not line.startswith("exit code ")]
-    error_lines = [line for line in lines if any(word in line for word in _ERROR_WORDS)] or lines
-    error = re.sub(_INCIDENTAL, "", "\n".join(sorted({line[:300] for line in error_lines}))).strip()
-    # A bare "FAIL" says too little to tie two commands together.
-    return digest(error if len(error) >= 12 else f"{call.subject} {error}")
+        return digest(f"{call.tool} {call.subject} {error}")
+    lines = (line.strip()[:300] for line in call.output.lower().splitlines() if not line.startswith("exit code "))
+    error_lines = {error.lower(), *(line for line in lines if any(word in line for word in _ERROR_WORDS))}
+    return digest("\n".join(sorted({re.sub(_INCIDENTAL, "", line) for line in error_lines})))
 
 
 def keywords(text: str) -> set[str]:
     """Returns the rough stems of the text's uncommon words: "Fix the rounding errors" gives round and error."""
     words = re.findall(r"[^\W_]{3,}", text[:2000].lower())
     return {word.removesuffix("ing").removesuffix("ed").rstrip("s")[:8] for word in words if word not in _COMMON}
+
+
+def terms(text: str) -> set[str]:
+    """Returns `keywords` in any script. Chinese and Japanese have no spaces, so each pair of signs counts as a word."""
+    return keywords(re.sub(_UNSPACED, " ", text)) | set(re.findall(f"(?=({_UNSPACED}{{2}}))", text[:2000]))
 
 
 def cosine(first: set[str], second: set[str]) -> float:

@@ -6,6 +6,7 @@ lowered by drift off course. `Evidence` holds clear signs of trouble, such as co
 
 from typing import Literal, NotRequired, TypedDict
 
+from ..steps.step import Step
 from .bands import HEALTHY
 
 WINDOW = 13
@@ -14,6 +15,10 @@ WINDOW = 13
 CLEAN, SLIP, SETBACK, RELAPSE = ".", "~", "x", "xx"
 
 TroubleKind = Literal["failed", "refused", "interrupted", "complaint", "undone", "repeated"]
+FindingKind = Literal[
+    "failure_reported", "frustration", "repeated_correction", "claim_after_failure", "claim_after_edit",
+    "test_deleted", "loop", "fall", "stopped_again", "sent_back", "work_discarded",
+]  # fmt: skip
 
 
 class Trouble(TypedDict):
@@ -32,6 +37,8 @@ class Trouble(TypedDict):
     family: str  # a digest of what must succeed for a failure to be over
     changes: int | None  # the session's count of changes at the latest failure
     hidden: bool  # the call succeeded, and only its output showed the failure
+    count: int  # how many tests or issues the latest failure counted, or 0
+    first: int  # the position at which the streak began
 
 
 class Work(TypedDict):
@@ -52,7 +59,6 @@ class BeforeHalt(TypedDict):
 
     window: str
     drift: int
-    friction: float
     lowest_ic: float
 
 
@@ -108,8 +114,6 @@ class Suite(TypedDict):
     failed_run: FailedRun | None
     failing: list[FailingTest]
     untested_edit: Quote | None
-    edited_path: str
-    covered: bool  # a run since the last edit included the edited file's folder
     objected: bool  # a claim was already reported, and there has been no edit or failure since
 
 
@@ -121,18 +125,50 @@ class Reason(TypedDict):
 
 
 class Finding(Reason):
-    kind: str  # a key of `WEIGHTS` in findings.py
-    step: str  # the key of the step that shows it
+    kind: FindingKind
+    position: int  # where it first shows
+    step: str  # the key of the step at which it was recognised
     at: int
-    first_run: NotRequired[str]  # for `failing_runs`, the key of the first call that failed
     test: NotRequired[str]  # for `test_deleted`, the test's name
     fact: NotRequired[str]  # for a claim, what contradicts it
 
 
-class FailingRuns(TypedDict):
-    first: str  # the key of the first call that failed
-    times: int
-    positions: list[int]
+class Interrupts(TypedDict):
+    count: int  # the turns that the user stopped
+    in_a_row: list[int]  # the positions at which the latest turns with calls were stopped, if all were
+    has_calls: bool  # this and the rest are about the present turn
+    is_stopped: bool
+    handed_over: bool  # its last call handed a plan to a new session, for which the host interrupts it
+
+
+class Asked(TypedDict):
+    """A prompt that followed edits of code."""
+
+    position: int
+    opening: list[str]  # digests of its first few words
+    is_terse: bool
+    round: int  # which return in a row it led to, counting from 1
+
+
+class Returns(TypedDict):
+    """The prompts that sent the agent back to the code of its last turn with edits."""
+
+    count: int
+    before: list[str]  # digests of the files of that turn
+    edited: list[str]  # and of this turn
+    waiting: list[Asked]  # the prompts since the last edit
+    asked: list[Asked]  # those that led to this turn's edits, until one of them proves to be a return
+    run: list[Asked]  # the prompts of the latest returns in a row
+    run_before: list[Asked]  # the same as this turn began to edit
+
+
+class Uncommitted(TypedDict):
+    """The session's edits of one file since its last commit."""
+
+    lines: list[str]  # digests of a few lines that it wrote
+    is_new: bool  # the session wrote the whole file, so git may not know it
+    is_stashed: bool
+    discarded_at: int  # the position of the call that discarded them, or 0
 
 
 class Correction(TypedDict):
@@ -146,9 +182,13 @@ class Evidence(TypedDict):
 
     found: list[Finding]
     dropped: int  # how many older findings are no longer kept
-    other_weight: int  # the weight of those, and of lesser faults that are no findings
+    interrupts: Interrupts
+    returns: Returns
+    prompts: int
+    refusals: int  # refused calls, apart from plans and questions
+    failures: int
     suite: Suite
-    failing_runs: dict[str, FailingRuns]  # for this turn, by agent id
+    uncommitted: dict[str, Uncommitted]  # by path
     corrections: list[Correction]
     turns: int
     reply: int  # the position of the main agent's latest message, or 0 if a call has followed it
@@ -165,7 +205,6 @@ class Health(TypedDict):
     lanes: dict[str, Lane]  # by agent id, which is empty for the main agent
     evidence: Evidence
     changes: int  # rises whenever the workspace or the agent's context may have changed
-    friction: float  # grows with each step that goes wrong, and with the depth of each fall
     lowest_ic: float
     setbacks: int
     crises: int
@@ -183,17 +222,23 @@ def new_lane() -> Lane:
 
 
 def new_health() -> Health:
-    suite = Suite(
-        last_run=None, failed_run=None, failing=[], untested_edit=None, edited_path="", covered=False, objected=False
-    )
+    suite = Suite(last_run=None, failed_run=None, failing=[], untested_edit=None, objected=False)
+    interrupts = Interrupts(count=0, in_a_row=[], has_calls=False, is_stopped=False, handed_over=False)
+    returns = Returns(count=0, before=[], edited=[], waiting=[], asked=[], run=[], run_before=[])
     evidence = Evidence(
-        found=[], dropped=0, other_weight=0, suite=suite, failing_runs={}, corrections=[],
-        turns=0, reply=0, claim=None, just_claimed=None, finished=0,
+        found=[], dropped=0, interrupts=interrupts, returns=returns, prompts=0, refusals=0, failures=0, suite=suite,
+        uncommitted={}, corrections=[], turns=0, reply=0, claim=None, just_claimed=None, finished=0,
         worked=False, delivered=False, asked_to_delete=False, complained=False,
     )  # fmt: skip
     lanes = {"": new_lane()}
-    return Health(
-        lanes=lanes, evidence=evidence, changes=0, friction=0.0, lowest_ic=1.0, setbacks=0, crises=0, unclosed=None
+    return Health(lanes=lanes, evidence=evidence, changes=0, lowest_ic=1.0, setbacks=0, crises=0, unclosed=None)
+
+
+def new_finding(kind: FindingKind, step: Step, text: str, *earlier: int, since: int = 0) -> Finding:
+    """Returns a finding that cites this step and the `earlier` positions. `since` is given if it began before."""
+    positions = sorted({*filter(None, earlier), since or step.position, step.position})
+    return Finding(
+        kind=kind, text=text, positions=positions, position=since or step.position, step=step.key, at=step.at
     )
 
 

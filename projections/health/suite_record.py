@@ -13,11 +13,14 @@ from ..checks.probes import is_probe
 from ..steps.call import Call
 from ..steps.call_text import diff_of, paths_of
 from ..steps.check_runs import Run, error_line
-from .claims import admits_failures, gives_a_count
+from .claims import admits_failures
 from .signatures import edits_in, one_line
-from .state import FailedRun, FailingTest, Quote, Suite
+from .state import FailedRun, FailingTest, FindingKind, Quote, Suite
 
-_PROSE_FILES = (".md", ".mdx", ".rst", ".txt", ".adoc", ".gitignore", "LICENSE")
+_CODE_FILE = (
+    r".*\.(?:py|[cm]?[jt]sx?|vue|svelte|astro|html|s?css|go|rs|rb|php|java|kts?|scala|swift|mm?|[ch](?:pp)?|cc|cs|fs"
+    r"|dart|exs?|erl|hs|ml|clj|lua|pl|r|jl|zig|sql|(?:ba|z)?sh|psm?1)"
+)
 _COMMENT = ("#", "//", "/*", "* ", "*/", "-- ")
 _MOST_FAILING = 8
 _TEST_NAME = (
@@ -30,23 +33,23 @@ _DEFINES_A_TEST = r"\b(?:def test|func Test|fn \w|(?:it|test)\()"
 class Objection(NamedTuple):
     """A recorded fact that contradicts a claim, and the kind of finding that it makes."""
 
-    kind: str
+    kind: FindingKind
     fact: str
     positions: list[int]
 
 
 def note_call(suite: Suite, call: Call, runs: list[Run]) -> None:
-    if edits_code(call):
-        path = paths_of(call)[-1]
+    if code_edited_by(call):
+        path = code_edited_by(call)[-1]
         suite["untested_edit"] = Quote(text=one_line(path.rpartition("/")[2], 60), position=call.position)
-        suite.update({"edited_path": path[-300:], "covered": False, "failed_run": None, "objected": False})
+        suite.update({"failed_run": None, "objected": False})
     tests = [run for run in runs if run.family.kind == "test"]
     for run in tests:
         _note_run(suite, call, run)
     if tests or call.outcome == "denied":
         return
     if _may_run_tests(call):
-        suite.update({"untested_edit": None, "covered": True, "failed_run": None})
+        suite.update({"untested_edit": None, "failed_run": None})
     elif call.traits.runs_command and re.search(_SWAPS_FILES, call.subject):
         suite["failed_run"] = None  # The agent may have put a fix aside on purpose, to see its test fail.
 
@@ -54,9 +57,6 @@ def note_call(suite: Suite, call: Call, runs: list[Run]) -> None:
 def _note_run(suite: Suite, call: Call, run: Run) -> None:
     command, failed = one_line(run.command, 70), suite["failed_run"]
     suite["last_run"], suite["untested_edit"] = Quote(text=command, position=call.position), None
-    # By "all tests", many people mean those of the folder that was changed.
-    folders = [f"/{part.removesuffix('...').strip('./')}/" for part in run.narrowed]
-    suite["covered"] |= all(folder in suite["edited_path"] for folder in folders)
     if run.result == "failed":
         error = one_line(error_line(call.output), 140)
         suite["failed_run"] = FailedRun(text=command, position=call.position, family=list(run.family), error=error)
@@ -77,15 +77,15 @@ def outdates(family: Sequence[str], narrowed: Sequence[str], failed_family: Sequ
     return settles(Family(*family), Family(*failed_family)) and not leaves_out(narrowed, error)
 
 
-def edits_code(call: Call) -> bool:
-    """True if the call changed code in the project. Prose, comments and outside files such as plans do not count."""
+def code_edited_by(call: Call) -> list[str]:
+    """Returns the project's source files that the call edited. Prose, data, settings and comments do not count."""
     if not call.traits.edits_files or call.outcome != "ok":
-        return False
-    roots = tuple(f"{root}/" for root in (call.project, call.folders.worktree, call.cwd) if root)
-    if not any(path.startswith(roots) and not path.endswith(_PROSE_FILES) for path in paths_of(call)):
-        return False
+        return []
     old, new = call.input.get("old_string"), call.input.get("new_string")
-    return not (isinstance(old, str) and isinstance(new, str)) or _code_in(old) != _code_in(new)
+    if isinstance(old, str) and isinstance(new, str) and _code_in(old) == _code_in(new):
+        return []
+    roots = tuple(f"{root}/" for root in (call.project, call.folders.worktree, call.cwd) if root)
+    return [path for path in paths_of(call) if path.startswith(roots) and re.fullmatch(_CODE_FILE, path)]
 
 
 def _code_in(source: str) -> list[str]:
@@ -108,7 +108,7 @@ def _may_be_a_test(command: Invocation) -> bool:
     return bool(re.search(r"(?i)test|spec|check|verify|\bci\b", " ".join(words)))
 
 
-def objection_to(claim: str, message: str, suite: Suite) -> Objection | None:
+def objection_to(message: str, suite: Suite) -> Objection | None:
     """Returns what contradicts a claim that all tests pass. Without any run it is None: a person may have run them."""
     last, edit, failed = suite["last_run"], suite["untested_edit"], suite["failed_run"]
     if not last or suite["objected"]:
@@ -118,8 +118,6 @@ def objection_to(claim: str, message: str, suite: Suite) -> Objection | None:
     if edit:
         fact = f"it edited {edit['text']} after the last run"
         return Objection("claim_after_edit", fact, [last["position"], edit["position"]])
-    if not suite["covered"] and not gives_a_count(claim):
-        return Objection("claim_after_some_tests", f"it ran only some: `{last['text']}`", [last["position"]])
     return None
 
 

@@ -17,6 +17,7 @@ from .reducer import HEALTH, STEPS_TABLE
 from .state import Health
 from .wording import brief
 
+_COUNTS = ("interrupts", "returns", "setbacks", "crises", "finding_count")
 HEALTH_STEPS = step_table(
     STEPS_TABLE,
     sa.Column("position", sa.BigInteger, nullable=False),
@@ -30,7 +31,7 @@ HEALTH_STEPS = step_table(
 SESSION_HEALTH = session_table(
     "consciousness",
     *(sa.Column(name, sa.Double, nullable=False) for name in ("r", "ic", "lowest_ic", "trouble")),
-    *(sa.Column(name, sa.Integer, nullable=False) for name in ("setbacks", "crises", "finding_count")),
+    *(sa.Column(name, sa.Integer, nullable=False) for name in _COUNTS),
     sa.Column("brief", sa.Text, nullable=False),
     sa.Column("unclosed", sa.Text, index=True),
     sa.Column("state", JsonText, nullable=False),
@@ -41,9 +42,10 @@ FINDINGS = session_table(
     *(sa.Column(name, sa.Text, nullable=False) for name in ("kind", "text")),
     sa.Column("positions", JsonText, nullable=False),
     sa.Column("step", sa.Text, nullable=False),
-    sa.Column("at", sa.BigInteger, nullable=False),
+    *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
 )
-_FIGURES = ("r", "ic", "lowest_ic", "trouble", "setbacks", "crises", "finding_count")
+_OF_A_FINDING = ("kind", "text", "position", "positions")
+_FIGURES = ("r", "ic", "lowest_ic", "trouble", *_COUNTS)
 
 
 def _summarize(state: Health) -> Iterator[Row]:
@@ -71,7 +73,7 @@ def findings_by_step(views: Views, session_id: str) -> dict[str, list[Json]]:
     query = FINDINGS.select().where(FINDINGS.c.session_id == session_id).order_by(FINDINGS.c.number)
     found: dict[str, list[Json]] = {}
     for row in views.connection.execute(query):
-        found.setdefault(row.step, []).append({"kind": row.kind, "text": row.text, "positions": row.positions})
+        found.setdefault(row.step, []).append({name: row._mapping[name] for name in _OF_A_FINDING})
     return found
 
 

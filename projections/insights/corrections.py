@@ -14,11 +14,12 @@ from ..engine.reducer import Reducer, Row
 from ..engine.selection import Selection
 from ..engine.views import Views
 from ..health.complaints import correction, reported_failure, said_before
-from ..health.signatures import cosine, keywords, one_line
-from ..memory.prompts import instructions, is_request
+from ..health.signatures import keywords, one_line, terms
+from ..memory.prompts import instructions, is_lasting
 from ..sessions import within
 from ..steps.authorship import own_words
 from ..steps.call import Call
+from ..steps.requests import is_request
 from ..steps.step import Prompt, Step
 from .errors import MOST_PLACES
 
@@ -26,12 +27,14 @@ CORRECTIONS = step_table(
     "corrections",
     sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
     sa.Column("text", sa.Text, nullable=False),
-    # `correction`; a `rule` given before any work; after some, a `failure` reported or any other short `request`.
+    # `correction`; or after some work, a `failure` reported or any other short `request`.
     sa.Column("kind", sa.Text, nullable=False),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("position", "at")),
 )
-_ALIKE, _MOST_COMPARED, _LONGEST = 0.6, 5000, 240
+_ALIKE, _MOST_COMPARED, _LONGEST = 0.75, 5000, 240
 _LONGEST_REQUEST, _LEAST_SESSIONS_FOR_A_REQUEST = 100, 3
+_ADDRESS = r"[A-Za-z0-9_.:~@-]*[/\\][!-~]+"
+_LESSON_OF_FAILURES = "The user reported a failure after the agent had worked"
 _SAID_OF_ANYTHING = keywords(
     "always never avoid stop remember instead rather than prefer told already yes yeah yep okay thanks good commit push"
 )
@@ -47,7 +50,9 @@ def _advance(state: _CorrectionsState, step: Step) -> Iterator[Row]:
     words = _typed_words(step)
     orders = _orders_in(step, words) if words else []
     has_worked = state["has_worked"] or isinstance(step, Call)
-    kind = "request" if not orders else "correction" if has_worked else "rule"
+    # Before any work, a "don't" is usually part of that one task, and only a standing rule is a lesson.
+    orders = [order for order in orders if has_worked or is_lasting(order)]
+    kind = "correction" if orders else "request"
     if has_worked and not orders and len(words) <= _LONGEST and (report := reported_failure(words)):
         kind, orders = "failure", [report]
     is_a_follow_up = has_worked and len(words) <= _LONGEST_REQUEST and len(_gist(words)) > 1
@@ -75,17 +80,21 @@ def _orders_in(step: Step, words: str) -> list[str]:
 
 
 def _gist(text: str) -> set[str]:
-    return (keywords(text) | set(re.findall(r"\b(?:pr|ci|db|ui|uv)\b", text.lower()))) - _SAID_OF_ANYTHING
+    """Returns the words that carry a saying's meaning. A path or an address counts as one word."""
+    plain = re.sub(_ADDRESS, " ", text.lower())
+    words = terms(plain) | set(re.findall(r"\b(?:pr|ci|db|ui|uv)\b", plain)) | set(re.findall(_ADDRESS, text))
+    return words - _SAID_OF_ANYTHING
 
 
 PROJECTION = StepProjection(
-    Reducer("corrections", 3, lambda: _CorrectionsState(just_said=[], has_worked=False), _advance), (CORRECTIONS,)
+    Reducer("corrections", 4, lambda: _CorrectionsState(just_said=[], has_worked=False), _advance), (CORRECTIONS,)
 )
 
 
-def recurring_corrections(views: Views, selection: Selection, least: int = 2) -> list[Json]:
-    """Groups corrections by their shared keywords, and returns the groups that span the most sessions first."""
-    query = CORRECTIONS.select().where(within(CORRECTIONS, selection))
+def recurring_corrections(views: Views, selection: Selection, least: int = 2, *, requests: bool = False) -> list[Json]:
+    """Groups the corrections, or else the requests, that say nearly the same. The most widespread come first."""
+    is_wanted = CORRECTIONS.c.kind == "request" if requests else CORRECTIONS.c.kind != "request"
+    query = CORRECTIONS.select().where(within(CORRECTIONS, selection), is_wanted)
     query = query.order_by(CORRECTIONS.c.at.desc(), CORRECTIONS.c.position.desc(), CORRECTIONS.c.number)
     gists: list[set[str]] = []
     groups: dict[int, list[sa.RowMapping]] = defaultdict(list)
@@ -107,15 +116,16 @@ def recurring_corrections(views: Views, selection: Selection, least: int = 2) ->
 
 
 def _likeness(first: set[str], second: set[str]) -> float:
-    """One word in common is chance, unless it is all that either says."""
-    return cosine(first, second) if len(first & second) > 1 or first == second else 0
+    """Returns the share of all their words that both have."""
+    return len(first & second) / len(first | second)
 
 
 def _summed_up(group: list[sa.RowMapping]) -> Json:
     gists = {row["text"]: _gist(row["text"]) for row in group[:20]}
     return {
-        "example": max(gists, key=lambda text: sum(cosine(gists[text], other) for other in gists.values())),
-        "kind": min(row["kind"].replace("rule", "correction") for row in group),
+        "example": max(gists, key=lambda text: sum(len(gists[text] & other) for other in gists.values())),
+        "kind": group[0]["kind"],
+        "lesson": _LESSON_OF_FAILURES if group[0]["kind"] == "failure" else None,
         "sessions": len({row["session_id"] for row in group}),
         "times": len(group),
         "last_at": to_iso(group[0]["at"]),

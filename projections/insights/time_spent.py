@@ -16,22 +16,28 @@ USES = {
 }
 _SLOWEST = 3
 _STARTS_A_TURN = ("prompt", "command", "notice", "session_start", "session_end")
+_ENDS_A_TURN = ("stop", "interrupt", "session_start", "session_end", "command")
+_LONGEST_RESPONSE = 3600 * 1_000_000
+"""No model takes an hour over one response. After such a gap, the session was resumed or the machine had slept."""
 
 
 def time_spent(steps: Sequence[Step]) -> Json:
     """Returns milliseconds by use, which add up to `total_ms`. Calls that run together count once."""
     own = sorted((step for step in steps if not step.agent_id and _marks_host_activity(step)), key=lambda step: step.at)
     spent: Counter[str] = Counter(dict.fromkeys(USES, 0))
-    reached, is_idle = own[0].at if own else 0, True
+    reached, is_idle, previous = own[0].at if own else 0, True, ""
     for step in own:
-        spent["between_turns" if is_idle or step.kind in _STARTS_A_TURN else "model"] += max(0, step.at - reached)
+        gap = max(0, step.at - reached)
+        spent["between_turns" if is_idle or step.kind in _STARTS_A_TURN or gap > _LONGEST_RESPONSE else "model"] += gap
         reached = max(reached, step.at)
         if isinstance(step, Call) and (length := (step.ended_at or 0) - reached) > 0:
             waited = length if _only_waits(step) else min(length, round((step.wait_ms or 0) * 1000))
             spent["approvals"] += waited
             spent["subagents" if step.traits.starts_agent else "tools"] += length - waited
             reached += length
-        is_idle = step.kind in ("stop", "interrupt", "session_start", "session_end", "command")
+        # A command of the host's, such as /exit, is followed by a notice with its output.
+        is_idle = step.kind in _ENDS_A_TURN or (step.kind == "notice" and previous == "command")
+        previous = step.kind
     calls = [step for step in steps if isinstance(step, Call) and step.duration_ms and not _only_waits(step)]
     slowest = sorted(calls, key=lambda step: -(step.duration_ms or 0))[:_SLOWEST]
     return {

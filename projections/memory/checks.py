@@ -1,14 +1,13 @@
 """Remembers the builds, tests and linters that are failing, the edits that fixed them, and the last that passed."""
 
-from ..health.signatures import error_signature, one_line
+from ..checks.fixes import files_bearing_on
+from ..health.signatures import error_of, error_signature, one_line
 from ..health.suite_record import outdates
 from ..steps.authorship import DOWNLOADERS
 from ..steps.call import Call
-from ..steps.check_runs import Run, covers, error_line, runs_in
+from ..steps.check_runs import Run, covers, runs_in
 from .items import cite, drop, items_of, project_files, remember, settle
-from .state import Item, Memory, Rerun
-
-_MOST_RERUNS = 12
+from .state import Item, Memory
 
 
 def note_checks(state: Memory, call: Call) -> None:
@@ -24,18 +23,14 @@ def note_checks(state: Memory, call: Call) -> None:
 
 def _failed(state: Memory, call: Call, run: Run) -> None:
     fetches = any(command.program in (*DOWNLOADERS, "gh") for command in call.commands)
-    error = "" if fetches else one_line(error_line(call.output), 140)
+    error = "" if fetches else one_line(error_of(call), 140)
     text = f"{_quoted(run)}: {error}" if error else _quoted(run)
     item = remember(state, call, "failing", text, " ".join(run.family), branch=state["branch"], error=error)
     item.update({"family": list(run.family), "narrowed": run.narrowed, "signature": error_signature(call)})
 
 
 def _ran_again(state: Memory, call: Call, run: Run) -> None:
-    family, narrowed = list(run.family), run.narrowed[:8]
-    others = [rerun for rerun in state["reruns"] if (rerun["family"], rerun["narrowed"]) != (family, narrowed)]
-    if len(others) >= _MOST_RERUNS:  # The oldest narrowed run makes room, since a whole run outdates more.
-        others.remove(max(others, key=lambda rerun: bool(rerun["narrowed"])))
-    state["reruns"] = [*others, Rerun(family=family, narrowed=narrowed, at=call.at)]
+    family = list(run.family)
     for failure in items_of(state, "failing"):
         if outdates(family, run.narrowed, failure["family"], failure["error"]):
             settle(state, failure, "resolved")
@@ -49,7 +44,9 @@ def _note_last_pass(state: Memory, call: Call, runs: list[Run]) -> None:
     fresh = (item for item in items_of(state, "passed") if item["call"] > state["last_code_edit"])
     if any(item["has_tests"] for item in fresh) and all(run.family.kind != "test" for run in runs):
         return
-    if all(run.result == "passed" for run in runs):
+    # While part of a check is failing, a pass of another part would read as a contradiction.
+    failing = [item["family"] for item in items_of(state, "failing")]
+    if all(run.result == "passed" and list(run.family) not in failing for run in runs):
         tests = [run for run in runs if run.family.kind == "test"]
         text = ", ".join(dict.fromkeys(map(_quoted, [*tests, *runs])))
         remember(state, call, "passed", text, "passed", has_tests=bool(tests), branch=state["branch"])
@@ -58,7 +55,10 @@ def _note_last_pass(state: Memory, call: Call, runs: list[Run]) -> None:
 
 
 def _note_fix(state: Memory, call: Call, run: Run, failure: Item) -> None:
-    if edited := [file for file in project_files(state) if file["call"] > failure["call"]]:
+    since = [file for file in project_files(state) if file["call"] > failure["call"]]
+    bearing = files_bearing_on(failure["error"], [file["text"] for file in since])
+    edited = [file for file in since if file["text"] in bearing]
+    if edited and state["discarded_at"] < failure["call"]:
         names = ", ".join(file["text"] for file in edited[-3:]) + f" and {len(edited) - 3} more" * (len(edited) > 3)
         error, signature = failure["error"], failure["signature"]
         text = f"{_quoted(run)} passed after edits to {names}" + f" (it had failed with: {error})" * bool(error)

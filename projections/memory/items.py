@@ -7,12 +7,12 @@ from ..steps.step import Step
 from .state import Details, Item, Kind, Memory, Settled, Why
 
 # Items of these kinds are replaced all the time, so they are dropped without being listed as retired.
-_SHORT_LIVED = ("file", "request", "subagent", "ending", "shipped", "passed")
-_MOST_OF_A_KIND = {"task": 40, "file": 100}
+_SHORT_LIVED = ("file", "request", "subagent", "reply", "ending", "shipped", "passed")
+_MOST_OF_A_KIND = {"task": 40, "file": 100, "request": 2}
 _MOST_OF_OTHER_KINDS = 12
 _MOST_SETTLED = 30
 # An item that nothing has confirmed is stale after this many calls.
-_STALE_AFTER = {"refusal": 50, "instruction": 50, "failing": 100, "task": 150, "correction": 150}
+_STALE_AFTER = {"instruction": 50, "correction": 50, "failing": 100, "task": 150}
 
 
 def remember(state: Memory, step: Step, kind: Kind, text: str, key: str = "", **details: Unpack[Details]) -> Item:
@@ -72,12 +72,8 @@ def drop(state: Memory, kind: Kind) -> None:
 
 
 def is_stale(state: Memory, item: Item) -> bool:
-    confirmed = state["last_task_update"] if item["kind"] == "task" else item["call"]
-    return is_stale_after(item, state["calls"] - confirmed)
-
-
-def is_stale_after(item: Item, calls: int) -> bool:
-    return not item.get("lasting") and calls > _STALE_AFTER.get(item["kind"], calls)
+    age = state["calls"] - (state["last_task_update"] if item["kind"] == "task" else item["call"])
+    return not item.get("lasting") and age > _STALE_AFTER.get(item["kind"], age)
 
 
 def current(state: Memory, *kinds: Kind) -> list[Item]:
@@ -85,8 +81,19 @@ def current(state: Memory, *kinds: Kind) -> list[Item]:
     return [
         item
         for item in items_of(state, *kinds)
-        if not is_stale(state, item) and item.get("branch", state["branch"]) == state["branch"]
+        if not is_stale(state, item)
+        and item.get("branch", state["branch"]) == state["branch"]
+        and not is_about_the_past(state, item)
     ]
+
+
+def is_about_the_past(state: Memory, item: Item) -> bool:
+    """True for the request and the ending of a turn that has so far only asked Hookledger what happened before.
+
+    "Where were we?" is no request to remember, in whatever words or language it is put.
+    """
+    turn = state["turn"]
+    return turn["has_recalled"] and not turn["has_acted"] and item.get("turn") == turn["number"]
 
 
 def pending_curation(state: Memory) -> list[Settled]:

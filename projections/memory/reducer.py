@@ -2,22 +2,23 @@
 
 from collections.abc import Sequence
 
-from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, ItemForgotten, SubagentTracked
+from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, ItemForgotten, SubagentTracked, UndoBegan
 from ...events.sources.fields import tables, text
 from ..checkouts import checkout_from
 from ..engine.reducer import Reducer
 from ..health.signatures import digest, one_line
-from ..health.suite_record import edits_code
+from ..health.suite_record import code_edited_by
 from ..steps.authorship import own_words, slash_command
 from ..steps.call import Call
 from ..steps.call_text import paths_of
 from ..steps.file_changes import files_written_by
+from ..steps.requests import is_goal, is_request
 from ..steps.shipping import branch_switched_to
 from ..steps.step import Note, Prompt, SessionStart, Step, SubagentStop, goes_with_turn
 from . import decisions, endings, git_work, prompts
 from .checks import note_checks
 from .items import drop, is_stale, items_of, pending_curation, remember, settle
-from .state import Details, Dream, Item, Memory, new_memory
+from .state import Dream, Item, Memory, new_memory
 
 _MOST_DREAMS = 5
 _MOST_TOLD = 200
@@ -41,7 +42,7 @@ def _advance(state: Memory, step: Step) -> None:
         return
     if isinstance(step, Call):
         _call(state, step)
-    elif step.kind == "prompt" and not step.agent_id:
+    elif (step.kind == "prompt" or _sets_a_goal(step)) and not step.agent_id:
         _prompt(state, step)
     elif step.kind == "message" and not step.agent_id:
         endings.note_message(state, step)
@@ -64,7 +65,9 @@ def _note_place_and_time(state: Memory, step: Step) -> None:
     if is_missing and step.project == state["project"] and (from_hook or not state["hooked"]):
         seen = checkout_from(step.project, folders.remote, folders.checkout, folders.home)
         state["repository"], state["checkout"] = state["repository"] or seen.repository, state["checkout"] or seen.mark
-    if step.cwd and not step.agent_id and (from_hook or not state["hooked"]):
+    # A window is often closed with /exit long after its work, when the folder is on another branch.
+    is_at_work = step.kind not in ("command", "notice") or state["recorded_branch"] is None
+    if step.cwd and not step.agent_id and (from_hook or (is_at_work and not state["hooked"])):
         # Some transcripts go on naming the branch that the session began on.
         if from_hook or step.branch != state["recorded_branch"]:
             state["branch"] = step.branch
@@ -76,37 +79,31 @@ def _note_place_and_time(state: Memory, step: Step) -> None:
         state["open"] = step.kind != "session_end"
 
 
+def _sets_a_goal(step: Step) -> bool:
+    """True for `/goal WORDS`. The host handles that command itself, and then has the agent work on its words."""
+    return step.kind == "command" and slash_command(step.text) == "/goal" and is_goal(own_words(step.text))
+
+
 def _prompt(state: Memory, step: Step) -> None:
     state["worked_since_dream"] = True
     words, command = own_words(step.text), slash_command(step.text)
-    endings.begin_turn(state, step, "" if command or prompts.is_request(words) else one_line(words, 30))
-    refusal_id, state["unexplained_refusal"] = state["unexplained_refusal"], ""
+    endings.begin_turn(state, step, "" if command or is_request(words) else one_line(words, 30))
     if (title := prompts.plan_in(words)) is not None:
         _adopt_plan(state, step, title)
         return
-    if refusal_id:
-        decisions.explain_refusal(state, step, words, refusal_id)
     asked, turn = one_line(f"{command} {words}", 300), state["turn"]["number"]
-    if prompts.is_goal(words) and all(_is_retyped(state, goal, words) for goal in items_of(state, "goal")):
+    if is_goal(words) and all(_is_retyped(state, goal, words) for goal in items_of(state, "goal")):
         drop(state, "request")
-        remember(state, step, "goal", asked, "goal", as_asked=True, turn=turn)
-    elif command or prompts.is_request(words):
-        remember(state, step, "request", asked, "request", turn=turn)
-    if prompts.is_request(words):
-        _note_instructions(state, step, words)
-
-
-def _note_instructions(state: Memory, step: Step, words: str) -> None:
-    for outdated in [item for item in items_of(state, "instruction") if item["momentary"]]:
-        settle(state, outdated, "superseded")
-    for sentence in prompts.instructions(words):
-        details = Details(lasting=prompts.is_lasting(sentence), momentary=prompts.is_momentary(sentence))
-        remember(state, step, "instruction", f'"{sentence}"', prompts.subject_of_rule(sentence), **details)
+        remember(state, step, "goal", asked, "goal", turn=turn)
+    elif command or is_request(words):
+        remember(state, step, "request", asked, turn=turn)
+    if is_request(words):
+        decisions.note_instructions(state, step, words)
 
 
 def _is_retyped(state: Memory, goal: Item, words: str) -> bool:
     """True if the prompt is the first request typed again with a small correction, before any work was done on it."""
-    if items_of(state, "file", "request") or "as_asked" not in goal:
+    if items_of(state, "file", "request") or goal.get("is_plan"):
         return False
     old, new = set(goal["text"].split()), set(words[:300].split())
     return len(old & new) >= 0.8 * max(len(old), len(new))
@@ -115,29 +112,27 @@ def _is_retyped(state: Memory, goal: Item, words: str) -> bool:
 def _adopt_plan(state: Memory, step: Step, title: str) -> None:
     if title:
         drop(state, "request")
-        remember(state, step, "goal", title, "goal", turn=state["turn"]["number"])
+        remember(state, step, "goal", title, "goal", turn=state["turn"]["number"], is_plan=True)
 
 
 def _call(state: Memory, call: Call) -> None:
     state["calls"] += 1
     state["worked_since_dream"] = True
     git_work.note_shipping(state, call)
-    git_work.note_setting_aside(state, call)
+    git_work.note_undoing(state, call)
     endings.note_call(state, call)
     if call.outcome == "denied":
         decisions.note_refusal(state, call)
         return
-    state["unexplained_refusal"] = ""
     note_checks(state, call)
     _note_files(state, call, files_written_by(call))
     if not state["hooked"]:
         state["branch"] = branch_switched_to(call) or state["branch"]
     if call.outcome != "ok":
         return
-    decisions.expire_refusals(state, call)
     if call.traits.edits_files:
         _note_files(state, call, paths_of(call))
-        state["last_code_edit"] = state["calls"] if edits_code(call) else state["last_code_edit"]
+        state["last_code_edit"] = state["calls"] if code_edited_by(call) else state["last_code_edit"]
     elif call.traits.asks_the_user:
         decisions.note_answers(state, call)
     elif call.traits.starts_agent:
@@ -191,6 +186,8 @@ def _own_event(state: Memory, step: Note) -> None:
             _dream(state, step, event)
         case ItemForgotten():
             _forget(state, event.item)
+        case UndoBegan():
+            git_work.note_own_undo(state, event)
         case FileChangeTracked():
             _note_files(state, step, event.paths)
         case SubagentTracked():
@@ -226,4 +223,4 @@ def _dream(state: Memory, step: Step, event: DreamTriggered) -> None:
     state["dream_count"] += 1
 
 
-IDENTITY = Reducer("identity", 8, new_memory, _advance)
+IDENTITY = Reducer("identity", 9, new_memory, _advance)

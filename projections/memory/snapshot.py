@@ -44,7 +44,7 @@ def snapshot_of(state: Memory) -> Json:
         **{name: state.get(name) or None for name in ("session_id", "project", "worktree", "branch", "position")},
         "started_at": to_iso(state["started_at"]) if state["started_at"] else None,
         "last_at": to_iso(state["last_at"]) if state["last_at"] else None,
-        **{name: next(map(public, current(state, kind)), None) for name, kind in _SINGLE.items()},
+        **{name: next(map(public, current(state, kind)[-1:]), None) for name, kind in _SINGLE.items()},
         **{name: [public(item) for item in current(state, *kinds)] for name, kinds in _LISTS.items()},
         "pending_curation": pending_curation(state),
         "dreams": [{**dream, "at": to_iso(dream["at"])} for dream in state["dreams"]],
@@ -54,18 +54,14 @@ def snapshot_of(state: Memory) -> Json:
 def public(item: Item) -> Json:
     """Returns the fields of an item that commands print."""
     shown = {name: item.get(name) for name in ("id", "kind", "text", "position", "ref")}
-    return shown | ({"agent_id": item["agent_id"]} if item.get("agent_id") else {}) | {"at": to_iso(item["at"])}
+    shown |= {name: item.get(name) for name in ("agent_id", "undone_by") if item.get(name)}
+    return shown | {"at": to_iso(item["at"])}
 
 
 def has_content(state: Memory) -> bool:
-    """True if the session has something to hand on to later ones. A session from another ledger's export never has.
-
-    A session that only ran a check counts too: it outdates what an earlier one left failing.
-    """
-    if state["imported"]:
-        return False
-    idle = ("request", "subagent", *(() if state["calls"] and state["turn"]["replied"] else ("ending",)))
-    return bool(state["reruns"]) or any(item["kind"] not in idle for item in state["items"])
+    """True if the session has something to hand on to later ones. A session from another ledger's export never has."""
+    worked: tuple[Kind, ...] = ("ending",) if state["calls"] and state["turn"]["replied"] else ()
+    return not state["imported"] and bool(current(state, "goal", "shipped", "file", *DECISIONS, *worked))
 
 
 def checkout_of(state: Memory) -> Checkout:

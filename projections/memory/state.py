@@ -7,27 +7,24 @@ A field that ends in `sources` holds the positions of quoted events. A "dream" i
 from typing import Literal, TypedDict
 
 Kind = Literal[
-    "goal", "request", "ending", "shipped", "passed", "failing", "fix", "task", "file", "subagent",
-    "answer", "correction", "instruction", "refusal",
+    "goal", "request", "reply", "ending", "shipped", "passed", "failing", "fix", "task", "file", "subagent",
+    "answer", "correction", "instruction",
 ]  # fmt: skip
-DECISIONS: tuple[Kind, ...] = ("answer", "correction", "instruction", "refusal")
+"""An `ending` says how the latest turn ended, and a `reply` is the closing words of an earlier turn."""
+DECISIONS: tuple[Kind, ...] = ("answer", "correction", "instruction")
 Why = Literal["duplicate", "superseded", "resolved", "stale"]
 
 
 class Details(TypedDict, total=False):
     """The fields that only some kinds of item have."""
 
-    # A goal or a request:
-    turn: int  # the number of the turn that works on it
-    answered: bool  # that turn came to a reply
-    as_asked: bool  # the goal is the first request, and not a plan's title
-    # A decision:
+    # A goal, a request or an ending:
+    turn: int  # the number of the turn that it belongs to
+    answered: bool  # that turn came to a reply, and another has begun since
+    is_plan: bool  # the goal is a plan's title, and not the first request
+    # An instruction:
     lasting: bool  # it is a standing rule, as "Always use tabs" is
     momentary: bool  # the next request ends it, as with "Don't commit yet"
-    forbids: bool
-    asks: bool  # it is a question
-    actions: list[str] | None  # digests of the refused actions; the item ends once all have been done after all
-    refused: str  # the refused call in a few words
     # A check that failed or passed, a fix, or what was shipped:
     branch: str  # it holds only on this branch
     family: list[str]  # the fields of the failed check's `Family`
@@ -37,12 +34,13 @@ class Details(TypedDict, total=False):
     has_tests: bool  # the checks that passed include tests
     shipped: dict[str, str]  # the words for the last "commit", "push" and "pull_request"
     commit_sources: list[int]
+    commit_call: int
     # An ending:
-    said: str  # the agent's last words in this turn
-    said_sources: list[int]
+    is_closing: bool  # it quotes the agent's closing words
     # A task or a file:
     todo: bool  # the task comes from the agent's to-do list
     agent_id: str  # the subagent that changed the file
+    undone_by: str  # the command that has since put the file back, such as "git checkout"
 
 
 class Item(Details):
@@ -73,24 +71,11 @@ class Turn(TypedDict):
     prompt_sources: list[int]
     replied: bool
     handed_over: bool  # its last call handed a plan to a new session
-    outside_text: str  # "the web" or "recalled text" if the agent read either, so that its words are not quoted
+    read_the_web: bool
+    has_recalled: bool  # the agent asked Hookledger about the past, so its words may repeat what it was told
+    has_acted: bool  # it changed something, or ran a check
     last_call: str
     last_call_sources: list[int]
-
-
-class Rerun(TypedDict):
-    """A check that ended without failing. It may outdate a failure that an earlier session left."""
-
-    family: list[str]
-    narrowed: list[str]
-    at: int
-
-
-class SetAside(TypedDict):
-    """A git command, such as `stash`, that may have taken the session's edits out of the files."""
-
-    verb: str
-    call: int
 
 
 class Dream(TypedDict):
@@ -127,11 +112,9 @@ class Memory(TypedDict):
     items: list[Item]  # oldest first
     settled: list[Settled]
     told: list[str]  # the ids of the items that the agent was told since the last compaction
-    reruns: list[Rerun]
-    set_aside: SetAside | None
+    discarded_at: int  # the count of calls when git last took edits out of the files
     last_code_edit: int  # the count of calls when code was last edited
     last_task_update: int  # the count of calls when any task was last updated
-    unexplained_refusal: str  # the id of a refusal without words, which the next prompt may explain
     forgotten_todos: list[str]  # the keys of forgotten tasks, since the agent sends its whole list again each time
     dreams: list[Dream]  # only the latest few
     dream_count: int
@@ -142,7 +125,8 @@ class Memory(TypedDict):
 def new_turn(number: int, go_ahead: str, prompt_sources: list[int]) -> Turn:
     return Turn(
         number=number, go_ahead=go_ahead, prompt_sources=prompt_sources,
-        replied=False, handed_over=False, outside_text="", last_call="", last_call_sources=[],
+        replied=False, handed_over=False, read_the_web=False, has_recalled=False, has_acted=False,
+        last_call="", last_call_sources=[],
     )  # fmt: skip
 
 
@@ -151,7 +135,7 @@ def new_memory() -> Memory:
         session_id="", forked_from=None, project="", worktree="", branch="", recorded_branch=None,
         repository="", checkout="",
         first_position=0, position=0, started_at=0, last_at=0, imported=False, hooked=False, open=False,
-        calls=0, compactions=0, turn=new_turn(0, "", []), taken_back_at=0, items=[], settled=[], told=[], reruns=[],
-        set_aside=None, last_code_edit=0, last_task_update=0, unexplained_refusal="", forgotten_todos=[],
+        calls=0, compactions=0, turn=new_turn(0, "", []), taken_back_at=0, items=[], settled=[], told=[],
+        discarded_at=0, last_code_edit=0, last_task_update=0, forgotten_todos=[],
         dreams=[], dream_count=0, worked_since_dream=False, linked_at=0,
     )  # fmt: skip

@@ -165,7 +165,9 @@ def touches(call: Step, file: str) -> bool:
 
 
 def went_wrong(row: Json) -> bool:
-    return (row.get("outcome") in ("failed", "denied") and not row["cancelled"]) or bool(row.get("failed_in_output"))
+    """True for the row of a call that was refused, or that `Call.counts_as_failed`."""
+    shows_failure = row.get("outcome") == "failed" or row.get("failed_in_output")
+    return row.get("outcome") == "denied" or bool(shows_failure and not row["cancelled"] and not row["interrupted"])
 
 
 def step_index_at(views: Views, session_id: str, position: int) -> int:

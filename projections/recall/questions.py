@@ -13,13 +13,14 @@ import sqlalchemy as sa
 
 from ...events.sources import reader_of
 from ...events.system.errors import LedgerError, UsageError
+from ..checks.error_lines import error_in
 from ..checks.probes import is_probe
 from ..engine.selection import Query, Selection
 from ..engine.stored_steps import STEPS, session_steps
 from ..engine.views import Views
-from ..health.signatures import one_line
+from ..health.signatures import error_of, one_line
 from ..insights.edits import EDITS
-from ..insights.errors import ERRORS, FIXES, error_in, fixes_of, signature_of
+from ..insights.errors import ERRORS, FIXES, fixes_of, signature_of
 from ..queries.replay import touches
 from ..search.query import matching_steps
 from ..sessions import SESSIONS, narrow_sessions
@@ -44,8 +45,8 @@ def search(views: Views, scope: Selection, query: str) -> Iterator[Entry]:
 
 def stretch(views: Views, scope: Selection, name: str, position: int | None, before: int) -> Iterator[Entry]:
     """Yields a session's steps, from `before` steps ahead of the position, or without one from the start."""
-    session_id = _session_named(views, scope, name)
-    steps = list(filter(_recallable_in(views), session_steps(views.connection, session_id)))
+    session_id = session_named(views, scope, name)
+    steps = list(filter(recallable_in(views), session_steps(views.connection, session_id)))
     at = min(range(len(steps)), key=lambda index: abs(steps[index].position - (position or 0)), default=0)
     for step in steps[max(0, at - before) if position else 0 :]:
         yield Entry(f"- position {step.position}, {_step_text(step)}", step.sources)
@@ -60,7 +61,7 @@ def file_history(views: Views, scope: Selection, path: str) -> Iterator[Entry]:
     same_step = (STEPS.c.session_id == EDITS.c.session_id) & (STEPS.c.key == EDITS.c.step_key)
     edited = sa.select(STEPS.c.step).join_from(EDITS, STEPS, same_step).order_by(EDITS.c.at.desc())
     edited = edited.where(EDITS.c.name == os.path.basename(path), EDITS.c.session_id.in_(_sessions_of(scope)))
-    changing = filter(_recallable_in(views), views.connection.scalars(edited.limit(_MOST_LOOKED_AT)).all())
+    changing = filter(recallable_in(views), views.connection.scalars(edited.limit(_MOST_LOOKED_AT)).all())
     naming = (step for step, _ in _matches(views, scope, os.path.basename(path)))
     seen = set()
     for step in heapq.merge(naming, changing, key=lambda step: -step.at):
@@ -73,8 +74,8 @@ def file_history(views: Views, scope: Selection, path: str) -> Iterator[Entry]:
 
 
 def earlier_fixes(views: Views, scope: Selection, error: str) -> Iterator[Entry]:
-    """Yields what was done between this error and the same call's next success, or else where the error was met."""
-    line = error_in(error)
+    """Yields the changes between this error and the same command's next success, or else where the error was met."""
+    line = error_in(error, or_first_line=True) or error
     # Line numbers and times differ from one occurrence to the next.
     words = " ".join(word for word in re.findall(r"\w+", line) if not word[0].isdigit())
     found = islice(_matches(views, scope, words), _MOST_LOOKED_AT)
@@ -83,14 +84,16 @@ def earlier_fixes(views: Views, scope: Selection, error: str) -> Iterator[Entry]
     query = sa.select(ERRORS.c.signature).where(sa.tuple_(ERRORS.c.session_id, ERRORS.c.position).in_(places))
     signatures = [signature_of(line), *views.connection.scalars(query)]
     fixes = fixes_of(views, signatures, FIXES.c.session_id.in_(_sessions_of(scope)), _MOST_FIXES)
-    is_recallable = _recallable_in(views)
+    is_recallable = recallable_in(views)
     for fix in fixes:
         wanted = {fix["failed_position"], fix["position"], *(change["position"] for change in fix["changes"])}
         steps = session_steps(views.connection, fix["session_id"])
         story = [step for step in steps if step.position in wanted and isinstance(step, Call) and is_recallable(step)]
         lines = [f"  - position {step.position}, {_step_text(step)}" for step in story]
         heading = (
-            f"- {place_of(story[0])}: the error, what was done next, and the call that then succeeded" if story else ""
+            f"- {place_of(story[0])}: the error, the changes that bear on it, and the call that then succeeded"
+            if story
+            else ""
         )
         yield Entry("\n".join([heading, *lines]), [position for step in story for position in step.sources])
     for step, snippet in () if fixes else failures[:_MOST_FIXES]:
@@ -98,11 +101,11 @@ def earlier_fixes(views: Views, scope: Selection, error: str) -> Iterator[Entry]
 
 
 def _matches(views: Views, scope: Selection, words: str) -> Iterator[tuple[Step, str]]:
-    found, is_recallable = matching_steps(views, words, scope), _recallable_in(views)
+    found, is_recallable = matching_steps(views, words, scope), recallable_in(views)
     return ((step, hit["snippet"]) for step, hit in found if is_recallable(step))
 
 
-def _recallable_in(views: Views) -> Callable[[Step], bool]:
+def recallable_in(views: Views) -> Callable[[Step], bool]:
     """Returns the test for a step that may be recalled. A turn that the user took back never is."""
     taken_back = TakenBack(views)
     return lambda step: _recallable(step) and step not in taken_back
@@ -119,12 +122,12 @@ def _sessions_of(scope: Selection) -> Query:
     return narrow_sessions(sa.select(SESSIONS.c.session_id), scope, everything=True)
 
 
-def _session_named(views: Views, scope: Selection, name: str) -> str:
+def session_named(views: Views, scope: Selection, name: str) -> str:
     """Returns the id that starts with `name`. Another project's session is treated as if it did not exist."""
     query = _sessions_of(scope).where(SESSIONS.c.session_id.startswith(name, autoescape=True))
     found = list(views.connection.scalars(query.order_by(SESSIONS.c.session_id).limit(2))) if name else []
     if not found:
-        raise LedgerError("No session of this project has that id. `search` gives ids.")
+        raise LedgerError("No session of this project has that id. `sessions` and `search` give ids.")
     if len(found) > 1 and found[0] != name:
         raise UsageError("More than one session starts with that id. Give more of it.")
     return str(found[0])
@@ -145,7 +148,7 @@ def _step_text(step: Step) -> str:
     if step.outcome == "denied":
         detail = step.result.user_said
     elif step.shows_failure:
-        detail = output[max(0, output.find(error_in(output)[:40])) :]
+        detail = output[max(0, output.find(error_of(step)[:40])) :]
     else:
         changed = [line for line in diff_of(step).splitlines() if line.startswith(("+", "-"))]
         detail = " | ".join(changed) or (output[-120:] if step.traits.runs_command else "")

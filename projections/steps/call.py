@@ -128,6 +128,11 @@ class Call(Step):
         """True if the call failed, or if its output shows that a build, test or linter did."""
         return self.outcome == "failed" or self.failed_in_output
 
+    @property
+    def counts_as_failed(self) -> bool:
+        """The rule behind every count of failed calls. One that a person or a failing sibling stopped is left out."""
+        return self.shows_failure and self.flag not in ("cancelled", "interrupted")
+
     def positions(self, *roles: Role) -> list[int]:
         """The positions of the events behind the call, or only of those in these roles."""
         return [position for position, role, _ in self.citations if not roles or role in roles]

@@ -16,25 +16,61 @@ def missing(folder, line):
     return f"Exit code 1\n{folder}/cart.py:{line}: error: Name 'rates' is not defined\nFound 1 error"
 
 
-def test_a_session_that_went_well_is_told_briefly(agent):
+def test_a_session_without_findings_is_never_said_to_have_gone_well(agent):
     agent.prompt("Make the cart total right")
     agent.fail()
     agent.edit()
     agent.run("pytest", "3 passed")
     agent.say("It is right now.")
     told = command_json("why", "last")
-    assert (told["went_well"], told["findings"], told["first_wrong"]) == (True, [], None)
-    assert len(command("why").splitlines()) < 10 and "It went well" in command("why")
+    assert (told["trouble_found"], told["went_well"], told["findings"]) == (False, None, [])
+    said = " ".join(command("why").split())
+    assert said.endswith("No trouble was found. The record has 0 interrupts, 0 refusals and 1 failed call.")
 
 
-def test_a_post_mortem_gives_loops_corrections_and_claims_in_order(agent):
+@pytest.mark.parametrize(
+    ("prompt", "is_unread"),
+    [
+        ("幫我修正 checkout 的總額", True),
+        ("analise o projeto e veja o que pode ser modularizado", True),
+        ("Round the total of `商品` in src/carrinho/preço.py", False),
+        ("commit", False),
+    ],
+)
+def test_why_says_when_it_cannot_read_the_prompts(agent, prompt, is_unread):
+    agent.prompt(prompt)
+    assert ("another language" in " ".join(command("why").split())) == is_unread
+
+
+def test_why_tells_only_the_last_check(agent):
+    agent.fail(command="mypy .", error=missing("src", 1))
+    assert "Its last check failed" in command("why")
+    agent.run("pytest", "3 passed")
+    assert [item["kind"] for item in command_json("why")["ended"]] == ["ending", "passed"]
+
+
+def test_failed_calls_and_findings_count_the_same_everywhere(agent):
+    agent.prompt("Make the cart total right")
+    agent.fail(3)
+    agent.run("pytest | tail", "1 failed in 1s")
+    agent.hook(
+        "PostToolUseFailure", **agent.request("Bash", {"command": "npm start"}), error="Stopped", is_interrupt=True
+    )
+    agent.say("All tests pass.")
+    (session,), (week,), why = command_json("sessions"), command_json("insights", "trend"), command_json("why")
+    assert session["failures"] == week["failures"] == len(command_json("replay", "last", "--failed")) == 4
+    in_replay = [finding for step in command_json("replay", "last") for finding in step["findings"]]
+    assert session["finding_count"] == week["findings"] == len(why["findings"]) == len(in_replay) == 2
+
+
+def test_a_post_mortem_gives_loops_and_claims_in_order(agent):
     agent.prompt("Make the cart total right")
     agent.work(3)
     agent.fail(3)
     agent.say("All tests pass.")
     agent.prompt("No, use decimals for money")
     told = command_json("why", "session-1")
-    assert [one["kind"] for one in told["findings"]] == ["loop", "claim_after_failure", "correction"]
+    assert [one["kind"] for one in told["findings"]] == ["loop", "claim_after_failure"]
     opened = command_json("replay", "last", "--from", str(told["first_wrong"]["position"]))
     assert opened[0] == command_json("replay", "last", "--failed")[0] and opened[0]["subject"] == "pytest"
     assert len(command_json("replay", "last", "--failed")) == 3
@@ -56,6 +92,16 @@ def test_time_adds_up_and_calls_that_run_together_count_once(machine):
     assert spent["slowest"][0]["subject"] == "make b"
 
 
+def test_time_away_is_not_the_models(machine):
+    hour = 3600 * SECOND
+    with Log(machine.home) as log:
+        append(log, record("user", "<command-name>/exit</command-name>"))
+        append(log, record("user", "<local-command-stdout>Bye</local-command-stdout>", at=NOON + 1))
+        append(log, tool_use("make", at=NOON + hour // 2), tool_result("", at=NOON + hour // 2 + 1))
+        append(log, answer("Built.", at=NOON + 11 * hour))
+    assert command_json("why", "s")["time"]["model_ms"] == 0
+
+
 def test_an_error_is_one_across_sessions_and_has_its_fix(machine):
     for number in range(3):
         agent = Agent(machine, f"s{number}")
@@ -67,9 +113,79 @@ def test_an_error_is_one_across_sessions_and_has_its_fix(machine):
             agent.run("mypy .", "Success: no issues")
     (row,) = command_json("insights", "errors")
     assert (row["sessions"], row["fix"]["session_id"]) == (3, "s1") and "'rates' is not defined" in row["example"]
-    assert "after Edit imports.py" in command("insights", "errors")
+    assert "after an edit of imports.py" in command("insights", "errors")
     assert command_json("insights", "errors", "--session", "s0") == []
     assert len(command_json("insights", "errors", "--min", "1")) == 4
+
+
+def fix_after(agent, failing, error, *steps):
+    """Returns the changes that are given as the fix. A step is a file to edit, or a command after a `$`."""
+    agent.run(failing, error=f"Exit code 1\n{error}")
+    for step in steps:
+        agent.run(step[1:], "3 passed") if step[0] == "$" else agent.edit(step)
+    fix = command_json("insights", "errors", "--min", "1", "--all")[0]["fix"]
+    return fix and [change["subject"].rpartition("/")[2] for change in fix["changes"]]
+
+
+A_TEST = "FAILED tests/test_cart.py::test_total - assert 3 == 4"
+NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"
+
+
+@pytest.mark.parametrize(
+    ("failing", "error", "steps", "fix"),
+    [
+        ("pytest", A_TEST, ("README.md", "logo.py", "$git add .", "cart.py", "$pytest -q"), ["cart.py"]),
+        ("pytest", A_TEST, ("$cat rates.py", "rates.py", "$pytest"), ["rates.py"]),
+        ("pytest", A_TEST, ("rates.py", "logo.py", "$pytest"), None),
+        ("pytest", A_TEST, ("rates.py", "tests/test_cart.py", "$pytest"), None),
+        ("pytest", A_TEST, ("cart.py", "$git reset --hard", "$pytest"), None),
+        ("pytest", A_TEST, ("$git checkout -- cart.py", "$pytest"), None),
+        ("pytest", A_TEST, ("cart.py", "$pytest tests/test_tax.py"), None),
+        ("pytest", A_TEST, ("$pytest",), None),
+        ("python a.py", NO_MODULE, ("$python -V", "$pip install pyyaml", "$python a.py"), ["pip install pyyaml"]),
+        ("python a.py", NO_MODULE, ("$pip install pyyaml", "$python b.py"), None),
+        ("python a.py", NO_MODULE, ("$pip install pyyaml", "$python a.py | tail"), None),
+        ("ls bills", "ls: cannot access 'bills': No such file", ("$mkdir bills", "$ls bills"), ["mkdir bills"]),
+        ("deploy", "error: 'work' is in the way", ("$rm -rf work", "$deploy"), None),
+    ],
+)
+def test_a_fix_is_what_bears_on_the_error_before_the_same_command_succeeds(agent, failing, error, steps, fix):
+    assert fix_after(agent, failing, error, *steps) == fix
+
+
+def test_routine_slips_are_listed_only_on_request(machine):
+    for number in range(2):
+        agent = Agent(machine, f"s{number}")
+        agent.call("Edit", {"file_path": "a.py"}, error="File has not been read yet. Read it first.")
+        agent.run("go build ./...", error="Exit code 1\ncart.go:3:2: undefined: rates")
+        agent.run("go vet ./... | tail", "1 issues:")
+        agent.run("docker ps", error="Exit code 1\nCannot connect to the Docker daemon")
+    assert [row["subject"] for row in command_json("insights", "errors")] == ["docker ps"]
+    assert len(command_json("insights", "errors", "--all")) == 3
+
+
+def say_in_sessions(machine, *sayings):
+    for number, words in enumerate(sayings):
+        agent = Agent(machine, f"s{number}")
+        agent.edit()
+        agent.say("Done.")
+        agent.prompt(words)
+
+
+def test_a_shared_word_or_address_makes_no_group(machine):
+    address = "https://example.com/shop/app/pull/7"
+    say_in_sessions(machine, f"Don't merge {address}", f"Don't close {address}", "Never rename the schema tables")
+    say_in_sessions(machine, "Never cache the schema tables")
+    assert command_json("insights", "corrections") == []
+
+
+def test_requests_are_kept_apart_and_shown_with_their_members(machine):
+    say_in_sessions(
+        machine, "open a draft PR", "Open a draft PR please", "open the draft PR", *["幫我更新說明文件"] * 3
+    )
+    assert command_json("insights", "corrections") == []
+    assert [row["sessions"] for row in command_json("insights", "corrections", "--requests")] == [3, 3]
+    assert "Open a draft PR please" in command("insights", "corrections", "--requests")
 
 
 def test_corrections_group_by_their_gist_and_erasure_reaches_them(machine):

@@ -54,6 +54,24 @@ def test_the_plugin_records_and_judges_and_with_init_each_event_is_stored_once(c
         machine.run("init", "--host", "claude", env={"PATH": f"{client.parent}:/usr/bin:/bin"})
 
 
+def test_the_plugins_retrospective_skill_reaches_the_tools_that_it_names(client, plugged_in):
+    machine = plugged_in
+    earlier = work(client, machine, "List the folder")["session_id"]
+    machine.run("init", "--host", "claude", "--mcp", env={"PATH": f"{client.parent}:/usr/bin:/bin"})
+    turns = [
+        call("Skill", skill="hookledger:retrospective"),
+        call("mcp__hookledger__sessions", sort="trouble"),
+        call("mcp__hookledger__digest", session_id=earlier),
+        "Nothing recurs.",
+    ]
+    with ScriptedModel({"Look back": turns}) as model:
+        run_headless(
+            client, model, machine.project, machine.user, "Look back", "--allowedTools", "Skill,mcp__hookledger"
+        )
+    sent = json.dumps(model.requests[-1]["messages"])
+    assert all(words in sent for words in ("Call `digest`", "refusals 1", "refused: Bash", "List the folder"))
+
+
 def test_without_the_program_the_plugin_stops_nothing(client, plugged_in):
     (plugged_in.user / ".local/bin/hookledger").unlink()
     with ScriptedModel({"Touch": [call("Bash", command="touch plain"), "Done."]}) as model:

@@ -1,4 +1,4 @@
-"""Reminds the agent of its goal, decisions and open tasks at a session's start, a prompt or a compaction."""
+"""Reminds the agent of what was asked, said and done, at a session's start, a prompt or a compaction."""
 
 import re
 from collections.abc import Iterator

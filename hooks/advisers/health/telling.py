@@ -1,4 +1,4 @@
-"""Composes, within a token budget, the texts that remind an agent of goals, decisions and tasks from its past."""
+"""Composes, within a token budget, the texts that remind an agent of what was asked, said and done before."""
 
 from ....projections.checkouts import is_same_repository
 from ....projections.engine.live import LiveViews
@@ -54,7 +54,7 @@ def on_request(views: LiveViews, memory: Memory, place: Place, opening: str, tok
     """Tells the memory within a budget, for a script that has no prompt to match it against."""
     lines = essentials(memory, _carried(views, memory, place))
     if not identity_first:
-        lines.sort(key=lambda line: line.items[0]["kind"] not in ("goal", "failing", "task"))
+        lines.sort(key=lambda line: line.items[0]["kind"] not in ("goal", "request"))
     told = fit(opening, lines, tokens)
     return told if told.text or len(opening) > tokens * BYTES_PER_TOKEN else Told(opening)
 

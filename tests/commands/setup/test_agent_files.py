@@ -4,6 +4,7 @@ from ruamel.yaml import YAML
 from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.text import decode_text
 from tests.agent import command
+from tests.reference import DOCS
 
 pytestmark = pytest.mark.usefixtures("inside")
 INIT = ("init", "--host", "claude", "--agent-files", "--scope")
@@ -21,11 +22,12 @@ def markdown_files(machine):
         ("local", "app/.claude", "app/CLAUDE.local.md"),
     ],
 )
-def test_init_writes_three_files_once_and_uninstall_removes_them(machine, scope, folder, instructions):
+def test_init_writes_its_files_once_and_uninstall_removes_them(machine, scope, folder, instructions):
     command(*INIT, scope)
     files = markdown_files(machine)
     named = {
         f"{folder}/skills/consciousness/SKILL.md": "consciousness",
+        f"{folder}/skills/retrospective/SKILL.md": "retrospective",
         f"{folder}/agents/identity-guardian.md": "identity-guardian",
     }
     assert files.keys() == {*named, instructions}
@@ -80,3 +82,10 @@ def test_a_file_that_is_not_plainly_ours_stops_the_install(machine, name, conten
     with pytest.raises(LedgerError, match="left untouched"):
         command(*INIT, "project")
     assert markdown_files(machine) == {f"app/{name}": content.encode()}
+
+
+def test_the_plugin_has_the_same_retrospective_skill(machine):
+    command(*INIT, "user")
+    written = markdown_files(machine)[".claude/skills/retrospective/SKILL.md"].decode().splitlines()
+    in_plugin = (DOCS.parent / "plugin/skills/retrospective/SKILL.md").read_text().splitlines()
+    assert [line for line in written if not line.startswith("<!--")] == in_plugin

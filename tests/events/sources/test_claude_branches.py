@@ -94,7 +94,7 @@ def handing_over(**fields):
 def test_a_plan_is_remembered_as_refused_only_until_it_is_carried_out(log, tmp_path, records, is_refusal):
     import_files(log, write_transcript(tmp_path / "s.jsonl", [*planning(), *handing_over()[:records]]))
     with open_views(log) as views:
-        assert ("Refused a plan" in str(snapshot(views, "s"))) == is_refusal
+        assert ("a plan, which was refused" in str(snapshot(views, "s"))) == is_refusal
 
 
 def test_a_plan_carried_out_in_the_same_session_is_approved_and_has_one_prompt(machine, tmp_path):

@@ -198,7 +198,7 @@ def test_each_subagent_has_its_own_health_and_the_state_stays_bounded(agent):
         helper.recorder = agent.recorder
         helper.work()
     with agent.live() as session:
-        assert len(json.dumps(session.health())) < 7000
+        assert len(json.dumps(session.health())) < 8000
     with folded(agent.machine) as views:
         helpers = {one["agent_id"]: one["identity_status"] for one in subagent_health(views, agent.session)}
         assert status(views, agent.session) == agent.status()

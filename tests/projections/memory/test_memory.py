@@ -2,8 +2,9 @@ import pytest
 
 from hookledger.events.shell.invocations import invocations
 from hookledger.projections.checks.families import families
-from hookledger.projections.memory.prompts import instructions, is_goal
+from hookledger.projections.memory.prompts import instructions
 from hookledger.projections.steps.authorship import own_words
+from hookledger.projections.steps.requests import is_goal
 from tests.agent import FAILURE, Agent
 
 
@@ -99,21 +100,12 @@ def test_a_pass_that_may_have_missed_the_failure_claims_no_fix(agent, passing):
     assert (agent.texts("failing"), agent.texts("fixes")) == ([], [])
 
 
-def test_a_refusal_keeps_the_users_words_until_the_action_succeeds(agent):
-    agent.refused("Bash", {"command": "git push"}, "pull and rebase first")
-    agent.refused("Bash", {"command": "git push --force"}, "never force a push")
-    agent.request("mcp__context-graph__set_north_star", {})
-    agent.run("git pull --rebase")
-    assert agent.texts("decisions")[0] == '"pull and rebase first" (on refusing `git push`)'
-    agent.run("cd . && git push -u origin main 2>&1 | tail -1")
-    assert agent.texts("decisions") == ['"never force a push" (on refusing `git push --force`)']
-
-
-def test_the_prompt_after_a_wordless_refusal_explains_it(agent):
+def test_a_refusal_keeps_the_users_words_and_any_rule_in_them(agent):
     agent.refused("Bash", {"command": "npm install left-pad"})
-    assert agent.texts("decisions") == ["Refused `npm install left-pad`"]
-    agent.prompt("no new dependencies here")
-    assert agent.texts("decisions") == ['"no new dependencies here" (said next after refusing `npm install left-pad`)']
+    agent.refused("Bash", {"command": "git push --force"}, "never force a push")
+    assert agent.texts("decisions")[0] == '"never force a push" (on refusing `git push --force`)'
+    agent.work(51)
+    assert agent.texts("decisions") == ['"never force a push"']
 
 
 def test_a_first_request_that_is_typed_again_replaces_the_goal(agent):
@@ -128,7 +120,7 @@ def test_a_first_request_that_is_typed_again_replaces_the_goal(agent):
 def test_a_new_answer_replaces_the_old(agent):
     agent.answer("Which database?", "Postgres")
     agent.answer("Which database?", "SQLite")
-    assert agent.texts("decisions") == ['Which database? Answer: "SQLite"']
+    assert agent.texts("decisions") == ['"SQLite" to the agent\'s question "Which database?"']
 
 
 def test_tasks_and_files_include_those_of_subagents(agent):

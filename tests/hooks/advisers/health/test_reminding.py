@@ -32,7 +32,7 @@ def test_a_startup_restores_the_earlier_session_as_dated_background(earlier):
     said = successor.start()
     assert said.startswith("## Context Graph Consciousness\n- State: ")
     assert f"Background from an earlier session ({time.strftime('%Y-%m-%d', time.gmtime())}, branch main)" in said
-    assert all(words in said for words in (GOAL, "SQLite", "tax.py", "test_total"))
+    assert all(words in said for words in (GOAL, "SQLite", "tax.py")) and "test_total" not in said
     assert successor.snapshot()["goal"] is None
     assert earlier.snapshot()["goal"]["ref"] in successor.events("ContextInjected")[0]["quotes"]
 
@@ -89,10 +89,10 @@ def test_the_goal_outlives_a_session_that_only_carried_on(earlier):
     second.edit("rates.py")
     second.run("pytest", "1 passed")
     for said in (second.start("compact"), Agent(earlier.machine, "third").start()):
-        assert GOAL in said and "SQLite" in said and "rates.py" in said and "test_total" not in said
+        assert GOAL in said and "rates.py" in said and "test_total" not in said
 
 
-def test_a_failure_is_not_restored_once_a_later_session_saw_the_check_pass(earlier):
+def test_a_session_that_only_ran_a_check_is_passed_over(earlier):
     Agent(earlier.machine, "second").run("pytest", "1 passed")
     said = Agent(earlier.machine, "third").start()
     assert GOAL in said and "test_total" not in said
