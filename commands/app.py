@@ -34,7 +34,7 @@ COMMANDS = {
         "diff": "changes.diff:diff",
         "show": "changes.diff:show",
         "blame": "blame.command:blame",
-        "search": "sessions:search",
+        "search": "questions.search:search",
         "insights": "insights:GROUP",
         "usage": "usage:usage",
         "ui": "web.command:open_dashboard",

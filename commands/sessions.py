@@ -1,4 +1,4 @@
-"""The commands that find and inspect sessions: `sessions`, `search` and `state`."""
+"""The commands that list and inspect sessions: `sessions` and `state`."""
 
 from typing import Annotated, Literal
 
@@ -9,7 +9,6 @@ from ..events.system.text import Json, clipped
 from ..projections.engine.selection import Selection
 from ..projections.health.view import sessions_with_health
 from ..projections.health.wording import cited
-from ..projections.search.query import search as search_views
 from ..projections.sessions import find_session, list_sessions
 from ..projections.state import session_state
 from . import options
@@ -53,13 +52,6 @@ _TROUBLE_COLUMNS = (
     Column("Findings", lambda row: str(row["finding_count"] or 0), number=True),
     Column("Low IC", lambda row: "" if row["lowest_ic"] is None else f"{row['lowest_ic']:.2f}", number=True),
 )
-_SEARCH_COLUMNS = (
-    Column("Session", short_id),
-    Column("Pos", lambda row: str(row["position"]), number=True),
-    Column("Time", lambda row: local_time(row["at"])),
-    Column("Kind", "kind"),
-    Column("Text", "snippet", wide=True),
-)
 
 
 def sessions(
@@ -81,23 +73,6 @@ def sessions(
     print_rows(rows if as_json else with_project_names(rows), columns, as_json=as_json, empty=empty)
     if rows and sort == "trouble" and not as_json:
         note("Low IC is a session's worst moment: 1.00 is smooth, below 0.70 struggling, below 0.50 stuck.")
-    options.note_if_cut(rows, selection, limit)
-
-
-def search(
-    filters: Filters,
-    text: Annotated[
-        str, typer.Argument(help="Words, or their beginnings, that must all occur. Nothing in it is query syntax.")
-    ],
-    limit: Limit = None,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
-    """Search everything that was said, run, read and written, or find a session by its id, commit or PR."""
-    with current_views(db) as views:
-        selection = options.select(views, filters, limit, as_json=as_json)
-        rows = search_views(views, text.encode("utf-8", "replace").decode(), selection)
-    print_rows(rows, _SEARCH_COLUMNS, as_json=as_json, empty="Nothing matches.")
     options.note_if_cut(rows, selection, limit)
 
 

@@ -23,7 +23,8 @@ def why(session: SessionName = "last", project: Project = None, db: Db = None, a
         return
     row = told["session"]
     counts = f"{counted(row['prompts'], 'prompt')}, {counted(row['tool_calls'], 'call')}"
-    say_wrapped(f"{short_id(row)}  {local_time(row['started_at'])}, {project_name(row)}: {counts}", "bold", lines=1)
+    place = ", ".join(filter(None, (local_time(row["started_at"]), project_name(row))))
+    say_wrapped(f"{short_id(row)}  {place}: {counts}", "bold", lines=1)
     for number, item in enumerate(told["asked"]):
         _say("Last" if number else "Asked", item["text"], 1 if number else 2)
     for number, item in enumerate(told["ended"][:3]):

@@ -14,6 +14,7 @@ from .insights import corrections, edits, errors, shipments
 from .memory import view as identity
 from .queries import audit, deliveries, unknown_types
 from .search import index as search
+from .search import ranking
 from .usage import tables as usage
 from .vitals import outcomes
 from .vitals import view as vitals
@@ -33,6 +34,7 @@ VIEWS = (
     View(audit.PROJECTION),
     View(search.WORDS_PROJECTION),
     View(search.PROJECTION),
+    View(ranking.PROJECTION),
     View(landmarks.PROJECTION),
     View(taken_back.PROJECTION),
     View(activity.PROJECTION, activity.describe_session),

@@ -47,9 +47,23 @@ def _text(description: str) -> object:
     return Field(min_length=1, max_length=_LONGEST, description=description)
 
 
-def search(query: Annotated[str, _text("Words that must all occur. No query syntax.")], limit: Most = 10) -> str:
-    """Search what was said, run, read and written in this project's sessions, newest first."""
-    return _answer(lambda views, scope: islice(questions.search(views, scope, query), limit), "Nothing matches.")
+def search(
+    query: Annotated[str, _text("Keywords, a description or an error's text. Double quotes make a phrase.")],
+    limit: Most = 10,
+    sort: Annotated[
+        Literal["best", "newest"], Field(description="`newest` gives only steps that hold every word.")
+    ] = "best",
+    typed: Annotated[bool, Field(description="Search only what the user typed.")] = False,
+) -> str:
+    """Search what was said, run, read and written in this project's sessions. The best sessions come first."""
+
+    def entries(views: Views, scope: Selection) -> Iterator[Entry]:
+        found = questions.search(
+            views, scope._replace(limit=limit), query, newest_first=sort == "newest", only_typed=typed
+        )
+        return islice(found, limit)
+
+    return _answer(entries, "Nothing matches.")
 
 
 def sessions(

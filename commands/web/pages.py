@@ -85,7 +85,8 @@ def _live_card(views: Views, row: Json) -> Json:
 def sessions_page(visit: Visit) -> Json:
     views, selection = visit.views, visit.page()
     if "q" in visit.query:
-        rows = search(views, visit.query["q"], selection)
+        by_time, only_typed = visit.query.get("sort") == "newest", visit.query.get("in") == "typed"
+        rows = search(views, visit.query["q"], selection, newest_first=by_time, only_typed=only_typed)
     else:
         rows = _session_rows(views, selection, by_trouble=visit.query.get("sort") == "trouble")
     found = dict.fromkeys(row["session_id"] for row in rows if "q" in visit.query)

@@ -30,7 +30,7 @@ from ...projections.memory.snapshot import snapshot_of
 from ...projections.memory.state import Memory
 from ...projections.queries import overview
 from ...projections.queries.replay import cautions, is_shown, step_rows
-from ...projections.search.query import matching_steps
+from ...projections.search.steps import matching_steps
 from ...projections.sessions import list_projects, list_sessions, recorded_among
 from ...projections.steps.damage import PARTLY_DAMAGED
 from ...projections.steps.step import Note, Step, Subagent

@@ -9,7 +9,8 @@ from .probes import is_probe
 
 _PROSE_FILES = (".md", ".mdx", ".rst", ".txt", ".adoc")
 _TEST_FILE = r"(?i)(?:^|[/_.-])(?:tests?|specs?)(?:[/_.-]|$)|(?-i:[a-z]Tests?\.)"
-_MAY_DISCARD = ("git", "rm", "rmdir", "Remove-Item")
+_PROVIDERS = ("mkdir", "touch", "chmod", "ln", "New-Item")
+"""These make or open up a file, and can lose nothing."""
 _INSTALLS = frozenset({"install", "add", "sync", "tidy", "get"})
 _MISSING = r"(?i)not found|cannot find|no module|not installed|could not (?:find|resolve)|missing|no required module"
 
@@ -28,15 +29,18 @@ def files_bearing_on(error: str, edited: Sequence[str]) -> list[str]:
     return named
 
 
-def command_bears_on(error: str, command: Invocation) -> bool:
-    """True if the command installs something and the error is about what is missing, or if both name the same thing.
+def command_mends(error: str, command: Invocation) -> bool:
+    """True if the command installs something that the error misses, or provides a file that the error names."""
+    installs = _INSTALLS.intersection(command.launched_as[1:4]) and command.program != "git"
+    return bool(installs and re.search(_MISSING, error)) or (command.program in _PROVIDERS and _names(error, command))
 
-    A check only looks, and what git or `rm` does may throw work away, so none of those is ever passed on as a fix.
-    """
-    if is_probe(command) or family_of(command) or command.program in _MAY_DISCARD:
-        return False
-    if _INSTALLS.intersection(command.launched_as[1:4]) and re.search(_MISSING, error):
-        return True
+
+def command_meddles(error: str, command: Invocation) -> bool:
+    """True if the command does something unknown to what the error names. It may have thrown work away."""
+    return not family_of(command) and not is_probe(command) and _names(error, command)
+
+
+def _names(error: str, command: Invocation) -> bool:
     # A plain word counts only where the error sets it off as a name, as in `cannot access 'invoices'`.
     named = set(re.findall(r"""(?<=['"`\u2018])[^'"`\u2019]+|[\w./-]+(?=: )|\w*[/._-][\w/.-]*\w""", error))
     return any(word.rstrip("/") in named for word in command.arguments if not word.startswith("-"))

@@ -1,4 +1,4 @@
-"""Defines the three kinds of view, and helpers to declare their tables. `registry.py` lists the built-in views.
+"""Defines the four kinds of view, and helpers to declare their tables. `registry.py` lists the built-in views.
 
 A view is folded from raw events or from steps. A step is one prompt, tool call or the like, merged from its events.
 """
@@ -63,7 +63,19 @@ class StepView(NamedTuple):
     rows_of: Callable[[Step], Iterable[Row]]
 
 
-OverSteps = StepProjection[Any] | StepView
+class SessionView(NamedTuple):
+    """A view that is worked out from a whole session at once, where a reducer's state would be too large to keep."""
+
+    name: str
+    version: int
+    tables: Sequence[sa.Table]
+    kinds: Collection[str]
+    """The kinds of step that it reads."""
+    update: Callable[[sa.Connection, str], None]
+    """Makes its rows true of the session's stored steps. It is also called when those have been erased."""
+
+
+OverSteps = StepProjection[Any] | StepView | SessionView
 AnyProjection = Projection | OverSteps
 
 

@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from ..steps.step import BEFORE_ALL, Order, Step
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, describe_error, is_environmental
-from .definition import OverSteps, StepProjection, StepView
+from .definition import OverSteps, SessionView, StepProjection, StepView
 from .reducer import SNAPSHOT_EVERY, UNSETTLED_STEPS, Reducer, Row, S, advance
 from .rows import insert_rows
 from .stored_steps import NONE_FRESH, STEPS, FreshSteps, follows, session_steps
@@ -78,6 +78,7 @@ def _refold(
     _discard(connection, stateless, session_id, first_changed)
     tables = {table.name: table for projection in projections for table in (*projection.tables, SNAPSHOTS, SET_ASIDE)}
     pending: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    changed_kinds = set()
 
     def keep(rows: Iterable[Row], **stamp: int) -> None:
         for name, row in rows:
@@ -95,12 +96,17 @@ def _refold(
         for name, rows in results:
             if rows:
                 keep([_set_aside(name, step, rows)] if isinstance(rows, Exception) else rows, step_index=index)
+        if index >= first_changed:
+            changed_kinds.add(step.kind)
         index, order = index + 1, step.order
         if index % _STEPS_BETWEEN_WRITES == 0:
             write()
     for projection in with_state:
         keep(projection.summarize(states[projection.name]))
     write()
+    for view in projections:
+        if isinstance(view, SessionView) and not changed_kinds.isdisjoint(view.kinds):
+            view.update(connection, session_id)
 
 
 def _rows_of(view: StepView, step: Step) -> list[Row] | Exception:
@@ -134,8 +140,13 @@ def _resume_point(
 def _discard(connection: sa.Connection, projections: Sequence[OverSteps], session_id: str, index: int) -> None:
     """Deletes all that these views hold of the session from that step index on."""
     values = {"session": session_id, "index": index, "names": [projection.name for projection in projections]}
-    for table in [SNAPSHOTS, SET_ASIDE, *(table for projection in projections for table in projection.tables)]:
+    for table in [SNAPSHOTS, SET_ASIDE, *tables_by_session(projections)]:
         connection.execute(_deletion(table), values)
+
+
+def tables_by_session(projections: Sequence[OverSteps]) -> list[sa.Table]:
+    """Returns the tables from which the engine deletes a session's rows. A `SessionView` deletes its own."""
+    return [table for view in projections if not isinstance(view, SessionView) for table in view.tables]
 
 
 @lru_cache(256)

@@ -10,9 +10,9 @@ from ...events.store.reading import Recorded
 from ...events.store.speakers import Speakers
 from ..steps.step import BEFORE_ALL
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, TIES
-from .definition import AnyProjection, OverSteps, Projection
+from .definition import AnyProjection, OverSteps, Projection, SessionView
 from .folding import batches, decode, fold_or_set_aside
-from .refold import refold_sessions
+from .refold import refold_sessions, tables_by_session
 from .stored_steps import STEPS
 
 
@@ -110,8 +110,11 @@ def _fold_again(
 
 
 def _refold_steps(connection: sa.Connection, projections: Sequence[OverSteps], sessions: Collection[str]) -> None:
-    for table in (SNAPSHOTS, SET_ASIDE, *(table for view in projections for table in view.tables)):
+    for table in (SNAPSHOTS, SET_ASIDE, *tables_by_session(projections)):
         connection.execute(table.delete().where(_among(table.c.session_id, sessions)))
+    for view in (view for view in projections if isinstance(view, SessionView)):
+        for session_id in sorted(sessions):
+            view.update(connection, session_id)
     left = connection.scalars(sa.select(STEPS.c.session_id).where(_among(STEPS.c.session_id, sessions)).distinct())
     refold_sessions(connection, projections, dict.fromkeys(left, BEFORE_ALL))
 

@@ -14,7 +14,7 @@ from .state import Asked, Finding, Returns, new_finding
 from .suite_record import code_edited_by
 
 _FEWEST_RETURNS, _MOST_KEPT, _MOST_FILES = 3, 8, 12
-_OPENING, _TERSE, _ALIKE = 40, 30, 0.6
+_OPENING, _TERSE, _ALIKE = 40, 16, 0.6
 
 
 def note_prompt(returns: Returns, prompt: Step) -> None:

@@ -12,7 +12,7 @@ from ...events.system.clock import to_iso
 from ...events.system.keys import content_key
 from ...events.system.text import Json
 from ..checks.failures import naming_lines
-from ..checks.fixes import command_bears_on, files_bearing_on
+from ..checks.fixes import command_meddles, command_mends, files_bearing_on
 from ..checks.probes import is_probe
 from ..engine.definition import JsonText, StepProjection, step_table
 from ..engine.reducer import Reducer, Row
@@ -23,7 +23,7 @@ from ..sessions import within
 from ..steps.call import Call
 from ..steps.call_text import paths_of
 from ..steps.check_runs import Run, covers, runs_in
-from ..steps.git_undoing import git_undos
+from ..steps.file_changes import moves_between_commits
 from ..steps.step import Step
 from .edits import file_of
 
@@ -69,7 +69,7 @@ class _OpenError(TypedDict):
     command: str
     """A digest of the programs that it ran, with their arguments."""
     edits: dict[str, Json]
-    """The latest edit of each file, by its path within the project."""
+    """By its path within the project, each file's latest `change`, and a digest of the edit that would `reverse` it."""
     commands: list[Json]
     """The commands that bear on it."""
 
@@ -94,8 +94,8 @@ def _advance(state: _Errors, step: Step) -> Iterator[Row]:
         return
     state["calls"] += 1
     state["open"] = [error for error in state["open"] if state["calls"] - error["call_number"] <= _OPEN_FOR_CALLS]
-    # An error that goes away once work is thrown away or put aside was not fixed.
-    if any(git_undos(step)) or any(change.discards for change in step.changes):
+    # An error that goes away once work is thrown away or put aside, or on another branch, was not fixed.
+    if moves_between_commits(step) or any(change.discards for change in step.changes):
         state["open"] = []
     runs = runs_in(step)
     if step.counts_as_failed:
@@ -133,7 +133,7 @@ def _kind_of(call: Call, example: str, run: Run | None) -> _Kind:
     if not call.traits.runs_command:
         is_misused = call.flag == "invalid" or "-32602" in example  # MCP's code for invalid arguments
         return "other" if call.tool.startswith("mcp__") and not is_misused else "slip"
-    if re.match(_PLACE, example) and not (run and run.family.kind == "lint"):
+    if re.match(_PLACE, example) and run and run.family.kind != "lint":
         return "slip"
     return "check" if run and example in (one_line(line, 200) for line in naming_lines(call.output)) else "other"
 
@@ -148,11 +148,23 @@ def _succeeded(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
                 fix = {"signature": error["signature"], "changes": changes, "succeeded": change["subject"]}
                 yield FIXES.name, fix | place | {"example": error["example"]}
         elif call.traits.edits_files:
-            error["edits"] |= {file_of(call, path): change | {"subject": path} for path in paths_of(call)}
-        elif any(command_bears_on(error["example"], command) for command in call.commands):
+            _note_edit(error, call, change)
+        elif any(command_mends(error["example"], command) for command in call.commands):
             error["commands"].append(change)
+        elif any(command_meddles(error["example"], command) for command in call.commands):
+            state["open"].remove(error)
     state["open"] = [error for error in state["open"] if len(error["edits"]) + len(error["commands"]) <= _MOST_CHANGES]
     state["edited"] = list(dict.fromkeys([*state["edited"], *_files_of(call)]))[-20:]
+
+
+def _note_edit(error: _OpenError, call: Call, change: Json) -> None:
+    old, new = (call.input.get(f"{which}_string") for which in ("old", "new"))
+    for path in paths_of(call):
+        earlier = error["edits"].pop(file := file_of(call, path), None)
+        # An edit that only takes back the file's one earlier edit leaves the file as it was.
+        if not earlier or earlier["reverse"] != content_key(old, new):
+            reverse = content_key(new, old) if old and not earlier else ""
+            error["edits"][file] = {"change": change | {"subject": path}, "reverse": reverse}
 
 
 def _changes_that_bear(error: _OpenError) -> list[Json]:
@@ -160,7 +172,7 @@ def _changes_that_bear(error: _OpenError) -> list[Json]:
     # An edit that the error does not name may mend a check. Other commands seldom depend on what was edited.
     files = [path for path in files if error["family"] or basename(path) in error["named"]]
     return sorted(
-        [*(error["edits"][path] for path in files), *error["commands"]], key=lambda change: change["position"]
+        [*(error["edits"][path]["change"] for path in files), *error["commands"]], key=lambda change: change["position"]
     )
 
 

@@ -12,8 +12,10 @@ from .state import Details, Memory
 
 
 def note_instructions(state: Memory, step: Step, words: str) -> None:
-    for outdated in [item for item in items_of(state, "instruction") if item["momentary"]]:
-        settle(state, outdated, "superseded")
+    """Remembers the rules in these words. An earlier one ends if they take up its subject, since they may lift it."""
+    for earlier in items_of(state, "instruction"):
+        if earlier["momentary"] or prompts.takes_up(words, earlier["text"]):
+            settle(state, earlier, "superseded")
     for sentence in prompts.instructions(words):
         details = Details(lasting=prompts.is_lasting(sentence), momentary=prompts.is_momentary(sentence))
         remember(state, step, "instruction", f'"{sentence}"', prompts.subject_of_rule(sentence), **details)

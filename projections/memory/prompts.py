@@ -59,3 +59,9 @@ def subject_of_rule(words: str) -> str:
     """Returns a key that is equal for a rule and its reverse, so that the later one supersedes the earlier."""
     gist = keywords(words) - _POLARITY
     return " ".join(sorted(gist | set(re.findall(r"\d+|(?<=\buse )\w\w\b", words.lower())))) if gist else words
+
+
+def takes_up(words: str, rule: str) -> bool:
+    """True if the words have all of a rule's subject, such as "touch" and "schema" for "Never touch the schema"."""
+    subject = keywords(rule) - _POLARITY
+    return len(subject) > 1 and len(words) <= _LONGEST_TYPED and subject <= keywords(words)

@@ -20,7 +20,7 @@ _PHRASE_WORDS = 6
 
 
 def sessions_that_recalled(views: Views) -> list[str]:
-    return sorted({hit["session_id"] for hit in search(views, SOURCES_MARK)})
+    return sorted({hit["session_id"] for hit in search(views, SOURCES_MARK, newest_first=True)})
 
 
 def recalls_of(log: LogReader, erasure: Erasure, session_ids: list[str]) -> list[Event]:

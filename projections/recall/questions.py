@@ -7,6 +7,7 @@ import heapq
 import os
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 
 import sqlalchemy as sa
@@ -22,7 +23,8 @@ from ..health.signatures import error_of, one_line
 from ..insights.edits import EDITS
 from ..insights.errors import ERRORS, FIXES, fixes_of, signature_of
 from ..queries.replay import touches
-from ..search.query import matching_steps
+from ..search.best_first import best_steps
+from ..search.steps import matching_steps
 from ..sessions import SESSIONS, narrow_sessions
 from ..steps.authorship import RECALL_OPENING, is_recall, reads_the_web
 from ..steps.call import Call
@@ -37,10 +39,12 @@ _MARKS = ("interrupt", "compaction", DAMAGED_KIND)
 _MOST_FIXES, _MOST_LOOKED_AT = 3, 200
 
 
-def search(views: Views, scope: Selection, query: str) -> Iterator[Entry]:
-    """Yields the steps that hold every word of the query, newest first."""
-    for step, snippet in _matches(views, scope, query):
-        yield Entry(f"- {place_of(step)}, {_heading(step)}: {quoted(snippet, 220)}", step.sources)
+def search(views: Views, scope: Selection, query: str, *, newest_first: bool, only_typed: bool) -> Iterator[Entry]:
+    """Yields the best steps of the best sessions, or else the newest steps that hold every word of the query."""
+    may_show = recallable_in(views)
+    find = matching_steps if newest_first else partial(best_steps, may_show=may_show)
+    for step, hit in (pair for pair in find(views, query, scope, only_typed=only_typed) if may_show(pair[0])):
+        yield Entry(f"- {place_of(step)}, {_heading(step)}: {quoted(hit['snippet'], 220)}", step.sources)
 
 
 def stretch(views: Views, scope: Selection, name: str, position: int | None, before: int) -> Iterator[Entry]:

@@ -91,7 +91,7 @@ def _told(turn: _Turn, most: int) -> Entry:
         else Entry(f"- {first.position} (no prompt is recorded)"),
         *_failures([call for call in calls if call.counts_as_failed], most),
         *(_refusal(call, most) for call in [call for call in calls if call.outcome == "denied"][:_MOST_CALLS]),
-        *_changes(calls),
+        *_changes(calls, most),
         *(Entry(f"{finding['position']} finding: {finding['kind']}") for finding in turn.findings[:_MOST_CALLS]),
         *_ending([step for step in turn.steps if not step.agent_id], most),
     ]
@@ -116,15 +116,15 @@ def _named(call: Call, most: int) -> str:
     return f"{one_line(call.tool, 60)} {quoted(file_of(call, call.path) if call.path else call.subject, most // 3)}"
 
 
-def _changes(calls: Sequence[Call]) -> Iterator[Entry]:
+def _changes(calls: Sequence[Call], most: int) -> Iterator[Entry]:
     changed: dict[str, Call] = {}
     for call in calls:
         edited = paths_of(call) if call.traits.edits_files and call.outcome == "ok" else []
-        changed |= {path.rpartition("/")[2]: call for path in (*edited, *files_written_by(call))}
-    if shown := list(changed)[:_MOST_FILES]:
+        changed |= {file_of(call, path): call for path in (*edited, *files_written_by(call))}
+    if shown := list(changed)[: _MOST_FILES if most >= _QUOTE_LENGTHS[2] else 2]:
         more = f" and {len(changed) - len(shown)} more" * (len(changed) > len(shown))
         sources = [position for name in shown for position in changed[name].sources]
-        yield Entry(f"{changed[shown[0]].position} changed: {quoted(', '.join(shown), 160)}{more}", sources)
+        yield Entry(f"{changed[shown[0]].position} changed: {quoted(', '.join(shown), 4 * most)}{more}", sources)
     for call in [call for call in calls if shipped_by(call)][-1:]:
         yield Entry(f"{call.position} shipped: {quoted(', '.join(map(str, shipped_by(call))), 100)}", call.sources)
 

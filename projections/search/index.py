@@ -1,7 +1,7 @@
 """The full-text index: it maps words to events, and events to a session's steps. The text itself stays in the log."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -16,11 +16,14 @@ from ..engine.rows import Rows, Values
 from ..engine.selection import Query
 from ..steps.call import Call
 from ..steps.step import Step
+from .ranking import is_typed
 from .words import LONGEST_WORD, Term, indexable
 
 _TEXT_KINDS = ("prompt", "command", "briefing", "message", "notice")
 _PARTS, _PART_SIZE = 32, 250_000
 """PostgreSQL keeps at most a megabyte of words in a row. An event's text is far smaller than all its parts."""
+OTHER, TYPED, FAILED = range(3)
+"""A step's `role`: a person typed it, it is a call that failed, or neither."""
 
 
 class _WordSet(sa.types.UserDefinedType[str]):
@@ -50,6 +53,7 @@ PLACES = step_table(
     sa.Column("sort_at", sa.BigInteger, nullable=False),
     sa.Column("serial", sa.Integer, nullable=False),
     sa.Column("at", sa.BigInteger, nullable=False),
+    sa.Column("role", sa.SmallInteger, nullable=False),
     narrow=True,
 )
 _INDEX = {
@@ -117,20 +121,32 @@ def word_sets_in(server: sa.Connection) -> Iterator[tuple[int, list[str]]]:
 
 def _rows_of(step: Step) -> Iterator[Row]:
     positions = step.positions("request", "prompt", "result", "poll") if isinstance(step, Call) else []
+    role = TYPED if is_typed(step) else FAILED if isinstance(step, Call) and step.counts_as_failed else OTHER
+    place = {"sort_at": step.sort_at, "serial": step.serial, "at": step.at, "role": role}
     for position in [step.position] if step.kind in _TEXT_KINDS else positions:
-        yield PLACES.name, {"event": position, "sort_at": step.sort_at, "serial": step.serial, "at": step.at}
+        yield PLACES.name, {"event": position, **place}
 
 
-WORDS_PROJECTION = Projection("search_words", 1, (WORDS,), _fold, unfold=_unfold)
-PROJECTION = StepView("search", 4, (PLACES,), _rows_of)
+WORDS_PROJECTION = Projection("search_words", 2, (WORDS,), _fold, unfold=_unfold)
+PROJECTION = StepView("search", 5, (PLACES,), _rows_of)
 
 
-def events_with(dialect: str, term: Term) -> Query:
-    """Selects the positions of the events that may hold a term."""
+def events_with(dialect: str, terms: Sequence[Term], newest: int | None = None) -> Query:
+    """Selects the positions of the events that may hold every term, or only the last so many of them."""
+    tokens = [token for term in terms for token in term.tokens]
+    part = sa.column("rowid", sa.BigInteger) if dialect == "sqlite" else WORDS.c.part
+    query: Query = sa.select(part // _PARTS)
     if dialect == "sqlite":
-        wanted = " ".join(f'"{token.text}"{"*" * token.is_prefix}' for token in term.tokens)
-        found: Query = sa.select(sa.column("rowid", sa.BigInteger) // _PARTS).select_from(sa.table("search_index"))
-        return found.where(sa.column("search_index").op("MATCH")(wanted))
-    wanted = " & ".join(f"'{token.text}'{':*' * token.is_prefix}" for token in term.tokens)
-    matches = sa.text("words @@ CAST(:wanted AS tsquery)").bindparams(sa.bindparam("wanted", wanted, unique=True))
-    return sa.select(WORDS.c.part // _PARTS).where(matches)
+        wanted = " ".join(f'"{token.text}"{"*" * token.is_prefix}' for token in tokens)
+        query = query.select_from(sa.table("search_index")).where(sa.column("search_index").op("MATCH")(wanted))
+    else:
+        wanted = " & ".join(f"'{token.text}'{':*' * token.is_prefix}" for token in tokens)
+        matches = sa.text("words @@ CAST(:wanted AS tsquery)").bindparams(sa.bindparam("wanted", wanted, unique=True))
+        query = query.where(matches)
+    return query.order_by(part.desc()).limit(newest) if newest else query
+
+
+def count_up_to(connection: sa.Connection, term: Term, most: int) -> int:
+    """Returns how many events may hold the term, without counting past `most`."""
+    events = events_with(connection.dialect.name, [term]).limit(most).subquery()
+    return connection.scalar(sa.select(sa.func.count()).select_from(events)) or 0

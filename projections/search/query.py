@@ -1,40 +1,41 @@
-"""Runs a full-text search of sessions. The index gives candidates, which are checked against their text in the log."""
+"""Answers a search: first the sessions, commits and pull requests that it names, and then the steps that match."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from functools import cache
 from itertools import chain
 
 import sqlalchemy as sa
 
-from ...events.sources import reader_of
 from ...events.system.clock import to_iso
-from ...events.system.text import Json, strings_in
-from ..checks.failures import without_colours
-from ..engine.selection import EVERYTHING, Selection, narrow, page_of
-from ..engine.stored_steps import STEPS
+from ...events.system.text import Json
+from ..engine.selection import EVERYTHING, Selection, page_of
 from ..engine.views import Views
 from ..insights.shipments import shipments_named
-from ..queries.whole_text import in_whole
 from ..session_names import name_of
-from ..sessions import IS_NO_COPY, SESSIONS, TITLE, narrow_sessions
-from ..steps.call import Call
-from ..steps.step import Step
-from .index import PLACES, events_with
-from .words import Term, folded, terms_of
+from ..sessions import SESSIONS, TITLE, narrow_sessions
+from .best_first import best_steps
+from .index import PLACES
+from .steps import matching_steps
 
 _SHORTEST_ID = 6
-_BEFORE, _SNIPPET = 60, 200
 
 
-def search(views: Views, text: str, selection: Selection = EVERYTHING) -> list[Json]:
-    """Returns the sessions, commits and pull requests that the text names, then the steps that hold every word."""
-    shipped = list(shipments_named(views, text.strip(), selection))
+def search(
+    views: Views, text: str, selection: Selection = EVERYTHING, *, newest_first: bool = False, only_typed: bool = False
+) -> list[Json]:
+    """Returns the rows of `search`, each with its session's title. A session's rows stand together unless by time."""
+    shipped = [] if only_typed else list(shipments_named(views, text.strip(), selection))
     told = {(hit["session_id"], hit["step_index"]) for hit in shipped}
-    hits = (
-        hit for _, hit in matching_steps(views, text, selection) if (hit["session_id"], hit["step_index"]) not in told
-    )
-    found = chain(_sessions_named(views, text.strip(), selection), shipped, hits)
-    return page_of(found, selection)
+    found = (matching_steps if newest_first else best_steps)(views, text, selection, only_typed=only_typed)
+    hits = (hit for _, hit in found if (hit["session_id"], hit["step_index"]) not in told)
+    rows = page_of(chain(_sessions_named(views, text.strip(), selection), shipped, hits), selection)
+
+    @cache
+    def title_of(session_id: str) -> str | None:
+        title: str | None = views.connection.scalar(sa.select(TITLE).where(SESSIONS.c.session_id == session_id))
+        return title
+
+    return [row | {"title": title_of(row["session_id"])} for row in rows]
 
 
 def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[Json]:
@@ -54,55 +55,3 @@ def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[J
             "snippet": f"{row.session_id} {row.title or ''}".strip(),
         }
         yield hit | {"at": to_iso(row.started_at), "kind": "session", "project": row.project, "step_index": 0}
-
-
-def matching_steps(views: Views, text: str, selection: Selection) -> Iterator[tuple[Step, Json]]:
-    """Yields each step with its whole text and its row, newest first. The limit is not applied."""
-    if not (terms := terms_of(text)):
-        return
-    columns, dialect = PLACES.c, views.connection.dialect.name
-    place = (columns.session_id, columns.step_index, columns.sort_at, columns.serial, columns.at)
-    tests = [columns.event.in_(events_with(dialect, term)) if term.tokens else sa.true() for term in terms]
-    of_terms = [sa.select(*place).where(test).distinct() for test in tests]
-    places = (sa.intersect(*of_terms) if len(of_terms) > 1 else of_terms[0]).subquery()
-    query = sa.select(places, SESSIONS.c.project).join(SESSIONS, SESSIONS.c.session_id == places.c.session_id)
-    query = narrow(query, selection, project=SESSIONS.c.project, session_id=places.c.session_id, at=places.c.at)
-    query = query if selection.session_id else query.where(IS_NO_COPY)
-    query = query.order_by(places.c.at.desc(), places.c.session_id, places.c.step_index.desc())
-    candidates = views.connection.execute(query).all()
-    steps = (views.connection.scalar(_STEP, place._asdict()) for place in candidates)
-    for row, step in zip(candidates, in_whole(views.log, steps), strict=True):
-        if (snippet := _snippet(_text_of(step), terms)) is not None:
-            hit = {"position": step.position, "session_id": row.session_id, "snippet": snippet, "at": to_iso(row.at)}
-            yield step, hit | {"kind": step.kind, "project": row.project, "step_index": row.step_index}
-
-
-_STEP = sa.select(STEPS.c.step).filter_by(**{name: sa.bindparam(name) for name in ("session_id", "sort_at", "serial")})
-
-
-def _text_of(step: Step) -> str:
-    readable = reader_of(step.host).readable
-    if not isinstance(step, Call):
-        return readable(step.text) if step.kind == "notice" else step.text
-    arguments = strings_in(step.input)
-    parts = [step.subject if step.subject in arguments else "", readable(step.output), *arguments]
-    return "\n".join(
-        filter(None, dict.fromkeys([*parts, step.result.diff, *strings_in(step.result.answers), step.tool]))
-    )
-
-
-def _snippet(text: str, terms: Sequence[Term]) -> str | None:
-    """Returns the text around the first term, or None unless the text holds every term."""
-    text = without_colours(text)
-    comparable = folded(text)
-    found = [term.pattern.search(comparable) for term in terms]
-    if not all(found) or not found[0]:
-        return None
-    # Folding can change the length, so find the place whose text folds to that much.
-    place = found[0].start()
-    if len(comparable) != len(text):
-        place = bisect_left(range(len(text)), place, key=lambda end: len(folded(text[:end])))
-    start = max(0, place - _BEFORE)
-    words = " ".join(text[start : start + 10 * _SNIPPET].split())
-    has_more = len(words) > _SNIPPET or start + 10 * _SNIPPET < len(text)
-    return f"{'…' * bool(start)}{words[:_SNIPPET]}{'…' * has_more}"

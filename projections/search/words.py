@@ -2,8 +2,11 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
+
+import snowballstemmer
 
 from ..checks.failures import without_colours
 
@@ -21,6 +24,10 @@ _OTHER_SIGNS = re.compile(rf"[^\x00-\x7f\w{_JOINED}]+")
 _IGNORED = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\u200b-\u200f\ufe0f]+")
 _STROKED = {"ł": "l", "ø": "o", "đ": "d", "\N{LATIN SMALL LETTER DOTLESS I}": "i"}
 _ASCII, _MOST_SIGNS = bytes(range(128)), 64
+# This matches an identifier from its first inner capital on, as `SessionEnded` in `markSessionEnded`.
+_INNER_PART = re.compile(r"[A-Z](?:(?<=[a-z0-9].)(?=[A-Za-z]{2})|(?<=[A-Z].)(?=[a-z]{2}))[A-Za-z0-9]{2,59}")
+_QUOTED = re.compile('["\u201c\u201e\u300c]([^"\u201c\u201d\u300d]*)["\u201c\u201d\u300d]')
+_BETWEEN = rf"(?:[^\w{_JOINED}]|_){{0,80}}"
 LONGEST_WORD = 60
 MOST_TERMS = 50
 
@@ -31,12 +38,21 @@ class Token(NamedTuple):
 
 
 class Term(NamedTuple):
-    """One word of a query, which punctuation may split into pieces that must follow each other."""
+    """One word or phrase of a query. Punctuation or spaces split it into pieces that must follow each other."""
 
     tokens: list[Token]
     """The index lists these for every text that holds the term, and for some that do not."""
     pattern: re.Pattern[str]
-    """Finds it in folded text."""
+    """Finds it at the start of a word, in folded text."""
+    pieces: Sequence[str] = ()
+    is_phrase: bool = False
+
+    def find(self, text: str, comparable: str) -> re.Match[str] | None:
+        """Finds it at the start of a word, or of a part of an identifier. `comparable` is the text, folded."""
+        if (found := self.pattern.search(comparable)) or not self.pieces or self.is_phrase:
+            return found
+        within = re.search(_BETWEEN.join(self.pieces), comparable)
+        return within if within and any(part.startswith(self.pieces[0]) for part in _inner_parts(text)) else None
 
 
 def folded(text: str) -> str:
@@ -56,7 +72,31 @@ def indexable(text: str) -> str:
     others = () if text.isascii() else set(text.encode("utf-8", "replace").translate(None, _ASCII).decode())
     for sign in others if len(others) <= _MOST_SIGNS and all(map(_separates_words, others)) else ():
         text = text.replace(sign, " ")
-    return _spaced(text)
+    return " ".join([_spaced(text), *_inner_parts(text)])
+
+
+def _inner_parts(text: str) -> list[str]:
+    """Returns how the text's identifiers end from each inner capital on: `sessionended` and `ended`, for example."""
+    parts: set[str] = set()
+    while found := set(_INNER_PART.findall(text)) - parts:
+        parts |= found
+        text = " ".join(found)
+    return sorted(part.lower() for part in parts)
+
+
+def stems_in(text: str) -> list[str]:
+    """Returns the words that rank sessions: English stems, identifiers and their parts, and pairs of signs."""
+    humps = re.findall(
+        "[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])", " ".join(re.findall(r"[A-Za-z]*[a-z][A-Z][A-Za-z]*", text))
+    )
+    words = re.findall(r"[^\x00-/:-@[-`{-\x7f]+", _spaced(" ".join([text, *humps])))
+    # The last sign of a run without spaces stands alone in the index, and is no word.
+    return [_stem(word[:LONGEST_WORD]) for word in words if len(word) > 1]
+
+
+@lru_cache(1 << 16)
+def _stem(word: str) -> str:
+    return str(snowballstemmer.stemmer("english").stemWord(word)) if word.isascii() and word.isalpha() else word
 
 
 @lru_cache(4096)
@@ -76,21 +116,36 @@ def _pairs(run: str) -> list[str]:
 
 
 def terms_of(query: str) -> list[Term]:
-    """Splits a query into terms. Nothing in it is an operator, and one with no word is matched literally."""
+    """Splits a query into terms. Double quotes make a phrase, and a query with no word is matched literally."""
     query = folded(query[:10_000]).replace("\0", " ").strip()
-    words = (_PIECE.findall(word) for word in query.split())
-    terms = [_term(pieces[:MOST_TERMS]) for pieces in words if pieces][:MOST_TERMS]
-    return terms or ([Term([], re.compile(re.escape(query)))] if query else [])
+    terms = []
+    for number, part in enumerate(_QUOTED.split(query)):
+        words = (_PIECE.findall(word) for word in ([part] if number % 2 else part.split()))
+        terms += [_term(pieces[:MOST_TERMS], is_phrase=bool(number % 2)) for pieces in words if pieces]
+    return terms[:MOST_TERMS] or ([Term([], re.compile(re.escape(query)))] if query else [])
 
 
-def _term(pieces: list[str]) -> Term:
+def phrase_of(query: str) -> Term | None:
+    """Returns the whole query as a phrase, if it has several words."""
+    pieces = _PIECE.findall(folded(query[:10_000]))
+    return _term(pieces[:MOST_TERMS], is_phrase=True) if len(pieces) > 1 and len(query.split()) > 1 else None
+
+
+def term_for_stem(stem: str) -> Term:
+    """Returns a term that finds the words with this stem. Its last letter may not be theirs, as in `librari`."""
+    return _term([stem[:-1] if len(stem) > 4 and stem[-1] in "ie" else stem], is_phrase=False)
+
+
+def _term(pieces: list[str], *, is_phrase: bool) -> Term:
     tokens = []
     for number, piece in enumerate(pieces, 1):
         if _RUN.match(piece):
             tokens += [Token(pair, False) for pair in _pairs(piece)] or [Token(piece, True)]
         else:
-            tokens.append(Token(piece[:LONGEST_WORD], number == len(pieces) or len(piece) > LONGEST_WORD))
+            is_prefix = (number == len(pieces) and not is_phrase) or len(piece) > LONGEST_WORD
+            tokens.append(Token(piece[:LONGEST_WORD], is_prefix))
     # The lookbehind comes after the literal, so that the regex engine can scan quickly for the literal.
     first = pieces[0] if _RUN.match(pieces[0]) else f"{pieces[0]}(?<!{_SPACED}{pieces[0]})"
-    between = rf"(?:[^\w{_JOINED}]|_){{0,80}}"
-    return Term(list(dict.fromkeys(tokens))[:MOST_TERMS], re.compile(between.join([first, *pieces[1:]])))
+    end = f"(?!{_SPACED})" if is_phrase and not _RUN.match(pieces[-1]) else ""
+    pattern = re.compile(_BETWEEN.join([first, *pieces[1:]]) + end)
+    return Term(list(dict.fromkeys(tokens))[:MOST_TERMS], pattern, pieces, is_phrase)

@@ -146,11 +146,23 @@ NO_MODULE = "ModuleNotFoundError: No module named 'yaml'"
         ("python a.py", NO_MODULE, ("$pip install pyyaml", "$python b.py"), None),
         ("python a.py", NO_MODULE, ("$pip install pyyaml", "$python a.py | tail"), None),
         ("ls bills", "ls: cannot access 'bills': No such file", ("$mkdir bills", "$ls bills"), ["mkdir bills"]),
+        ("pytest", A_TEST, ("cart.py", "$git switch other", "$pytest"), None),
+        ("python a.py", "cart.py:3: ValueError: no rate", ("cart.py", "$python a.py"), ["cart.py"]),
+        ("python a.py", "cart.py:3: ValueError: no rate", ("cart.py", "$hg revert cart.py", "$python a.py"), None),
+        ("python a.py", "cart.py:3: ValueError: no rate", ("$bat cart.py", "$python a.py"), None),
         ("deploy", "error: 'work' is in the way", ("$rm -rf work", "$deploy"), None),
     ],
 )
 def test_a_fix_is_what_bears_on_the_error_before_the_same_command_succeeds(agent, failing, error, steps, fix):
     assert fix_after(agent, failing, error, *steps) == fix
+
+
+def test_an_edit_that_was_taken_back_is_no_fix(agent):
+    agent.fail()
+    agent.edit(old="x = 1", new="x = 2")
+    agent.edit(old="x = 2", new="x = 1")
+    agent.run("pytest", "3 passed")
+    assert command_json("insights", "errors", "--min", "1")[0]["fix"] is None
 
 
 def test_routine_slips_are_listed_only_on_request(machine):

@@ -112,6 +112,7 @@ def test_a_pasted_conversation_is_no_report(agent, inside):
             [f"O total do carrinho continua errado quando {case}" for case in ("há cupom", "há frete", "está vazio")],
             ["sent_back"],
         ),
+        (["Great, now add a logo", "Perfect! Add a search box", "Love it. Add dark mode"], []),
         (["continue", "ok", "yes go on", "繼續"], []),
         (
             [

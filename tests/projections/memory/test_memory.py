@@ -175,3 +175,9 @@ def test_a_failure_behind_a_launcher_and_a_pipe_is_no_fix(agent):
     agent.run("uvx pytest | tail", FAILURE.partition("\n")[2])
     assert agent.texts("fixes") == []
     assert agent.texts("failing") == ["`uvx pytest`: FAILED tests/test_cart.py::test_total - assert 3 == 4"]
+
+
+def test_a_rule_ends_when_a_later_prompt_takes_up_its_subject(agent):
+    agent.prompt("Fix the cart. Never touch the schema. Always use decimals for money.")
+    agent.prompt("I changed my mind, you may touch the schema now.")
+    assert agent.texts("decisions") == ['"Always use decimals for money."']
