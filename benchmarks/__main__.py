@@ -23,6 +23,7 @@ def main() -> None:
         "huge": importing.huge_transcript,
         "dashboard": dashboard.main,
         "memory": lambda: scale.worker_memory(options.events // 10),
+        "search": lambda: scale.search_at_scale(options.events),
         "scale": lambda: scale.large_against_small(options.events),
     }
     parser = argparse.ArgumentParser(prog="make bench")

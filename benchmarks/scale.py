@@ -38,6 +38,8 @@ PAGES = (
     *("/", "/sessions", "/replay", "/replay/why", "/audit?project=app"),
     *(page + period for period in ("?since={}", "") for page in ("/audit", "/coverage", "/project", "/insights")),
 )
+COMMON_WORDS = ("refund", "total", "rounding of refunds")
+"""Every prompt has the first, every call's output the second, and every prompt the third as a phrase."""
 FULL_PAGES = 22_000
 """A thousand events are five sessions. So many fill every list, as a large ledger does."""
 
@@ -79,6 +81,21 @@ def large_against_small(events: int) -> None:
         samples = interleave(150, {name: Sender(one, 2).until_pre_tool_use for name, one in machines.items()})
         report("warm PreToolUse, P50", median(samples["large"]) / median(samples["small"]), most=1.2)
         compare_pages(machines)
+
+
+def search_at_scale(events: int) -> None:
+    print(f"\nSearch at {events:,} events / at {FULL_PAGES:,}")
+    with scratch_machine() as small, scratch_machine() as large:
+        both = {"small": small, "large": large}
+        for machine, size in ((small, FULL_PAGES), (large, events)):
+            with open_log(machine.home) as log:
+                fill(log, str(machine.project), size)
+            time_and_memory([BIN / "hookledger", "sessions"], machine.env)
+        for words in COMMON_WORDS:
+            asking = {name: partial(timed, [BIN / "hookledger", "search", words], one) for name, one in both.items()}
+            samples = interleave(7, asking)
+            report(f"search {words}", (slow := median(samples["large"])) * 1000, "ms")
+            report(f"  / at {FULL_PAGES:,}", slow / median(samples["small"]), most=1.5)
 
 
 def _lately(machine: Machine) -> str:

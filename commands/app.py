@@ -7,10 +7,11 @@ import re
 import sys
 from collections.abc import Callable
 from functools import wraps
+from itertools import takewhile
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from ..events.system.errors import UsageError
 from ..projections.local_views import ViewsDiscarded
@@ -35,8 +36,13 @@ COMMANDS = {
         "show": "changes.diff:show",
         "blame": "blame.command:blame",
         "search": "questions.search:search",
+        "resume": "questions.carrying_on:resume",
+        "handoff": "questions.carrying_on:handoff",
+        "recap": "questions.recap:recap",
         "insights": "insights:GROUP",
         "usage": "usage:usage",
+        "limits": "questions.limits:limits",
+        "sql": "questions.sql:sql",
         "ui": "web.command:open_dashboard",
         "activity": "activity:activity",
         "state": "sessions:state",
@@ -116,6 +122,19 @@ class _Commands(TyperGroup):
             raise UsageError(_reworded(error, ctx)) from None
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Where a command's first argument is a session, `--session NAME` may be given in its place."""
+        if any(parameter.opts == ["session"] for parameter in self.params):
+            for index, word in enumerate(takewhile("--".__ne__, args)):
+                if word.startswith("--session=") or (word == "--session" and args[index + 1 :]):
+                    name, *rest = (
+                        args[index + 1 :] if word == "--session" else [word.partition("=")[2], *args[index + 1 :]]
+                    )
+                    return super().parse_args(ctx, [name, *args[:index], *rest])
+        return super().parse_args(ctx, args)
+
+
 def _reworded(error: Any, ctx: Any) -> str:
     # It quotes the misplaced argument, which may be a server's URL with its password.
     words = re.sub(r"(?is)(postgres[\w+]*://).*", r"\1...", error.format_message())
@@ -141,7 +160,8 @@ def build_app(command: str = "") -> typer.Typer:
             app.add_typer(_group(name, found), name=name)
         else:
             # The words that `menu` types into a terminal may begin with a dash.
-            app.command(name, context_settings={"ignore_unknown_options": name == "menu"})(_with_filters(found))
+            settings = {"ignore_unknown_options": name == "menu"}
+            app.command(name, cls=_Command, context_settings=settings)(_with_filters(found))
     return app
 
 

@@ -1,7 +1,7 @@
 """The `audit` command, which lists who allowed or refused each call, or explains one call with its events."""
 
 import sys
-from functools import partial
+from collections import Counter
 from typing import Annotated, Literal
 
 import typer
@@ -13,7 +13,7 @@ from ..hooks.gate.effects.recorded_calls import KINDS, risky_calls
 from ..hooks.gate.model import Policy
 from ..hooks.gate.policy.loading import merge_policy
 from ..hooks.gate.policy.rules import RULES
-from ..projections.queries.audit import AuditFilter, explain_call, list_audit, summarize_audit
+from ..projections.queries.audit import AuditFilter, explain_call, list_audit, summarize_audit, summary_of
 from ..projections.sessions import origins_of
 from . import options
 from .gist import Gist
@@ -29,6 +29,7 @@ from .output import (
     print_rows,
     say,
     short_id,
+    with_project_names,
     write_csv,
 )
 
@@ -65,12 +66,13 @@ _RISKS = Column(
     "Risk", lambda row: ": ".join(filter(None, map(", ".join, (row["risks"], row["destinations"])))), wide=True
 )
 _SUMMARY_COLUMNS = (
-    Column("Project", "project", wide=True),
-    Column("Tool", "tool"),
-    Column("Decided by", "decided_by"),
     Column("Outcome", "outcome"),
+    Column("Decided by", "decided_by"),
     Column("Calls", "calls", number=True),
+    Column("Tools", "tool", wide=True),
+    Column("Projects", "project_name", wide=True),
 )
+_MOST_NAMED = 3
 
 
 def audit(
@@ -93,7 +95,9 @@ def audit(
     risk: Annotated[
         bool, typer.Option("--risk", help="Only deletions, pushes, network calls and the like, whatever the verdict.")
     ] = False,
-    summary: Annotated[bool, typer.Option("--summary", help="Count by project, tool, decider and outcome.")] = False,
+    summary: Annotated[
+        bool, typer.Option("--summary", help="Count by outcome and decider; in CSV and JSON also by project and tool.")
+    ] = False,
     explain: Annotated[
         str | None, typer.Option(metavar="CALL", help="Show the events behind a call, by its id or position.")
     ] = None,
@@ -107,8 +111,8 @@ def audit(
     if unknown := [kind for kind in kinds if kind not in KINDS]:
         raise UsageError(f"--risk-kind takes {', '.join(KINDS)}; not {unknown[0]!r}.")
     risk = risk or bool(kinds)
-    if risk + summary + (explain is not None) > 1 or as_csv + (as_json or explain is not None) > 1:
-        raise UsageError("Use one of --risk, --summary and --explain, and one of --csv and --json.")
+    if (risk or summary) + (explain is not None) > 1 or as_csv + (as_json or explain is not None) > 1:
+        raise UsageError("Use --explain without --risk and --summary, and one of --csv and --json.")
     if user is not None and recorded_by is not None:
         raise UsageError("Use one of --user and --recorded-by.")
     limit = limit or 0 if as_csv or summary else limit
@@ -123,23 +127,49 @@ def audit(
             if list_audit(views, selection._replace(limit=1), only._replace(has_actor=False)):
                 note("Imported transcripts do not say who made a call, so they are left out. --recorded-by has them.")
             only = only._replace(has_actor=True)
-        ask = summarize_audit if summary else partial(risky_calls, kinds=kinds) if risk else list_audit
-        rows = ask(views, selection, only)
+        if risk:
+            rows = risky_calls(views, selection._replace(limit=0) if summary else selection, only, kinds)
+            rows = summary_of(rows) if summary else rows
+        else:
+            rows = (summarize_audit if summary else list_audit)(views, selection, only)
     if as_csv:
         return write_csv(rows, sys.stdout, () if summary else CSV_HEADER)
-    of_calls = (
+    if summary:
+        return print_rows(
+            rows if as_json else _condensed(rows), _SUMMARY_COLUMNS, as_json=as_json, empty="No calls match."
+        )
+    columns = (
         *AUDIT_COLUMNS[:3],
         *([_WHOSE] if any(row.get("imported") for row in rows) else owner_column(rows, db)),
         *AUDIT_COLUMNS[3:],
         _RISKS if risk else Column("Why", _why, wide=True),
     )
-    columns = _SUMMARY_COLUMNS if summary else of_calls
     print_rows(rows, columns, as_json=as_json, empty="No calls match.")
     flagged = {row["session_id"]: row for row in reversed(rows) if row.get("secret_position") and not as_json}
     for row in flagged.values():
         read, sent = row["secret_position"], f"{row['destinations'][0]} at {row['position']}"
         say(f"Session {short_id(row)} read a secret file at position {read}, and then reached {sent}.", "yellow")
     return options.note_if_cut(rows, selection, limit)
+
+
+def _condensed(groups: list[Json]) -> list[Json]:
+    """Returns one row for each outcome and decider, which names the tools and projects with the most calls."""
+    rows: dict[tuple[str, str], list[Json]] = {}
+    for group in with_project_names(groups):
+        rows.setdefault((group["outcome"], group["decided_by"]), []).append(group)
+    return [
+        {"outcome": outcome, "decided_by": decided_by, "calls": sum(group["calls"] for group in own)}
+        | {name: _commonest(own, name) for name in ("tool", "project_name")}
+        for (outcome, decided_by), own in sorted(rows.items())
+    ]
+
+
+def _commonest(groups: list[Json], name: str) -> str:
+    counts: Counter[str] = Counter()
+    for group in groups:
+        counts[group[name] or "(none)"] += group["calls"]
+    more = f", and {len(counts) - _MOST_NAMED} more" * (len(counts) > _MOST_NAMED)
+    return ", ".join(f"{value} {count:,}" for value, count in counts.most_common(_MOST_NAMED)) + more
 
 
 def _why(row: Json) -> str:

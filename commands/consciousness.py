@@ -161,7 +161,7 @@ def _record(session_id: str | None, event: OwnEvent) -> None:
     with chosen_session(session_id, may_be_new=True) as (session, _):
         session.record(event)
     if not session.id:
-        note("No session is recorded for this project, so the event belongs to none. Name one with --session-id.")
+        note("No session is recorded for this project, so the event belongs to none. Name one with --session.")
 
 
 def ledger_status(

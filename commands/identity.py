@@ -84,7 +84,9 @@ def export_metrics(session_id: SessionId = None, as_json: AsJson = False) -> Non
 
 def forget_item(
     item_id: Annotated[str, typer.Argument(metavar="ID", help="As `session snapshot` shows it.")],
-    session_id: Annotated[str | None, typer.Option("--session-id", help="By default, any session.")] = None,
+    session_id: Annotated[
+        str | None, typer.Option("--session", "--session-id", help="By default, any session.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Remove a wrong memory. The events behind it stay in the log."""

@@ -1,4 +1,4 @@
-"""The `insights` commands, which print recurring errors and corrections, busy files, and the weekly trend."""
+"""The `insights` commands, which print what keeps happening across sessions, and what cost the most."""
 
 import ntpath
 from collections.abc import Callable, Sequence
@@ -13,11 +13,13 @@ from ..projections.health.signatures import one_line
 from ..projections.insights.corrections import recurring_corrections
 from ..projections.insights.errors import recurring_errors
 from ..projections.insights.files import busy_files
+from ..projections.insights.models import compare_models
+from ..projections.insights.outputs import dearest_outputs
 from ..projections.insights.trend import weekly_trend
 from . import options
 from .gist import Gist, gist
 from .options import AsJson, Db, Filters, Group, current_prices, current_views
-from .output import Column, counted, dollars, print_json, print_rows, say, say_wrapped
+from .output import Column, counted, dollars, note, print_json, print_rows, say, say_wrapped
 
 Most = Annotated[
     int | None,
@@ -25,6 +27,7 @@ Most = Annotated[
 ]
 Least = Annotated[int, typer.Option("--min", min=1, max=1 << 40, help="Only those met so many times.")]
 _TABLE_ROWS = 20
+_TRY_IMPORT = "They come from transcripts: try `hookledger import`."
 _TO_OPEN = "To see one: hookledger replay SESSION --from POSITION"
 
 
@@ -117,6 +120,47 @@ def trend(
         say("Percentages are of the week's calls. `hookledger why` explains the worst.", "dim")
 
 
+def models(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson = False) -> None:
+    """Compare models on failed calls, interrupts and cost for each prompt."""
+    with current_views(db) as views:
+        rows = compare_models(views, options.select(views, filters, _most(limit, as_json)), current_prices())
+    columns = (
+        Column("Model", "model", wide=True),
+        *(Column(name.capitalize(), name, number=True) for name in ("sessions", "prompts", "calls")),
+        Column("Failed", lambda row: _share(row["failures"], row["calls"]), number=True),
+        Column("Interrupted", lambda row: _share(row["interrupts"], row["prompts"]), number=True),
+        Column(
+            "Per prompt", lambda row: dollars(row | {"cost": row["cost_per_prompt"], "cost_source": ""}), number=True
+        ),
+    )
+    print_rows(rows, columns, as_json=as_json, empty=f"No prompt is recorded with token counts. {_TRY_IMPORT}")
+    caution = "The models were given different work, by different people, so this does not show which is better."
+    if rows:
+        note(caution) if as_json else say_wrapped(f"{caution} Failed is of calls, and Interrupted of prompts.", "dim")
+
+
+def outputs(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson = False) -> None:
+    """List the calls whose outputs cost the most to carry through later requests."""
+    with current_views(db) as views:
+        selection = options.select(views, filters, _most(limit, as_json))
+        rows = dearest_outputs(views, selection, current_prices())
+    columns = (
+        Column("About", lambda row: "unpriced" if row["cost"] is None else f"${row['cost']:,.2f}", number=True),
+        Column("Tokens", "tokens", number=True),
+        Column("Sent", lambda row: counted(row["responses"], "time"), number=True),
+        Column("Where", _place),
+        Column("Call", Gist, wide=True),
+    )
+    print_rows(rows, columns, as_json=as_json, empty=f"No long output is recorded with token counts. {_TRY_IMPORT}")
+    if rows and not as_json:
+        say("An estimate, at four characters a token and list prices.", "dim")
+    options.note_if_cut(rows, selection, limit)
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part:,} {100 * part / max(1, whole):4.1f}%"
+
+
 def _rated(title: str, name: str) -> Column:
     return Column(title, lambda row: f"{row[name]:,} {row['per_100_calls'][name] or 0:4.1f}%", number=True)
 
@@ -157,4 +201,4 @@ def _fixed_by(row: Json) -> list[str]:
     return [f"The same command succeeded at {_place(fix)}, after {', '.join(changes)}"]
 
 
-GROUP = Group("See what keeps happening, across sessions.", [errors, corrections, files, trend])
+GROUP = Group("See what keeps happening, across sessions.", [errors, corrections, files, trend, models, outputs])

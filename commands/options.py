@@ -19,6 +19,7 @@ from ..events.system.home import find_home
 from ..events.team.connection import open_team_log
 from ..hooks.background.intake import take_in_late_events
 from ..hooks.copies.scanner import scan_what_is_pending
+from ..hooks.hosts import HOSTS
 from ..migrations import open_log
 from ..projections.checkouts import Checkout, checkout_in
 from ..projections.engine.selection import EVERYTHING, Selection
@@ -50,6 +51,7 @@ Since = Annotated[str | None, typer.Option("--since", help="A date, a month, an 
 Until = Annotated[
     str | None, typer.Option("--until", help="A time, written as for --since. A date or month is included.")
 ]
+HostName = Annotated[str | None, typer.Option("--host", help="Only this agent program, such as claude or codex.")]
 Limit = Annotated[
     int | None,
     typer.Option(
@@ -68,6 +70,7 @@ class Filters(NamedTuple):
     session: Session = None
     since: Since = None
     until: Until = None
+    host: HostName = None
 
 
 class Group(NamedTuple):
@@ -172,17 +175,25 @@ def select_project(views: Views, name: str) -> Selection:
 
 def select(views: Views, filters: Filters, limit: int | None = 0, *, as_json: bool = False) -> Selection:
     """Resolves what the user typed. A limit of None means the default, which is everything once a session is named."""
-    project, session, since, until = filters
+    project, session, since, until, host = filters
     of_project = select_project(views, project) if project else EVERYTHING
     selection = of_project._replace(
         session_id=find_session(views, session, of_project) if session is not None else None,
         since=parse_time(since) if since is not None else None,
         until=parse_time(until, end=True) if until is not None else None,
         limit=limit if limit is not None else 0 if session else JSON_LIMIT if as_json else TABLE_LIMIT,
+        host=known_host(host),
     )
     if selection.since is not None and selection.until is not None and selection.since > selection.until:
         raise UsageError(f"The period starts ({since}) after it ends ({until}).")
     return selection
+
+
+def known_host(name: str | None) -> str | None:
+    names = [host.name for host in HOSTS]
+    if name is not None and name.strip().lower() not in names:
+        raise UsageError(f"--host takes {', '.join(names)}; not {name!r}.")
+    return name and name.strip().lower()
 
 
 def note_if_cut(rows: Sized, selection: Selection, limit: int | None) -> None:

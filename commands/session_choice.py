@@ -1,4 +1,4 @@
-"""Opens the session that `--session-id` or the environment names, or else this project's latest."""
+"""Opens the session that `--session` or the environment names, or else this project's latest."""
 
 import os
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ from .output import progress_bar
 SessionId = Annotated[
     str | None,
     typer.Option(
+        "--session",
         "--session-id",
         help="An id, a unique prefix, or `last`. By default $CONTEXT_GRAPH_SESSION_ID, then $CLAUDE_CODE_SESSION_ID, "
         "then this project's latest session.",
@@ -41,7 +42,7 @@ def chosen_session(
     ):
         session_id = _choose(views, name, project, may_be_new)
         if required and not session_id:
-            raise LedgerError(f"No session is recorded for {project}. Name one with --session-id.")
+            raise LedgerError(f"No session is recorded for {project}. Name one with --session.")
         yield Session(live, session_id, project), views
 
 

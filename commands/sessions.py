@@ -11,11 +11,13 @@ from ..projections.health.view import sessions_with_health
 from ..projections.health.wording import cited
 from ..projections.sessions import find_session, list_sessions
 from ..projections.state import session_state
+from ..projections.usage.view import with_costs
 from . import options
-from .options import AsJson, Db, Filters, Limit, SessionName, current_views
+from .options import AsJson, Db, Filters, Limit, SessionName, current_prices, current_views
 from .output import (
     PROJECT_COLUMN,
     Column,
+    dollars,
     local_time,
     note,
     owner_column,
@@ -47,6 +49,7 @@ SESSION_COLUMNS = (
     Column("Denied", "denials", number=True),
     Column("Title", _title, wide=True),
 )
+_COST = Column("Cost", lambda row: dollars(row, "+") if row["cost_source"] else "", number=True)
 _TROUBLE_COLUMNS = (
     Column("Trouble", lambda row: f"{row['trouble'] or 0:.0f}", number=True),
     Column("Findings", lambda row: str(row["finding_count"] or 0), number=True),
@@ -57,18 +60,24 @@ _TROUBLE_COLUMNS = (
 def sessions(
     filters: Filters,
     limit: Limit = None,
-    sort: Annotated[Literal["recent", "trouble"], typer.Option(help="`trouble` puts the worst first.")] = "recent",
+    sort: Annotated[
+        Literal["recent", "trouble", "cost"],
+        typer.Option(help="`trouble` puts the worst first, and `cost` the dearest."),
+    ] = "recent",
     db: Db = None,
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the most recently active first."""
     with current_views(db) as views:
         selection = options.select(views, filters, limit, as_json=as_json)
-        rows = sessions_with_health(views, selection, by_trouble=sort == "trouble")
+        listed = selection._replace(limit=0) if sort == "cost" else selection
+        rows = with_costs(views, sessions_with_health(views, listed, by_trouble=sort == "trouble"), current_prices())
+        if sort == "cost":
+            rows = sorted(rows, key=lambda row: -(row["cost"] or 0))[: selection.limit or None]
         is_empty = not rows and not list_sessions(views, Selection(limit=1))
     advice = " `hookledger init` starts recording, and `hookledger import` brings in past ones."
-    counts = SESSION_COLUMNS[3:] if sort == "recent" else (*_TROUBLE_COLUMNS, SESSION_COLUMNS[4], SESSION_COLUMNS[-1])
-    columns = (*SESSION_COLUMNS[:3], *owner_column(rows, db), *counts)
+    counts = (*_TROUBLE_COLUMNS, SESSION_COLUMNS[4]) if sort == "trouble" else (*SESSION_COLUMNS[3:-1], _COST)
+    columns = (*SESSION_COLUMNS[:3], *owner_column(rows, db), *counts, SESSION_COLUMNS[-1])
     empty = f"No sessions match.{advice if is_empty else ''}"
     print_rows(rows if as_json else with_project_names(rows), columns, as_json=as_json, empty=empty)
     if rows and sort == "trouble" and not as_json:

@@ -8,7 +8,8 @@ import typer
 from ..events.system.errors import UsageError
 from ..events.system.home import find_home
 from ..events.system.text import Json
-from ..projections.usage.shares import CAUSES
+from ..projections.usage.grouping import kind_of_uses
+from ..projections.usage.shares import CAUSES, LONG_CONTEXT
 from ..projections.usage.storage import KINDS, UNKNOWN_MODEL
 from ..projections.usage.view import FURTHER_GROUPS, GROUPS
 from ..projections.usage.view import usage as usage_of
@@ -22,13 +23,19 @@ _COLUMNS = {
     "project": PROJECT_COLUMN,
     "session_id": Column("Session", short_id),
     "model": Column("Model", "model", wide=True),
-    **{name: Column(name.capitalize(), name, yields=True) for name in ("agent", "tool", "cause")},
+    **{name: Column(name.capitalize(), name, yields=True) for name in ("agent", "tool", "cause", "skill", "command")},
+    "mcp": Column("MCP server", "mcp", yields=True),
 }
 _METHODS = {
     "week": "A week begins on Monday, in local time.",
     "agent": "Subagents are grouped by their type. Each has only its own responses.",
     "tool": "A response counts for the tools that it called, in equal parts, and not for the results that it read.",
-    "cause": "cache_rewrite is what the cache had held, written again after 5 minutes without a response. "
+    "skill": "A skill counts from its call until the next skill or prompt. One that you type counts as a command.",
+    "command": "A slash command counts for the whole turn that it began, with its subagents.",
+    "mcp": "A server counts for the responses that called it. `insights outputs` shows what its results cost.",
+    "cause": f"long_context is what was read again beyond a request's first {LONG_CONTEXT:,} tokens; "
+    "`insights outputs` shows what filled it. "
+    "cache_rewrite is what the cache had held, written again after 5 minutes without a response. "
     "compaction is the cache written after one, and its own request where the host records that.",
 }
 
@@ -38,12 +45,15 @@ def usage(
     by: Annotated[
         str | None,
         typer.Option(
-            help="Any of day, week, project, session, model, agent, tool, cause, with commas. "
+            help="Any of day, week, project, session, model, agent, tool, cause, skill, command, mcp, with commas. "
             "Default day,model, and with --json also project,session."
         ),
     ] = None,
     limit: Annotated[
-        int, typer.Option(min=0, help="The last or dearest so many rows; 0 for all. Totals cover all.")
+        int,
+        typer.Option(
+            min=0, help="The dearest so many rows, or by day or week the latest; 0 for all. Totals cover all."
+        ),
     ] = 0,
     db: Db = None,
     as_json: AsJson = False,
@@ -52,7 +62,9 @@ def usage(
     names = [name.strip().lower() for name in by.split(",")] if by else GROUPS if as_json else ("day", "model")
     groups = list(dict.fromkeys("session_id" if name == "session" else name for name in names))
     if not set(groups) <= {*GROUPS, *FURTHER_GROUPS}:
-        raise UsageError(f"--by takes day, week, project, session, model, agent, tool and cause, not {by!r}.")
+        raise UsageError(
+            f"--by takes day, week, project, session, model, agent, tool, cause, skill, command and mcp, not {by!r}."
+        )
     with current_views(db) as views:
         result = usage_of(views, options.select(views, filters, limit), groups, current_prices())
     if as_json:
@@ -60,7 +72,8 @@ def usage(
         return
     kinds = (*KINDS, "unsplit") if result["totals"]["unsplit"] else KINDS
     counts = (Column(kind.replace("_", " ").capitalize(), partial(_tokens, kind), number=True) for kind in kinds)
-    columns = (*(_COLUMNS[name] for name in groups), *counts, Column("Cost", dollars, number=True))
+    uses = [Column("Runs" if "agent" in groups else "Uses", "uses", number=True)] * bool(kind_of_uses(groups))
+    columns = (*(_COLUMNS[name] for name in groups), *uses, *counts, Column("Cost", dollars, number=True))
     if result["rows"]:
         total = {"project_name" if groups[0] == "project" else groups[0]: "Total", **result["totals"]}
         print_rows([*with_project_names(result["rows"]), total], columns, as_json=False, empty="")

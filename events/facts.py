@@ -313,6 +313,17 @@ class CostReported(NamedTuple):
     """The time up to which it covers messages, where that is known."""
 
 
+class LimitReported(NamedTuple):
+    """How much of one window of the user's plan the host says is used."""
+
+    window_minutes: int
+    used_percent: float
+    resets_at: int | None = None
+    name: str = ""
+    """Names the limit, where a plan has several."""
+    plan: str = ""
+
+
 class StepKept(NamedTuple):
     """What is left of a step that was pruned."""
 
@@ -372,6 +383,7 @@ Fact = (
     | TokensUsed
     | TokensTotalled
     | CostReported
+    | LimitReported
     | StepKept
     | Unrecognised
     | NotUnderstood

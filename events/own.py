@@ -234,6 +234,18 @@ class UndoEnded(OwnEvent, version=1):
     needs_redaction: ClassVar[bool] = False
 
 
+# A plan's limits
+
+
+class LimitsSeen(OwnEvent, version=1):
+    """A host told its status line how much of one window of the user's plan is used. It belongs to no session."""
+
+    needs_redaction: ClassVar[bool] = False
+    window_minutes: int
+    used_percent: int
+    resets_at: int | None = None
+
+
 # The brain
 
 

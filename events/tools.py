@@ -14,6 +14,8 @@ class Traits(NamedTuple):
     """It puts a choice to the user, for whom "no" is an ordinary answer."""
     presents_plan: bool = False
     """Its input has a `plan` for the user to approve."""
+    loads_skill: bool = False
+    """Its input names a skill, under `skill` or `name`."""
     waits: bool = False
     """It waits for a command or a subagent that is already running, or asks how far that has come."""
 
@@ -25,6 +27,7 @@ TRAITS = {
     **dict.fromkeys(("TaskOutput", "BashOutput", "TaskList", "TaskGet", "ScheduleWakeup"), Traits(waits=True)),
     **dict.fromkeys(("write_stdin", "wait", "wait_agent", "list_agents"), Traits(waits=True)),
     **dict.fromkeys(("read_bash", "read_powershell", "read_agent", "read_background_output"), Traits(waits=True)),
+    **dict.fromkeys(("Skill", "skill", "activate_skill"), Traits(loads_skill=True)),
     "AskUserQuestion": Traits(asks_the_user=True, proposes=True),
     "EnterPlanMode": Traits(proposes=True),
     "ExitPlanMode": Traits(presents_plan=True, proposes=True),

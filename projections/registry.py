@@ -15,6 +15,7 @@ from .memory import view as identity
 from .queries import audit, deliveries, unknown_types
 from .search import index as search
 from .search import ranking
+from .usage import limits, uses
 from .usage import tables as usage
 from .vitals import outcomes
 from .vitals import view as vitals
@@ -47,6 +48,8 @@ VIEWS = (
     View(outcomes.PROJECTION),
     View(vitals.PROJECTION, vitals.describe_session),
     View(usage.PROJECTION),
+    View(uses.PROJECTION),
+    View(limits.PROJECTION),
     View(deliveries.PROJECTION),
     View(unknown_types.PROJECTION),
 )

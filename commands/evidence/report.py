@@ -63,7 +63,11 @@ def _summary(
 ) -> Iterator[str]:
     yield f"Hookledger report, written {to_iso(now())[:19]}Z. Times are UTC."
     yield f"Period: {iso_or_none(selection.since) or 'the start'} to {iso_or_none(selection.until) or 'then'}"
-    for name, value in (("Project", ", ".join(selection.folders())), ("Session", selection.session_id)):
+    for name, value in (
+        ("Project", ", ".join(selection.folders())),
+        ("Session", selection.session_id),
+        ("Host", selection.host),
+    ):
         yield f"{name}: {plain(value or 'all', one_line=True)}"
     sessions = counted(len({row["session_id"] for row in calls}), "session")
     yield f"{counted(len(calls), 'call')} in {sessions}, on {counted(figures['events'], 'event')}."

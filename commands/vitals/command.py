@@ -50,6 +50,8 @@ def show(filters: Filters, context: typer.Context, limit: Limit = None, db: Db =
         if any(context.params.values()):
             raise UsageError(f"Put the options after `{context.invoked_subcommand}`.")
         return
+    if filters.host:
+        raise UsageError("Vitals are a whole project's, so --host does not apply to them.")
     with current_views(db) as views:
         selection = options.select(views, filters, limit, as_json=as_json)
         if selection.session_id:

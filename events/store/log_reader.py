@@ -38,6 +38,7 @@ class Match(Record):
     """Any of these projects, with the worktrees that were gone when they were labelled. It is slow."""
     session_id: str | None = None
     sessionless: Literal[True] | None = None
+    host: str | None = None
     format: str | None = None
     but_format: str | None = None
     types: Collection[str] | None = None
@@ -55,6 +56,7 @@ _TESTS = {
     "origin": "origin || '' = ?",
     "session_id": "session_id = ?",
     "sessionless": "session_id IS NULL AND ?",
+    "host": "host = ?",
     "format": "format || '' = ?",
     "but_format": "format != ?",
     "but_type": "type != ?",

@@ -144,6 +144,7 @@ HOST = Host(
     "Claude Code",
     _abilities,
     _reply,
+    resumes_with=("claude", "--resume"),
     folder=FOLDER,
     settings_files=_SETTINGS_FILES,
     state_folders=("handoffs", "teams", "scratchpad", "tmp"),

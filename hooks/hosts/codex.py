@@ -105,6 +105,7 @@ HOST = Host(
     "Codex",
     lambda payload: _EVENTS.get(str(payload.get("hook_event_name")), Abilities()),
     _reply,
+    resumes_with=("codex", "resume"),
     folder=FOLDER,
     settings_files={"user": "hooks.json", "project": "hooks.json"},
     state_folders=("memories", "tmp", "generated_images"),

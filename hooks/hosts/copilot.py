@@ -65,6 +65,7 @@ HOST = Host(
     "Copilot CLI",
     lambda payload: _EVENTS.get(event_name(payload), Abilities()),
     _reply,
+    resumes_with=("copilot", "--resume"),
     folder=FOLDER,
     settings_files={"user": "hooks/hookledger.json", "project": "../.github/hooks/hookledger.json"},
     state_folders=("session-state",),

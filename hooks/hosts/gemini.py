@@ -73,6 +73,7 @@ HOST = Host(
     "Gemini CLI",
     lambda payload: _EVENTS.get(str(payload.get("hook_event_name")), Abilities()),
     _reply,
+    resumes_with=("gemini", "--resume"),
     folder=FOLDER,
     settings_files={"user": "settings.json", "project": "settings.json"},
     state_folders=("tmp",),

@@ -122,6 +122,9 @@ class Host(NamedTuple):
     abilities: Callable[[Json], Abilities]
     reply: Callable[[Request, Answer], str]
 
+    resumes_with: Sequence[str] = ()
+    """The command that resumes a session, up to the session's id."""
+
     # These fields describe its settings files, for `init`, `doctor` and the gate.
     folder: str = ""
     """The name of its settings folder, both in the home folder and in a project."""

@@ -10,9 +10,9 @@ from .stored import may_be_degraded, plain_project, session_from, stored_status
 
 def run(arguments: list[str]) -> int | None:
     """Prints the brief and returns the exit code, or returns None to leave other arguments to Typer."""
-    if len(arguments) == 1 and arguments[0].startswith("--session-id="):
+    if len(arguments) == 1 and arguments[0].startswith(("--session=", "--session-id=")):
         arguments = arguments[0].split("=", 1)
-    if arguments and (len(arguments) != 2 or arguments[0] != "--session-id"):
+    if arguments and (len(arguments) != 2 or arguments[0] not in ("--session", "--session-id")):
         return None
     session_id = arguments[1] if arguments else session_from(os.environ)
     sys.stdout.write(f"{brief_line(find_home(), session_id, must_exist=bool(arguments))}\n")

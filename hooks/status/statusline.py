@@ -7,6 +7,7 @@ from ...events.store.quick_reads import json_fields
 from ...events.system.home import Home, find_home
 from ...projections.health.bands import in_plain_words
 from ..brain import brain_places
+from . import plan_limits
 from .status_cache import STATUS, recall
 from .stored import may_be_degraded, session_from, stored_status
 
@@ -30,14 +31,21 @@ def run(arguments: list[str]) -> int | None:
 
 
 def _print_line(home: Home) -> None:
-    *given, used = json_fields(_read_stdin().decode("utf-8-sig", "replace"), *_FIELDS)
+    values = json_fields(_read_stdin().decode("utf-8-sig", "replace"), *_FIELDS, *plan_limits.FIELDS)
+    *given, used = values[: len(_FIELDS)]
     session_id, start, cwd = (value if isinstance(value, str) and "\0" not in value else "" for value in given)
     line = status_line(home, session_id or session_from(os.environ), start or cwd or os.getcwd())
     if isinstance(used, int | float) and 0 <= used < 1000:
         line += f" | context {used:.0f}% full"
-    try:  # noqa: SIM105
+    if windows := plan_limits.windows_in(values[len(_FIELDS) :]):
+        line += f" | {plan_limits.in_words(windows)}"
+    try:
         os.write(1, f"{line}\n".encode("utf-8", "replace"))
-    except OSError:  # the host has cancelled this run
+        if windows and (news := plan_limits.news_among(home, windows)):
+            from .limit_events import record_limits
+
+            record_limits(home, news)
+    except OSError:  # the host has cancelled this run, or the ledger cannot be written
         pass
 
 

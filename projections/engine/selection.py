@@ -26,11 +26,12 @@ class Selection(NamedTuple):
     offset: int = 0
     """Skip so many of the newest first."""
     host: str | None = None
-    """This works only for lists that are joined to the sessions."""
     checkouts: Sequence[Checkout] | None = None
     """The sessions of these checkouts count as the project's too."""
     is_strict: bool = False
     """True if only those count, because another repository may once have been in the project's folder."""
+    session_ids: Sequence[str] | None = None
+    """Only these sessions."""
 
     def holds_folder(self, folder: str | None) -> bool:
         """True if the folder is one of the project's, or if either is not given."""
@@ -42,6 +43,7 @@ class Selection(NamedTuple):
 
 
 EVERYTHING = Selection()
+_SESSIONS = sa.table("sessions", sa.column("session_id"), sa.column("host"))
 QUARTER = 900_000_000
 """Every time zone's midnight falls on a quarter of an hour, so SQL can group by these, and leave days to Python."""
 
@@ -58,7 +60,11 @@ def narrow(query: Query, selection: Selection, *, project: Any, session_id: Any,
     if selection.session_id is not None:
         query = query.where(session_id == selection.session_id)
     if selection.host is not None:
-        query = query.where(project.table.c.host == selection.host)
+        of_host = sa.select(_SESSIONS.c.session_id).where(_SESSIONS.c.host == selection.host)
+        has_host = "host" in project.table.c
+        query = query.where(project.table.c.host == selection.host if has_host else session_id.in_(of_host))
+    if selection.session_ids is not None:
+        query = query.where(session_id.in_(selection.session_ids))
     if selection.since is not None:
         query = query.where((at if last_at is None else last_at) >= selection.since)
     if selection.until is not None:

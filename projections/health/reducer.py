@@ -25,7 +25,7 @@ _ONCE_A_CRISIS = ("dream", "warning", "crisis", "alarm", "stop")
 def _advance(state: Health, step: Step) -> list[Row]:
     lanes = state["lanes"]
     lane = lane_of(state, step.agent_id)
-    phasors, crises = "", state["crises"]
+    phasors, crises, interrupts = "", state["crises"], state["evidence"]["interrupts"]["count"]
     is_complaint = any(finding["kind"] in COMPLAINTS for finding in weigh(state["evidence"], step))
     if isinstance(step, Call):
         phasors = _call(state, lane, step) if step.outcome != "unknown" and not step.pruned else ""
@@ -54,7 +54,8 @@ def _advance(state: Health, step: Step) -> list[Row]:
     if isinstance(step, SessionEnd) and step.reason != "clear":
         state["unclosed"] = step.ref
     row = {"position": step.position, "agent_id": step.agent_id or None, "r": lane["r"], "ic": lane["ic"]}
-    return [(STEPS_TABLE, {**row, "phasors": phasors or None})]
+    is_interrupt = state["evidence"]["interrupts"]["count"] > interrupts
+    return [(STEPS_TABLE, {**row, "phasors": phasors or None, "is_interrupt": is_interrupt})]
 
 
 def _call(state: Health, lane: Lane, call: Call) -> str:

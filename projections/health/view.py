@@ -26,6 +26,8 @@ HEALTH_STEPS = step_table(
     sa.Column("r", sa.Double, nullable=False),
     sa.Column("ic", sa.Double, nullable=False),
     sa.Column("phasors", sa.Text),
+    # True for the steps that the session's `interrupts` counts.
+    sa.Column("is_interrupt", sa.Boolean, nullable=False),
     narrow=True,
 )
 SESSION_HEALTH = session_table(

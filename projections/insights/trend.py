@@ -12,7 +12,7 @@ from ..landmarks import LANDMARKS
 from ..queries.audit import AUDIT, IS_AN_AGENTS_CALL
 from ..sessions import ids_of, within
 from ..usage.prices import Price
-from ..usage.view import usage
+from ..usage.view import NO_COST, usage
 
 _COUNTED = {
     "prompts": (LANDMARKS, LANDMARKS.c.kind == "prompt"),
@@ -21,7 +21,6 @@ _COUNTED = {
     "refusals": (LANDMARKS, LANDMARKS.c.kind == "denial"),
     "findings": (FINDINGS, sa.true()),
 }
-_NO_COST = {"cost": None, "cost_source": None, "cost_lower_bound": False}
 
 
 def weekly_trend(views: Views, selection: Selection, prices: dict[str, Price]) -> list[Json]:
@@ -43,7 +42,7 @@ def weekly_trend(views: Views, selection: Selection, prices: dict[str, Price]) -
     rows = []
     for week in sorted({*counts, *costs})[-selection.limit :]:
         row: Json = {"week": week, "sessions": len(sessions[week]), **{name: counts[week][name] for name in _COUNTED}}
-        row |= {name: costs.get(week, _NO_COST)[name] for name in _NO_COST}
+        row |= {name: costs.get(week, NO_COST)[name] for name in NO_COST}
         calls = row["tool_calls"]
         rated = ("failures", "refusals", "findings", "cost")
         row["per_100_calls"] = {

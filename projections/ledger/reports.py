@@ -48,7 +48,9 @@ def gather_evidence(views: Views, selection: Selection, calls: Sequence[Json], d
     gaps, erasures = coverage(views, selection), log.own_events(Erased.type)
     kinds = (HooksInstalled, HooksRemoved, SettingsChanged, OriginForked)
     changes = sorted(event for kind in kinds for event in log.own_events(kind.type) if _bears_on(event, selection))
-    period = partial(Match, session_id=selection.session_id, since=selection.since, before=selection.until)
+    period = partial(
+        Match, session_id=selection.session_id, since=selection.since, before=selection.until, host=selection.host
+    )
     positions = set(Speakers(log).positions(period(repository=selection.folders()[:1] or None)))
     if selection.checkouts and selection.session_id is None:
         # Another of the repository's folders may also have held something else, so only its sessions are taken.

@@ -23,6 +23,7 @@ _LABELS = {
     "answer": "User answered ",
     "correction": "User said: ",
     "instruction": "User said: ",
+    "task": "Task that the agent had not ticked off: ",
     "fix": "Fixed: ",
     "failing": "Failed when last run: ",
     "passed": "Passed when last run: ",

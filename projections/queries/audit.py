@@ -1,6 +1,7 @@
 """The audit view and its queries: for each tool call, whether it was allowed, by whom, and on what evidence."""
 
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -35,7 +36,9 @@ AUDIT = step_table(
     sa.Column("position", sa.BigInteger, nullable=False),
     sa.Column("at", sa.BigInteger, nullable=False),
     *(sa.Column(name, sa.Text) for name in _TEXTS),
-    sa.Column("wait_ms", sa.Float),
+    *(sa.Column(name, sa.Float) for name in ("wait_ms", "duration_ms")),
+    sa.Column("failed", sa.Boolean, nullable=False),
+    sa.Column("output_size", sa.Integer, nullable=False),
     # The ledger that recorded the call's first event. One team member may have several.
     sa.Column("origin", sa.Text, nullable=False),
     sa.Index("audit_by_time", "at"),
@@ -56,7 +59,8 @@ def _rows_of(any_step: Step) -> Iterator[Row]:
     )
     row = {name: value or None for name, value in zip(_TEXTS, texts, strict=True)}
     place = {"position": step.position, "at": step.at, "origin": step.origin}
-    yield AUDIT.name, {**row, **place, "wait_ms": step.wait_ms}
+    figures = {"wait_ms": step.wait_ms, "duration_ms": step.duration_ms, "output_size": step.output_size}
+    yield AUDIT.name, {**row, **place, **figures, "failed": step.counts_as_failed}
 
 
 def _gate_verdict(call: Call) -> str:
@@ -66,7 +70,7 @@ def _gate_verdict(call: Call) -> str:
     return f"would_{verdict}" if not call.gate.enforced and verdict != "abstain" else verdict
 
 
-PROJECTION = StepView("audit", 5, (AUDIT,), _rows_of)
+PROJECTION = StepView("audit", 6, (AUDIT,), _rows_of)
 
 
 class AuditFilter(NamedTuple):
@@ -84,6 +88,7 @@ class AuditFilter(NamedTuple):
 
 
 ANY_CALL = AuditFilter()
+_SUMMED_BY = ("project", "tool", "decided_by", "outcome")
 _HAS_ACTOR = SESSIONS.c.hooked_at.is_not(None) & (AUDIT.c.at >= SESSIONS.c.hooked_at)
 _FIRST = AUDIT.alias("first_account")
 _COMPARED_COLUMNS = ("tool_use_id", "tool", "subject", "outcome", "decided_by", "reason")
@@ -163,6 +168,14 @@ def list_audit(views: Views, selection: Selection = EVERYTHING, only: AuditFilte
     return list(map(_Presenter(views).row, reversed(found)))
 
 
+def audit_facts(views: Views, selection: Selection) -> Iterator[Json]:
+    """Yields the same calls as `list_audit`, oldest first, with their stored columns and without their prompts."""
+    whose = owners(views)
+    query = _rows_query(selection, ANY_CALL).order_by(None).order_by(AUDIT.c.at, AUDIT.c.session_id, AUDIT.c.step_index)
+    for row in views.connection.execute(query).mappings():
+        yield {**row, "at": to_iso(row["at"]), "actor": with_actor(whose[row["origin"]], row["has_actor"])["actor"]}
+
+
 def _is_a_large_project(views: Views, selection: Selection) -> bool:
     beyond = ids_of(selection).limit(1).offset(_MANY_SESSIONS)
     return selection.project is not None and views.connection.scalar(beyond) is not None
@@ -186,10 +199,19 @@ def audited_steps(
 
 
 def summarize_audit(views: Views, selection: Selection = EVERYTHING, only: AuditFilter = ANY_CALL) -> list[Json]:
-    groups = (SESSIONS.c.project, AUDIT.c.tool, AUDIT.c.decided_by, AUDIT.c.outcome)
+    groups = (SESSIONS.c.project, *(AUDIT.c[name] for name in _SUMMED_BY[1:]))
     query = _matching(sa.select(*groups, sa.func.count().label("calls")), selection, only).group_by(*groups)
-    rows: list[Json] = [dict(row) for row in views.connection.execute(query).mappings()]
-    return sorted(rows, key=lambda row: (row["project"] or "", -row["calls"], str(row)))
+    return _by_project([dict(row) for row in views.connection.execute(query).mappings()])
+
+
+def summary_of(calls: Iterable[Json]) -> list[Json]:
+    """Returns what `summarize_audit` does, for rows of the audit that were chosen in another way."""
+    counts = Counter(tuple(call[name] for name in _SUMMED_BY) for call in calls)
+    return _by_project([dict(zip(_SUMMED_BY, key, strict=True)) | {"calls": count} for key, count in counts.items()])
+
+
+def _by_project(groups: list[Json]) -> list[Json]:
+    return sorted(groups, key=lambda row: (row["project"] or "", -row["calls"], str(row)))
 
 
 def values_of(views: Views, name: str) -> list[str]:

@@ -56,7 +56,8 @@ def _overlaps(row: Json, selection: Selection) -> bool:
     since = 0 if row.pop("was_imported", False) else row["since"] or 0
     began = selection.until is None or since < selection.until
     lasted = selection.since is None or row.get("until") is None or row["until"] >= selection.since
-    return began and lasted and selection.holds_folder(row.get("project"))
+    is_of_host = selection.host is None or row.get("host") in (None, selection.host)
+    return began and lasted and is_of_host and selection.holds_folder(row.get("project"))
 
 
 def _excluded(views: Views, _: Selection) -> list[Json]:

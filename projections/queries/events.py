@@ -7,6 +7,7 @@ from ...events.store.envelope import Event
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.speakers import Speakers
 from ...events.system.clock import to_iso
+from ...events.system.records import replace
 from ...events.system.text import Json
 from ..engine.selection import EVERYTHING, Selection, iso_or_none
 from ..steps.damage import DAMAGED
@@ -49,4 +50,5 @@ def select_events(log: LogReader, selection: Selection = EVERYTHING, type: str |
     _, session_id, since, until, limit, offset, *_ = selection
     types = None if type is None else [type]
     match = Match(repository=selection.folders() or None, session_id=session_id, since=since, before=until, types=types)
+    match = replace(match, host=selection.host)
     return log.at_positions(Speakers(log).positions(match, newest=limit, skip=offset))

@@ -10,8 +10,8 @@ from ..engine.views import Views
 from ..health.view import HEALTH_STEPS
 from ..landmarks import LANDMARKS
 from ..sessions import SESSIONS
+from ..usage.grouping import lacks_tokens
 from ..usage.storage import KINDS, MESSAGES
-from ..usage.view import lacks_tokens
 
 _HEALTH = HEALTH_STEPS.c
 

@@ -35,10 +35,12 @@ def place_of(step: Step) -> str:
     return f"{kind} {one_line(step.session_id, 100)}, position {step.position}, {to_iso(step.at)[:16]}Z"
 
 
-def result(log: LogReader, entries: Iterable[Entry], when_empty: str, hint: str = "") -> str:
+def result(
+    log: LogReader, entries: Iterable[Entry], when_empty: str, hint: str = "", most_bytes: int = MOST_BYTES
+) -> str:
     """Returns as many entries as fit. If some are left out, `hint` tells the agent how to get them."""
     kept: list[Entry] = []
-    room = MOST_BYTES
+    room = most_bytes
     for entry in entries:
         if (room := room - len(entry.text.encode())) < 0 and kept:
             kept.append(Entry(f"More was left out. {hint}".strip()))

@@ -35,7 +35,7 @@ _COUNTS = {
 }
 
 
-class _Turn(NamedTuple):
+class Turn(NamedTuple):
     steps: list[Step]
     findings: list[Json]
 
@@ -53,11 +53,11 @@ def digest(views: Views, scope: Selection, name: str, position: int) -> list[Ent
     """Returns one entry for each turn, from the one that holds the position. Quotations shrink so that all may fit."""
     session_id = session_named(views, scope, name)
     (row,) = sessions_with_health(views, Selection(session_id=session_id))
-    turns = _turns_of(views, session_id)
+    turns = turns_of(views, session_id)
     start = next((index for index, turn in enumerate(turns) if turn.steps[0].position == position), None)
     later = turns[start:] if start is not None else [turn for turn in turns if turn.steps[-1].position >= position]
     for most in _QUOTE_LENGTHS:
-        entries = [Entry(_heading(row)), *(_told(turn, most) for turn in later[:200])]
+        entries = [Entry(_heading(row)), *(told_turn(turn, most) for turn in later[:200])]
         if sum(len(entry.text.encode()) for entry in entries) <= MOST_BYTES:
             break
     return entries
@@ -69,20 +69,20 @@ def _heading(row: Json) -> str:
     return f"{kind} {one_line(row['session_id'], 100)}, {row['started_at'][:16]}Z ({counts})"
 
 
-def _turns_of(views: Views, session_id: str) -> list[_Turn]:
+def turns_of(views: Views, session_id: str) -> list[Turn]:
     found, is_recallable = findings_by_step(views, session_id), recallable_in(views)
-    turns: list[_Turn] = []
+    turns: list[Turn] = []
     for step in session_steps(views.connection, session_id):
         if is_recallable(step) or (turns and isinstance(step, Stop) and step.error):
             if not turns or (step.kind in ("prompt", "command") and not step.agent_id):
-                turns.append(_Turn([], []))
+                turns.append(Turn([], []))
             turns[-1].steps.append(step)
             turns[-1].findings.extend(found.get(step.key, ()))
     # A command for the host alone, such as /model, is no turn.
     return [turn for turn in turns if len(turn.steps) > 1 or turn.steps[0].kind != "command"]
 
 
-def _told(turn: _Turn, most: int) -> Entry:
+def told_turn(turn: Turn, most: int) -> Entry:
     first, calls = turn.steps[0], [step for step in turn.steps if isinstance(step, Call)]
     is_prompted = first.kind in ("prompt", "command")
     parts = [

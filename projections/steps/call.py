@@ -87,6 +87,8 @@ class Call(Step):
     outcome: Outcome = "unknown"
     certainty: int = 0
     output: str = ""
+    output_size: int = 0
+    """The length of the whole output in characters. `output` keeps only an excerpt of a long one."""
     failed_in_output: bool = False
     """True if the call succeeded, but its output shows that a build, test or linter failed."""
     flag: Flag = ""

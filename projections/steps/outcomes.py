@@ -27,6 +27,7 @@ def with_result(call: Call, fact: CallFinished, certainty: int, source: str) -> 
         approval = replace(approval, unclear_error=fact.doubt, ruling=ruling if still_holds else None)
         output = kept_output(call.tool, outcome, fact.output) or call.output
         call = replace(call, outcome=outcome, certainty=certainty, flag=fact.flag, output=output)
+        call = replace(call, output_size=len(fact.output) or call.output_size)
     call = filled(replace(call, approval=approval), batch=fact.batch, reported_ms=fact.duration_ms)
     if not call.output:
         call = replace(call, output=kept_output(call.tool, call.outcome, fact.output))

@@ -8,9 +8,11 @@ import sqlalchemy as sa
 from ...events.system.text import Json
 from ..taken_back import was_taken_back
 from .storage import COUNTED, MESSAGES, SEVERAL_AGENTS
+from .uses import server_of
 
 CAUSES = {
     "turn": "ordinary turns",
+    "long_context": "reading a long context again",
     "subagent": "subagents",
     "compaction": "compactions",
     "taken_back": "turns that were taken back",
@@ -19,6 +21,8 @@ CAUSES = {
 NO_TOOL, NOT_TOLD = "(no tool)", "(not known)"
 # In twentieths of the price of input, as most models have them. They only share out a cost that the host gave.
 _WEIGHTS = {"input": 20, "output": 100, "cache_read": 2, "cache_write": 25, "unsplit": 2}
+LONG_CONTEXT = 50_000
+"""A fresh session is well within this many tokens, so what is read beyond it is what starting afresh would save."""
 _LEAST_LOST = 1024
 """Fewer tokens than this drop out of the cache between any two turns."""
 
@@ -29,7 +33,10 @@ def weight_of(counts: Any) -> Any:
 
 
 def cause_columns() -> tuple[sa.ColumnElement[Any], ...]:
-    """Selects a response's `cause`, the `rewrite_cause` of any cache that it wrote again, and that as `again`."""
+    """Selects a response's `cause`, the `rewrite_cause` of any cache that it wrote again, and two counts of tokens.
+
+    `again` is what it wrote again, and `beyond` what it read from the cache beyond `LONG_CONTEXT`.
+    """
     columns = MESSAGES.c
     lost = columns.cached_before - columns.cache_read
     after_a_pause = (columns.follows == "pause") & (lost >= _LEAST_LOST) & (columns.cache_write >= _LEAST_LOST)
@@ -37,23 +44,29 @@ def cause_columns() -> tuple[sa.ColumnElement[Any], ...]:
     compacts = columns.message_id.contains(" compaction:")
     taken_back = was_taken_back(columns.session_id, columns.at)
     in_subagent = columns.agent_id.not_in(("", SEVERAL_AGENTS))
+    is_long = (columns.cache_read > LONG_CONTEXT) & ~columns.summed
     causes = ((taken_back, "taken_back"), (compacts, "compaction"), (in_subagent, "subagent"))
     return (
         sa.case(*causes, else_="turn").label("cause"),
         sa.case((after_compaction, "compaction"), (after_a_pause, "cache_rewrite"), else_="").label("rewrite_cause"),
         sa.case((after_a_pause & (lost < columns.cache_write), lost), else_=columns.cache_write).label("again"),
+        sa.case((is_long, columns.cache_read - LONG_CONTEXT), else_=0).label("beyond"),
     )
 
 
 def by_cause(part: Json) -> Iterator[Json]:
-    """Splits a sum of responses in two if it wrote the cache again: that rewrite, and the rest."""
-    if not part["rewrite_cause"]:
-        yield part
-        return
-    again = dict.fromkeys(COUNTED, 0) | {"cache_write": part["again"]}
-    again["cache_write_1h"] = min(part["cache_write_1h"], part["cache_write"]) * part["again"] // part["cache_write"]
-    yield _share(part, again) | {"cause": part["rewrite_cause"], "partial": False}
-    yield _share(part, {kind: part[kind] - again[kind] for kind in COUNTED})
+    """Takes out of a sum of responses what they wrote to the cache again, and what they read of a long context."""
+    rest = {kind: part[kind] for kind in COUNTED}
+    apart = {}
+    if part["rewrite_cause"]:
+        long_lived = min(part["cache_write_1h"], part["cache_write"]) * part["again"] // part["cache_write"]
+        apart[part["rewrite_cause"]] = {"cache_write": part["again"], "cache_write_1h": long_lived}
+    if part["cause"] == "turn" and part["beyond"]:
+        apart["long_context"] = {"cache_read": part["beyond"]}
+    for cause, counts in apart.items():
+        yield _share(part, dict.fromkeys(COUNTED, 0) | counts) | {"cause": cause, "partial": False}
+        rest = {kind: count - counts.get(kind, 0) for kind, count in rest.items()}
+    yield _share(part, rest) if apart else part
 
 
 def by_tool(part: Json) -> Iterator[Json]:
@@ -61,6 +74,16 @@ def by_tool(part: Json) -> Iterator[Json]:
     tools = [NOT_TOLD] if part["tools"] is None else part["tools"].split() or [NO_TOOL]
     for index, tool in enumerate(tools):
         yield _share(part, {kind: (part[kind] + index) // len(tools) for kind in COUNTED}, len(tools)) | {"tool": tool}
+
+
+def by_server(part: Json) -> Iterator[Json]:
+    """Divides the tokens as `by_tool` does, and adds up the shares of each MCP server."""
+    shares: dict[str, list[Json]] = {}
+    for share in [part] if "tool" in part else by_tool(part):
+        shares.setdefault(NOT_TOLD if share["tool"] == NOT_TOLD else server_of(share["tool"]), []).append(share)
+    for server, own in shares.items():
+        counts = {kind: sum(share[kind] for share in own) for kind in COUNTED}
+        yield _share(part, counts, len(shares)) | {"mcp": server}
 
 
 def _share(part: Json, counts: Json, shares: int = 1) -> Json:

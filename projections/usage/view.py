@@ -15,14 +15,18 @@ from ..engine.views import Views
 from ..forks import fork_points
 from ..landmarks import subagent_types
 from ..repositories import Repositories
-from ..sessions import SESSIONS
+from ..sessions import IS_NO_COPY, SESSIONS
+from .grouping import grouped, kind_of_uses, total_of
 from .prices import PRICES_AS_OF, Price, cost_of, tier_starts
-from .shares import NOT_TOLD, by_cause, by_tool, cause_columns, weight_of
+from .shares import NOT_TOLD, by_cause, by_server, by_tool, cause_columns, weight_of
 from .storage import COUNTED, HOST_COSTS, INJECTIONS, KINDS, MESSAGES, REMAINDER, SEVERAL_AGENTS
+from .uses import NONE_USED, USES, turn_columns
 
 GROUPS = ("day", "project", "session_id", "model")
-FURTHER_GROUPS = ("week", "agent", "tool", "cause")
-_BY_COST = {"agent", "tool", "cause"}
+FURTHER_GROUPS = ("week", "agent", "tool", "cause", "skill", "command", "mcp")
+NO_COST: Json = {"cost": None, "cost_source": None, "cost_lower_bound": False}
+COST_KEYS = tuple(NO_COST)
+_MOST_NAMED = 900
 
 
 def _within(query: Query, source: sa.Table, selection: Selection) -> Query:
@@ -59,8 +63,8 @@ def usage_in_several_ways(
     injections, tokens = views.connection.execute(injected).one()
     return [
         {
-            "totals": _total(parts),
-            "rows": _grouped(parts, by, selection.limit),
+            "totals": total_of(parts),
+            "rows": grouped(parts, _uses(views, selection, by), by, selection.limit),
             "from_totals": {kind: sum(part[kind] for part in remainders) for kind in (*KINDS, "unsplit")},
             "unpriced_models": sorted({part["model"] for part in parts if part["cost"] is None}),
             "prices_as_of": PRICES_AS_OF,
@@ -70,18 +74,35 @@ def usage_in_several_ways(
     ]
 
 
-def _grouped(parts: Sequence[Json], by: Sequence[str], limit: int) -> list[Json]:
-    groups: dict[tuple[Any, ...], list[Json]] = defaultdict(list)
-    for part in parts:
-        groups[tuple(part[name] for name in by)].append(part)
-    ordered = sorted(groups, key=lambda key: [value or "" for value in key])
-    rows = [{**dict(zip(by, key, strict=True)), **_total(groups[key])} for key in ordered]
-    if _BY_COST & set(by):
-        for row, key in zip(rows, ordered, strict=True):
-            row["responses"] = sum(part["responses"] for part in groups[key])
-        rows.sort(key=lambda row: ([row[name] or "" for name in by if name not in _BY_COST], -(row["cost"] or 0)))
-    # The newest, or else the dearest.
-    return rows[: limit or None] if set(by) <= _BY_COST else rows[-limit:]
+def with_costs(views: Views, sessions: Sequence[Json], prices: dict[str, Price]) -> list[Json]:
+    """Returns these rows of sessions, each with the cost of the whole session. That is None without token counts."""
+    names = [row["session_id"] for row in sessions]
+    selection = Selection(session_id=names[0]) if len(names) == 1 else Selection(session_ids=names)
+    spent = usage(views, selection if len(names) <= _MOST_NAMED else EVERYTHING, ("session_id",), prices)["rows"]
+    costs = {row["session_id"]: row for row in spent}
+    return [row | {key: costs.get(row["session_id"], NO_COST)[key] for key in COST_KEYS} for row in sessions]
+
+
+def _uses(views: Views, selection: Selection, by: Sequence[str]) -> list[Json]:
+    """Returns each use of what the rows are grouped by, such as a skill, with the keys of its row."""
+    if not (kind := kind_of_uses(by)):
+        return []
+    columns = (USES.c.session_id, USES.c.name.label(kind), (USES.c.at // QUARTER).label("quarter"))
+    query = _within(sa.select(*columns, *checkout_columns(SESSIONS)), USES, selection).where(USES.c.kind == kind)
+    query = query if selection.session_id else query.where(IS_NO_COPY)
+    return _with_group_names(views, [dict(row) for row in views.connection.execute(query).mappings()], by)
+
+
+def _with_group_names(views: Views, rows: list[Json], by: Sequence[str]) -> list[Json]:
+    # A session's own row names its own folder. Otherwise a repository's folders are added up.
+    repositories = Repositories(views) if "project" in by and "session_id" not in by else None
+    for row in rows:
+        if repositories and row["project"]:
+            row["project"] = repositories.label_of(Checkout(row["project"], row["repository"], row["checkout"]))
+        row["day"] = day_of_quarter(row["quarter"])
+        row["week"] = week_of(row["day"])
+        row |= {name: row[name] or words for name, words in NONE_USED.items() if name in row}
+    return rows
 
 
 def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices: dict[str, Price]) -> list[Json]:
@@ -90,8 +111,10 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
     sent = sa.case((columns.summed, 0), else_=columns.input + columns.cache_read + columns.cache_write)
     models = views.connection.scalars(_within(sa.select(columns.model).distinct(), MESSAGES, selection))
     tiers = [(sent > start, start + 1) for start in sorted(tier_starts(models), reverse=True)]
-    *causes, again = cause_columns()
-    apart: dict[str, Sequence[Any]] = {"agent": [columns.agent_id], "tool": [columns.tools], "cause": causes}
+    *causes, again, beyond = cause_columns()
+    apart: dict[str, Sequence[Any]] = {"agent": [columns.agent_id], "cause": causes}
+    apart |= {name: [column] for name, column in turn_columns().items()}
+    apart["tool" if "tool" in by else "mcp"] = [columns.tools]
     alike = (
         (columns.at // QUARTER).label("quarter"),
         *(column for name in by for column in apart.get(name, ())),
@@ -103,23 +126,18 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
         _covering_total().label("total"),
         (sa.case(*tiers, else_=0) if tiers else sa.literal(0)).label("sent"),
     )
-    counts = sa.select(*alike, again, columns.cost, *(columns[kind] for kind in COUNTED))
+    counts = sa.select(*alike, again, beyond, columns.cost, *(columns[kind] for kind in COUNTED))
     rows = _within(counts, MESSAGES, selection).where(_is_counted(selection)).subquery()
     keys = list(rows.c)[: len(alike)]
-    sums = [*(_sum(rows.c[kind]).label(kind) for kind in (*COUNTED, "again")), sa.func.sum(rows.c.cost).label("cost")]
+    sums: list[Any] = [_sum(rows.c[kind]).label(kind) for kind in (*COUNTED, "again", "beyond")]
+    sums.append(sa.func.sum(rows.c.cost).label("cost"))
     query = sa.select(*keys, *sums, sa.func.count().label("responses")).group_by(*keys).order_by(*keys)
     parts: list[Json] = [dict(row) for row in views.connection.execute(query).mappings()]
-    for name, divide in (("cause", by_cause), ("tool", by_tool)):
+    for name, divide in (("cause", by_cause), ("tool", by_tool), ("mcp", by_server)):
         parts = [share for part in parts for share in divide(part)] if name in by else parts
     rates, with_dearer_tier = _host_rates(views, selection), _sessions_with_a_dearer_tier(views, parts, selection)
     types = subagent_types(views, selection) if "agent" in by else {}
-    # A session's own row names its own folder. Otherwise a repository's folders are added up.
-    repositories = Repositories(views) if "project" in by and "session_id" not in by else None
-    for part in parts:
-        if repositories and part["project"]:
-            part["project"] = repositories.label_of(Checkout(part["project"], part["repository"], part["checkout"]))
-        part["day"] = day_of_quarter(part["quarter"])
-        part["week"] = week_of(part["day"])
+    for part in _with_group_names(views, parts, by):
         part["agent"] = _agent_of(part, types)
         if part["cost"] is None and part["total"] is not None:
             part["cost"] = rates[part["session_id"], part["model"], part["total"]] * weight_of(part)
@@ -187,23 +205,3 @@ def _shared_starts(views: Views) -> set[tuple[str, int]]:
     ):
         sessions[speakers.of(recorded_by or "") if known is None else known, started].add(session_id)
     return {(session_id, started) for (_, started), same in sessions.items() if len(same) > 1 for session_id in same}
-
-
-def lacks_tokens(parts: Sequence[Json]) -> bool:
-    """True if some responses lack counts, unless their run's total is there too. It may be on another day."""
-    completed = {part["run"] for part in parts if part["run"] and part["summed"] and not part["incomplete"]}
-    return any(part["incomplete"] and part["run"] not in completed for part in parts)
-
-
-def _total(parts: Sequence[Json]) -> Json:
-    priced = [part for part in parts if part["cost"] is not None]
-    sources = {part["cost_source"] if part["cost"] is not None else "unpriced" for part in parts}
-    is_short = lacks_tokens(parts)
-    return {
-        **{kind: sum(part[kind] for part in parts) for kind in (*KINDS, "unsplit")},
-        "cost": round(sum(part["cost"] for part in priced), 6) if priced or not parts else None,
-        "cost_source": "+".join(sorted(sources)) or None,
-        "input_lower_bound": is_short,
-        "output_lower_bound": is_short or any(part["partial"] for part in parts),
-        "cost_lower_bound": is_short or any(part["cost_lower_bound"] for part in priced),
-    }

@@ -17,7 +17,7 @@ from .repeats import read_in_sequence
 from .responses import read_response
 from .reviewer import role_in
 from .rollbacks import count_prompts_rolled_back
-from .tokens import tokens_in
+from .tokens import limits_in, tokens_in
 from .tools import HOST
 
 FORMAT = "codex-session"
@@ -63,6 +63,7 @@ def _facts(record: Json, context: Json, reading: Reading) -> Iterator[Fact]:
         yield facts.Rewound(from_ordinal=count(record.get("ordinal")))
     elif kind == "token_usage_record" or payload.get("type") == "token_count":
         yield from tokens_in(record, context)
+        yield from limits_in(record, reading.at)
     elif kind == INDEX_ENTRY or payload.get("type") == "thread_name_updated":
         if not reading.agent_id:
             yield facts.SessionNamed(text(payload.get("thread_name")))

@@ -1,11 +1,15 @@
-"""Reads the two kinds of record in which Codex counts tokens: a response's usage, and a thread's running total."""
+"""Reads the two kinds of record in which Codex counts tokens: a response's usage, and a thread's running total.
+
+The latter also says how much of the user's plan is used.
+"""
 
 from collections.abc import Iterator
 
-from ...facts import TokensUsed
+from ...facts import LimitReported, TokensUsed
+from ...system.clock import LATEST
 from ...system.keys import content_key
 from ...system.text import Json
-from ..fields import count, name, table
+from ..fields import count, name, number, table
 
 
 def tokens_in(record: Json, context: Json) -> Iterator[TokensUsed]:
@@ -31,3 +35,15 @@ def running_total_in(record: Json, context: Json) -> str:
         return ""
     counts = {kind: tokens for kind, tokens in total.items() if tokens or kind != "cache_write_input_tokens"}
     return content_key(context.get("rollout") or context.get("thread"), counts)
+
+
+def limits_in(record: Json, at: int | None) -> Iterator[LimitReported]:
+    """Yields the windows of the user's plan that a count of tokens tells of. Older files say how long until a reset."""
+    limits = table(table(record.get("payload")).get("rate_limits"))
+    for window in (table(limits.get("primary")), table(limits.get("secondary"))):
+        if (used := number(window.get("used_percent"))) is not None and 0 <= used < 1000:
+            remaining = count(window.get("resets_in_seconds")) * 1_000_000
+            resets_at = count(window.get("resets_at")) * 1_000_000 or (at + remaining if at and remaining else 0)
+            named = name(limits.get("limit_name") or limits.get("limit_id")), name(limits.get("plan_type"))
+            minutes = min(count(window.get("window_minutes")), 1 << 30)
+            yield LimitReported(minutes, used, resets_at if 0 < resets_at <= LATEST else None, *named)
