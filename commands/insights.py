@@ -136,7 +136,9 @@ def models(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson 
     print_rows(rows, columns, as_json=as_json, empty=f"No prompt is recorded with token counts. {_TRY_IMPORT}")
     caution = "The models were given different work, by different people, so this does not show which is better."
     if rows:
-        note(caution) if as_json else say_wrapped(f"{caution} Failed is of calls, and Interrupted of prompts.", "dim")
+        note(caution) if as_json else say_wrapped(
+            f"{caution} Calls are the main agent's, and the cost includes its subagents.", "dim"
+        )
 
 
 def outputs(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson = False) -> None:

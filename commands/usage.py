@@ -71,7 +71,9 @@ def usage(
         print_json(result)
         return
     kinds = (*KINDS, "unsplit") if result["totals"]["unsplit"] else KINDS
-    counts = (Column(kind.replace("_", " ").capitalize(), partial(_tokens, kind), number=True) for kind in kinds)
+    counts = [Column(kind.replace("_", " ").capitalize(), partial(_tokens, kind), number=True) for kind in kinds]
+    if {"skill", "command", "mcp"} & set(groups):  # Their long names leave room for only one count of tokens.
+        counts = [Column("Tokens", _all_tokens, number=True)]
     uses = [Column("Runs" if "agent" in groups else "Uses", "uses", number=True)] * bool(kind_of_uses(groups))
     columns = (*(_COLUMNS[name] for name in groups), *uses, *counts, Column("Cost", dollars, number=True))
     if result["rows"]:
@@ -107,3 +109,7 @@ def usage(
 def _tokens(kind: str, row: Json) -> str:
     is_lower_bound = row["output_lower_bound" if kind == "output" else "input_lower_bound"] and kind != "unsplit"
     return f"{'≥' * is_lower_bound}{row[kind]:,}"
+
+
+def _all_tokens(row: Json) -> str:
+    return f"{'≥' * row['output_lower_bound']}{sum(row[kind] for kind in (*KINDS, 'unsplit')):,}"

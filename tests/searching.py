@@ -8,7 +8,11 @@ FILLER = "ok   example.com/pkg 0.01s\n" * 200
 QUERIES = [
     ("TestDeepDown/empty_cart", ["--- FAIL: TestDeepDown/empty_cart"]),
     ("testdeep", ["TestDeepDown"]),
-    ("DeepDown", []),
+    ("DeepDown", ["TestDeepDown"]),
+    ("eepDown", []),
+    ("helper", ["renamedHelper"]),
+    ('"rollback strategy"', ["rollback strategy"]),
+    ('"strategy rollback"', []),
     ("empty_cart/TestDeepDown", []),
     ("vet TestDeepDown", ["go vet"]),
     ("colourful", ["colourful_failure"]),

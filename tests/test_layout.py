@@ -83,6 +83,7 @@ def test_sql_is_written_only_beside_the_tables_that_it_reads():
         *("projections/fast_reads.py", "projections/engine/views.py", "projections/search/index.py"),
         *(f"events/team/{name}.py" for name in ("log", "schema", "sending", "witness")),
         "projections/ledger/team/setup.py",
+        "projections/sql/running.py",  # its own tables, in memory
     }
 
 

@@ -6,7 +6,7 @@ from ...projections.usage.limits import latest_limits
 from ..options import AsJson, Db, HostName, current_views, known_host
 from ..output import Column, counted, local_time, owner_column, print_rows
 
-_EMPTY = "No host has reported its limits. Codex's files have them, and so has the status line: `init --statusline`."
+_EMPTY = "No limits are recorded. They come from `import`, or from the status line: `init --statusline`."
 
 
 def limits(host: HostName = None, db: Db = None, as_json: AsJson = False) -> None:

@@ -60,5 +60,5 @@ def _listed(heading: str, entries: list[str]) -> Iterator[str]:
     """Yields a list of the latest entries under a heading, or nothing if there are none."""
     if entries:
         earlier = len(entries) - _MOST_LINES
-        yield f"{heading} (the last {_MOST_LINES} of {len(entries)}):" if earlier > 0 else f"{heading}:"
+        yield f"{heading} (the last {_MOST_LINES} of {len(entries)}; --json has all):" if earlier > 0 else f"{heading}:"
         yield from (f"- {plain(entry, one_line=True)}" for entry in entries[-_MOST_LINES:])

@@ -8,7 +8,8 @@ import typer
 
 from ...events.system.text import Json
 from ...projections.search.query import search as search_views
-from ...projections.search.words import folded, terms_of
+from ...projections.search.steps import MOST_BEFORE
+from ...projections.search.words import folded, stems_in, term_for_stem, terms_of
 from .. import options
 from ..options import AsJson, Db, Filters, current_views
 from ..output import Column, console, local_time, print_rows, say, say_wrapped, short_id, with_project_names
@@ -25,7 +26,9 @@ _SPEAKERS = {"prompt": "you", "command": "you", "message": "agent", "tool_call":
 
 def search(
     filters: Filters,
-    text: Annotated[str, typer.Argument(help="Keywords, a description or an error. Double quotes make a phrase.")],
+    words: Annotated[
+        list[str], typer.Argument(help="Keywords, a description or an error. Double quotes make a phrase.")
+    ],
     sort: Annotated[
         Literal["best", "newest"], typer.Option(help="`newest` lists only the steps that hold every word, by time.")
     ] = "best",
@@ -40,7 +43,7 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find a session by what was said, run, read or written in it, or by its id, commit or PR."""
-    text, by_time = text.encode("utf-8", "replace").decode(), sort == "newest"
+    text, by_time = " ".join(words).encode("utf-8", "replace").decode(), sort == "newest"
     with current_views(db) as views:
         selection = options.select(views, filters, limit, as_json=as_json and by_time)
         rows = search_views(views, text, selection, newest_first=by_time, only_typed=typed)
@@ -52,9 +55,11 @@ def search(
 
 
 def _print_by_session(rows: Sequence[Json], text: str) -> None:
+    if not any(row["has_every_word"] for row in rows):
+        say("No step holds every word. These sessions have some of them.", "dim")
     for _, group in groupby(rows, key=lambda row: row["session_id"]):
         first, *_ = hits = list(group)
-        heading = f"{short_id(first)}  {local_time(first['at'], '%Y-%m-%d')}  {first['project_name']}"
+        heading = f"{short_id(first)}  {local_time(first['at'], '%Y-%m-%d')}  {first['project_name']}".strip()
         say_wrapped(f"{heading}: {first['title'] or ''}", "bold", lines=1)
         for hit in (hit for hit in hits if hit["kind"] != "session"):
             label = f"{hit['position']:>8} {_SPEAKERS.get(hit['kind'], hit['kind']):<6} "
@@ -64,7 +69,11 @@ def _print_by_session(rows: Sequence[Json], text: str) -> None:
 
 def _from_its_match(snippet: str, text: str, room: int) -> str:
     """Leaves out the start of a snippet if a narrow terminal would otherwise cut off the words that were sought."""
-    comparable = folded(snippet)
-    starts = [found.start() for term in terms_of(text) if (found := term.find(snippet, comparable))]
-    skipped = min(starts, default=0) - room // 4
-    return f"…{snippet[skipped:]}" if skipped > 0 and len(snippet) > room // 2 else snippet
+    comparable, terms = folded(snippet), [*terms_of(text), *map(term_for_stem, stems_in(text[:2000]))]
+    starts = [found.start() for term in terms for found in term.pattern.finditer(comparable)]
+    # The match around which the snippet was cut is the last one within its lead-in.
+    match = max((start for start in starts if start <= MOST_BEFORE + 1), default=0)
+    if match <= room // 2 or len(snippet) <= room // 2:
+        return snippet
+    lead_in = snippet[max(0, match - room // 3) : match]
+    return f"…{lead_in.partition(' ')[2] or lead_in}{snippet[match:]}"

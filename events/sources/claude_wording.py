@@ -27,6 +27,8 @@ _ABOUT_A_COMMAND = (
     r"Unknown (?:skill|slash command|command): /?[\w:.-]+|Commands are in the form `/command \[args\]`"
     r"|This (?:skill|slash command) can only be invoked by Claude, not directly by users\..*"
 )
+_SETS_A_GOAL = r"/goal (?!(?:clear|stop|off|reset|none|cancel)$)"
+"""The client handles this command itself, and then has the model work on its words, so it is a prompt."""
 _PLAN_OPENING = "Implement the following plan:"
 _PLAN_CLOSING = "If you need specific details from before exiting plan mode"
 # The host and its editor extensions add these elements to what a person typed. Each is given by how it opens.
@@ -76,7 +78,8 @@ def read_prompt(text: str) -> Prompted:
         command = _inside(text, "command-name") or _inside(text, "command-message")
         typed = f"/{command.lstrip('/')} {_inside(text, 'command-args')}".strip()
         # The client puts the name first for commands that it handles itself, such as /clear.
-        return Prompted(typed, "command" if text.startswith("<command-name>") else "person")
+        is_local = text.startswith("<command-name>") and not re.match(_SETS_A_GOAL, typed)
+        return Prompted(typed, "command" if is_local else "person")
     if text.startswith("<bash-input>"):
         return Prompted(f"!{_inside(text, 'bash-input')}", "command")
     if text.startswith(_PLAN_OPENING):

@@ -7,10 +7,13 @@ from contextlib import closing, suppress
 
 from ...events.exclusion.projects import home_for, is_excluded
 from ...events.facts import Reading
+from ...events.own import LimitsSeen
+from ...events.sources.claude_transcript import READER
 from ...events.sources.places import project_at, project_of
 from ...events.sources.reader import OWN
 from ...events.store.log import Log
 from ...events.store.log_reader import Match
+from ...events.store.own_events import record
 from ...events.system import layout
 from ...events.system.files import remove, write_atomically
 from ...events.system.home import Home
@@ -24,6 +27,7 @@ from ...projections.health.wording import brief
 from .. import faults
 from ..brain import brain_places
 from ..brain.workspace import files_behind_alerts, pending_alerts
+from .plan_limits import Window
 from .status_cache import BRIEF, STATUS, encode_entry, path_of, read_entry, stamp_of
 from .stored import UNAVAILABLE, degraded_brief
 
@@ -51,6 +55,15 @@ def live_status(home: Home, session_id: str, folder: str) -> str:
         lambda views: _status(views, session_id or _latest(views, project_at(folder)), folder),
         lambda health: " | ".join([health, *_alerts(home, folder)]),
     )
+
+
+def record_limits(home: Home, windows: list[Window]) -> None:
+    """Records the plan's limits that the status line was given."""
+    # The line is printed already. If the log is busy or broken, the next change is recorded in this one's place.
+    with suppress(Exception), Log(home, wait=0.1) as log:
+        for _, minutes, used, resets in windows:
+            resets_at = resets * 1_000_000 or None
+            record(log, LimitsSeen(host=READER.host, window_minutes=minutes, used_percent=used, resets_at=resets_at))
 
 
 def keep_fresh(views: LiveViews, reading: Reading) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import select
+from types import ModuleType
 
 from ...events.store.quick_reads import json_fields
 from ...events.system.home import Home, find_home
@@ -42,9 +43,7 @@ def _print_line(home: Home) -> None:
     try:
         os.write(1, f"{line}\n".encode("utf-8", "replace"))
         if windows and (news := plan_limits.news_among(home, windows)):
-            from .limit_events import record_limits
-
-            record_limits(home, news)
+            _with_the_log().record_limits(home, news)
     except OSError:  # the host has cancelled this run, or the ledger cannot be written
         pass
 
@@ -55,10 +54,15 @@ def status_line(home: Home, session_id: str, folder: str) -> str:
     if session_id and not may_be_degraded(home):
         line = recall(home, STATUS, session_id, folder) or _stored_line(home, session_id, folder)
     if line is None:
-        from .lines import live_status
-
-        line = live_status(home, session_id, folder)
+        line = _with_the_log().live_status(home, session_id, folder)
     return "".join(mark if mark.isprintable() else "?" for mark in _with_plain_words(line))
+
+
+def _with_the_log() -> ModuleType:
+    """Loads what opens the log, which takes longer than all of the usual path."""
+    from . import lines
+
+    return lines
 
 
 def _with_plain_words(line: str) -> str:

@@ -32,7 +32,7 @@ def _rows_of(step: Step) -> Iterator[Row]:
         yield SHIPMENTS.name, {**shipped._asdict(), "position": step.position, "at": step.at}
 
 
-PROJECTION = StepView("shipments", 1, (SHIPMENTS,), _rows_of)
+PROJECTION = StepView("shipments", 2, (SHIPMENTS,), _rows_of)
 
 
 def shipments_named(views: Views, text: str, selection: Selection) -> Iterator[Json]:

@@ -16,7 +16,7 @@ from .state import DECISIONS, Item, Kind, Memory
 BYTES_PER_TOKEN = 3.6
 """This is below the usual 4, since paths and commands make more tokens than prose."""
 _MOST_SAID = 2
-_SHORTEST_CUT = 70
+_SHORTEST_CUT, _FILES_LENGTH = 70, 90
 _RELEVANT = 0.2
 _CALLS_KEPT_IN_MIND = 30
 _LABELS = {
@@ -93,23 +93,28 @@ def essentials(state: Memory, carried: Sequence[Item] = ()) -> list[Line]:
     return [*first, *then, *said[2:], *answers[:2], *last, *rules[3:]]
 
 
-def _changed(state: Memory) -> list[Line]:
+def file_lines(state: Memory, length: int) -> list[Line]:
+    """Returns the lines about files, each naming as many as fit in that length."""
+    return [*_changed(state, length), *_undone(state, length)]
+
+
+def _changed(state: Memory, length: int = _FILES_LENGTH) -> list[Line]:
     kept = [file for file in project_files(state) if not file.get("undone_by")]
     committed = max((item["commit_call"] for item in current(state, "shipped")), default=0)
     since = [file for file in kept if file["call"] > committed > 0]
-    return _file_line("Changed after that commit", since) or _file_line("Changed", kept)
+    return _file_line("Changed after that commit", since, length) or _file_line("Changed", kept, length)
 
 
-def _undone(state: Memory) -> list[Line]:
+def _undone(state: Memory, length: int = _FILES_LENGTH) -> list[Line]:
     undone = [file for file in project_files(state) if file.get("undone_by")]
     commands = " or ".join(dict.fromkeys(f"`{file['undone_by']}`" for file in undone))
-    return _file_line(f"Edited before a {commands}, which may have undone it", undone)
+    return _file_line(f"Edited before a {commands}, which may have undone it", undone, length)
 
 
-def _file_line(label: str, files: list[Item]) -> list[Line]:
-    """Names the newest files, as many as fit in a short line."""
+def _file_line(label: str, files: list[Item], length: int) -> list[Line]:
+    """Names the newest files, as many as fit in that length."""
     lengths = accumulate(len(file["text"]) + 2 for file in files[::-1])
-    shown = files[::-1][: max(1, sum(length < 90 for length in lengths))]
+    shown = files[::-1][: max(1, sum(total < length for total in lengths))]
     more = ", and more" * (len(files) > len(shown))
     return [Line(f"- {label}: {', '.join(file['text'] for file in shown)}{more}", shown)] if files else []
 

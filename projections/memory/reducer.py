@@ -42,7 +42,7 @@ def _advance(state: Memory, step: Step) -> None:
         return
     if isinstance(step, Call):
         _call(state, step)
-    elif (step.kind == "prompt" or _sets_a_goal(step)) and not step.agent_id:
+    elif step.kind == "prompt" and not step.agent_id:
         _prompt(state, step)
     elif step.kind == "message" and not step.agent_id:
         endings.note_message(state, step)
@@ -77,11 +77,6 @@ def _note_place_and_time(state: Memory, step: Step) -> None:
     state["hooked"] = state["hooked"] or from_hook
     if from_hook:
         state["open"] = step.kind != "session_end"
-
-
-def _sets_a_goal(step: Step) -> bool:
-    """True for `/goal WORDS`. The host handles that command itself, and then has the agent work on its words."""
-    return step.kind == "command" and slash_command(step.text) == "/goal" and is_goal(own_words(step.text))
 
 
 def _prompt(state: Memory, step: Step) -> None:

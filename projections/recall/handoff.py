@@ -4,12 +4,13 @@ from ..engine.selection import Selection
 from ..engine.views import Views
 from ..health.signatures import one_line
 from ..memory.items import current
-from ..memory.recall import essentials, line_of
+from ..memory.recall import essentials, file_lines, line_of
 from ..memory.view import identity_state
 from ..sessions import list_sessions
 from .results import Entry, quoted, result
 from .retrospective import told_turn, turns_of
 
+_FILES_LENGTH = 1500
 _LAST_TURNS, _QUOTE_LENGTH, _LAST_QUOTE_LENGTH, _MOST_BYTES = 5, 400, 1500, 16_000
 
 
@@ -27,7 +28,8 @@ def handoff_text(views: Views, session_id: str) -> str:
     entries += [
         told_turn(turn, _LAST_QUOTE_LENGTH if turn is turns[-1] else _QUOTE_LENGTH) for turn in turns[-_LAST_TURNS:]
     ]
-    lasting = [line for line in essentials(memory) if line.items[0]["kind"] in ("shipped", "file", "instruction")]
+    lasting = [line for line in essentials(memory) if line.items[0]["kind"] in ("shipped", "instruction")]
+    lasting += file_lines(memory, _FILES_LENGTH)
     if lines := [*lasting, *(line_of(task) for task in current(memory, "task"))]:
         entries.append(Entry("Where that left things. Check it against the files, which may have changed since:"))
         entries += [Entry(line.text, [at for item in line.items for at in item["sources"]]) for line in lines]

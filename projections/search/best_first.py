@@ -54,7 +54,10 @@ def best_steps(
     ranking = rank(views, stems_in(text[:2000]), selection, only_typed=only_typed)
     with_all = _candidates(search, terms, is_thorough)
     bonus = rarity_of(len(with_all), ranking.sessions)
-    scores = {name: ranking.scores.get(name, 0) + bonus * (name in with_all) for name in {*ranking.scores, *with_all}}
+    scores = dict(ranking.scores)
+    for name, places in with_all.items():
+        # Whoever searches for a test's name or an error most likely wants the session in which it failed.
+        scores[name] = scores.get(name, 0) + bonus * (1 + 2 * any(place.role == FAILED for place in places))
     phrases = quoted or list(filter(None, [phrase_of(text)]))
     with_phrase = _candidates(search, phrases[:1], is_thorough or bool(quoted)) if phrases else {}
     order = _in_order(search, scores | {name: scores.get(name, 0) for name in with_phrase})
@@ -130,7 +133,7 @@ def _related(search: _Search, session_id: str, ranking: Ranking) -> Iterator[Fou
             score = sum(map(ranking.rarity.__getitem__, present)) * (1 + is_typed(step)) / (1 + len(step.text) / 4000)
             scored.append((score, step, terms[present[0]]))
     for _, step, term in sorted(scored, key=lambda entry: -entry[0]):
-        yield step, hit_of(step, places[step.order], snippet_of(step.text, [term]) or "")
+        yield step, hit_of(step, places[step.order], snippet_of(step.text, [term]) or "") | {"has_every_word": False}
 
 
 def _best_of(search: _Search, whole: Iterable[Found], related: Iterable[Found], most: int | None) -> Iterator[Found]:

@@ -35,7 +35,7 @@ def search(
         title: str | None = views.connection.scalar(sa.select(TITLE).where(SESSIONS.c.session_id == session_id))
         return title
 
-    return [row | {"title": title_of(row["session_id"])} for row in rows]
+    return [{"has_every_word": True} | row | {"title": title_of(row["session_id"])} for row in rows]
 
 
 def _sessions_named(views: Views, name: str, selection: Selection) -> Iterator[Json]:

@@ -20,7 +20,7 @@ from ..steps.step import Step
 from .index import PLACES, TYPED, events_with
 from .words import Term, folded, terms_of
 
-_SNIPPET, _MOST_BEFORE = 200, 60
+_SNIPPET, MOST_BEFORE = 200, 60
 _STEP = sa.select(STEPS.c.step).filter_by(**{name: sa.bindparam(name) for name in ("session_id", "sort_at", "serial")})
 
 
@@ -99,7 +99,7 @@ def snippet_of(text: str, terms: Sequence[Term]) -> str | None:
     place = found[0].start()
     if len(comparable) != len(text):
         place = bisect_left(range(len(text)), place, key=lambda end: len(folded(text[:end])))
-    start = max(0, place - _MOST_BEFORE)
+    start = max(0, place - MOST_BEFORE)
     words = " ".join(text[start : start + 10 * _SNIPPET].split())
     has_more = len(words) > _SNIPPET or start + 10 * _SNIPPET < len(text)
     return f"{'…' * bool(start)}{words[:_SNIPPET]}{'…' * has_more}"

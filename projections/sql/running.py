@@ -58,7 +58,7 @@ def _tables_read_by(database: sqlite3.Connection, query: str) -> list[str]:
         return _only_reading(action)
 
     database.set_authorizer(note)
-    database.execute(f"EXPLAIN {query}")
+    database.execute(f"EXPLAIN {query}").close()
     database.set_authorizer(None)
     return [name for name in TABLES if name in named]
 

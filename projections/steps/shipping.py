@@ -10,6 +10,7 @@ from .call import Call
 
 _COMMITTING = ("commit", "cherry-pick", "revert")
 _COMMIT = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
+_LOGGED = r"(?m)^([0-9a-f]{7,40}) (?:\(HEAD[^)\n]*\) )?(\S.{7,})$"
 _PUSHED = r"(?m)^ [ +*] +(?:[0-9a-f]+\.\.\.?[0-9a-f]+|\[new (?:branch|tag)\]) +\S+ -> \S"
 _NOT_DONE = r"(?m)^(?:fatal|error): |^ ! \[|nothing (?:added )?to commit|no changes added"
 
@@ -40,6 +41,10 @@ def shipped_by(call: Call) -> list[Shipped]:
     found: list[Shipped] = []
     if any(verb in _COMMITTING for verb in verbs):
         commits = re.findall(_COMMIT, call.output)
+        # After a quiet commit, agents often print `git log --oneline`. Its line with this command's own title is proof.
+        if not commits and "log" in verbs and not re.search(_NOT_DONE, call.output):
+            logged = re.findall(_LOGGED, call.output)
+            commits = [(name, title) for name, title in logged if title in call.subject][: verbs.count("commit")][::-1]
         found += [Shipped("commit", name, title if title in call.subject else "") for name, title in commits]
         found += [Shipped("commit")] if not commits and exit_tells and "commit" in verbs else []
     deletes = any(word in ("--delete", "-d") for command in commands for word in command.words)

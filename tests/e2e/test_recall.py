@@ -32,3 +32,12 @@ def test_an_agent_finds_an_earlier_sessions_error_and_nothing_of_another_project
 
     installed.run("forget", "--session", earlier, "--yes")
     assert installed.json("search", "mkdir") == []
+
+
+def test_the_printed_arguments_resume_the_session(installed, client):
+    installed.run("init", "--host", "claude")
+    with ScriptedModel({"Start": ["Started."], "Go on": ["Went on."]}) as model:
+        first = run_headless(client, model, installed.project, installed.user, "Start")["session_id"]
+        told = installed.json("resume")
+        second = run_headless(client, model, told["folder"], installed.user, "Go on", *told["arguments"][1:])
+    assert second["session_id"] == first and "Started." in json.dumps(model.requests[-1]["messages"])

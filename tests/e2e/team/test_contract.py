@@ -26,7 +26,10 @@ from hookledger.projections.health.reducer import HEALTH
 from hookledger.projections.insights.corrections import recurring_corrections
 from hookledger.projections.insights.errors import recurring_errors
 from hookledger.projections.insights.files import busy_files
+from hookledger.projections.insights.models import compare_models
+from hookledger.projections.insights.outputs import dearest_outputs
 from hookledger.projections.insights.post_mortem import post_mortem
+from hookledger.projections.insights.recap import recap
 from hookledger.projections.insights.trend import weekly_trend
 from hookledger.projections.ledger.team.pushing import push
 from hookledger.projections.local_views import open_views, update_views
@@ -37,9 +40,12 @@ from hookledger.projections.queries.replay import replay
 from hookledger.projections.registry import PROJECTIONS
 from hookledger.projections.search.index import WORDS
 from hookledger.projections.search.query import search
+from hookledger.projections.sql.running import run_query
+from hookledger.projections.sql.tables import TABLES as SQL_TABLES
 from hookledger.projections.state import session_state
 from hookledger.projections.team import folding
 from hookledger.projections.team.reading import open_team_views
+from hookledger.projections.usage.limits import latest_limits
 from hookledger.projections.usage.view import FURTHER_GROUPS, usage
 from hookledger.projections.vitals import view as vitals
 from tests.builders import record, write_transcript
@@ -81,6 +87,7 @@ def ledger(tmp_path_factory):
     commit = {"tool_name": "Bash", "tool_input": {"command": "git commit -m x"}, "tool_use_id": "commit"}
     ann.hook("PostToolUse", **commit, tool_response={"stdout": "[main 1a2b3c4] x"})
     ann.own("ContextInjected", session_id=ann.session, text=AWKWARD)
+    ann.own("LimitsSeen", host="claude", window_minutes=300, used_percent=23, resets_at=now())
     delivery = {"delivery": "d1", "sink": "chat", "kind": "alert", "project": ann.folder}
     ann.own("DeliveryQueued", **delivery)
     ann.own("DeliveryFailed", **delivery, attempt=1, error=AWKWARD)
@@ -165,6 +172,12 @@ def answers(views, moment):
         for query in (sessions.list_sessions, audit.list_audit, audit.summarize_audit, usage, identity.list_snapshots):
             yield query(views, selection)
         yield consciousness.sessions_with_health(views, selection, by_trouble=True)
+        for words in ("fix the failing tests", "look at", '"50%"', "数据库连接", "SessionEnded"):
+            yield [search(views, words, selection._replace(limit=9), only_typed=typed) for typed in (False, True)]
+        yield [query(views, selection, {}) for query in (recap, compare_models, dearest_outputs)]
+        yield [
+            run_query(views, selection, {}, f"select * from {name} order by 1, 2, 3, 4, 5, 6") for name in SQL_TABLES
+        ]
         yield list(audit.audited_steps(views, selection))
         yield [event.position for event in select_events(views.log, selection)]
     for only in ({"outcome": "denied"}, {"decided_by": "user", "tool": "Bash"}, {"text": "PYTEST"}, {"text": "50%"}):
@@ -185,7 +198,7 @@ def answers(views, moment):
         steps_from(views.connection, HEALTH, "ann-1", 66, 3),
         state_after(views.connection, HEALTH, "ann-1", 70),
     )
-    yield identity.find_item(views, "none such")
+    yield identity.find_item(views, "none such"), latest_limits(views, moment)
 
 
 @pytest.fixture(scope="module")
@@ -212,13 +225,13 @@ def test_a_session_that_waits_is_live(views):
         *((text, 27) for text in ("日本語", "50%", "'quoted'", "🙂", "quoted \0", '"quoted')),
     ],
 )
-def test_search_finds_words_and_knows_no_syntax(views, text, hits):
-    assert len(search(views, text, Selection(session_id="ann-1"))) == hits
+def test_search_finds_words_and_knows_no_operators(views, text, hits):
+    assert len(search(views, text, Selection(session_id="ann-1"), newest_first=True)) == hits
 
 
 @pytest.mark.parametrize(("text", "snippets"), QUERIES)
 def test_search_covers_whole_texts_in_any_script(views, text, snippets):
-    found = search(views, text, Selection(session_id=SESSION))
+    found = search(views, text, Selection(session_id=SESSION), newest_first=True)
     assert [part in hit["snippet"] for part, hit in zip(snippets, found, strict=True)] == [True] * len(snippets)
 
 

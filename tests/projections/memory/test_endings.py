@@ -230,3 +230,14 @@ def test_the_branch_is_that_of_the_work_and_not_of_a_later_exit(log):
     append(log, record("user", "<command-name>/exit</command-name>", at=NOON + SECOND, gitBranch="main"))
     with open_views(log) as views:
         assert snapshot(views, "s")["branch"] == "fix"
+
+
+@pytest.mark.parametrize(
+    ("logged", "told"), [("Round the total", 'Committed 1a2b3c4 "Round the total"'), ("An older one", None)]
+)
+def test_a_quiet_commit_is_known_by_its_own_title_in_the_log(agent, logged, told):
+    agent.run(
+        "git commit -q -F - <<'EOF'\nRound the total\nEOF\ngit log --oneline -2",
+        f"1a2b3c4 {logged}\n0a0a0a0 The first one",
+    )
+    assert agent.texts("shipped") == told

@@ -43,6 +43,7 @@ def test_only_what_the_cache_had_held_counts_as_written_again(log):
     rows = rows_by(log, "cause")
     assert {cause: row["cache_write"] for cause, row in rows.items()} == {
         "turn": 58_000,
+        "long_context": 0,
         "cache_rewrite": 42_000,
         "subagent": 9000,
         "compaction": 8000,
