@@ -1,12 +1,12 @@
 """The `insights` commands, which print what keeps happening across sessions, and what cost the most."""
 
-import ntpath
 from collections.abc import Callable, Sequence
 from typing import Annotated, Literal
 
 import typer
 
 from ..events.system.keys import short_form
+from ..events.system.paths import RecordedPath
 from ..events.system.text import Json
 from ..events.tools import traits_of
 from ..projections.health.signatures import one_line
@@ -197,7 +197,7 @@ def _fixed_by(row: Json) -> list[str]:
     changes = [
         f"`{one_line(change['subject'], 60)}`"
         if traits_of(change["tool"]).runs_command
-        else f"an edit of {ntpath.basename(change['subject'])}"
+        else f"an edit of {RecordedPath(change['subject']).name}"
         for change in fix["changes"]
     ]
     return [f"The same command succeeded at {_place(fix)}, after {', '.join(changes)}"]

@@ -16,6 +16,7 @@ from ..events.store.log_reader import LogReader
 from ..events.store.spool import spooled
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
+from ..events.system.paths import RecordedPath
 from ..events.team.connection import open_team_log
 from ..hooks.background.intake import take_in_late_events
 from ..hooks.copies.scanner import scan_what_is_pending
@@ -145,7 +146,7 @@ def find_project(views: Views, name: str) -> str:
     ):
         if candidate in known:
             return candidate
-    named = [project for project in known if project.endswith(f"/{name.rstrip('/')}")]
+    named = [project for project in known if RecordedPath(project).ends_with(name)]
     if len(named) > 1:
         raise UsageError(f"More than one project is named {name}: {', '.join(named)}. Give more of the path.")
     if not named:
@@ -165,7 +166,7 @@ def select_project(views: Views, name: str) -> Selection:
         if (here.repository or here.mark) and (label := repositories.label_of(here)):
             return repositories.selection(here.project if here.project in known else label, label)
         # Clones often have the same folder name, which is ambiguous only if they are of different repositories.
-        namesakes = [project for project in known if project.endswith(f"/{name.rstrip('/')}")]
+        namesakes = [project for project in known if RecordedPath(project).ends_with(name)]
         labels = set(map(repositories.label_of_folder, namesakes))
         if len(namesakes) > 1 and len(labels) == 1 and not {folder, here.project} & {*known}:
             return repositories.selection(min(labels), min(labels))

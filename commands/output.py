@@ -18,6 +18,7 @@ from rich.text import Text
 from ..events.system.errors import LedgerError
 from ..events.system.home import find_home
 from ..events.system.keys import short_form
+from ..events.system.paths import RecordedPath
 from ..events.system.text import Json, clipped
 
 # Control codes, and the marks that reorder text on screen.
@@ -229,10 +230,10 @@ def owner_column(rows: Iterable[Json], db: str | None) -> list[Column]:
 def project_name(row: Json, others: Iterable[str] = ()) -> str:
     """Returns the shortest end of the project's path that has three characters and differs from `others`."""
     project = str(row.get("project") or "").rstrip("/")
-    parts = project.split("/")
+    parts = RecordedPath(project).text.split("/")
     for count in range(1, len(parts)):
         name = "/".join(parts[-count:])
-        shared = any(other != project and f"/{other}".endswith(f"/{name}") for other in others)
+        shared = any(other != project and RecordedPath(other).ends_with(name) for other in others)
         if len(name) > 2 and not (count > 1 and name.startswith(".")) and not shared:
             return name
     return project

@@ -55,4 +55,4 @@ def _blamed(views: Views, path: str) -> list[Json]:
     if not os.path.isfile(path) or not (place := read_git(whole := os.path.realpath(path))):
         raise LedgerError(f"{path} is not in a git repository on this machine, so its lines cannot be shown.")
     scope = Scope(place["worktree"], clones_of(views, place["git_root"], place.get("remote", "")), EVERYTHING)
-    return blame_file(views, scope, os.path.relpath(whole, scope.root))
+    return blame_file(views, scope, os.path.relpath(whole, scope.root).replace(os.sep, "/"))

@@ -11,6 +11,7 @@ from markupsafe import Markup
 
 from ...events.sources.fields import is_unique
 from ...events.system.clock import from_iso, now, to_iso
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json, clipped
 from ...projections.health.bands import identity_status, in_plain_words
 from ...projections.search.words import terms_of
@@ -51,7 +52,7 @@ def when(iso: str | None, seconds: bool = False) -> str:
 
 def within(text: str | None, folder: str | None) -> str:
     """Returns a path relative to the project's folder. Other text, such as a command, is left as it was typed."""
-    return (text or "").removeprefix(f"{folder}/") if folder else text or ""
+    return RecordedPath(folder).relative(text or "") or text or ""
 
 
 def _project_name(project: str | None, others: Sequence[str] = ()) -> str:

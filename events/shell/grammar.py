@@ -25,7 +25,7 @@ def parse_outline(outline: Outline) -> Script:
     ends_well = len(outline) % 2 or outline[-1:] in ([], [";"])
     if outline[::2] == commands and _CONNECTORS.issuperset(connectors) and ends_well:
         # Most command lines have nothing nested, and a fresh interpreter is spared loading the grammar.
-        return Script(body=_chained([";", *connectors], [*commands]), commands=commands)
+        return Script(body=chained([";", *connectors], [*commands]), commands=commands)
     body = parse_with_grammar(outline)
     return Script(body=body or Sequence(steps=[*commands]), commands=commands, is_valid=body is not None)
 
@@ -50,7 +50,7 @@ def _language() -> "Language":
     return Language(tree_sitter_bash.language())
 
 
-def _chained(connectors: list[str], statements: list[Statement]) -> Sequence:
+def chained(connectors: list[str], statements: list[Statement]) -> Sequence:
     """Joins statements, each of which follows its connector. A pipe binds tighter than the other connectors."""
     pipelines: list[tuple[str, list[Statement]]] = []
     for connector, statement in zip(connectors, statements, strict=False):
@@ -117,7 +117,7 @@ def _sequence(children: list["Node"], outline: Outline, depth: int) -> Statement
         elif child.type == "&" and steps:
             steps[-1] = syntax.Subshell(body=steps[-1], in_background=True)
         previous = child.type
-    return _chained(connectors, steps)
+    return chained(connectors, steps)
 
 
 def _flattened(node: "Node") -> list["Node"]:

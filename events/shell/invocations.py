@@ -3,15 +3,15 @@
 Nothing is expanded: `$HOME` stays as written, and the body of a loop or a function is listed once.
 """
 
+import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from . import syntax
+from .languages import read_in
 from .limits import MAX_COMMAND_LENGTH, MAX_DEPTH, StepBudget, TooComplex
-from .powershell import as_bash, without_expressions
-from .scanner import read_script
-from .syntax import Command, Redirect, Statement, Text, Variable, Word
+from .syntax import Command, Language, Redirect, Statement, Text, Variable, Word
 from .wrappers import unwrap
 
 _UNKNOWN_TEXT = "$(…)"
@@ -52,13 +52,12 @@ class Invocation(NamedTuple):
 
 
 @lru_cache(128)
-def invocations(text: str, is_powershell: bool = False) -> tuple[Invocation, ...]:
+def invocations(text: str, language: Language = "sh") -> tuple[Invocation, ...]:
     """Returns the programs in the order written, and never raises. A text past a limit runs one program, named ""."""
     try:
         if len(text) <= MAX_COMMAND_LENGTH:
-            text = as_bash(without_expressions(text)) if is_powershell else text
             budget = StepBudget()
-            return tuple(_in_statement(read_script(text, budget)[0].body, _Context(budget)))
+            return tuple(_in_statement(read_in(language, text, budget)[0].body, _Context(budget)))
     except TooComplex:
         pass
     return (Invocation(("",), ("",)),)
@@ -91,7 +90,7 @@ class _Context(NamedTuple):
 def _in_statement(statement: Statement, context: _Context) -> Iterator[Invocation]:
     match statement:
         case Command():
-            if words := [spelled(word) for word in statement.words[len(statement.assignments()) :]]:
+            if words := _words_of(statement):
                 yield from _in_command(words, context.inside(not statement.negated, statement.redirects))
             yield from _in_words([*statement.words, *(redirect.word for redirect in statement.redirects)], context)
         case syntax.Sequence():
@@ -111,6 +110,14 @@ def _in_statement(statement: Statement, context: _Context) -> Iterator[Invocatio
             yield from _in_statement(statement.body, context.inside(False))
         case syntax.Words():
             yield from _in_words(statement.words, context)
+
+
+def _words_of(command: Command) -> list[str]:
+    """Returns the program and its arguments. On Windows, `.\\bin\\npm.cmd` is the program `./bin/npm`."""
+    words = [spelled(word) for word in command.words[len(command.assignments()) :]]
+    if command.language in ("powershell", "cmd") and words:
+        words[0] = re.sub(r"(?i)\.(?:exe|cmd|bat)$", "", words[0].replace("\\", "/"))
+    return [] if command.language == "expression" else words
 
 
 def _in_words(words: list[Word], context: _Context) -> Iterator[Invocation]:
@@ -140,5 +147,5 @@ def _in_command(words: list[str], context: _Context, launcher: tuple[str, ...] =
     # The script's commands do not read the heredoc that they came from, and its substitutions are listed already.
     outputs = tuple(redirect for redirect in found.redirects if "<<" not in redirect.operator)
     for text in [found.input_text] if wrapped.runs_input else wrapped.scripts:
-        script, _ = read_script(text.replace(_UNKNOWN_TEXT, "$()"), context.budget)
+        script, _ = read_in(wrapped.language, text.replace(_UNKNOWN_TEXT, "$()"), context.budget)
         yield from _in_statement(script.body, context._replace(redirects=outputs))

@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple
 
 from ..system.records import Record
 
+Language = Literal["sh", "powershell", "cmd", "expression"]
+"""What a script or a command is written in. An `expression` is an operator, property or method of PowerShell's."""
+
 
 class Text(NamedTuple):
     """Literal text, with its quotes and escapes already removed."""
@@ -26,9 +29,9 @@ class Variable(Record):
 
 
 class Substitution(Record):
-    """A script inside a word. Backticks count as `$(`."""
+    """A script inside a word. Backticks count as `$(`. PowerShell's `(` gives an array of the output's lines."""
 
-    opener: Literal["$(", "<(", ">("] = "$("
+    opener: Literal["$(", "<(", ">(", "("] = "$("
     script: "Script"
     quoted: bool = True
 
@@ -60,7 +63,16 @@ class Redirect:
 class Command:
     """A simple command, such as `A=1 make all > log`. The reader fills it in as it goes."""
 
-    def __init__(self, *, certain: bool = True, piped: bool = False, negated: bool = False, start: int = 0) -> None:
+    def __init__(
+        self,
+        *,
+        certain: bool = True,
+        piped: bool = False,
+        negated: bool = False,
+        start: int = 0,
+        language: Language = "sh",
+    ) -> None:
+        self.language = language
         self.words: list[Word] = []
         self.redirects: list[Redirect] = []
         self.certain = certain
@@ -122,6 +134,8 @@ class Loop(Record):
     variable: list[Word]
     values: list[Word] | None
     body: "Statement"
+    takes_input: bool = False
+    """True if the values are the lines of its input, as for PowerShell's `ForEach-Object`."""
 
 
 class Function(Record):

@@ -6,6 +6,8 @@ from itertools import pairwise, takewhile
 
 from ..system.records import Record
 from .options import Options, generic_name
+from .syntax import Language
+from .windows_wrappers import cmd_line, powershell_launch
 
 
 class Wrapped(Record):
@@ -14,6 +16,7 @@ class Wrapped(Record):
     words: Sequence[str] = ()
     scripts: Sequence[str] = ()
     runs_input: bool = False
+    language: Language = "sh"
     folder: str = ""
     assignments: Sequence[str] = ()
     keeps_input: bool = False
@@ -85,6 +88,11 @@ def _shell(arguments: list[str]) -> Wrapped | None:
     if "c" in options.given or options.has("command"):
         return Wrapped(scripts=options.operands[:1] or [""])
     return Wrapped(runs_input=True) if "s" in options.given or options.operands[:1] in ([], ["-"]) else None
+
+
+def _powershell(program: str, arguments: list[str]) -> Wrapped | None:
+    script = powershell_launch(program, arguments).script
+    return Wrapped(scripts=[script], language="powershell") if script else None
 
 
 def _python(arguments: list[str]) -> Wrapped | None:
@@ -197,6 +205,8 @@ _ROWS: dict[str, Unwrap] = {
     SUDO_LIKE: _sudo,
     SU_LIKE: lambda arguments: Wrapped(scripts=[Options(arguments, "c command s shell u user").value("c command")]),
     SHELLS: _shell,
+    **{program: partial(_powershell, program) for program in ("powershell", "pwsh")},
+    "cmd": lambda arguments: Wrapped(scripts=[cmd_line(arguments) or ""], language="cmd"),
     "eval": lambda arguments: Wrapped(scripts=[" ".join(arguments)]),
     "watch": lambda arguments: Wrapped(
         scripts=[" ".join(Options(arguments, "n interval", leading=True).operands)], detached=True

@@ -3,9 +3,12 @@
 A reading is the event in terms that all agents share: who, where and when, and facts such as "a call was requested".
 """
 
+import re
 from collections.abc import Iterable
+from typing import Literal
 
 from ..facts import Reading, Unrecognised
+from ..system.paths import is_windows_path
 from ..system.text import Json
 from . import claude_debug_log, claude_hooks, claude_transcript, cursor_hooks, own_events
 from .codex import hooks as codex_hooks
@@ -78,3 +81,13 @@ def in_sequence(format: str, payload: Json, reading: Reading, notes: Notes) -> R
 
 def reader_of(host: str) -> Reader:
     return HOOK_READERS.get(host, UNKNOWN_HOOKS)
+
+
+def language_of(host: str, tool: str, arguments: Json, folder: str) -> Literal["sh", "powershell", "cmd"]:
+    """Returns the language of a call's command. Its `shell`, if the host recorded one, is the shell's program."""
+    shell = re.split(r"[/\\]", name(arguments.get("shell")).lower())[-1].removesuffix(".exe")
+    if tool == "PowerShell" or shell in ("powershell", "pwsh"):
+        return "powershell"
+    if shell:
+        return "cmd" if shell == "cmd" else "sh"
+    return "powershell" if reader_of(host).prefers_powershell and is_windows_path(folder) else "sh"

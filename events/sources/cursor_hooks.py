@@ -223,6 +223,7 @@ READER = Reader(
     # Cursor also runs Claude Code's hooks, so only the payload tells them apart.
     recognises=lambda payload: "cursor_version" in payload or "conversation_id" in payload,
     folders=folders,
+    prefers_powershell=True,
     naming_fields=("cursor_version", "conversation_id"),
     for_storage=for_storage,
     twin_keys=twin_keys,

@@ -1,7 +1,6 @@
 """Reads which files a patch changes, in the `*** Begin Patch` format with which OpenAI's models edit files."""
 
-import os
-
+from ..system.paths import RecordedPath
 from ..system.text import Json
 
 _SECTIONS = {"*** Add File: ": "add", "*** Update File: ": "update", "*** Delete File: ": "delete"}
@@ -22,7 +21,7 @@ def changes_in(patch: str) -> dict[str, str]:
 
 def edit_of(changes: dict[str, str], cwd: str, patch: str = "") -> Json:
     """Returns the input of an `Edit` call. `file_path` is the first path by name, so hook and transcript agree."""
-    whole = {os.path.normpath(os.path.join(cwd, path)): change for path, change in changes.items()}
+    whole = {RecordedPath(cwd).resolve(path): change for path, change in changes.items()}
     return {"file_path": min(whole, default=""), "changes": whole, **({"patch": patch} if patch else {})}
 
 

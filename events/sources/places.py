@@ -5,6 +5,7 @@ import re
 
 from ..system.errors import FileError
 from ..system.files import read_bytes
+from ..system.paths import RecordedPath
 from ..system.text import Json
 from .fields import text, without_empty
 
@@ -71,13 +72,14 @@ def is_home_folder(folder: str) -> bool:
 
 def path_within(path: str, roots: tuple[str, ...], branch: str = "") -> str:
     """Returns the path relative to the first root that holds it, and to any worktree there, or else unchanged."""
-    if (root := next((root for root in roots if root and path.startswith(f"{root}/")), None)) is None:
-        return path
-    found = re.match(_WORKTREE_PLACES, path[len(root) - 1 : 4096]) if "tree" in path else None
+    inside = next(filter(None, (RecordedPath(root).relative(path) for root in roots)), None)
+    if inside is None:
+        return RecordedPath(path).text
+    found = re.match(_WORKTREE_PLACES, f"./{inside[:4096]}") if "tree" in inside else None
     if not found or len(found[1]) > 1:
-        return path[len(root) + 1 :]
+        return inside
     # The path is in a worktree inside the root. A worktree named after its branch may be several folders deep.
-    parts = path[len(root) - 2 + found.end() :].split("/")
+    parts = inside[found.end() - 3 :].split("/")
     depth = branch.count("/") + 1 if branch.startswith(f"{parts[0]}/") else 1
     return "/".join(parts[depth:] or parts)
 

@@ -43,6 +43,8 @@ class Reader(NamedTuple):
     """True if a stored hook counts as this host's only when its context names it, so old events keep their host."""
     folders: Callable[[Json], tuple[str, str]] = lambda payload: ("", text(payload.get("cwd")))
     """Returns the folder in which the host started, if the payload says, and the one in which it is working."""
+    prefers_powershell: bool = False
+    """True if its one shell tool, which is called `Bash` here, runs PowerShell on Windows."""
     naming_fields: Collection[str] = ()
     """Any unusual keys that name the host, event or session. They are salvaged from a damaged payload."""
     for_storage: Callable[[Json], Json] = lambda payload: payload

@@ -26,4 +26,6 @@ def call_of_step(step: CallStep, home: Home) -> Call:
     named = re.match(_HOME, step.project) or re.search(rf"(?<![\w./~-]){_HOME}", step.subject[:2000])
     user = folders.home or (named[0] if named else os.path.expanduser("~"))
     places = (step.cwd or step.project, step.project, user, home.folder, folders.worktree)
-    return Call(step.tool, step.input, *places, step.branch, folders.config_dir, folders.tmpdir, folders.start)
+    return Call(
+        step.tool, step.input, *places, step.branch, folders.config_dir, folders.tmpdir, folders.start, host=step.host
+    )

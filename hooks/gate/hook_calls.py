@@ -41,7 +41,7 @@ def judge_call(request: Request, recorder: Recorder) -> Judgement:
     if asked is None:
         return Judgement()
     call = call_in_context(asked.tool, asked.input, reading.cwd, reading.context, home)
-    call = call._replace(added_folders=partial(_added_folders, request, recorder))
+    call = call._replace(added_folders=partial(_added_folders, request, recorder), host=request.host.name)
     policy, (reflexes, problem) = load_policy(home, call.project), reflexes_for(home, reading.context)
     trace, session = trace_call(call), _session(request, recorder, call)
     if is_unreadable(request.payload):

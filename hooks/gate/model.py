@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from ...events.config.settings import CopySettings
+from ...events.sources import language_of
 
 Verdict = Literal["deny", "ask", "allow", "abstain"]
 PROJECT_FILE = ".hookledger.toml"
@@ -29,6 +30,12 @@ class Call(NamedTuple):
     """The folder that the host was started in."""
     added_folders: Callable[[], Sequence[str]] = tuple
     """Returns the further folders that the user lets the host work in. It is called only for a path outside."""
+    host: str = ""
+
+    @property
+    def language(self) -> Literal["sh", "powershell", "cmd"]:
+        """The language of its command."""
+        return language_of(self.host, self.tool, self.input, self.cwd or self.project)
 
 
 class Session(NamedTuple):

@@ -61,7 +61,7 @@ def capture_context(environment: Mapping[str, str], cwd: str, start: str = "", h
         "home": environment.get("HOME") or environment.get("USERPROFILE"),
         **describe_place(start, cwd or start),
         "config_dir": host.moved_folder(environment),
-        "tmpdir": environment.get("TMPDIR"),
+        "tmpdir": environment.get("TMPDIR") or environment.get("TEMP") or environment.get("TMP"),
         "tmux_socket": environment.get("TMUX", "").rsplit(",", 2)[0],
         "tmux_pane": environment.get("TMUX_PANE"),
         "host_pid": host_pid(environment),

@@ -78,7 +78,7 @@ def family_of(command: Invocation) -> Family | None:
 
 
 def _family_of(words: tuple[str, ...]) -> Family | None:
-    if _runs_pester(words):
+    if words[0].lower() == "invoke-pester":
         return _DIRECT_FAMILY["Invoke-Pester"]
     if "--version" in words or "--help" in words:
         return None
@@ -103,12 +103,6 @@ def _family_of(words: tuple[str, ...]) -> Family | None:
     is_script = program.endswith((".sh", ".py")) and not arguments
     kind = _kind_of(program[:-3]) if is_script else ""
     return Family(kind, "python" if program.endswith(".py") else "", program) if kind else None
-
-
-def _runs_pester(words: tuple[str, ...]) -> bool:
-    """True also for `$result = Invoke-Pester` and `pwsh -Command "Invoke-Pester"`, in any letter case."""
-    is_powershell = re.match(r"(?i)(?:pwsh|powershell)(?:\.exe)?$|\$\w+$|invoke-pester$", words[0])
-    return bool(is_powershell) and "invoke-pester" in " ".join(words).lower()
 
 
 def _is_interpreter(name: str) -> bool:

@@ -11,6 +11,7 @@ from ...events.config.settings import CopySettings
 from ...events.copies.store import Copies, NotKept
 from ...events.store.log import Log
 from ...events.system.clock import to_iso
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json
 from ..engine.selection import Query, Selection, narrow
 from ..engine.stored_steps import STEPS
@@ -58,7 +59,7 @@ def clones_of(views: Views, project: str, remote: str) -> list[str]:
 def _in_scope(scope: Scope, *columns: sa.ColumnElement[object]) -> Query:
     query = sa.select(*columns).join_from(EDITS, SESSIONS, SESSIONS.c.session_id == EDITS.c.session_id)
     if scope.projects is not None:
-        is_here = EDITS.c.path.startswith(f"{scope.root}/", autoescape=True)
+        is_here = EDITS.c.path.startswith(f"{RecordedPath(scope.root)}/", autoescape=True)
         query = query.where(SESSIONS.c.project.in_(scope.projects) | is_here)
     return narrow(query, scope.selection, project=SESSIONS.c.project, session_id=EDITS.c.session_id, at=EDITS.c.at)
 
@@ -85,9 +86,9 @@ def _is_the_file(path: str, recorded_as: str, file: str, root: str) -> bool:
 
     The two names differ if the session began in a subfolder of a repository since deleted, or worked outside it.
     """
-    if file in (recorded_as, path.removeprefix(f"{root}/")):
+    if file in (recorded_as, inside := RecordedPath(root).relative(path)):
         return True
-    is_outside = recorded_as == path and not path.startswith(f"{root}/")
+    is_outside = recorded_as == path and inside is None
     return path.endswith(f"/{file}") and (file.endswith(f"/{recorded_as}") or (is_outside and "/" in file))
 
 
@@ -102,7 +103,9 @@ def _edit(views: Views, row: sa.Row[tuple[object, ...]], file: str, root: str) -
             _step(views, row.session_id, key, whole=True).output for key in views.connection.scalars(reads).all()
         )
         text_read = "".join(map(squeezed, outputs))
-    return Edit(row.session_id, row.step_index, row.at, file, hunks, row.path == f"{root}/{file}", text_read)
+    return Edit(
+        row.session_id, row.step_index, row.at, file, hunks, RecordedPath(root).relative(row.path) == file, text_read
+    )
 
 
 def _hunks_from_copies(views: Views, call: Call, path: str) -> list[Hunk]:
@@ -112,9 +115,10 @@ def _hunks_from_copies(views: Views, call: Call, path: str) -> list[Hunk]:
     )
     if not isinstance(views.log, Log) or is_relocation:
         return []
-    versions, hunks = Versions(Copies(views.log.home, CopySettings()), path), []
+    changes, hunks = [change for change in own_changes(call) if RecordedPath(change.path).text == path], []
     with suppress(NotKept):
-        for change in of_files(change for change in own_changes(call) if change.path == path and not change.overlaps):
+        for change in of_files(change for change in changes if not change.overlaps):
+            versions = Versions(Copies(views.log.home, CopySettings()), change.path)
             old, new = (lines_of(versions.read(version)) for version in (change.before, change.after))
             for hunk in in_hunks(replacements(old, new)):
                 old_start, old_end, new_start, new_end = with_context(hunk, len(old))

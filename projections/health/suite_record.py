@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ...events.shell.invocations import Invocation
 from ...events.sources.fields import text
+from ...events.system.paths import RecordedPath
 from ..checks.failures import naming_lines
 from ..checks.families import Family, family_of, settles
 from ..checks.narrowing import leaves_out
@@ -84,8 +85,10 @@ def code_edited_by(call: Call) -> list[str]:
     old, new = call.input.get("old_string"), call.input.get("new_string")
     if isinstance(old, str) and isinstance(new, str) and _code_in(old) == _code_in(new):
         return []
-    roots = tuple(f"{root}/" for root in (call.project, call.folders.worktree, call.cwd) if root)
-    return [path for path in paths_of(call) if path.startswith(roots) and re.fullmatch(_CODE_FILE, path)]
+    roots = [RecordedPath(root) for root in (call.project, call.folders.worktree, call.cwd)]
+    return [
+        path for path in paths_of(call) if any(root.holds(path) for root in roots) and re.fullmatch(_CODE_FILE, path)
+    ]
 
 
 def _code_in(source: str) -> list[str]:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from ntpath import basename
 from typing import Literal, TypedDict
 
 import sqlalchemy as sa
@@ -10,6 +9,7 @@ import sqlalchemy as sa
 from ...events.shell.invocations import Invocation
 from ...events.system.clock import to_iso
 from ...events.system.keys import content_key
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json
 from ..checks.failures import naming_lines
 from ..checks.fixes import command_meddles, command_mends, files_bearing_on
@@ -112,7 +112,9 @@ def _failed(state: _Errors, call: Call, runs: list[Run]) -> Iterator[Row]:
         return
     signature, run = signature_of(example), next((run for run in runs if run.result == "failed"), None)
     naming = "\n".join([example, *naming_lines(call.output)])[:_MOST_OUTPUT_KEPT]
-    files = [file for file in state["edited"] if run and re.search(rf"\b{re.escape(basename(file))}\b", naming)]
+    files = [
+        file for file in state["edited"] if run and re.search(rf"\b{re.escape(RecordedPath(file).name)}\b", naming)
+    ]
     kind = "slip" if only_looks else _kind_of(call, example, run)
     row = {"signature": signature, "example": example, "tool": call.tool, "position": call.position, "at": call.at}
     yield ERRORS.name, {**row, "files": files, "kind": kind, "subject": one_line(call.subject, 200)}
@@ -170,7 +172,7 @@ def _note_edit(error: _OpenError, call: Call, change: Json) -> None:
 def _changes_that_bear(error: _OpenError) -> list[Json]:
     files = files_bearing_on(error["named"], list(error["edits"]))
     # An edit that the error does not name may mend a check. Other commands seldom depend on what was edited.
-    files = [path for path in files if error["family"] or basename(path) in error["named"]]
+    files = [path for path in files if error["family"] or RecordedPath(path).name in error["named"]]
     return sorted(
         [*(error["edits"][path]["change"] for path in files), *error["commands"]], key=lambda change: change["position"]
     )

@@ -8,6 +8,7 @@ from itertools import islice
 import sqlalchemy as sa
 
 from ...events.system.clock import to_iso
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json
 from ..engine.selection import Query, Selection
 from ..engine.views import Views
@@ -34,7 +35,7 @@ def busy_files(views: Views, selection: Selection, *, by_failures: bool = False)
     query = sa.select(*place, ERRORS.c.session_id, ERRORS.c.position, ERRORS.c.files)
     query = query.where(within(ERRORS, selection), ERRORS.c.session_id == SESSIONS.c.session_id)
     for project, remote, session_id, position, files in views.connection.execute(query):
-        for file in (name for name in files if not name.startswith("/")):
+        for file in (name for name in files if not RecordedPath(name).is_absolute):
             failures[key := (repository_of(project, remote), file)] += 1
             places[*key, True].append((position, session_id))
     rows: list[Json] = [
@@ -87,4 +88,4 @@ def _repositories(views: Views) -> Callable[[str | None, str | None], str]:
 
 
 def _folder(project: str | None) -> str:
-    return (project or "").rstrip("/").rpartition("/")[2]
+    return RecordedPath(project).name

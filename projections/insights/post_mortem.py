@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json
 from ..engine.selection import Selection
 from ..engine.stored_steps import session_steps
@@ -71,10 +72,13 @@ def _changed(steps: Sequence[Step]) -> Json:
     made = sorted(((change, call) for call in calls for change in own_changes(call)), key=lambda pair: pair[0].serial)
     trees = {change.path: call.tree for change, call in made}
     net = of_files(change for change, _ in made)
-    names |= {change.path: change.path.removeprefix(f"{trees[change.path]}/") for change in net}
+    names |= {
+        RecordedPath(change.path).text: RecordedPath(trees[change.path]).relative(change.path) or change.path
+        for change in net
+    }
     is_partial = bool(unwatched) or any(call.gap or call.pruned for call in calls)
     return {
-        "files": sorted(names.values(), key=lambda name: (name.startswith("/"), name)),
+        "files": sorted(names.values(), key=lambda name: (RecordedPath(name).is_absolute, name)),
         "partial": is_partial,
         "discarded_at": sorted({call.position for change, call in made if change.discards}),
     }

@@ -1,8 +1,7 @@
 """Remembers what the session committed and pushed, and which of its edits were put back since."""
 
-import posixpath
-
 from ...events.own import UndoBegan
+from ...events.system.paths import RecordedPath
 from ..health.signatures import one_line
 from ..steps.call import Call
 from ..steps.git_undoing import git_undos
@@ -59,10 +58,10 @@ def note_undoing(state: Memory, call: Call) -> None:
 
 
 def note_own_undo(state: Memory, undo: UndoBegan) -> None:
-    paths = {change.path for change in undo.changes}
+    paths = {RecordedPath(change.path).text for change in undo.changes}
     for file in (file for file in items_of(state, "file") if path_of(state, file) in paths):
         file["undone_by"] = "hookledger undo" * (undo.action == "undo")
 
 
 def path_of(state: Memory, file: Item) -> str:
-    return posixpath.join(state["worktree"] or state["project"], file["text"])
+    return RecordedPath(state["worktree"] or state["project"]).resolve(file["text"])

@@ -2,6 +2,7 @@
 
 from typing import Unpack
 
+from ...events.system.paths import RecordedPath
 from ..health.signatures import digest
 from ..steps.step import Step
 from .state import Details, Item, Kind, Memory, Settled, Why
@@ -63,7 +64,7 @@ def items_of(state: Memory, *kinds: Kind) -> list[Item]:
 
 def project_files(state: Memory) -> list[Item]:
     """Returns the changed files that are inside the project, oldest first. Only the others have absolute paths."""
-    return [item for item in items_of(state, "file") if not item["text"].startswith("/")]
+    return [item for item in items_of(state, "file") if not RecordedPath(item["text"]).is_absolute]
 
 
 def drop(state: Memory, kind: Kind) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...events.own import ContextInjected, DreamTriggered, FileChangeTracked, ItemForgotten, SubagentTracked, UndoBegan
 from ...events.sources.fields import tables, text
+from ...events.system.paths import RecordedPath
 from ..checkouts import checkout_from
 from ..engine.reducer import Reducer
 from ..health.signatures import digest, one_line
@@ -144,8 +145,7 @@ def _call(state: Memory, call: Call) -> None:
 def _note_files(state: Memory, step: Step, paths: Sequence[str]) -> None:
     roots = (step.folders.worktree, state["worktree"], state["project"])
     for path in filter(None, map(text, paths[-100:])):
-        root = next((root for root in roots if root and path.startswith(f"{root}/")), None)
-        name = one_line(path[len(root) + 1 :] if root else path, 300)
+        name = one_line(next(filter(None, (RecordedPath(root).relative(path) for root in roots)), path), 300)
         if name:
             remember(state, step, "file", name, name, agent_id=step.agent_id)
 

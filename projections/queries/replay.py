@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from ...events.sources import reader_of
 from ...events.system.clock import to_iso
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json
 from ..activity.states import state_of_tool
 from ..engine.stored_steps import session_steps, stored_step
@@ -159,9 +160,9 @@ def touches(call: Step, file: str) -> bool:
         return False
     # This searches the whole text, since a file may be named inside quotes, an option's value or a heredoc.
     words = call.subject.translate(_PUNCTUATION).split() if call.traits.runs_command else ()
-    named = (word if word.startswith("/") else f"{call.cwd}/{word.removeprefix('./')}" for word in words)
-    file, changed = file.removeprefix("./"), (change.path for change in own_changes(call))
-    return any(path == file or path.endswith(f"/{file}") for path in (*paths_of(call), *named, *changed))
+    named = map(RecordedPath(call.cwd).resolve, words)
+    file, changed = file.removeprefix("./").removeprefix(".\\"), (change.path for change in own_changes(call))
+    return any(RecordedPath(path).ends_with(file) for path in (*paths_of(call), *named, *changed) if path)
 
 
 def went_wrong(row: Json) -> bool:

@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 from ...events.sources import reader_of
 from ...events.system.errors import LedgerError, UsageError
+from ...events.system.paths import RecordedPath
 from ..checks.error_lines import error_in
 from ..checks.probes import is_probe
 from ..engine.selection import Query, Selection
@@ -58,9 +59,9 @@ def stretch(views: Views, scope: Selection, name: str, position: int | None, bef
 
 def file_history(views: Views, scope: Selection, path: str) -> Iterator[Entry]:
     """Yields the calls that changed the file or tried to, newest first."""
-    path = os.path.normpath(path)
-    if project := next((folder for folder in scope.folders() if path.startswith(f"{folder}/")), None):
-        path = path[len(project) + 1 :]  # A relative path matches in every worktree.
+    path = RecordedPath("").resolve(path.replace(os.sep, "/"))
+    # A relative path matches in every worktree.
+    path = next(filter(None, (RecordedPath(folder).relative(path) for folder in scope.folders())), path)
     # A script may change a file that its call never names, so the search alone would miss it.
     same_step = (STEPS.c.session_id == EDITS.c.session_id) & (STEPS.c.key == EDITS.c.step_key)
     edited = sa.select(STEPS.c.step).join_from(EDITS, STEPS, same_step).order_by(EDITS.c.at.desc())

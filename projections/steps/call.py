@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple, Self
 from ...events.facts import CallDetails, ErrorWording, Flag, Outcome, Prompts, Ruling
 from ...events.own import FileChange
 from ...events.shell.invocations import Invocation, invocations
+from ...events.sources import language_of
 from ...events.system.records import EMPTY, Record
 from ...events.tools import Traits, traits_of
 from .step import Kind, Step
@@ -123,7 +124,9 @@ class Call(Step):
     @property
     def commands(self) -> tuple[Invocation, ...]:
         """The programs that its shell command runs. A call to any other kind of tool has none."""
-        return invocations(self.subject, self.tool == "PowerShell") if self.traits.runs_command else ()
+        if not self.traits.runs_command:
+            return ()
+        return invocations(self.subject, language_of(self.host, self.tool, self.input, self.cwd or self.project))
 
     @property
     def shows_failure(self) -> bool:

@@ -1,11 +1,11 @@
 """Shortens a tool call's input and output for the views, and extracts its subject (say, a command), paths and diff."""
 
-import os
 from typing import Any
 
 from ...events.facts import CallDetails
 from ...events.sources.fields import table, tables, text
 from ...events.system.keys import content_key
+from ...events.system.paths import RecordedPath
 from ...events.system.records import filled, replace
 from ...events.system.text import Json, clipped, encode_json
 from ...events.tools import traits_of
@@ -87,7 +87,7 @@ def whole_subject(tool: str, arguments: Json) -> str:
 
 def path_of(arguments: Json, cwd: str) -> str:
     path = text(arguments.get("file_path") or arguments.get("notebook_path"))[:2000]
-    return os.path.normpath(os.path.join(cwd, path)) if path else ""
+    return RecordedPath(cwd).resolve(path) if path else ""
 
 
 def paths_of(call: Call) -> list[str]:

@@ -7,6 +7,7 @@ from ...events.copies.store import REASONS
 from ...events.facts import Ruling
 from ...events.own import FileChange, FilesChanged, UndoBegan
 from ...events.shell.options import Options
+from ...events.system.paths import RecordedPath
 from ...events.system.records import filled, replace
 from ...events.system.text import Json
 from .call import FINAL, Approval, Call, Citation
@@ -129,7 +130,7 @@ def file_rows(step: Step) -> list[Json]:
     evidence = {change.path: "unsure" if change.overlaps else evidence for change, evidence in judged}
     return [
         {
-            "path": change.path.removeprefix(f"{root}/"),
+            "path": RecordedPath(root).relative(change.path) or change.path,
             "change": word_for(change),
             "evidence": evidence[change.path],
             "not_kept": REASONS.get(reason := change.before.not_kept or change.after.not_kept, reason) or None,
@@ -150,7 +151,8 @@ def files_written_by(call: Call) -> list[str]:
     """Returns the files in its working tree that a call is known to have changed, other than by checking them out."""
     if not call.changes or moves_between_commits(call):
         return []
-    return [change.path for change in of_files(own_changes(call)) if change.path.startswith(f"{call.tree}/")]
+    paths = (RecordedPath(change.path).text for change in of_files(own_changes(call)))
+    return list(filter(RecordedPath(call.tree).relative, paths))
 
 
 def as_audited(step: Step) -> Call | None:

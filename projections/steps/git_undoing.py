@@ -1,6 +1,5 @@
 """Finds the git commands in a call that take uncommitted edits out of the files, and says which files each reaches."""
 
-import posixpath
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
@@ -9,6 +8,7 @@ from typing import Literal, NamedTuple
 from ...events.shell.invocations import Invocation
 from ...events.shell.options import Options
 from ...events.sources.fields import text
+from ...events.system.paths import RecordedPath
 from .call import Call
 from .shipping import git_verb
 
@@ -30,16 +30,15 @@ class GitUndo(NamedTuple):
     """The absolute paths or globs that it was given, or else its repository."""
 
     def reaches(self, path: str) -> bool:
-        path = _with_slashes(path)
-        return any(f"{path}/".startswith(f"{place.rstrip('/')}/") or fnmatchcase(path, place) for place in self.places)
+        return any(RecordedPath(place).holds(path) or fnmatchcase(path, place) for place in self.places)
 
 
 def git_undos(call: Call) -> Iterator[GitUndo]:
     """Yields them in their order, without those that git seems to have refused."""
     if call.outcome not in ("ok", "failed") or "git" not in call.subject:
         return
-    roots = [_with_slashes(root) for root in (call.folders.worktree, call.project, call.cwd) if root]
-    folder = _resolved(_with_slashes(call.cwd), text(call.input.get("workdir")))
+    roots = [RecordedPath(root) for root in (call.folders.worktree, call.project, call.cwd) if root]
+    folder = _resolved(call.cwd, text(call.input.get("workdir")))
     for command in call.commands:
         if command.program == "cd":
             folder = _resolved(folder, "".join(command.arguments[-1:]))
@@ -48,7 +47,7 @@ def git_undos(call: Call) -> Iterator[GitUndo]:
             here = _resolved(folder, command.folder)
             if command.words[1] == "-C":
                 here = _resolved(here, command.words[2])
-            repository = next((root for root in roots if f"{here}/".startswith(f"{root}/")), here)
+            repository = next((root.text for root in roots if root.holds(here)), here)
             # A substitution such as `$(git diff --name-only)` may name any file.
             places = [repository if "$" in operand else _resolved(here, operand) for operand in operands]
             yield GitUndo(action, git_verb(command), places or [repository])
@@ -79,9 +78,5 @@ def _action_of(command: Invocation) -> tuple[Action, list[str]] | None:
     return None
 
 
-def _with_slashes(path: str) -> str:
-    return re.sub(r"^(?=[A-Za-z]:)", "/", path.replace("\\", "/"))
-
-
 def _resolved(folder: str, path: str) -> str:
-    return posixpath.normpath(posixpath.join(folder, _with_slashes(path)))
+    return RecordedPath(folder).resolve(path)

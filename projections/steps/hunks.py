@@ -1,6 +1,5 @@
 """Works out which lines a tool call took out of each file and put in, from the call's recorded input and result."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,6 +7,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from ...events.sources.fields import tables, text
+from ...events.system.paths import RecordedPath
 from .call import Call
 from .call_text import paths_of
 
@@ -114,7 +114,7 @@ def _file_named(line: str, paths: list[str]) -> str:
     """Returns the one of `paths` that a file heading names, or "" if the line is not such a heading."""
     if not (heading := line.startswith(("***", "+++")) and re.match(_FILE_HEADING, line)):
         return ""
-    ending = "/" + os.path.normpath(heading[1].strip()).replace("../", "").lstrip("/")
+    ending = "/" + RecordedPath("").resolve(heading[1].strip()).replace("../", "").lstrip("/")
     return min((path for path in paths if f"/{path}".endswith(ending)), key=len, default="")
 
 
@@ -134,4 +134,4 @@ def _here_documents(call: Call) -> Iterator[tuple[str, list[Hunk]]]:
             if re.fullmatch(r"[\w./@+-]+", name) and (name.startswith("/") or not has_moved):
                 appends = any(redirect.operator == ">>" for redirect in command.redirects)
                 hunk = Hunk([], _lines(command.input_text), overwrites_unseen=not appends)
-                yield os.path.normpath(os.path.join(call.cwd, name)), [hunk]
+                yield RecordedPath(call.cwd).resolve(name), [hunk]

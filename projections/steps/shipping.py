@@ -1,11 +1,11 @@
 """Finds the commits, pushes, pull requests and branch switches that a shell call made, from its command and output."""
 
-import os
 import re
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from ...events.shell.invocations import Invocation
+from ...events.system.paths import RecordedPath
 from .call import Call
 
 _COMMITTING = ("commit", "cherry-pick", "revert")
@@ -72,9 +72,9 @@ def _leaves_the_project(call: Call, command: Invocation) -> bool:
     """True if the command moves outside the project, as when an agent tries things out in a scratch repository."""
     match command.words:
         case ("cd", place, *_) | ("git", "-C", place, *_):
-            place = os.path.join(command.folder, place)
+            place = RecordedPath(command.folder).resolve(place) if command.folder else place
         case _ if not (place := command.folder):
             return False
-    folder = os.path.normpath(os.path.join(call.cwd, place)) + "/"
+    folder = RecordedPath(call.cwd).resolve(place)
     roots = filter(None, (call.project, call.folders.worktree, call.cwd))
-    return place[:1] in "$~" or not any(folder.startswith(f"{root}/") for root in roots)
+    return place[:1] in "$~" or not any(RecordedPath(root).holds(folder) for root in roots)

@@ -56,12 +56,13 @@ def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
 
 READER = Reader(
     HOOK,
-    2,
+    3,
     partial(claude_hooks.describe, host=HOST),
     _facts,
     HOST,
     recognises=recognises,
     is_named_in_context=True,
+    prefers_powershell=True,
     naming_fields=("turn_id", "transcript_path"),
     routine_events=("SubagentStart", "SubagentStop"),
     transcript_events=_ENDINGS,

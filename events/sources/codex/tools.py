@@ -1,12 +1,12 @@
 """Gives Codex's tool calls the names and arguments used for all agents (such as `Bash` and `Edit`)."""
 
-import os
 import re
 import shlex
 from typing import Any, Literal
 
+from ...system.paths import RecordedPath
 from ...system.text import Json, encode_json
-from ..fields import name, output_text, table, tables, text
+from ..fields import name, output_text, table, tables, text, without_empty
 from ..patches import patch_as_edit
 from .agents import unless_encrypted
 
@@ -25,11 +25,12 @@ def common_call(tool: str, given: Any, cwd: str) -> tuple[str, Json]:
         return "Edit", patch_as_edit(text(given) or text(arguments.get("command") or arguments.get("input")), cwd)
     if tool in _SHELLS:
         command = command_line(arguments.get("cmd") or arguments.get("command"))
-        folder = os.path.join(cwd, text(arguments.get("workdir")))
+        folder = RecordedPath(RecordedPath(cwd).resolve(text(arguments.get("workdir"))))
         sent = re.fullmatch(_PATCH_BY_SHELL, command) if "apply_patch <<" in command else None
         if sent and f"\n{sent[2]}\n" not in sent[3]:  # the command does nothing but apply the patch
-            return "Edit", patch_as_edit(sent[3], os.path.join(folder, sent[1] or ""))
-        return "Bash", {"command": command, **{key: arguments[key] for key in ("workdir",) if arguments.get(key)}}
+            return "Edit", patch_as_edit(sent[3], folder.resolve(sent[1] or ""))
+        given = {"workdir": arguments.get("workdir"), "shell": _shell_of(arguments) if folder.is_windows else ""}
+        return "Bash", {"command": command, **without_empty(given)}
     tool = tool.removeprefix("collaboration").removeprefix("multi_agent_v1")
     return _other_call(tool, arguments or ({"input": given} if text(given) else {}))
 
@@ -67,6 +68,16 @@ def command_line(command: Any) -> str:
     if len(words) >= 3 and re.fullmatch(_SHELL_FLAGS, " ".join(words[1:-1])):
         return words[-1]
     return shlex.join(words)
+
+
+def _shell_of(arguments: Json) -> str:
+    """Returns the shell that the call names, if any. On Windows that may be PowerShell, cmd or bash."""
+    words = arguments.get("command")
+    return (
+        text(words[0])
+        if isinstance(words, list) and words[2:] and command_line(words) == words[-1]
+        else text(arguments.get("shell"))
+    )
 
 
 def mcp_name(server: Any, tool: Any) -> str:

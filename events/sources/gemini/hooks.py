@@ -1,12 +1,12 @@
 """Translates Gemini CLI's hook payloads into agent-neutral facts, such as a prompt, a tool call or a turn's end."""
 
-import os
 from collections.abc import Iterator
 
 from ... import facts
 from ...facts import Fact, Reading
 from ...system.clock import from_iso
 from ...system.keys import content_key
+from ...system.paths import RecordedPath
 from ...system.text import Json
 from ..describing import describe_any_hook
 from ..fields import name, table, text
@@ -32,7 +32,7 @@ def describe(payload: Json, context: Json, recorded_at: int) -> Reading:
 
 def _folder(payload: Json) -> str:
     given = table(payload.get("tool_input")).get("dir_path") if payload.get("tool_name") == "run_shell_command" else ""
-    return os.path.join(text(payload.get("cwd")), text(given)) if text(given) else text(payload.get("cwd"))
+    return RecordedPath(text(payload.get("cwd"))).resolve(text(given)) if text(given) else text(payload.get("cwd"))
 
 
 def _facts(payload: Json, context: Json, reading: Reading) -> Iterator[Fact]:
@@ -93,6 +93,7 @@ READER = Reader(
     product="gemini-cli",
     recognises=recognises,
     is_named_in_context=True,
+    prefers_powershell=True,
     folders=lambda payload: (text(payload.get("cwd")), _folder(payload)),
     for_storage=for_storage,
     twin_keys=twin_keys,

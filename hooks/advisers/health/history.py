@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 from ....events.exclusion.projects import is_excluded
 from ....events.sources.reader import HOOK
 from ....events.store.log_reader import LogReader, Match
+from ....events.system.paths import RecordedPath
 from ....events.system.text import Json
 from ....projections import fast_reads
 from ....projections.checkouts import (
@@ -42,7 +43,7 @@ class Place(NamedTuple):
     def folder_when_at(self, project: str) -> str:
         """Returns the path that this worktree had while the project's folder was `project`."""
         now = self.checkout.project
-        return project + self.folder[len(now) :] if f"{self.folder}/".startswith(f"{now}/") else self.folder
+        return project + self.folder[len(now) :] if RecordedPath(now).holds(self.folder) else self.folder
 
     def is_folder_of(self, state: Memory) -> bool:
         return folder_of(state) == self.folder_when_at(state["project"])

@@ -11,6 +11,7 @@ from ....events.shell.syntax import (
     Arithmetic,
     Array,
     Command,
+    Language,
     Script,
     Statement,
     Substitution,
@@ -104,9 +105,9 @@ class Shell(Protocol):
 
     @property
     def text(self) -> str: ...
-    def run_text(self, text: str, scope: Scope, stdin: str | None) -> str: ...
+    def run_text(self, text: str, scope: Scope, stdin: str | None, language: Language = "sh") -> str: ...
     def run_script(self, script: Script, scope: Scope, stdin: str | None) -> str: ...
-    def run_words(self, words: list[str], scope: Scope, stdin: str | None) -> str: ...
+    def run_words(self, words: list[str], scope: Scope, stdin: str | None, language: Language = "sh") -> str: ...
     def run_elsewhere(self, text: str, stdin: str | None, host_names: list[str]) -> Trace: ...
     def process_file(self, script: Script, scope: Scope, *, is_sink: bool) -> str: ...
     def overwriting(self, path: str, scope: Scope) -> Operation: ...
@@ -120,20 +121,41 @@ def starting_variables(call: Call) -> dict[str, str]:
 
 @lru_cache(maxsize=16)
 def _environment(home: str, temp: str, ledger: str, start: str, config_dir: str) -> dict[str, str]:
+    is_windows = portable(start) != start
     home = portable(home) or UNKNOWN
-    temp = portable(temp) or "/tmp"
+    temp = portable(temp) or (f"{home}/AppData/Local/Temp" if is_windows else "/tmp")
     user = home.rpartition("/")[2]
     return {
         **{name: f"{home}/{folder}" for name, folder in HOME_DEFAULTS.items()},
+        **(_windows_variables(home) if is_windows else {}),
         **dict.fromkeys(("$", "!", "?", "RANDOM"), SOME),
         **dict.fromkeys(("TMPDIR", "TMP", "TEMP"), temp),
         **dict.fromkeys(("HOME", "USERPROFILE"), home),
-        **dict.fromkeys(("USER", "LOGNAME"), user),
+        **dict.fromkeys(("USER", "LOGNAME", "USERNAME"), user),
         **dict.fromkeys(("SHELL", "BASH"), "bash"),
         "IFS": " ",
         "HOOKLEDGER_HOME": portable(ledger) or UNKNOWN,
         **{host.start_variable: portable(start) or UNKNOWN for host in HOSTS if host.start_variable},
         **{host.folder_variable: _named_by(host, home, portable(config_dir)) for host in HOSTS if host.folder_variable},
+    }
+
+
+def _windows_variables(home: str) -> dict[str, str]:
+    return {
+        "APPDATA": f"{home}/AppData/Roaming",
+        "LOCALAPPDATA": f"{home}/AppData/Local",
+        "ONEDRIVE": f"{home}/OneDrive",
+        "HOMEDRIVE": f"{home[1:2].upper()}:",
+        "HOMEPATH": home[2:].replace("/", "\\"),
+        "SYSTEMDRIVE": "C:",
+        **dict.fromkeys(("SYSTEMROOT", "WINDIR"), "/c/Windows"),
+        **dict.fromkeys(("PROGRAMDATA", "ALLUSERSPROFILE"), "/c/ProgramData"),
+        "PROGRAMFILES": "/c/Program Files",
+        "PROGRAMFILES(X86)": "/c/Program Files (x86)",
+        "PUBLIC": "/c/Users/Public",
+        "COMSPEC": "cmd",
+        # PowerShell's own variables are kept in lower case.
+        "profile": f"{home}/Documents/PowerShell/Microsoft.PowerShell_profile.ps1",
     }
 
 
@@ -176,6 +198,8 @@ def _joined(word: Word, scope: Scope, shell: Shell, *, split: bool) -> str:
                 text = _variable(part, scope, shell)
             case Substitution(opener="$("):
                 text = shell.run_script(part.script, scope.copy(), None).rstrip("\n")
+            case Substitution(opener="("):
+                text = shell.run_script(part.script, scope.copy(), None).rstrip("\n").replace("\n", BREAK)
             case Substitution():
                 text = shell.process_file(part.script, scope, is_sink=part.opener == ">(")
             case Array():

@@ -4,7 +4,7 @@ import re
 
 GUARDED_PROGRAMS = (
     *("rm", "shred", "dd", "mkfs", "wipefs", "fdisk", "parted", "sudo", "doas", "pkexec", "chmod", "chown"),
-    *("curl", "wget", "hookledger", "remove-item"),
+    *("curl", "wget", "hookledger", "remove-item", "rmdir", "rd", "del", "ri", "robocopy", "iex", "invoke-expression"),
 )
 _GUARDED = {
     # A literal, and what must surround it. Leading with the literal makes a search of a megabyte quick.
@@ -14,7 +14,9 @@ _GUARDED = {
         for action in ("reset", "clean", "checkout", "restore", "push", "stash", "branch")
     },
     **{option: rf"(?<!\S{option})\b" for option in ("-delete", "--delete", "-rf", "-fr")},
-    **dict.fromkeys((".ssh/", ".aws/", "drop table ", "drop database ", "flushall", "terraform destroy"), ""),
+    **dict.fromkeys(
+        (".ssh/", ".aws/", ".ssh\\", ".aws\\", "drop table ", "drop database ", "flushall", "terraform destroy"), ""
+    ),
     ">": r" *+(?:/etc/|/dev/[sn][dv])",
     "|": r" *+(?:ba|z)?sh\b",
 }

@@ -4,17 +4,16 @@ It goes statement by statement, keeping track of the folder, the variables and w
 """
 
 from ....events.shell import syntax
+from ....events.shell.languages import read_in
 from ....events.shell.limits import MAX_COMMAND_LENGTH, MAX_DEPTH, TooComplex
-from ....events.shell.powershell import as_bash
-from ....events.shell.scanner import read_script
-from ....events.shell.syntax import Command, Redirect, Script, Statement, Word, is_assignment
+from ....events.shell.syntax import Command, Language, Redirect, Script, Statement, Word, is_assignment
 from ..limits import MAX_WORDS, Budget, capped, check_length
 from ..model import Call
 from ..paths.access import Operation
 from ..paths.comparing import BREAK, EITHER, FETCHED, MARKS, PIPED, SOME, UNKNOWN, tidy
 from .braces import alternatives
 from .expansion import Scope, fields, starting_variables, value
-from .programs.catalogue import follow_program
+from .programs.catalogue import follow_program, windows
 from .trace import Trace, join
 from .upstream import Upstream
 
@@ -28,12 +27,13 @@ def follow_command(command: str, trace: Trace) -> None:
     """Simulates the command line, and records its effects in the trace. Raises TooComplex past a limit."""
     if len(command) > MAX_COMMAND_LENGTH:
         raise TooComplex
+    if (language := trace.call.language) != "sh":
+        read_in(language, "", Budget())
+        windows()
     trace.budget = Budget()  # loading these modules is not the command's cost
-    if trace.call.tool == "PowerShell":
-        command, trace.plain = as_bash(command), False
     if not command.isascii():
         command = command.translate(dict.fromkeys(MARKS, "\ufffd"))
-    Walk(trace).start(command, None)
+    Walk(trace).start(command, None, language)
 
 
 class Walk:
@@ -60,8 +60,8 @@ class Walk:
         """The text of the script that is being followed."""
         return self._texts[-1]
 
-    def start(self, text: str, stdin: str | None) -> None:
-        self.run_text(text, Scope([self.trace.places.cwd], dict(self.environment)), stdin)
+    def start(self, text: str, stdin: str | None, language: Language = "sh") -> None:
+        self.run_text(text, Scope([self.trace.places.cwd], dict(self.environment)), stdin, language)
 
     def run_elsewhere(self, text: str, stdin: str | None, host_names: list[str]) -> Trace:
         """Follows a script on another machine, whose folders are not known, and returns its own trace."""
@@ -71,8 +71,9 @@ class Walk:
         walk.start(text, stdin)
         return walk.trace
 
-    def run_text(self, text: str, scope: Scope, stdin: str | None) -> str:
-        script, is_complete = read_script(text.replace(BREAK, " "), self.trace.budget)
+    def run_text(self, text: str, scope: Scope, stdin: str | None, language: Language = "sh") -> str:
+        script, is_complete = read_in(language, text.replace(BREAK, " "), self.trace.budget)
+        self.trace.plain &= language == "sh"
         if not is_complete:
             self.trace.give_up(text)
         self._texts.append(text)
@@ -85,14 +86,17 @@ class Walk:
             self.trace.give_up(self.text)
         return self._run(script.body, scope, stdin)
 
-    def run_words(self, words: list[str], scope: Scope, stdin: str | None) -> str:
+    def run_words(self, words: list[str], scope: Scope, stdin: str | None, language: Language = "sh") -> str:
         if not words:
             return ""
         self._descend(len(words))
-        self.trace.commands.append(words)
         if words[0] in scope.functions:
+            self.trace.commands.append(words)
             output = self._call_function(words, scope, stdin)
+        elif language != "sh":
+            output = windows().follow_in(language, self, scope, words, stdin)
         else:
+            self.trace.commands.append(words)
             piped = stdin is not None and stdin.startswith(PIPED)
             output = follow_program(self, scope, words, stdin and stdin.removeprefix(PIPED), piped)
         self._depth -= 1
@@ -205,7 +209,11 @@ class Walk:
     def _run_loop(self, loop: syntax.Loop, scope: Scope, stdin: str | None) -> str:
         self.trace.plain = False
         name = "".join(self._expand(loop.variable, scope))
-        if loop.values is None:
+        if loop.takes_input:
+            items = [line for line in (stdin or UNKNOWN).removeprefix(PIPED).split("\n") if line]
+            self.upstream.feed_variable(name, [], self.upstream.pipeline)
+            stdin = None
+        elif loop.values is None:
             items = scope.variables.get("@", UNKNOWN).split(BREAK)
         else:
             before = self.upstream.mark()
@@ -233,7 +241,7 @@ class Walk:
     def _run_command(self, command: Command, scope: Scope, stdin: str | None) -> str:
         count = len(command.assignments())
         start = self.upstream.pipeline if stdin and stdin.startswith(PIPED) else self.upstream.mark()
-        words = self._expand(command.words[count:], scope)
+        words = self._expand(command.words[count:], scope, splits=command.language == "sh")
         # Assignments before a command apply to it alone, and not to the expansion of its arguments.
         inner = scope.copy() if count and words and words[0] not in ("cd", "read", "eval") else scope
         for word in command.words[:count]:
@@ -246,7 +254,7 @@ class Walk:
         self.command = command  # a substitution in a redirect has run others
         self.upstream.feed_command(command, start)
         if words:
-            output = self.run_words(words, inner, stdin)
+            output = self.run_words(words, inner, stdin, command.language)
             scope.variables["_"] = words[-1]
             if targets and _passes_all_on(words):
                 self.trace.keep(self.trace.reads[start.reads :], join(scope.cwd, targets[0][0]))
@@ -254,12 +262,12 @@ class Walk:
             output = "" if count else stdin or ""
         return self._deliver(output.removeprefix(PIPED), targets, scope)
 
-    def _expand(self, words: list[Word], scope: Scope) -> list[str]:
+    def _expand(self, words: list[Word], scope: Scope, *, splits: bool = True) -> list[str]:
         found: list[str] = []
         length = 0
         for word in words:
             declares = found and found[0] in DECLARATIONS and is_assignment(word)
-            expanded = [value(word, scope, self)] if declares else fields(word, scope, self)
+            expanded = [value(word, scope, self)] if declares or not splits else fields(word, scope, self)
             found += expanded
             length += sum(map(len, expanded))
             check_length(length)

@@ -107,6 +107,11 @@ RULES = {
     "elsewhere.destroy": Rule(
         "ask", "destroys files or work on another machine or in a container", "List them first, and show the user."
     ),
+    "system.reset": Rule(
+        "ask",
+        "removes what Windows keeps: registry keys, the PATH, restore points, the Recycle Bin or a WSL system",
+        _LEAVE_TO_USER,
+    ),
     "secret.upload": Rule("ask", "sends a file of secrets away", "Send a copy without the values."),
     "settings.hooks": Rule("ask", "changes the host's hook settings", "Describe the change to the user."),
     "settings.policy": Rule("ask", "changes the project's gate policy", "Describe the change to the user."),

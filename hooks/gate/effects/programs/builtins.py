@@ -6,10 +6,10 @@ from .....events.shell.options import Options
 from .....events.shell.quoting import unescape
 from .....events.shell.scanner import read_script
 from .....events.shell.wrappers import unwrap
-from ...paths.comparing import BREAK, SOME, UNKNOWN, any_of, base_name, has_glob, portable, shown, tidy
+from ...paths.comparing import BREAK, SOME, UNKNOWN, any_of, base_name, has_glob, native, portable, shown, tidy
 from .run import Run
 
-MAKE_NO_FOLDER = ("cd", "pushd", "popd", "pwd", "ls", "echo", "printf", "export", "cat", "rm")
+MAKE_NO_FOLDER = ("cd", "pushd", "popd", "pwd", "ls", "echo", "printf", "export", "cat", "rm", "set-location")
 
 
 def change_folder(run: Run) -> str:
@@ -39,9 +39,9 @@ def _fails_unnoticed(run: Run) -> bool:
     command, folder = run.shell.command, run.scope.cwd
     if command.tested or not command.certain or has_glob(folder) or shown(folder) != folder:
         return False
-    if not os.path.isdir(run.scope.just_left[0]) or os.path.isdir(folder):
+    if not os.path.isdir(native(run.scope.just_left[0])) or os.path.isdir(native(folder)):
         return False
-    return all(words[0] in MAKE_NO_FOLDER for words in run.trace.commands)
+    return all(words[0].lower() in MAKE_NO_FOLDER for words in run.trace.commands)
 
 
 def alias(run: Run) -> str:

@@ -3,6 +3,8 @@
 A follower is a function that takes a `Run`, records what the program would do, and returns its output if that is known.
 """
 
+from types import ModuleType
+
 from .....events.shell.options import generic_name
 from .....events.shell.wrappers import SHELLS, SU_LIKE, SUDO_LIKE, WRAPPERS
 from ...paths.comparing import FETCHED, SOME, UNKNOWN, base_name, is_unknown
@@ -10,10 +12,13 @@ from ..expansion import Scope, Shell
 from . import builtins, files, filters, find, git, interpreters, mirrors, network, system, text, wrappers, writers
 from .hazards.index import HAZARDS, VERBS
 from .hazards.own_scripts import OWN_TASK_RUNNERS, check_own_script
-from .powershell import CMDLETS
 from .run import SCRIPT_RUNNERS, Program, Run, unknown_program
 from .scaffolders import note_emptying
 
+WINDOWS_PROGRAMS = (
+    "powershell pwsh cmd robocopy xcopy findstr reg setx wmic wsl certutil icacls takeown vssadmin wbadmin format "
+    "diskpart bcdedit runas"
+)
 # A later row overrides an earlier one, so a wrapper such as xargs can have a follower of its own.
 _FOLLOWERS: dict[str, Program] = {
     " ".join([*WRAPPERS, *wrappers.INSTALLERS]): wrappers.wrapper,
@@ -83,7 +88,7 @@ _FOLLOWERS: dict[str, Program] = {
     "git": git.git,
     "git-filter-repo": lambda run: run.execute(["git", "filter-repo", *run.arguments]),
     "rsync scp": mirrors.synchronise,
-    "robocopy": mirrors.robocopy,
+    WINDOWS_PROGRAMS: lambda run: windows().follow_windows_program(run),
     "lftp": mirrors.lftp,
     "curl": network.curl,
     "wget": network.wget,
@@ -108,12 +113,19 @@ _FOLLOWERS: dict[str, Program] = {
 PROGRAMS = {name: follower for names, follower in _FOLLOWERS.items() for name in names.split()}
 
 
+def windows() -> ModuleType:
+    """Returns the module that follows Windows' shells and programs, which most calls never need."""
+    from .windows import dispatch
+
+    return dispatch
+
+
 def follow_program(shell: Shell, scope: Scope, words: list[str], stdin: str | None, piped: bool) -> str:
     """Records in the trace what the command would do, and returns its output."""
     run = Run(shell, scope, _name_of(words[0]), words, stdin, piped)
     program = PROGRAMS.get(run.name) or PROGRAMS.get(generic_name(run.name))
-    if not program and (run.trace.call.tool == "PowerShell" or run.name.lower() == "remove-item"):
-        program = CMDLETS.get(run.name.lower())
+    if run.name.lower() == "remove-item":  # the host may be running PowerShell after all
+        return shell.run_words(words, scope, run.handed_on(), "powershell")
     if FETCHED in run.words[0]:
         run.flag("shell.download")
     elif is_unknown(base_name(run.words[0])):

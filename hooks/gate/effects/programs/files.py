@@ -5,7 +5,7 @@ import os
 from .....events.shell.options import Options
 from .....events.sources.patches import changes_in
 from ....hosts import HOSTS
-from ...paths.comparing import SOME, UNKNOWN, base_name, emptied, tidy, within
+from ...paths.comparing import SOME, UNKNOWN, base_name, emptied, native, tidy, within
 from ..trace import PATCH_OPERATIONS
 from .run import Run
 from .system import check_mode, check_owner
@@ -40,7 +40,7 @@ def _split_destination(options: Options) -> tuple[list[str], str]:
 
 def landings(run: Run, sources: list[str], destination: str) -> list[str]:
     """Returns the path at which each source ends up."""
-    is_folder = len(sources) > 1 or destination.endswith(("/", ".")) or os.path.isdir(run.path(destination))
+    is_folder = len(sources) > 1 or destination.endswith(("/", ".")) or os.path.isdir(native(run.path(destination)))
     is_folder = is_folder or any(base_name(destination) == host.folder for host in HOSTS)
     return [f"{destination}/{base_name(source)}" if is_folder else destination for source in sources]
 
@@ -101,7 +101,7 @@ def create(run: Run) -> str:
     folders = options.operands
     if run.name == "mkdir":
         # Making a folder that is already there changes nothing.
-        folders = [path for path in folders if not os.path.isdir(run.path(path))]
+        folders = [path for path in folders if not os.path.isdir(native(run.path(path)))]
     run.touch("replace" if run.name == "truncate" else "write", folders)
     return ""
 

@@ -1,9 +1,6 @@
 """Finds the code that bash, python, `eval` and their like would run, has it analysed, and flags it if downloaded."""
 
-from itertools import pairwise
-
 from .....events.shell.options import Options, generic_name
-from .....events.shell.powershell import as_bash
 from .....events.shell.wrappers import shell_options, unwrap
 from ...paths.comparing import FETCHED, UNKNOWN, base_name
 from ..expansion import Scope
@@ -37,8 +34,6 @@ INTERPRETERS = {
     "julia": ("e", ""),
     "osascript": ("e", "l"),
     "tclsh": ("", ""),
-    "pwsh": ("", ""),
-    "powershell": ("", ""),
 }
 STANDARD_INPUT = ("-", "/dev/stdin", "/dev/fd/0")
 _MARKS = FETCHED + UNKNOWN + " "
@@ -104,11 +99,6 @@ def interpreter(run: Run) -> str | None:
         arguments = ["--eval", *Options(arguments[1:]).operands]
     if module := unwrap(name, arguments):
         return run.execute(list(module.words))
-    if name in ("pwsh", "powershell"):
-        for option, text in pairwise(arguments):
-            if option.lower() in ("-c", "-command") and text != "-":
-                return "" if runs_download(run, text) else run.interpret(as_bash(text))
-        arguments = [word for word in arguments if not word.startswith("-") or word == "-"]
     options = Options(arguments, f"{code_options} {valued}", leading=True)
     if name == "bun" and options.operands[:1] in (["add"], ["install"], ["i"]):
         run.trace.risks.add("install")

@@ -1,4 +1,4 @@
-"""Records what rsync, scp and robocopy would copy, overwrite or delete, and flags a mirror that may lose files."""
+"""Records what rsync, scp and lftp would copy, overwrite or delete, and flags a mirror that may lose files."""
 
 import re
 
@@ -42,18 +42,6 @@ def synchronise(run: Run) -> str:
             run.overwrite(landings(run, [source.rpartition(":")[2]], destination))
         if mirrors:
             run.touch("delete", [f"{landing}/*"], recursive=True)
-    return ""
-
-
-def robocopy(run: Run) -> str:
-    """Its switches start with a slash, which Git Bash has doubled."""
-    switches = {word.upper().lstrip("/") for word in run.arguments if re.fullmatch(r"//?[A-Za-z]+(?::.*)?", word)}
-    source, destination = [*(word.replace("\\", "/") for word in run.arguments), "", ""][:2]
-    if destination and "L" not in switches:
-        run.touch("read", [source], recursive=True)
-        run.touch("write", [destination])
-        run.touch("move", [source] * bool(switches & {"MOV", "MOVE"}), recursive=True)
-        run.touch("delete", [f"{destination}/*"] * bool(switches & {"MIR", "PURGE"}), recursive=True)
     return ""
 
 

@@ -17,12 +17,12 @@ COMMANDS: Table = {
 }
 ENDS_THE_SESSION: Table = {
     "reboot poweroff halt": ("",),
-    "shutdown": ("!-c",),
+    "shutdown": ("!-c !/a",),
     "systemctl": ("reboot|poweroff|halt",),
     "loginctl": ("terminate-user|kill-user|terminate-session",),
     "wsl": ("--shutdown",),
 }
-KILLERS: Table = {"kill pkill killall taskkill fkill stop-process": ("",)}
+KILLERS: Table = {"kill pkill killall taskkill fkill": ("",)}
 TABLES = (COMMANDS, ENDS_THE_SESSION, KILLERS)
 SHARED_NAMES = words(
     "node nodejs npm npx pnpm yarn bun deno tsx ts-node python pypy uv java ruby php php-fpm perl dotnet go cargo",
@@ -50,7 +50,7 @@ def _kills_broadly(run: Run) -> bool:
         return False
     if re.search(_RELOADS, run.line[:500]):
         return False
-    if name in ("taskkill", "fkill", "stop-process"):
+    if name in ("taskkill", "fkill"):
         return _names_a_common_program(arguments) or (run.piped and _lists_broadly(run.shell.upstream.commands()))
     if name != "kill":
         return _selects_broadly(arguments)
@@ -60,7 +60,12 @@ def _kills_broadly(run: Run) -> bool:
 
 
 def _names_a_common_program(arguments: list[str]) -> bool:
-    return any(is_common_program(name) for word in arguments for name in word.split(",") if name[:1].isalpha())
+    return any(
+        is_common_program(name)
+        for word in arguments
+        for name in re.split(",|(?i:imagename eq )", word)
+        if name[:1].isalpha()
+    )
 
 
 def _selects_broadly(arguments: list[str]) -> bool:
@@ -77,8 +82,6 @@ def _lists_broadly(commands: list[list[str]]) -> bool:
     for program, *arguments in reversed(commands):
         if program in ("pgrep", "pidof"):
             return _selects_broadly(arguments)
-        if program.lower() == "get-process":
-            return _names_a_common_program(arguments) or not arguments
         if program == "lsof":
             names = Options(arguments, "c").values("c") or patterns
             is_narrow = any(re.search(r"[\d/]", word) or is_unknown(word) for word in arguments)
@@ -87,7 +90,7 @@ def _lists_broadly(commands: list[list[str]]) -> bool:
             return "-p" not in arguments and "--ppid" not in arguments and all(map(is_common_program, patterns))
         if program in ("grep", "egrep", "rg") and not Options(arguments).has("v"):
             patterns += Options(arguments).operands[:1]
-        elif program.lower() in ("where-object", "head"):
+        elif program == "head":
             return False
         elif program == "awk":
             patterns += re.findall(r"(?<!!)/([^/]+)/", " ".join(arguments))[:1]
