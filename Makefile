@@ -10,12 +10,13 @@ INSTALLS := .cache/installs
 # Every released commit. tests/e2e/test_upgrade.py upgrades from each.
 RELEASES := $(addprefix .cache/releases/,e1b0a25 312dde2)
 SOURCE_FILES := pyproject.toml $(shell find $(SOURCES) -type f ! -name '*.pyc')
+WINDOWS := .cache/windows
 NAMESPACE := .cache/namespace/hookledger
 
-.PHONY: test lint e2e demo bench stress docs golden
+.PHONY: test lint e2e windows demo bench stress docs golden
 
 test: .venv/ready
-	$(BIN)/pytest -q -n auto --ignore tests/e2e
+	$(BIN)/pytest -q -n auto --ignore tests/e2e --ignore tests/windows
 
 lint: .venv/ready $(NAMESPACE)
 	$(BIN)/ruff check .
@@ -27,6 +28,9 @@ e2e: .venv/ready $(CLIENT)/ready $(OTHER_CLIENTS)/ready $(INSTALLS)/wheel/ready 
 	HOOKLEDGER_TEST_CLIENT=$(CLIENT) HOOKLEDGER_TEST_INSTALLS="$(INSTALLS)/wheel $(INSTALLS)/git" \
 		HOOKLEDGER_TEST_RELEASES="$(RELEASES)" HOOKLEDGER_TEST_WHEELS=$(INSTALLS)/wheel/dist \
 		HOOKLEDGER_TEST_OTHER_CLIENTS=$(OTHER_CLIENTS) tests/e2e/offline $(BIN)/pytest -q tests/e2e
+
+windows: .venv/ready $(WINDOWS)/ready $(INSTALLS)/wheel/ready
+	tests/e2e/offline $(BIN)/python -m tests.windows.wine test $(WINDOWS) $(INSTALLS)/wheel/dist/*.whl $(ARGS)
 
 demo: $(INSTALLS)/demo/ready
 	$(INSTALLS)/demo/bin/hookledger demo
@@ -61,6 +65,14 @@ $(PEERS)/ready: Makefile
 	$(PYTHON) -m venv $(PEERS)
 	$(PEERS)/bin/pip install -q agent-pd==0.2.0 agentsview==0.46.1 stepback==0.2.0
 	npm install --silent --ignore-scripts --prefix $(PEERS) cc-safety-net@2.4.5
+	touch $@
+
+# A Windows under Wine, with Python, PowerShell and the libraries that the package needs.
+$(WINDOWS)/ready: .venv/ready
+	rm -rf $(@D)
+	CONDA_OVERRIDE_WIN=10 micromamba create -q -y -p $(CURDIR)/$(@D)/python --platform win-64 -c conda-forge \
+		python=3.11 powershell=7.5
+	$(BIN)/python -m tests.windows.wine prepare $(@D)
 	touch $@
 
 $(INSTALLS)/wheel/ready: .venv/ready $(SOURCE_FILES)

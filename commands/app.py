@@ -193,7 +193,8 @@ def _with_filters(command: Callable[..., None]) -> Callable[..., None]:
 def run(*, healed: bool = False) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
+            # On Windows, a pipe or a file would otherwise get a code page that lacks most of the world's letters.
+            stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     try:
         build_app("".join(sys.argv[1:2]))()
     except BrokenPipeError:

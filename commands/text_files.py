@@ -17,7 +17,7 @@ def text_output(path: str | None) -> Iterator[TextIO]:
     """Yields stdout, or a private UTF-8 file that appears at `path` only once it is whole."""
     if path in (None, "-"):
         if hasattr(sys.stdout, "reconfigure"):
-            sys.stdout.reconfigure(encoding="utf-8")
+            sys.stdout.reconfigure(encoding="utf-8", newline="")
         yield sys.stdout
         return
     target = checked_target(path or "")

@@ -10,7 +10,10 @@ import sys
 
 
 def main() -> None:
-    role, *arguments = sys.argv[1:]
+    # If a host runs the Windows command through cmd, its closing `; exit 0` arrives as arguments.
+    role, *arguments = sys.argv[1 : sys.argv.index(";") if ";" in sys.argv else None]
+    if sys.platform == "win32":  # otherwise a `git.exe` in the project would be run in place of git
+        os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     installed_in = os.path.dirname(package)
     if sys.flags.no_site and (

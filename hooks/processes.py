@@ -23,7 +23,8 @@ def start_detached(role: str, home: Home, *arguments: str) -> None:
     if sys.platform == "win32":
         import subprocess
 
-        nothing, detached = subprocess.DEVNULL, subprocess.DETACHED_PROCESS
+        # Without any console, a virtual environment's launcher would open a window for the real Python.
+        nothing, detached = subprocess.DEVNULL, subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
         subprocess.Popen(command, stdin=nothing, stdout=nothing, stderr=nothing, creationflags=detached)
     else:
         silence = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in (0, 1, 2)]

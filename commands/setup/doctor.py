@@ -35,7 +35,7 @@ from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices
 from ..file_changes import read_if_present
 from ..output import counted, plain
-from .hook_command import GUARD, may_guard
+from .hook_command import GUARD, as_the_host_runs, may_guard
 from .host_settings import Target, all_targets, double_hooks, events_to_hook, installed_handlers, must_guard
 from .mcp_lists import registered_command
 from .storage_risks import network_file_system
@@ -246,10 +246,12 @@ def _problem_with(handlers: dict[str, Json], target: Target, home: Home) -> str 
     for command in {handler["command"] for handler in handlers.values()}:
         probe = json.dumps({"hook_event_name": PROBE}).encode()
         try:
-            done = subprocess.run(command, shell=True, input=probe, capture_output=True, timeout=20, cwd=target.project)
+            done = subprocess.run(
+                as_the_host_runs(host, command), input=probe, capture_output=True, timeout=20, cwd=target.project
+            )
             answer = json.loads(done.stdout)
             ledger, problem = answer["ledger"], answer["problem"]
-        except (subprocess.TimeoutExpired, ValueError, KeyError, TypeError):
+        except (OSError, subprocess.TimeoutExpired, ValueError, KeyError, TypeError):
             return "the installed command gives no answer; the package may have been moved or removed"
         if problem or os.path.realpath(ledger) != os.path.realpath(home.folder):
             return str(problem or f"the installed command writes to another ledger, {ledger}")

@@ -18,6 +18,7 @@ from ...events.system.home import Home, find_home
 from ...events.system.keys import content_key
 from ...hooks.background.conditions import FIRST_MISSED
 from ...hooks.hosts import HOSTS
+from ...hooks.hosts.host import Host
 from ...hooks.processes import HOOKS_FOLDER
 
 GUARD = "hookledger_guard"
@@ -35,8 +36,7 @@ def hook_command(home: Home, *, guarding: bool = False) -> str:
     "block"`. It reads them itself, so that the way out needs nothing but an editor.
     """
     if not has_posix_shell():
-        # With -m a removed package exits 1. A missing script would exit 2, which blocks the agent.
-        return _join([sys.executable, "-I", "-m", "hookledger.hooks.launch", "hook", home.folder])
+        return direct_command(home, may_fail=guarding)
     values = {"python": sys.executable, "hooks": HOOKS_FOLDER}
     if not _is_default(home):
         values["home"] = home.folder
@@ -51,6 +51,34 @@ def hook_command(home: Home, *, guarding: bool = False) -> str:
     is_set = shlex.join(["grep", "-Eiqs", "^[^#]*on_error[^#]*block", home.config])
     guard = f"{GUARD}() {{ if {is_set}; then echo {shlex.quote(refusal)} >&2; exit 2; fi; }}"
     return f"{guard}; if [ -r {relay} ]; then {assignments}; . {relay}; elif ! {GUARD}; then :; {removed}fi"
+
+
+def direct_command(home: Home, *, may_fail: bool) -> str:
+    """Returns the command for Windows, which starts Python itself, and reads the same in PowerShell and Git Bash.
+
+    Unless it `may_fail`, it succeeds even once Hookledger is removed, since a host may refuse a call whose hook fails.
+    """
+    # With -m a removed package exits 1. A missing script would exit 2, which every host takes for a refusal.
+    command = _join([sys.executable, "-I", "-m", "hookledger.hooks.launch", "hook", home.folder])
+    return command if may_fail else f"{command} ; exit 0"
+
+
+def command_for(host: Host, home: Home, *, guarding: bool) -> str:
+    """Returns the command that `init` installs for a host."""
+    if not has_posix_shell():
+        # A host that takes silence for a refusal lets the call run if the hook fails.
+        return direct_command(home, may_fail=guarding or bool(host.reply_to_nothing))
+    command = hook_command(home, guarding=True) if guarding else short_command(home)
+    return f"hookledger_host={host.name}; {command}" if host.is_named_in_command else command
+
+
+def as_the_host_runs(host: Host, command: str) -> list[str]:
+    """Returns the shell and the arguments with which the host would run a hook's command."""
+    if has_posix_shell():
+        return ["/bin/sh" if os.path.exists("/bin/sh") else "sh", "-c", command]
+    if bash := host.git_bash():
+        return [bash, "-c", command]
+    return [shutil.which("pwsh") or "powershell", "-NoProfile", "-NonInteractive", "-Command", command]
 
 
 def script_command(home: Home) -> str:
@@ -98,9 +126,7 @@ def script_path(home: Home) -> str:
 
 
 def short_command(home: Home) -> str:
-    """Returns the command that `init` installs. It sources the script, so it stays the same if Hookledger moves."""
-    if not has_posix_shell():
-        return hook_command(home)
+    """Returns the command that sources the script, so that it stays the same if Hookledger moves."""
     return f'h={shlex.quote(script_path(home))}; if [ -r "$h" ]; then . "$h"; {_when_removed()}fi'
 
 
@@ -131,8 +157,16 @@ def _join(words: list[str]) -> str:
 
 
 def quoted_for_windows(word: str) -> str:
-    """Quotes a word for Git Bash, PowerShell and cmd alike. A stray apostrophe would make Bash block every call."""
+    """Quotes a word for Git Bash and PowerShell alike, as in `C:/"Program Files/python.exe"`.
+
+    PowerShell takes a word that begins with a quote for a string, and not for a program to run.
+    """
     word = word.replace("\\", "/")
-    if re.fullmatch(r"[\w./:+-]+", word):
+    plain = re.match(r"[\w./:+-]*", word)
+    start = len(plain[0]) if plain else 0
+    if start == len(word):
         return word
-    return shlex.quote(word) if {"$", "`"} & {*word} else f'"{word}"'
+    start = word.rfind("/", 0, start) + 1 or start
+    # Both shells expand `$` and the backtick in double quotes, and neither does in single ones.
+    pieces = filter(None, re.split(r"([$`]+)", word[start:]))
+    return word[:start] + "".join(f"'{piece}'" if piece[0] in "$`" else f'"{piece}"' for piece in pieces)

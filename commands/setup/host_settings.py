@@ -24,13 +24,11 @@ from ...hooks.hosts.surroundings import read_settings_file
 from ..file_changes import Change, checked, content_after, left_untouched, read_if_present
 from .hook_command import (
     GUARD,
-    has_posix_shell,
-    hook_command,
+    command_for,
     is_our_statusline,
     is_ours,
     may_guard,
     missing_file,
-    short_command,
     statusline_command,
 )
 from .json_files import parse_settings, render_settings
@@ -152,10 +150,7 @@ def plan_install(target: Target, home: Home, *, statusline: bool = False) -> lis
         entries = _container(hooks, event, list, target)
         ours = [handler for entry in entries for handler in _handlers(entry) if _is_our_handler(handler)]
         guarding = must_guard(host, event, home, present)
-        command = hook_command(home, guarding=True) if guarding else short_command(home)
-        if host.is_named_in_command and has_posix_shell():
-            command = f"hookledger_host={host.name}; {command}"
-        wanted = {"command": command, **(host.fails_closed if guarding else {})}
+        wanted = {"command": command_for(host, home, guarding=guarding), **(host.fails_closed if guarding else {})}
         for handler in ours:
             if not guarding and may_guard(handler["command"]):
                 for key in host.fails_closed:

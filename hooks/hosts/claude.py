@@ -17,6 +17,7 @@ from ...events.sources.claude_hooks import (
 )
 from ...events.sources.fields import name, table, text
 from ...events.system.files import names_in
+from ...events.system.paths import RecordedPath
 from ...events.system.text import Json
 from ...events.tools import traits_of
 from .host import SESSION_VARIABLE, Abilities, Answer, Host, Installed, McpList, Obstacle, Recorded, Request
@@ -111,8 +112,18 @@ def _mcp_list(scope: str, project: str) -> McpList:
         return McpList("../.mcp.json", fields={"type": "stdio"})
     # The file is in the home folder, unless the variable has moved Claude Code's folder.
     path = os.path.expanduser(os.path.join(os.environ.get(FOLDER_VARIABLE) or "~", ".claude.json"))
-    keys = ("mcpServers",) if scope == "user" else ("projects", project, "mcpServers")
+    keys = ("mcpServers",) if scope == "user" else ("projects", RecordedPath(project).text, "mcpServers")
     return McpList(path, keys, {"type": "stdio"}, has_folder_lock=True)
+
+
+def _git_bash() -> str:
+    """Looks where Claude Code does: at its variable, and beside the `git.exe` on the PATH."""
+    beside_git = (
+        os.path.join(os.path.dirname(folder), "bin", "bash.exe")
+        for folder in os.get_exec_path()
+        if os.path.isfile(os.path.join(folder, "git.exe"))
+    )
+    return next(filter(os.path.isfile, (os.environ.get("CLAUDE_CODE_GIT_BASH_PATH", ""), *beside_git)), "")
 
 
 def _added_folders(context: Json, payload: Json, recorded: Recorded) -> list[str]:
@@ -149,6 +160,7 @@ HOST = Host(
     settings_files=_SETTINGS_FILES,
     state_folders=("handoffs", "teams", "scratchpad", "tmp"),
     events=tuple(_EVENTS),
+    git_bash=_git_bash,
     mcp_list=_mcp_list,
     entry=lambda handler: {"hooks": [{"type": "command", **handler}]},
     # An event that the client does not know raises a dialog at every start.

@@ -35,7 +35,9 @@ def _reply(request: Request, answer: Answer) -> str:
 
 def _look_around(payload: Json, environment: Mapping[str, str]) -> Json:
     """Finds the server of an MCP tool whose name has several hyphens, or the session's file if no field names it."""
-    folder = environment.get(FOLDER_VARIABLE) or os.path.join(environment.get("HOME", ""), FOLDER)
+    folder = environment.get(FOLDER_VARIABLE) or os.path.join(
+        environment.get("HOME") or environment.get("USERPROFILE", ""), FOLDER
+    )
     if (tool := text(payload.get("toolName") or payload.get("tool_name"))).count("-") > 1:
         in_project = (os.path.join(text(payload.get("cwd")), file) for file in (".mcp.json", ".github/mcp.json"))
         files = map(read_settings_file, (os.path.join(folder, "mcp-config.json"), *in_project))

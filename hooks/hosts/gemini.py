@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -57,15 +58,26 @@ def _obstacles(installed: Installed) -> Iterator[Obstacle]:
     settings = read_settings_file(os.path.join(installed.user_folder, "settings.json"))
     if any(table(file.get("hooksConfig")).get("enabled") is False for file in (settings, installed.settings)):
         yield Obstacle("hooksConfig.enabled is false", "Remove that setting.")
-    if table(table(settings.get("security")).get("folderTrust")).get("enabled") is False:
+    forced = os.environ.get("GEMINI_CLI_TRUST_WORKSPACE")
+    if forced == "false":
+        yield Obstacle("GEMINI_CLI_TRUST_WORKSPACE is false", "Unset that variable.")
+    if forced in ("true", "false") or table(table(settings.get("security")).get("folderTrust")).get("enabled") is False:
         return
-    rules = read_settings_file(os.path.join(installed.user_folder, "trustedFolders.json"))
+    listed = os.environ.get("GEMINI_CLI_TRUSTED_FOLDERS_PATH") or os.path.join(
+        installed.user_folder, "trustedFolders.json"
+    )
+    rules = read_settings_file(listed)
     folders = {path: os.path.dirname(path) if trust == "TRUST_PARENT" else path for path, trust in rules.items()}
-    covering = [
-        path for path, folder in folders.items() if f"{installed.project}/".startswith(os.path.join(folder, ""))
-    ]
+    project = _comparable(installed.project)
+    covering = [path for path, folder in folders.items() if project.startswith(_comparable(folder))]
     if not covering or rules[max(covering, key=len)] not in ("TRUST_FOLDER", "TRUST_PARENT"):
         yield ProjectObstacle(f"Gemini CLI does not trust {installed.project}", _TRUST, is_risk=not covering)
+
+
+def _comparable(folder: str) -> str:
+    """Spells a folder as Gemini CLI compares it: without links, and in lower case on Windows and macOS."""
+    folder = os.path.join(os.path.realpath(folder), "")
+    return folder.lower() if sys.platform in ("win32", "darwin") else folder
 
 
 HOST = Host(

@@ -158,6 +158,8 @@ class Host(NamedTuple):
     instructions_file: str = ""
     """The name of its instructions file, if it reads the files that `init --agent-files` writes."""
 
+    git_bash: Callable[[], str] = str
+    """Returns the path of Git Bash if the host runs hooks through it on Windows. Otherwise it uses PowerShell."""
     mcp_list: Callable[[str, str], McpList | None] = lambda scope, project: None
 
     # These name its environment variables. `relay.sh` must pass on each variable that a hook reads.

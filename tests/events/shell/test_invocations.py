@@ -80,14 +80,19 @@ def test_commands_that_nobody_waits_for_are_in_the_background():
 
 def test_powershells_paths_and_here_strings_are_not_misread():
     commands = invocations(
-        "cd C:\\app\\; $body = @'\nIt's\npytest\n'@\n.\\gradlew test; \"n=$($a.Count)\"", is_powershell=True
+        "cd C:\\app\\; $body = @'\nIt's\npytest\n'@\n.\\gradlew test; \"n=$($a.Count)\"", language="powershell"
     )
     assert [command.words[:2] for command in commands] == [
-        ("cd", "C:/app/"),
-        ("$body", "="),
+        ("cd", "C:\\app\\"),
         ("gradlew", "test"),
-        ("echo", "n=$(…)"),
     ]
+
+
+@pytest.mark.parametrize(
+    "text", ['pwsh -NoProfile -c "if ($true) { npm.cmd test }"', "cmd //c 'if exist a npm test 2>nul'"]
+)
+def test_programs_are_found_inside_powershell_and_cmd(text):
+    assert [command.words for command in invocations(text)] == [("npm", "test")]
 
 
 PAST_A_LIMIT = {

@@ -166,7 +166,7 @@ def test_the_cost_of_a_turn_from_before_a_dearer_tier_is_stated_is_a_lower_bound
     dear.event("thread_settings_applied", thread_settings={"service_tier": "priority"}).turn("Second")
     load(machine, plain, dear)
     rows = machine.json("usage", "--by", "session")["rows"]
-    assert [(row["cost"], row["cost_lower_bound"]) for row in rows] == [(0.008, False), (0.028, True)]
+    assert [(row["cost"], row["cost_lower_bound"]) for row in rows] == [(0.028, True), (0.008, False)]
 
 
 def test_a_thread_that_goes_on_after_it_was_pruned_does_not_count_its_last_total_again(machine):
