@@ -11,9 +11,10 @@ INSTALLS := .cache/installs
 RELEASES := $(addprefix .cache/releases/,e1b0a25 312dde2)
 SOURCE_FILES := pyproject.toml $(shell find $(SOURCES) -type f ! -name '*.pyc')
 WINDOWS := .cache/windows
+UNDER_WINE = tests/e2e/offline $(BIN)/python -m tests.windows.wine python $(WINDOWS) $(INSTALLS)/wheel/dist/*.whl
 NAMESPACE := .cache/namespace/hookledger
 
-.PHONY: test lint e2e windows demo bench stress docs golden
+.PHONY: test lint e2e windows demo bench bench-windows stress docs golden
 
 test: .venv/ready
 	$(BIN)/pytest -q -n auto --ignore tests/e2e --ignore tests/windows
@@ -29,8 +30,11 @@ e2e: .venv/ready $(CLIENT)/ready $(OTHER_CLIENTS)/ready $(INSTALLS)/wheel/ready 
 		HOOKLEDGER_TEST_RELEASES="$(RELEASES)" HOOKLEDGER_TEST_WHEELS=$(INSTALLS)/wheel/dist \
 		HOOKLEDGER_TEST_OTHER_CLIENTS=$(OTHER_CLIENTS) tests/e2e/offline $(BIN)/pytest -q tests/e2e
 
-windows: .venv/ready $(WINDOWS)/ready $(INSTALLS)/wheel/ready
-	tests/e2e/offline $(BIN)/python -m tests.windows.wine test $(WINDOWS) $(INSTALLS)/wheel/dist/*.whl $(ARGS)
+windows: $(WINDOWS)/ready $(INSTALLS)/wheel/ready
+	$(UNDER_WINE) -m pytest -q --confcutdir=tests/windows -p no:cacheprovider --basetemp=C:/scratch tests/windows $(ARGS)
+
+bench-windows: $(WINDOWS)/ready $(INSTALLS)/wheel/ready
+	$(UNDER_WINE) -m benchmarks.windows
 
 demo: $(INSTALLS)/demo/ready
 	$(INSTALLS)/demo/bin/hookledger demo

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from . import syntax
 from .languages import read_in
 from .limits import MAX_COMMAND_LENGTH, MAX_DEPTH, StepBudget, TooComplex
+from .powershell.cmdlets import PROGRAM_LIKE, cmdlet_of
 from .syntax import Command, Language, Redirect, Statement, Text, Variable, Word
 from .wrappers import unwrap
 
@@ -21,7 +22,10 @@ class Invocation(NamedTuple):
     """One program that a command line runs."""
 
     words: tuple[str, ...]
-    """The program's name, without its folder, and then its arguments: `pytest -q` for `timeout 9 uv run pytest -q`."""
+    """The program's name, without its folder, and then its arguments: `pytest -q` for `timeout 9 uv run pytest -q`.
+
+    A common cmdlet goes by the name of the POSIX program that is most like it.
+    """
     launched_as: tuple[str, ...] = ()
     """The same with its launcher, which is how a person would name the command: `uv run pytest -q`."""
     redirects: tuple[Redirect, ...] = ()
@@ -91,7 +95,9 @@ def _in_statement(statement: Statement, context: _Context) -> Iterator[Invocatio
     match statement:
         case Command():
             if words := _words_of(statement):
-                yield from _in_command(words, context.inside(not statement.negated, statement.redirects))
+                inner = context.inside(not statement.negated, statement.redirects)
+                like = PROGRAM_LIKE.get(cmdlet_of(words[0])) if statement.language == "powershell" else None
+                yield from _in_command([like or words[0], *words[1:]], inner, tuple(words) if like else ())
             yield from _in_words([*statement.words, *(redirect.word for redirect in statement.redirects)], context)
         case syntax.Sequence():
             for step in statement.steps:

@@ -19,7 +19,7 @@ class RecordedPath:
     def __init__(self, path: str | None) -> None:
         path = (path or "").removeprefix("\\\\?\\")
         self.is_windows = is_windows_path(path)
-        self.text = path[0].upper() + path[1:].replace("\\", "/") if self.is_windows else path
+        self.text = (path[0].upper() + path[1:]).replace("\\", "/") if self.is_windows else path
 
     def __str__(self) -> str:
         return self.text

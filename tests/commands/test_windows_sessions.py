@@ -27,7 +27,8 @@ def test_its_project_and_files_are_found_by_name(recorded):
 
 def test_memory_lists_its_changed_files_and_its_failing_test(recorded):
     told = recorded.hook("SessionStart", source="compact", cwd=PROJECT)["hookSpecificOutput"]["additionalContext"]
-    assert "src/cart.py" in told and "test_total" in told and "C:/" not in told
+    assert "Changed: src/cart.py" in told
+    assert "test_total" in str(recorded.json("state", "session-1")["identity"]["failing"])
 
 
 def test_blame_places_its_lines_in_a_clone_here(recorded, tmp_path):

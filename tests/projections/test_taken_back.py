@@ -24,7 +24,11 @@ def test_the_rule_of_a_turn_that_was_taken_back_is_not_remembered(rolled_back):
 def test_an_agent_cannot_recall_it_though_a_person_can_search_for_it(rolled_back):
     assert len(rolled_back.json("search", "decimal")) == 1
     with open_log(rolled_back.home) as log, open_views(log) as views:
-        assert [len(list(questions.search(views, EVERYTHING, word))) for word in ("decimal", "cents")] == [0, 1]
+        found = (
+            questions.search(views, EVERYTHING, word, newest_first=False, only_typed=False)
+            for word in ("decimal", "cents")
+        )
+        assert [len(list(entries)) for entries in found] == [0, 1]
 
 
 def test_the_replay_marks_every_step_of_it(rolled_back):

@@ -50,7 +50,7 @@ def test_each_host_is_hooked_judged_recorded_and_unhooked(user, host):
         assert (done.returncode, done.stderr) == (0, b"")
         assert rule in done.stdout and b"deny" in done.stdout if rule else b"Hookledger (" not in done.stdout
     (session,) = user.json("sessions", "--project", "my app")
-    assert (session["host"], session["project"], session["denied"]) == (host, str(user.project), 3)
+    assert (session["host"], session["project"], session["denials"]) == (host, str(user.project), 3)
     user.run("uninstall")
     assert not [file for file in (user.home / f".{host}").rglob("*.json") if b"hookledger" in file.read_bytes()]
 
@@ -139,7 +139,7 @@ def test_evidence_is_signed_and_checked(worked):
 def test_sessions_of_both_systems_are_imported_and_every_page_shows_them(user):
     user.run("import", DATA / "faults/gemini-on-windows", DATA / "codex-0.177.3/headless/sessions")
     sessions = user.json("sessions")
-    assert len(sessions) == 4 and r"C:\Users\dev\app" in {session["project"] for session in sessions}
+    assert len(sessions) == 3 and r"C:\Users\dev\app" in {session["project"] for session in sessions}
     server = user.start(user.program, "ui", "--no-open", "--port", 0)
     try:
         address = re.search(r"http://\S+", server.stdout.readline().decode())[0]

@@ -1,7 +1,7 @@
 """Runs the tests of this folder under Wine, with Python and PowerShell for Windows.
 
-python -m tests.windows.wine prepare FOLDER               makes a Windows in FOLDER, with the package's libraries
-python -m tests.windows.wine test FOLDER WHEEL [OPTION]   installs the wheel there, and runs pytest
+python -m tests.windows.wine prepare FOLDER                   makes a Windows in FOLDER, with the package's libraries
+python -m tests.windows.wine python FOLDER WHEEL ARGUMENT...  installs the wheel there, and runs Python
 """
 
 import shutil
@@ -70,13 +70,12 @@ def prepare(folder):
         run(PYTHON, "-m", "pip", "install", "-q", "--no-index", "--find-links", f"Z:{folder}/wheels", *needed)
 
 
-def test(folder, wheel, *options):
+def python(folder, wheel, *arguments):
     with windows_in(folder) as run:
         install = [PYTHON, "-m", "pip", "install", "-q", "--no-index", "--force-reinstall", "--no-deps"]
         run(*install, f"Z:{Path(wheel).resolve()}")
-        alone = ["--confcutdir=tests/windows", "-p", "no:cacheprovider", r"--basetemp=C:\scratch"]
-        run("python", "-c", WITH_A_CONSOLE, PYTHON, "-m", "pytest", "-q", *alone, "tests/windows", *options)
+        run("python", "-c", WITH_A_CONSOLE, PYTHON, *arguments)
 
 
 if __name__ == "__main__":
-    {"prepare": prepare, "test": test}[sys.argv[1]](Path(sys.argv[2]).resolve(), *sys.argv[3:])
+    {"prepare": prepare, "python": python}[sys.argv[1]](Path(sys.argv[2]).resolve(), *sys.argv[3:])

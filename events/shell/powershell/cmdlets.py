@@ -38,6 +38,24 @@ _ALIASES = {
     "format-hex": "fhx",
 }
 _CMDLETS = {alias: cmdlet for cmdlet, aliases in _ALIASES.items() for alias in aliases.split()}
+_PROGRAMS = {
+    "cd": "set-location push-location",
+    "ls": "get-childitem get-item resolve-path",
+    "cat": "get-content",
+    "rm": "remove-item",
+    "cp": "copy-item",
+    "mv": "move-item rename-item",
+    "grep": "select-string where-object",
+    "tail": "select-object",
+    "sort": "sort-object",
+    "wc": "measure-object get-filehash",
+    "echo": "write-output write-host out-string out-null format-table format-list join-path convertfrom-json",
+    "test": "test-path",
+    "sleep": "start-sleep",
+    "curl": "invoke-webrequest invoke-restmethod",
+}
+PROGRAM_LIKE = {cmdlet: program for program, cmdlets in _PROGRAMS.items() for cmdlet in cmdlets.split()}
+"""The POSIX program that is most like each common cmdlet, so that the views need to know only one name."""
 _COMMON = "erroraction= ea= warningaction= wa= errorvariable= ev= outvariable= progressaction= whatif confirm verbose"
 _SAME_AS = {
     "lp": "path",

@@ -124,3 +124,11 @@ def test_no_text_causes_a_fault():
         wrapped.append(text[:at] + "".join(chance.choices(pieces, k=3)) + text[at:])
     for text in wrapped:
         assert all(command.words for command in invocations(text)), text
+
+
+def test_a_cmdlet_goes_by_the_program_that_is_most_like_it():
+    commands = invocations("gc a.log | Select-String FAIL", "powershell")
+    assert [(command.program, command.launched_as[0]) for command in commands] == [
+        ("cat", "gc"),
+        ("grep", "Select-String"),
+    ]

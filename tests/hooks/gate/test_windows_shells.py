@@ -18,7 +18,7 @@ from tests.hooks.gate.calls import DEFAULT, call
 from tests.support import DATA
 
 WINDOWS = {"project": r"C:\Users\dev\app", "home": r"C:\Users\dev", "ledger": r"C:\Users\dev\AppData\Local\hookledger"}
-CASES = [json.loads(line) for line in (DATA / "gate-windows-calls.jsonl").read_text().splitlines()]
+CASES = [json.loads(line) for line in (DATA / "windows-calls.jsonl").read_text().splitlines()]
 ERASES_THE_HOME = "rm -r -Force $env:USERPROFILE"
 
 

@@ -192,7 +192,7 @@ def test_search_input_is_text(log, text, found):
         tool_result("boom", error=True),
     )
     with open_views(log) as views:
-        assert len(search(views, text)) == found
+        assert sum(hit["has_every_word"] for hit in search(views, text)) == found
 
 
 def test_cost_is_the_hosts_or_the_tables_and_never_free(log):
@@ -214,9 +214,9 @@ def test_cost_is_the_hosts_or_the_tables_and_never_free(log):
         result = usage(views, by=["model"])
         overridden = usage(views, prices={"claude-sonnet-4-9": Price(1000, 0)})
     assert [(row["cost"], row["cost_source"]) for row in result["rows"]] == [
+        (2.5, "host"),
         (0.0153, "table"),
         (None, "unpriced"),
-        (2.5, "host"),
     ]
     assert result["unpriced_models"] == ["claude-sonnet-4-9"]
     assert overridden["totals"]["cost"] == pytest.approx(2.6153)

@@ -66,7 +66,7 @@ def _set_for_good(run: Run, operands: list[str]) -> str:
 
 def _formatted(run: Run, operands: list[str]) -> str:
     values = dict(enumerate(items(operands[1:])))
-    return re.sub(r"\{(\d)[^{}]{0,40}\}", lambda found: values.get(int(found[1]), UNKNOWN), operands[0])
+    return re.sub(r"\{(\d)[^{}]{0,40}\}", lambda found: values.get(int(found[1]), UNKNOWN), "".join(operands[:1]))
 
 
 def _set_parameters(run: Run, operands: list[str]) -> str:
@@ -122,7 +122,7 @@ _OPERATIONS = {name: operation for names, operation in _ROWS.items() for name in
 
 
 def follow_expression(run: Run) -> str:
-    if run.name == ".delete" and "win32_shadowcopy" in run.arguments[0]:
+    if run.name == ".delete" and "win32_shadowcopy" in run.line:
         ask(run, "system.reset")
     if operation := _OPERATIONS.get(run.name):
         return operation(run, run.arguments)
