@@ -8,7 +8,8 @@ from .syntax import Language, Script
 
 def read_in(language: Language, text: str, budget: StepBudget) -> tuple[Script, bool]:
     """Returns the script, and False if a quote or a bracket was left open. Raises only `TooComplex`."""
-    if language == "powershell":
+    # Codex applies a patch that is sent in this form itself, and starts no shell.
+    if language == "powershell" and not text.startswith("apply_patch <<"):
         from .powershell.statements import read_powershell  # most machines never load its grammar
 
         return read_powershell(text, budget), True

@@ -1,11 +1,12 @@
 """The installed wheel on Windows. Dangerous commands are only ever strings for the gate."""
 
+import html
 import json
 import re
 import threading
 import urllib.request
 import zipfile
-from http.cookiejar import CookieJar
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -104,7 +105,7 @@ def test_a_session_is_replayed_by_file_remembered_and_undone(worked):
     assert "src/café.py" in worked.run("why", "last").decode()
     restored = worked.hook("SessionStart", source="compact")["hookSpecificOutput"]["additionalContext"]
     assert "src/café.py" in restored and str(worked.project) not in restored
-    worked.run("undo", "last", "--from", 0)
+    worked.run("undo", "last", "--from", 0, "--yes")
     assert (worked.project / "src" / "café.py").read_bytes() == b"one\r\n"
     assert (worked.project / "notes.txt").read_bytes() == b"keep me\r\n"
 
@@ -143,11 +144,12 @@ def test_sessions_of_both_systems_are_imported_and_every_page_shows_them(user):
     server = user.start(user.program, "ui", "--no-open", "--port", 0)
     try:
         address = re.search(r"http://\S+", server.stdout.readline().decode())[0]
-        browser = urllib.request.build_opener(urllib.request.HTTPCookieProcessor(CookieJar()))
-        root, first = address[: address.index("/", 8)], browser.open(address).read().decode()
-        pages = set(re.findall(r'href="(/[^"#]*)"', first + browser.open(f"{root}/sessions").read().decode()))
+        root, _, token = address.partition("/?")
+        lists = b"".join(urllib.request.urlopen(f"{root}{page}?{token}").read() for page in ("/", "/sessions"))
+        pages = {html.unescape(link) for link in re.findall(r'href="(/[^"#]*)"', lists.decode())}
         assert len(pages) > 8
-        assert {page: browser.open(root + page).status for page in pages} == dict.fromkeys(pages, 200)
+        assert {page: urllib.request.urlopen(root + page).status for page in pages} == dict.fromkeys(pages, 200)
     finally:
         for process in (*psutil.Process(server.pid).children(recursive=True), server):
-            process.kill()
+            with suppress(psutil.NoSuchProcess):
+                process.kill()

@@ -51,7 +51,10 @@ def windows_in(folder):
         # Wine's own services start here, so that they hold none of the pipes above. It must not fetch .NET.
         booting = environment | {"WINEDLLOVERRIDES": "mscoree,mshtml="}
         subprocess.run(["wine", "winecfg", "-v", "win10"], env=booting, check=True, **quiet)
-        yield run
+        # Wine's desktop would otherwise start with PowerShell, and keep its output open for good.
+        keeper = ["wine", "python", "-c", "import ctypes; ctypes.windll.user32.GetDesktopWindow(); input()"]
+        with subprocess.Popen(keeper, env=environment, **quiet | {"stdin": subprocess.PIPE}):
+            yield run
     finally:
         subprocess.run(["wineserver", "-k"], env=environment, **quiet)
 

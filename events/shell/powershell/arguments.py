@@ -18,9 +18,9 @@ _NOWHERE = ("$null", "nul")
 
 
 class ArgumentReader:
-    def __init__(self, values: ValueReader, node: Node, start: int, tables: dict[str, dict[str, Word]]) -> None:
-        """Reads from `start` to the node's end. `tables` are the hash tables that `@name` may spread out."""
-        self._reader, self._source, self._tables = values, values.source, tables
+    def __init__(self, values: ValueReader, node: Node, start: int) -> None:
+        """Reads from `start` to the node's end."""
+        self._reader, self._source, self._tables = values, values.source, values.tables
         self._at, self._end = start, min(node.end_byte, len(values.source))
         self._ahead = [found for found in outermost(node, _VALUES) if found.end_byte > start][::-1]
 

@@ -15,8 +15,8 @@ from ..limits import CHARACTERS_PER_STEP, StepBudget
 _BLOTTED = re.compile(
     r"(?<=\s)--%[^\n|]*"  # the rest of the line is taken as it is
     r"|(?<=\s)--(?![$(])[\w.:=%+-]*"  # a long option
-    r"|(?<=\s)-(?:\w+=|(?=[ \t]*[;|)\r\n]))"  # `-Dkey=`, and the dash that stands for standard input
-    r"|@\{[\w.-]+\}"  # git's `stash@{0}`
+    r"|(?<=\s)-(?:[A-Za-z]\w*[.=\\/][\w.=]*|[A-Za-z](?=[\"'])|(?=[ \t]*[;|)\r\n]))"  # `-Da.b=`, `-g"…"`, a lone `-`
+    r"|[@^/]\{[\w.-]+\}"  # `stash@{0}`, `repos/{owner}`
     r"|[^\x00-\x7f]|\x00"
 )
 _RESPELLED = (

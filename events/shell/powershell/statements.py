@@ -1,5 +1,7 @@
 """Reads a PowerShell script into the statements of `syntax`."""
 
+import re
+
 from tree_sitter import Node
 
 from .. import syntax
@@ -24,11 +26,17 @@ def read_powershell(source: str, budget: StepBudget) -> Script:
     return Script(body=reader.statement(root), commands=reader.commands, is_valid=not root.has_error)
 
 
+def _setting(name: str, value: Word, *, certain: bool = True) -> Command:
+    command = Command(certain=certain)
+    command.words = [[Text(f"{name}=", False), *value]]
+    return command
+
+
 class ScriptReader(ValueReader):
     def __init__(self, source: str, budget: StepBudget) -> None:
         super().__init__(source, budget)
         self.commands: list[Command] = []
-        self._tables: dict[str, dict[str, Word]] = {}
+        self._loop_variables: list[str] = []
         self._functions: set[str] = set()
         self._is_certain = True
 
@@ -51,7 +59,7 @@ class ScriptReader(ValueReader):
                 return self._choice(node)
             case "foreach_statement" if len(parts) >= 3:
                 name, values = variable_name(self.written(parts[-3]).strip("${}")), self.value(parts[-2])
-                return syntax.Loop(variable=[text(name)], values=[values], body=self.block(parts[-1]))
+                return syntax.Loop(variable=[text(name)], values=[values], body=self._loop_body(name, parts[-1:]))
             case "function_statement":
                 return self._function(node)
             case "flow_control_statement":
@@ -69,6 +77,12 @@ class ScriptReader(ValueReader):
     def block(self, node: Node) -> Statement:
         return Sequence(steps=[self.statement(part) for part in parts_of(innermost(node))])
 
+    def _loop_body(self, name: str, blocks: list[Node]) -> Statement:
+        self._loop_variables.append(name)
+        body = Sequence(steps=[self.block(block) for block in blocks])
+        self._loop_variables.pop()
+        return body
+
     def for_each(self, body: Statement, values: list[Word]) -> Statement:
         return syntax.Loop(variable=[text("psitem")], values=values, body=body, takes_input=not values)
 
@@ -80,7 +94,7 @@ class ScriptReader(ValueReader):
                 sign = self.written(child) if self.written(child) in ("|", "&&", "||") else ";"
                 self._is_certain = outer and sign in ("|", ";")
             elif child.type.startswith("redirection") and steps:
-                ArgumentReader(self, child, child.start_byte, {}).read_into(holder := Command(), takes_arrays=False)
+                ArgumentReader(self, child, child.start_byte).read_into(holder := Command(), takes_arrays=False)
                 steps[-1] = syntax.Redirected(body=steps[-1], redirects=holder.redirects)
             elif child.type != "comment":
                 connectors.append(sign)
@@ -101,7 +115,7 @@ class ScriptReader(ValueReader):
         cmdlet = cmdlet_of(fixed_text(name))
         blocks = list(outermost(node, ("script_block_expression", "hash_literal_expression", "sub_expression")))
         if cmdlet == "foreach-object" and blocks:
-            return self.for_each(Sequence(steps=[self.block(block) for block in blocks]), [])
+            return self.for_each(self._loop_body("psitem", blocks), [])
         command = Command(language="powershell", certain=self._is_certain, start=node.start_byte)
         command.words, command.end = [name], node.end_byte
         command.negated = (
@@ -109,7 +123,7 @@ class ScriptReader(ValueReader):
         )
         self.commands.append(command)
         takes_arrays = bool(cmdlet) or written.lower() in self._functions
-        ArgumentReader(self, node, head.end_byte, self._tables).read_into(command, takes_arrays=takes_arrays)
+        ArgumentReader(self, node, head.end_byte).read_into(command, takes_arrays=takes_arrays)
         return command
 
     def _assignment(self, target: Node, operator: str, source: Node) -> Statement:
@@ -117,21 +131,24 @@ class ScriptReader(ValueReader):
         target = innermost(parts_of(target)[-1]) if target.type == "cast_expression" else target
         written = self.written(target)
         name = variable_name(written.strip("${}"))
-        if innermost(source).type == "hash_literal_expression":
-            self._tables[name] = self.entries(source)
-            value: Word = [Array(words=list(self._tables[name].values()))]
+        source = innermost(source)
+        if target.type == source.type == "array_literal_expression":
+            pairs = zip(parts_of(target), parts_of(source), strict=False)
+            return Sequence(steps=[self._assignment(one, operator, its_value) for one, its_value in pairs])
+        table = innermost(parts_of(source)[-1]) if source.type == "cast_expression" else source
+        if table.type == "hash_literal_expression":
+            self.tables[name] = self.entries(table)
+            value: Word = [Array(words=list(self.tables[name].values()))]
         else:
             value = self.value(source)
+            self.tables.pop(name, None)
         if written.lower() in _READ_ONLY or not name.isidentifier():
             return syntax.Words(words=[value])
-        if operator == "+=" and not fixed_text(value).startswith(("\\", "/", ".", ";", " ")):
-            value = [Array(words=[value])]  # it most likely adds to a list, and not to a string
-        return self._setting(name + "+" * (operator != "="), value)
-
-    def _setting(self, name: str, value: Word) -> Command:
-        command = Command(certain=self._is_certain)
-        command.words = [[Text(f"{name}=", False), *value]]
-        return command
+        if self.written(source).lower() == "$null":  # it only holds the place for a value that a branch will give
+            return expression("forget", text(name))
+        return (
+            _setting(name, value, certain=self._is_certain) if operator == "=" else expression("+=", text(name), value)
+        )
 
     def _choice(self, node: Node) -> Statement:
         """Reads the first part, which always runs, and then the branches of which one may."""
@@ -142,7 +159,25 @@ class ScriptReader(ValueReader):
         outer, self._is_certain = self._is_certain, False
         branches = [self.statement(part) for part in rest]
         self._is_certain = outer
+        alone = re.fullmatch(r"\$(\w+)", self.written(first))
+        tested = [variable_name(alone[1])] if alone else self._loop_variables[-1:]
+        if node.type == "if_statement" and tested and tested[0].isidentifier() and rest:
+            return Sequence(steps=[always, self._for_some_values(tested[0], first, rest[0], branches)])
         return Sequence(steps=[always, syntax.Choice(branches=branches)])
+
+    def _for_some_values(self, name: str, test: Node, first_block: Node, branches: list[Statement]) -> Statement:
+        """Returns the branches of an `if` that may test a variable, and so hold for only some of its values."""
+        spelled = "(?:_|psitem)" if name == "psitem" else re.escape(name)
+        condition, mentions = re.subn(rf"(?i)\${spelled}\b", "$_", self.written(test))
+        if not mentions:
+            return syntax.Choice(branches=branches)
+        if re.fullmatch(r"(?i)\{\s*(?:continue|return)[\s;]*\}", self.written(first_block)):
+            return Sequence(steps=[expression("narrow", text(name), text(f"-not ({condition})")), *branches[1:]])
+        whole = f"all_{name}_{self.depth}"
+
+        saving, restoring = _setting(whole, [variable(name)]), _setting(name, [variable(whole)])
+        first = Sequence(steps=[saving, expression("narrow", text(name), text(condition)), branches[0], restoring])
+        return syntax.Choice(branches=[first, *branches[1:]])
 
     def _function(self, node: Node) -> Statement:
         """Reads a function, whose body begins by setting its parameters."""
@@ -155,7 +190,7 @@ class ScriptReader(ValueReader):
             key = variable_name(self.written(own).strip("${}"))
             signature.append(key + "#" * ("[switch]" not in self.written(parameter).lower()))
             given = [part for part in parts_of(parameter) if part.type == "script_parameter_default"]
-            defaults += [self._setting(key, self.value(parts_of(default)[-1])) for default in given]
+            defaults += [_setting(key, self.value(parts_of(default)[-1])) for default in given]
         binding = expression("param", text(" ".join(signature)), [variable("@")])
         body = [self.statement(part) for part in rest if part.type != "function_parameter_declaration"]
         return syntax.Function(name=[text(name)], body=Sequence(steps=[*defaults, binding, *body]))

@@ -16,7 +16,7 @@ from .grammar import parts_of
 VARIABLE = r"\$(?:\{(?P<braced>[^}]{1,200})\}|(?P<name>(?:[A-Za-z]+:(?=\w))?\w+|[$?^]))"
 _IN_STRINGS = re.compile(rf'(?s)`(?P<escaped>.)|(?P<quotes>"")|{VARIABLE}')
 _ESCAPES = {"n": "\n", "t": "\t", "r": "", "0": "", "\n": " "}
-_CONSTANTS = {"null": "", "true": "True", "false": "False", "psscriptroot": ""}
+_CONSTANTS = {"null": "", "true": "True", "false": "False"}
 _SHARED_NAMES = {"home": "USERPROFILE", "pwd": "PWD", "_": "psitem", "args": "@", "pid": "$", "lastexitcode": "?"}
 STRINGS = (
     *("expandable_string_literal", "expandable_here_string_literal"),
@@ -68,6 +68,8 @@ class ValueReader:
     def __init__(self, source: str, budget: StepBudget) -> None:
         self.source, self.budget = source, budget
         self.depth = 0
+        self.tables: dict[str, dict[str, Word]] = {}
+        """The entries of the hash table that was last put in each variable."""
 
     def statement(self, node: Node) -> Statement:
         raise NotImplementedError
@@ -96,7 +98,7 @@ class ValueReader:
         if kind in GROUPS:
             items = [item for part in parts for item in (parts_of(part) if part.type == "statement_list" else [part])]
             words = [self.value(item) for item in items]
-            return words[0] if len(words) == 1 else [Array(words=words)]
+            return words[0] if len(words) == 1 and kind != "array_expression" else [Array(words=words)]
         if kind in MEMBERS:
             return self.member(node, next((part for part in parts if part.type == "argument_list"), None))
         if kind == "script_block_expression":
@@ -104,8 +106,10 @@ class ValueReader:
             return output_of(expression("{}", text(self.written(node)), output_of(self.block(node))))
         if kind == "hash_literal_expression":
             return [Array(words=list(self.entries(node).values()))]
-        if kind in ("cast_expression", "element_access"):
-            return self.value(parts[-1 if kind == "cast_expression" else 0])
+        if kind == "cast_expression":
+            return self.value(parts[-1])
+        if kind == "element_access":
+            return self._entry(parts[0], parts[-1]) or output_of(expression("[]", *map(self.value, parts)))
         if kind in ("array_literal_expression", "ternary_expression", "null_coalesce_expression"):
             words = [self.value(part) for part in parts]
             return [Array(words=words[kind == "ternary_expression" :])]
@@ -124,11 +128,13 @@ class ValueReader:
         operator = self.written(signs[0]).lower() if signs else ""
         if operator == "+":
             return [part for operand in operands for part in operand]
-        return output_of(expression(operator or "?", *operands))
+        return output_of(expression(operator if operator.startswith("-") else "?", *operands))
 
     def member(self, node: Node, argument_list: Node | None) -> Word:
         """Reads a property, or a call of a method with these arguments."""
         target, *rest = parts_of(node)
+        if rest and (entry := self._entry(target, rest[0])):
+            return entry
         name = "".join(self.written(part) for part in rest if part.type != "argument_list").lower()
         listed = [each for part in parts_of(argument_list) for each in parts_of(part)] if argument_list else []
         if node.type == "invocation_foreach_expression" and listed:
@@ -139,6 +145,10 @@ class ValueReader:
             return output_of(expression(f"{kind}::{name}", *arguments))
         return output_of(expression(f".{name}", self.value(target), *arguments))
 
+    def _entry(self, table: Node, key: Node) -> Word | None:
+        entries = self.tables.get(variable_name(self.written(table).strip("${}")), {})
+        return entries.get(self.written(key).strip("'\"").lower())
+
     def block(self, node: Node) -> Statement:
         raise NotImplementedError
 
@@ -147,7 +157,7 @@ class ValueReader:
 
     def entries(self, table: Node) -> dict[str, Word]:
         pairs = map(parts_of, outermost(table, ("hash_entry",)))
-        return {self.written(pair[0]).strip("'\""): self.value(pair[-1]) for pair in pairs if pair}
+        return {self.written(pair[0]).strip("'\"").lower(): self.value(pair[-1]) for pair in pairs if pair}
 
     def _string(self, node: Node) -> Word:
         is_here_string = "here" in node.type

@@ -134,6 +134,7 @@ def _environment(home: str, temp: str, ledger: str, start: str, config_dir: str)
         **dict.fromkeys(("USER", "LOGNAME", "USERNAME"), user),
         **dict.fromkeys(("SHELL", "BASH"), "bash"),
         "IFS": " ",
+        "psscriptroot": "",
         "HOOKLEDGER_HOME": portable(ledger) or UNKNOWN,
         **{host.start_variable: portable(start) or UNKNOWN for host in HOSTS if host.start_variable},
         **{host.folder_variable: _named_by(host, home, portable(config_dir)) for host in HOSTS if host.folder_variable},
@@ -154,7 +155,6 @@ def _windows_variables(home: str) -> dict[str, str]:
         "PROGRAMFILES(X86)": "/c/Program Files (x86)",
         "PUBLIC": "/c/Users/Public",
         "COMSPEC": "cmd",
-        # PowerShell's own variables are kept in lower case.
         "profile": f"{home}/Documents/PowerShell/Microsoft.PowerShell_profile.ps1",
     }
 

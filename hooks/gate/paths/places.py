@@ -125,8 +125,8 @@ class Places:
 
     @cached_property
     def temp_folders(self) -> tuple[str, ...]:
-        own = (self._folder(self.call.tmpdir), f"{self.home}/AppData/Local/Temp" * self.is_windows)
-        return (*TEMP_FOLDERS, *filter(None, own))
+        of_windows = (f"{self.home}/AppData/Local/Temp", "/c/Temp", "/c/temp", "/c/tmp") if self.is_windows else ()
+        return (*TEMP_FOLDERS, *filter(None, (self._folder(self.call.tmpdir), *of_windows)))
 
     @cached_property
     def worktrees(self) -> list[str]:

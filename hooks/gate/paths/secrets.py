@@ -63,6 +63,8 @@ def _is_secret(path: str, recursive: bool, places: Places) -> bool:
         return True
     if path.startswith(("/etc/", "/private/etc/")):
         return any(enters(path.removeprefix("/private"), secret) for secret in SYSTEM_SECRETS)
+    if places.is_windows:  # where these tools keep their settings in another folder
+        path = path.replace("/AppData/Roaming/", "/.config/").replace("/.config/GitHub CLI", "/.config/gh")
     inside = below_a_home(path, places) if "/." in path or "/Library" in path else ""
     if not inside.startswith(("/.", "/Library")):
         return False

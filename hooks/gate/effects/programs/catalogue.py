@@ -17,7 +17,7 @@ from .scaffolders import note_emptying
 
 WINDOWS_PROGRAMS = (
     "powershell pwsh cmd robocopy xcopy findstr reg setx wmic wsl certutil icacls takeown vssadmin wbadmin format "
-    "diskpart bcdedit runas"
+    "diskpart bcdedit runas forfiles"
 )
 # A later row overrides an earlier one, so a wrapper such as xargs can have a follower of its own.
 _FOLLOWERS: dict[str, Program] = {

@@ -50,6 +50,8 @@ def _kills_broadly(run: Run) -> bool:
         return False
     if re.search(_RELOADS, run.line[:500]):
         return False
+    if name == "taskkill" and re.search(r"(?i)windowtitle eq|pid eq", run.line):
+        return False
     if name in ("taskkill", "fkill"):
         return _names_a_common_program(arguments) or (run.piped and _lists_broadly(run.shell.upstream.commands()))
     if name != "kill":

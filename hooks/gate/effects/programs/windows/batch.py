@@ -1,16 +1,17 @@
 """Follows the commands that are built into cmd.exe, such as `rd`, `del` and `move`."""
 
 import re
+from collections.abc import Sequence
 
 from ....paths.comparing import base_name, has_glob
 from ..run import Program, Run
 from .values import as_path, lines
 
 
-def switches_and_paths(run: Run) -> tuple[set[str], list[str]]:
+def switches_and_paths(run: Run, words: Sequence[str] = ()) -> tuple[set[str], list[str]]:
     """Returns the switches, in lower case and without their values, and the other arguments as paths."""
     switches, found = set(), []
-    for word in run.arguments:
+    for word in words or run.arguments:
         if re.fullmatch(r"(?://?-?[A-Za-z](?::[^/]*)?)+|//?[A-Za-z]+(?::.*)?", word):
             switches |= {switch.partition(":")[0] for switch in word.lower().split("/")}
         else:

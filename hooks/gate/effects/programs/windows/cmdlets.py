@@ -49,6 +49,12 @@ def _query(run: Run, given: Bound) -> str:
     )
 
 
+def _set_in_the_registry(run: Run, given: Bound) -> str:
+    if "environment" in "".join(given.get("path", ())).lower():
+        run.execute(["setx", "".join(given.get("name", ())), "".join(given.get("value", ()))])
+    return ""
+
+
 def _mail(run: Run, given: Bound) -> str:
     return run.execute(["mail", *paths(run, given, "attachments")])
 
@@ -71,7 +77,10 @@ _CHOOSING = "filter= include= exclude="
 _WRITING = "encoding= append force nonewline"
 _ROWS: dict[str, tuple[str, Cmdlet]] = {
     "remove-item": (f"path# recurse force {_CHOOSING}", files.remove),
-    "get-childitem": ("path# filter# recurse force include= exclude= depth= attributes=", files.list_children),
+    "get-childitem": (
+        "path# filter# recurse force file directory name include= exclude= depth= attributes=",
+        files.list_children,
+    ),
     "get-item resolve-path convert-path": (f"path# force {_CHOOSING}", files.get_item),
     "copy-item": (f"path# destination# recurse force {_CHOOSING}", files.copier("cp")),
     "move-item": (f"path# destination# force {_CHOOSING}", files.copier("mv")),
@@ -107,7 +116,9 @@ _ROWS: dict[str, tuple[str, Cmdlet]] = {
     "get-process": ("name# id=", pipelines.get_process),
     "get-ciminstance get-wmiobject": ("", pipelines.query_system),
     "stop-process": ("id# name= force", pipelines.stop_process),
-    "invoke-cimmethod remove-ciminstance remove-wmiobject": ("", pipelines.stop_process),
+    "invoke-cimmethod invoke-wmimethod": ("", pipelines.call_method),
+    "set-itemproperty new-itemproperty remove-itemproperty": ("path# name# value#", _set_in_the_registry),
+    "remove-ciminstance remove-wmiobject": ("", pipelines.stop_process),
     "invoke-expression": ("command#", evaluate),
     "invoke-webrequest invoke-restmethod": (
         "uri# method= body= outfile= infile= form= headers= contenttype= timeoutsec= useragent= usebasicparsing",

@@ -12,7 +12,7 @@ from ..run import Run
 from .batch import BUILT_IN
 from .cmdlets import follow_cmdlet
 from .expressions import follow_expression
-from .system import PROGRAMS
+from .system import PROGRAMS, scope_of_script
 from .values import as_path, items
 
 _WEB_PARAMETERS = re.compile(r"(?i)-(?:uri|outfile|useb\w*|method|infile)")
@@ -42,7 +42,9 @@ def _follow_program(run: Run) -> str:
     program = as_path(run, run.words[0])
     if program.lower().endswith((".ps1", ".bat", ".cmd")) and (code := run.content(program)) is not None:
         language: Language = "powershell" if program.lower().endswith(".ps1") else "cmd"
-        return "" if runs_download(run, code) else run.shell.run_text(code, run.subshell(), None, language)
+        return (
+            "" if runs_download(run, code) else run.shell.run_text(code, scope_of_script(run, program), None, language)
+        )
     name = re.sub(r"(?i)\.(?:exe|cmd|bat|com)$", "", program)
     arguments = run.arguments
     if generic_name(base_name(name).lower()) not in PROGRAMS:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 
 from ......events.shell.powershell.cmdlets import bind
-from ....paths.comparing import BREAK, FETCHED, SOME, UNKNOWN
+from ....limits import capped, check_length
+from ....paths.comparing import BREAK, FETCHED, SOME, UNKNOWN, any_of
 from ..hazards.targets import ask
 from ..interpreters import runs_download
 from ..run import Run
@@ -76,6 +77,48 @@ def _set_parameters(run: Run, operands: list[str]) -> str:
     return ""
 
 
+def _add_to(run: Run, operands: list[str]) -> str:
+    """Follows `+=`, which adds an item to an array, and text to a string."""
+    name, value = operands
+    is_array = BREAK in (run.scope.variables.get(name) or BREAK)
+    run.scope.variables[name] = capped(run.scope.variables.get(name, "") + BREAK * is_array + value)
+    return ""
+
+
+def _forget(run: Run, operands: list[str]) -> str:
+    run.scope.variables.pop(operands[0], None)
+    return ""
+
+
+def _narrow(run: Run, operands: list[str]) -> str:
+    """Leaves in a variable only what passes a condition. What is empty passes none."""
+    name, condition = operands
+    found = items([run.scope.variables.get(name, UNKNOWN)])
+    run.scope.variables[name] = any_of(pipelines.passing(found, condition) or [SOME])
+    return ""
+
+
+def _item_at(run: Run, operands: list[str]) -> str:
+    found, index = pipelines.some_of(items(operands[:1])), operands[-1]
+    is_known = re.fullmatch(r"\d{1,3}", index) and int(index) < len(found) and SOME not in "".join(found)
+    return found[int(index)] if is_known else lines(found)
+
+
+def _pieces(run: Run, operands: list[str]) -> str:
+    text, separator = [*operands, "", ""][:2]
+    return lines(text.split(separator)) if len(separator) == 1 else FETCHED if FETCHED in text else UNKNOWN
+
+
+def _files_in(run: Run, operands: list[str]) -> str:
+    return files.list_children(run, {"path": operands[:1], "filter": operands[1:2]})
+
+
+def _replaced(run: Run, operands: list[str]) -> str:
+    text, old, new = [*operands, "", "", ""][:3]
+    check_length(text.count(old) * len(new))
+    return text.replace(old, new) if old else UNKNOWN
+
+
 def _compile(run: Run, operands: list[str]) -> str:
     code = "".join(operands[:1]).replace(BREAK, "\n")
     if not runs_download(run, code):
@@ -89,10 +132,19 @@ def _each(change: Callable[[Run, str], str]) -> Operation:
 
 _ROWS: dict[str, Operation] = {
     "output .fullname .path .providerpath .pspath .source .id .processid .processname .tostring .trim .trimend"
-    " .tolower .content": _each(lambda run, item: item),
+    " .tolower .content .currentusercurrenthost .currentuserallhosts": _each(lambda run, item: item),
     "{}": lambda run, operands: " ".join(operands[0].split()),
     "param": _set_parameters,
+    "+=": _add_to,
+    "forget": _forget,
+    "narrow": _narrow,
+    "[]": _item_at,
+    ".where": lambda run, operands: lines(pipelines.passing(items(operands[:1]), " ".join(items(operands[1:2])))),
+    ".split -split": _pieces,
     "-f": _formatted,
+    ".replace": _replaced,
+    "[io.path]::directoryseparatorchar": lambda run, operands: "/",
+    "[io.directory]::getfiles [io.directory]::enumeratefiles [io.directory]::getdirectories": _files_in,
     ".name .basename [io.path]::getfilename": _each(lambda run, item: files.leaf_of(as_path(run, item))),
     ".parent .directory .directoryname [io.path]::getdirectoryname": _each(
         lambda run, item: files.parent_of(run, as_path(run, item))
@@ -106,6 +158,8 @@ _ROWS: dict[str, Operation] = {
     "[environment]::setenvironmentvariable": _set_for_good,
     ".delete [io.directory]::delete [io.file]::delete": _delete,
     "[microsoft.visualbasic.fileio.filesystem]::deletedirectory": _like("rm", "-r"),
+    ".deletefolder .deletefile": lambda run, operands: _like("rm", "-r")(run, operands[1:]),
+    ".deletesubkeytree": lambda run, operands: run.execute(["reg", "delete", "\\".join(["HKCU", *operands[1:2]])]),
     ".moveto [io.directory]::move [io.file]::move": _like("mv", "-n", operands=2),
     ".copyto [io.file]::copy": _like("cp", operands=2),
     "[io.directory]::createdirectory": _like("mkdir"),

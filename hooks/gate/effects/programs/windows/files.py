@@ -2,7 +2,7 @@
 
 import os
 
-from ......events.shell.powershell.cmdlets import Bound
+from ......events.shell.powershell.cmdlets import Bound, cmdlet_of
 from ....paths.comparing import BREAK, SOME, UNKNOWN, base_name, has_glob, native, tidy
 from ..run import Run
 from .values import Cmdlet, as_path, is_in_the_registry, items, lines, paths, piped_items
@@ -34,6 +34,8 @@ def list_children(run: Run, given: Bound) -> str:
     roots = paths(run, given) or ([] if "path" in given else ["."])
     run.touch("list", roots)
     found = [run.path(path) for path in _selected(run, given, roots, lists_folders=True)]
+    if "name" in given and any(tidy(run.path(root)) != run.scope.cwd for root in roots):
+        found = list(map(leaf_of, found))
     return lines(found) or "Env:\n"  # a listing of variables holds no file
 
 
@@ -85,7 +87,10 @@ def search(run: Run, given: Bound) -> str:
 
 def _lists_files(run: Run) -> bool:
     """True if the pipe brings files, which Select-String opens, and not lines of text."""
-    return any(words[0].lower() in ("get-childitem", "gci", "ls", "dir") for words in run.shell.upstream.commands())
+    commands = run.shell.upstream.commands()
+    earlier = {cmdlet_of(words[0]) for words in commands}
+    takes_names = any("name" in map(str.lower, words[-1:]) for words in commands)
+    return "get-childitem" in earlier and "out-string" not in earlier and not takes_names
 
 
 def save(run: Run, files: list[str], content: str, *, append: bool = False) -> None:

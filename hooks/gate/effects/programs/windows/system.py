@@ -1,9 +1,11 @@
 """Follows the programs that come with Windows, whichever shell starts them."""
 
 import re
+from itertools import pairwise, takewhile
 
 from ......events.shell.windows_wrappers import cmd_line, powershell_launch
-from ....paths.comparing import UNKNOWN, is_unknown
+from ....paths.comparing import SOME, UNKNOWN, is_unknown
+from ...expansion import Scope
 from ..hazards.processes import is_common_program
 from ..hazards.targets import ask
 from ..interpreters import runs_download
@@ -23,7 +25,13 @@ def _powershell(run: Run) -> str | None:
     run.touch("read", [as_path(run, launch.file)])
     if runs_download(run, code) or not code.strip(UNKNOWN + "\n"):
         return None
-    return run.shell.run_text(code, run.subshell(), None, "powershell")
+    return run.shell.run_text(code, scope_of_script(run, launch.file), None, "powershell")
+
+
+def scope_of_script(run: Run, file: str) -> Scope:
+    scope = run.subshell()
+    scope.variables["psscriptroot"] = run.path(as_path(run, file)).rpartition("/")[0] if file else ""
+    return scope
 
 
 def _cmd(run: Run) -> str | None:
@@ -38,9 +46,14 @@ def _as_typed(run: Run, word: str) -> str:
 
 
 def _robocopy(run: Run) -> str:
-    source, destination = [*(as_path(run, _as_typed(run, word)) for word in run.arguments), "", ""][:2]
-    switches, _ = switches_and_paths(run)
-    names = run.arguments[2 : next((at for at, word in enumerate(run.arguments[2:], 2) if word[:1] == "/"), None)]
+    switches, found = switches_and_paths(run, [_as_typed(run, word) for word in run.arguments])
+    source, destination = [*found, "", ""][:2]
+    # The names of files follow the two folders. Those after a switch are its values.
+    names = (
+        list(takewhile(lambda word: word[:1] != "/", run.arguments[2:]))
+        if found[:2] == [as_path(run, word) for word in run.arguments[:2]]
+        else []
+    )
     sources = [f"{source}/{name}" for name in names] or [source]
     if destination and "l" not in switches:
         run.touch("read", sources, recursive=True)
@@ -60,12 +73,22 @@ def _findstr(run: Run) -> None:
     run.touch("read", found if "c" in switches else found[1:], recursive="s" in switches)
 
 
+def _forfiles(run: Run) -> str:
+    given = {switch.lower(): value for switch, value in pairwise(run.arguments)}
+    name = given.get("/m", "*").replace("*", SOME) if "/d" in given else given.get("/m", "*")
+    line = re.sub(r"(?i)@(?:path|file)", lambda _: f'"{name}"', given.get("/c", "").removeprefix("cmd /c "))
+    return run.shell.run_text(line, run.subshell(as_path(run, given.get("/p", "."))), None, "cmd")
+
+
 def _registry(run: Run) -> None:
     action, key = [*map(str.lower, run.arguments), "", ""][:2]
     switches, _ = switches_and_paths(run)
     is_the_path = "environment" in key and "path" in map(str.lower, run.arguments)
     if action == "delete" and (is_the_path or not ("v" in switches or _OWN_KEYS.match(key))):
         ask(run, "system.reset")
+    elif action == "add" and is_the_path:
+        values = (word for before, word in pairwise(run.arguments) if before.lower() == "/d")
+        run.execute(["setx", "path", *values])
 
 
 def _setx(run: Run) -> None:
@@ -129,6 +152,7 @@ PROGRAMS: dict[str, Program] = {
     "robocopy": _robocopy,
     "xcopy": _xcopy,
     "findstr": _findstr,
+    "forfiles": _forfiles,
     "reg": _registry,
     "setx": _setx,
     "wmic": _wmic,
