@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tests.windows.conftest import User
 
-ROUNDS = 15
+ROUNDS = 7
 
 
 def main():
@@ -31,7 +31,7 @@ def main():
                 payload, start = json.dumps(call | {"tool_use_id": f"{name}{number}"}).encode(), time.perf_counter()
                 user.execute(*words, input=payload)
                 times[name].append(time.perf_counter() - start)
-                user.settle()
+                time.sleep(1)  # the hook leaves a process behind that flushes the log
         for name, measured in times.items():
             print(f"{name}: {statistics.median(measured) * 1000:.0f} ms")
 

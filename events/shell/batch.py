@@ -9,8 +9,8 @@ from .grammar import chained
 from .limits import MAX_DEPTH, StepBudget, TooComplex
 from .syntax import Choice, Command, Loop, Redirect, Script, Sequence, Statement, Substitution, Text, Variable, Word
 
-_TOKEN = re.compile(r'&&|\|\||[&|()\n]|\d?>>?(?:&\d)?|<|(?:"[^"\n]*"?|\^.?|%[\w()]+%|[^\s&|()<>"^])+')
-_VARIABLE = re.compile(r"[%!]([A-Za-z][\w()]+)[%!]|%%?(?:~[a-z]{0,5})?([A-Za-z])(?![A-Za-z0-9])")
+_TOKEN = r'&&|\|\||[&|()\n]|\d?>>?(?:&\d)?|<|(?:"[^"\n]*"?|\^.?|%[\w()]+%|[^\s&|()<>"^])+'
+_VARIABLE = r"[%!]([A-Za-z][\w()]+)[%!]|%%?(?:~[a-z]{0,5})?([A-Za-z])(?![A-Za-z0-9])"
 _CONNECTORS = {"&": ";", "\n": ";", "&&": "&&", "||": "||", "|": "|"}
 _TESTS = ("exist", "defined", "errorlevel")
 
@@ -24,7 +24,7 @@ def _word(token: str) -> Word:
     token = "".join(piece if at % 2 else re.sub(r"\^(.)", r"\1", piece) for at, piece in enumerate(token.split('"')))
     word: Word = []
     start = 0
-    for found in _VARIABLE.finditer(token):
+    for found in re.finditer(_VARIABLE, token):
         name = found[1].upper() if found[1] else f"%{found[2]}"
         known = Variable(name="PWD" if name == "CD" else name, operator="", argument=[], quoted=True, source=found[0])
         word += [Text(token[start : found.start()], True), known]
@@ -34,7 +34,7 @@ def _word(token: str) -> Word:
 
 class _Reader:
     def __init__(self, text: str, budget: StepBudget) -> None:
-        self._tokens: list[str] = _TOKEN.findall(text)[::-1]
+        self._tokens: list[str] = re.findall(_TOKEN, text)[::-1]
         self._budget = budget
         self._open_groups = 0
         self.commands: list[Command] = []
