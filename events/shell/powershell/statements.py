@@ -142,6 +142,8 @@ class ScriptReader(ValueReader):
         else:
             value = self.value(source)
             self.tables.pop(name, None)
+        if (entry := re.fullmatch(r"(\w+)\W+(\w+)\W*", name)) and entry[1] in self.tables:
+            self.tables[entry[1]][entry[2]] = value
         if written.lower() in _READ_ONLY or not name.isidentifier():
             return syntax.Words(words=[value])
         if self.written(source).lower() == "$null":  # it only holds the place for a value that a branch will give
@@ -174,8 +176,8 @@ class ScriptReader(ValueReader):
         if re.fullmatch(r"(?i)\{\s*(?:continue|return)[\s;]*\}", self.written(first_block)):
             return Sequence(steps=[expression("narrow", text(name), text(f"-not ({condition})")), *branches[1:]])
         whole = f"all_{name}_{self.depth}"
-
-        saving, restoring = _setting(whole, [variable(name)]), _setting(name, [variable(whole)])
+        # Afterwards it may hold any of its earlier values, or one that the branch has given it.
+        saving, restoring = _setting(whole, [variable(name)]), _setting(name, [variable(whole)], certain=False)
         first = Sequence(steps=[saving, expression("narrow", text(name), text(condition)), branches[0], restoring])
         return syntax.Choice(branches=[first, *branches[1:]])
 
