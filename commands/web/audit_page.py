@@ -96,8 +96,8 @@ def as_csv(visit: Visit) -> str:
 
 
 def as_report(visit: Visit) -> bytes:
-    """Returns the signed report. It leaves no call out, so only the project, session and period filters apply."""
-    selection = visit.selection()._replace(host=None)
+    """Returns the signed report. It leaves no call out, so only the project, session, host and period filters apply."""
+    selection = visit.selection()
     visit.require_known(selection.project)
     look_for_removed_hooks(visit.site.db)
     with tempfile.TemporaryDirectory(prefix=layout.STAGING, dir=find_home().make()) as folder:

@@ -2,6 +2,7 @@ import csv
 import io
 import re
 import sqlite3
+import zipfile
 
 import pytest
 from freezegun import freeze_time
@@ -220,6 +221,17 @@ def test_on_a_large_ledger_the_audit_offers_every_choice_and_counts_on_request(d
 def test_a_mistyped_project_gets_no_clean_record(dashboard, machine, path):
     Claude(machine).run("ls")
     assert "No session is recorded in" in dashboard.get(path, status=404, project="nope")
+
+
+def test_the_report_of_one_host_holds_no_other_hosts_calls(dashboard, machine):
+    Claude(machine).run("echo from-claude")
+    Cursor(machine, "other").run("echo from-cursor")
+    assert re.search(r'href="/report.zip\?[^"]*host=cursor', dashboard.get("/audit", host="cursor"))
+    report = zipfile.ZipFile(
+        io.BytesIO(dashboard.client.get(dashboard.site.link("/report.zip", host="cursor")).content)
+    )
+    everything = b"".join(map(report.read, report.namelist()))
+    assert b"from-cursor" in everything and b"from-claude" not in everything
 
 
 def test_a_plan_from_a_session_that_is_not_recorded_is_no_link(dashboard, machine):
