@@ -40,7 +40,9 @@ def test_no_folder_has_more_than_25_source_files():
 
 def test_every_folder_of_tests_mirrors_one_of_source():
     folders = {path.parent.relative_to(ROOT / "tests") for path in (ROOT / "tests").glob("*/**/test_*.py")}
-    assert [folder for folder in folders if folder.parts[0] != "e2e" and not (ROOT / folder).is_dir()] == []
+    assert [
+        folder for folder in folders if folder.parts[0] not in ("e2e", "windows") and not (ROOT / folder).is_dir()
+    ] == []
 
 
 def test_few_imports_hide_in_functions():

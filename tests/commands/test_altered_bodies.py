@@ -43,5 +43,10 @@ def test_every_way_of_showing_a_body_says_that_it_fails_its_hash(machine, inside
     ):
         assert "9 forged" not in command(*asked.split())
     with open_log(machine.home) as log, open_views(log) as views:
-        recalled = str([*search(views, Selection(), "pytest"), *stretch(views, Selection(), "s", None, 0)])
+        recalled = str(
+            [
+                *search(views, Selection(), "pytest", newest_first=False, only_typed=False),
+                *stretch(views, Selection(), "s", None, 0),
+            ]
+        )
     assert "forged" not in recalled and "damaged" in recalled

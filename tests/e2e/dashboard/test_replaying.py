@@ -73,7 +73,7 @@ def test_a_replay_opens_with_its_why_marks_findings_and_shows_whole_outputs(mach
     agent = stuck_session(machine)
     agent.send("PostToolUse", **agent.call("Bash", {"command": "seq 200"}), tool_response={"stdout": "line\n" * 200})
     visit("/replay")
-    expect(page.locator("#why")).to_contain_text("it first went wrong at")
+    expect(page.locator("#why")).to_contain_text("Go to the first finding")
     page.locator("#told > p a").click()
     expect(page.locator(f"{CHOSEN} .badge")).to_have_text("failed")
     expect(page.locator(f"{CHOSEN} .finding")).to_be_visible()
