@@ -18,6 +18,7 @@ _CHECKS = {
     "billing-api": ("npm test", "Tests: 214 passed, 214 total", "FAIL test/{}.test.ts\nTests: 1 failed, 213 passed"),
     "warehouse": ("dbt build", "Done. PASS=61 ERROR=0", "Failure in test unique_{}_id\nDone. PASS=60 ERROR=1"),
 }
+_MISSING_PACKAGE = "Compilation Error: the package dbt_utils is listed in packages.yml, but is not installed"
 _HOMEOSTASIS = """MINDSET: {mode: builder, caution: high, focus: shipments}
 REFLEXES:
   sensory: [".env", "secrets/**"]
@@ -49,7 +50,10 @@ class Chore(NamedTuple):
         agent.do(grep(file.stem, self.path, *chance.sample(others, 2)), read(self.path))
         for other in chance.sample(others, chance.randint(1, 5)):
             agent.do(read(other))
-        if chance.random() < 0.6:
+        if agent.project.name == "warehouse":
+            agent.do(run(command, _MISSING_PACKAGE, 2, fails=True), run("dbt deps", "Installed dbt_utils", 3))
+            agent.do(run(command, passed, 7))
+        elif chance.random() < 0.6:
             agent.do(run(command, failed.format(file.stem), 7, fails=True))
         agent.do(edit(self.path, self.old, self.new, chance.randint(10, 120)))
         agent.do(run(command, passed, 7))

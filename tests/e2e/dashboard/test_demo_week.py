@@ -48,7 +48,7 @@ def test_insights_lead_to_steps_and_to_blame_by_keyboard(page, link):
     page.goto(link("/"))
     page.keyboard.press("6")
     expect(page.locator("#causes")).to_contain_text("subagents")
-    for part, words in (("errors", "retries a failed delivery"), ("corrections", "changelog")):
+    for part, words in (("errors", "dbt_utils"), ("corrections", "changelog")):
         page.locator(f"#{part} [data-row]", has_text=words).press("Enter")
         expect(page.locator(".step[aria-current]")).to_contain_text(words)
         page.go_back()
