@@ -240,6 +240,9 @@ def test_the_analysts_questions_have_the_same_answers_on_the_server(database, an
     ann.hook("PostToolUse", tool_name="Edit", tool_input=edit, tool_use_id="e", tool_response={})
     commit = {"tool_name": "Bash", "tool_input": {"command": "git commit -m x"}, "tool_use_id": "c"}
     ann.hook("PostToolUse", **commit, tool_response={"stdout": "[main 1a2b3c4] x"})
+    for attempt in range(4):
+        build = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_use_id": f"m{attempt}"}
+        ann.hook("PostToolUseFailure", **build, error="make: *** No rule to make target 'cart.o'")
     ann.work("No, use decimals for money")
     import_paths(ann.log, TRANSCRIPTS)
     push(ann.log, database.url)
@@ -249,7 +252,7 @@ def test_the_analysts_questions_have_the_same_answers_on_the_server(database, an
         edits = edits_of(views, scope, ["cart.py"], ["total = sum(prices)"])
         return [
             post_mortem(views, ann.session, {})["findings"],
-            recurring_errors(views, EVERYTHING),
+            recurring_errors(views, EVERYTHING, 1),
             recurring_corrections(views, EVERYTHING, 1),
             [row["places"] for row in busy_files(views, Selection(session_id=ann.session))],
             weekly_trend(views, EVERYTHING, {}),
