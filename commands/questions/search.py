@@ -27,7 +27,8 @@ _SPEAKERS = {"prompt": "you", "command": "you", "message": "agent", "tool_call":
 def search(
     filters: Filters,
     words: Annotated[
-        list[str], typer.Argument(help="Keywords, a description or an error. Double quotes make a phrase.")
+        list[str],
+        typer.Argument(metavar="TEXT", help="Keywords, a description or an error. Double quotes make a phrase."),
     ],
     sort: Annotated[
         Literal["best", "newest"], typer.Option(help="`newest` lists only the steps that hold every word, by time.")
