@@ -26,9 +26,9 @@ _SPEAKERS = {"prompt": "you", "command": "you", "message": "agent", "tool_call":
 
 def search(
     filters: Filters,
-    words: Annotated[
+    text: Annotated[
         list[str],
-        typer.Argument(metavar="TEXT", help="Keywords, a description or an error. Double quotes make a phrase."),
+        typer.Argument(help="Keywords, a description or an error. Double quotes make a phrase."),
     ],
     sort: Annotated[
         Literal["best", "newest"], typer.Option(help="`newest` lists only the steps that hold every word, by time.")
@@ -44,14 +44,14 @@ def search(
     as_json: AsJson = False,
 ) -> None:
     """Find a session by what was said, run, read or written in it, or by its id, commit or PR."""
-    text, by_time = " ".join(words).encode("utf-8", "replace").decode(), sort == "newest"
+    sought, by_time = " ".join(text).encode("utf-8", "replace").decode(), sort == "newest"
     with current_views(db) as views:
         selection = options.select(views, filters, limit, as_json=as_json and by_time)
-        rows = search_views(views, text, selection, newest_first=by_time, only_typed=typed)
+        rows = search_views(views, sought, selection, newest_first=by_time, only_typed=typed)
     if by_time or as_json or not rows:
         print_rows(rows, _COLUMNS, as_json=as_json, empty="Nothing matches.")
     else:
-        _print_by_session(with_project_names(rows), text)
+        _print_by_session(with_project_names(rows), sought)
     options.note_if_cut(rows, selection, limit)
 
 
