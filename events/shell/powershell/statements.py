@@ -11,7 +11,7 @@ from ..syntax import Array, Command, Script, Sequence, Statement, Text, Word, fi
 from .arguments import ArgumentReader
 from .cmdlets import cmdlet_of
 from .grammar import parse, parts_of
-from .values import COMPOUNDS, ValueReader, expression, innermost, outermost, text, variable, variable_name
+from .values import COMPOUNDS, ValueReader, expression, for_each, innermost, outermost, text, variable, variable_name
 
 _TYPOGRAPHIC = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
 """PowerShell takes curly quotes and long dashes for plain ones."""
@@ -83,9 +83,6 @@ class ScriptReader(ValueReader):
         self._loop_variables.pop()
         return body
 
-    def for_each(self, body: Statement, values: list[Word]) -> Statement:
-        return syntax.Loop(variable=[text("psitem")], values=values, body=body, takes_input=not values)
-
     def _chain(self, node: Node) -> Statement:
         """Reads stages joined by `|`, or pipelines joined by `&&` and `||`."""
         connectors, steps, sign, outer = list[str](), list[Statement](), ";", self._is_certain
@@ -115,7 +112,7 @@ class ScriptReader(ValueReader):
         cmdlet = cmdlet_of(fixed_text(name))
         blocks = list(outermost(node, ("script_block_expression", "hash_literal_expression", "sub_expression")))
         if cmdlet == "foreach-object" and blocks:
-            return self.for_each(self._loop_body("psitem", blocks), [])
+            return for_each(self._loop_body("psitem", blocks), [])
         command = Command(language="powershell", certain=self._is_certain, start=node.start_byte)
         command.words, command.end = [name], node.end_byte
         command.negated = (

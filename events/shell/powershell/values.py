@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from ..limits import MAX_DEPTH, StepBudget, TooComplex
-from ..syntax import Array, Command, Script, Statement, Substitution, Text, Variable, Word
+from ..syntax import Array, Command, Loop, Script, Statement, Substitution, Text, Variable, Word
 from .grammar import parts_of
 
 VARIABLE = r"\$(?:\{(?P<braced>[^}]{1,200})\}|(?P<name>(?:[A-Za-z]+:(?=\w))?\w+|[$?^]))"
@@ -50,6 +50,11 @@ def expression(operation: str, *operands: Word) -> Command:
 
 def output_of(statement: Statement) -> Word:
     return [Substitution(opener="(", script=Script(body=statement, commands=[]))]
+
+
+def for_each(body: Statement, values: list[Word]) -> Statement:
+    """Returns a loop that sets `$_` to each of the values, or without any to each item of its input."""
+    return Loop(variable=[text("psitem")], values=values, body=body, takes_input=not values)
 
 
 def outermost(node: Node, types: tuple[str, ...]) -> Iterator[Node]:
@@ -138,7 +143,7 @@ class ValueReader:
         name = "".join(self.written(part) for part in rest if part.type != "argument_list").lower()
         listed = [each for part in parts_of(argument_list) for each in parts_of(part)] if argument_list else []
         if node.type == "invocation_foreach_expression" and listed:
-            return output_of(self.for_each(self.block(listed[0]), [self.value(target)]))
+            return output_of(for_each(self.block(listed[0]), [self.value(target)]))
         arguments = [self.value(argument) for argument in listed]
         if innermost(target).type == "type_literal":
             kind = self.written(target).lower().replace("[system.", "[")
@@ -150,9 +155,6 @@ class ValueReader:
         return entries.get(self.written(key).strip("'\"").lower())
 
     def block(self, node: Node) -> Statement:
-        raise NotImplementedError
-
-    def for_each(self, body: Statement, values: list[Word]) -> Statement:
         raise NotImplementedError
 
     def entries(self, table: Node) -> dict[str, Word]:

@@ -1,6 +1,7 @@
 """Finds the code that bash, python, `eval` and their like would run, has it analysed, and flags it if downloaded."""
 
 from .....events.shell.options import Options, generic_name
+from .....events.shell.syntax import Language
 from .....events.shell.wrappers import shell_options, unwrap
 from ...paths.comparing import FETCHED, UNKNOWN, base_name
 from ..expansion import Scope
@@ -77,6 +78,11 @@ def runs_download(run: Run, code: str) -> bool:
     if found:
         run.flag("shell.download")
     return found
+
+
+def follow_script(run: Run, code: str, scope: Scope, language: Language) -> str:
+    """Follows a script of PowerShell's or cmd's, unless it is downloaded text, and returns its output."""
+    return "" if runs_download(run, code) else run.shell.run_text(code, scope, None, language)
 
 
 def run_written_file(run: Run) -> None:

@@ -5,7 +5,7 @@ import re
 from ......events.shell.powershell.cmdlets import Bound, bind
 from ....paths.comparing import BREAK, FETCHED, SOME, UNKNOWN
 from ..hazards.targets import ask, ask_unless_throwaway
-from ..interpreters import runs_download
+from ..interpreters import follow_script
 from ..run import Run
 from . import files, pipelines
 from .values import Cmdlet, as_path, items, lines, paths, piped_items
@@ -16,7 +16,7 @@ _CLOUD_REMOVALS = re.compile(r"remove-(?:az|ec2|s3|rds|cfn|ddb|eks|gce|gcs|vm$)"
 def evaluate(run: Run, given: Bound) -> str:
     run.flag("strict.eval")
     code = ("\n".join(given.get("command", ())) or run.stdin or "").replace(BREAK, "\n")
-    return "" if runs_download(run, code) else run.shell.run_text(code, run.scope, None, "powershell")
+    return follow_script(run, code, run.scope, "powershell")
 
 
 def _request(run: Run, given: Bound) -> str:

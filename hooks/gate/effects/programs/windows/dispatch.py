@@ -7,7 +7,7 @@ from ......events.shell.powershell.cmdlets import cmdlet_of
 from ......events.shell.syntax import Language
 from ....paths.comparing import BREAK, PIPED, base_name
 from ...expansion import Scope, Shell
-from ..interpreters import runs_download
+from ..interpreters import follow_script
 from ..run import Run
 from .batch import BUILT_IN
 from .cmdlets import follow_cmdlet
@@ -42,9 +42,7 @@ def _follow_program(run: Run) -> str:
     program = as_path(run, run.words[0])
     if program.lower().endswith((".ps1", ".bat", ".cmd")) and (code := run.content(program)) is not None:
         language: Language = "powershell" if program.lower().endswith(".ps1") else "cmd"
-        return (
-            "" if runs_download(run, code) else run.shell.run_text(code, scope_of_script(run, program), None, language)
-        )
+        return follow_script(run, code, scope_of_script(run, program), language)
     name = re.sub(r"(?i)\.(?:exe|cmd|bat|com)$", "", program)
     arguments = run.arguments
     if generic_name(base_name(name).lower()) not in PROGRAMS:

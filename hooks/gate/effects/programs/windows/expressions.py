@@ -7,7 +7,7 @@ from ......events.shell.powershell.cmdlets import bind
 from ....limits import capped, check_length
 from ....paths.comparing import BREAK, FETCHED, SOME, UNKNOWN, any_of
 from ..hazards.targets import ask
-from ..interpreters import runs_download
+from ..interpreters import follow_script
 from ..run import Run
 from . import files, pipelines
 from .values import as_path, items, lines
@@ -120,9 +120,7 @@ def _replaced(run: Run, operands: list[str]) -> str:
 
 
 def _compile(run: Run, operands: list[str]) -> str:
-    code = "".join(operands[:1]).replace(BREAK, "\n")
-    if not runs_download(run, code):
-        run.shell.run_text(code, run.subshell(), None, "powershell")
+    follow_script(run, "".join(operands[:1]).replace(BREAK, "\n"), run.subshell(), "powershell")
     return SOME
 
 
