@@ -5,11 +5,12 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import bulk, copies, dashboard, hooks, importing, scale
+from benchmarks import bulk, copies, dashboard, hooks, importing, ratios, scale
 
 
 def main() -> None:
     parts = {
+        "ratios": lambda: ratios.main(options.transcripts),
         "hooks": lambda: hooks.against_peers(options.rounds),
         "succession": hooks.in_quick_succession,
         "quick": lambda: hooks.quick_commands(options.rounds),
@@ -30,7 +31,7 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", help=", ".join(parts))
     parser.add_argument("--rounds", type=int, default=240)
     parser.add_argument("--events", type=int, default=1_000_000)
-    parser.add_argument("--transcripts", type=Path, help="a folder of real transcripts to import")
+    parser.add_argument("--transcripts", type=Path, nargs="+", default=[], help="folders of real transcripts to import")
     options = parser.parse_args()
     if unknown := set(options.parts) - set(parts):
         parser.error(f"no such part: {', '.join(unknown)}")

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 from tests.support import Machine
 
@@ -47,16 +48,34 @@ def timed(command: Sequence[str | Path], machine: Machine, data: bytes = b"", en
     return (time.perf_counter() - started) * 1000
 
 
-def time_and_memory(command: Sequence[str | Path], env: Mapping[str, str]) -> tuple[float, float]:
-    """Seconds, and the peak resident megabytes of the largest process."""
-    # A child's peak starts from its parent's, so a small process stands between.
-    script = (
-        "import resource, subprocess, sys, time; started = time.perf_counter(); "
-        "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True); "
-        "print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    seconds, peak = subprocess.check_output([sys.executable, "-IS", "-c", script, *command], env=dict(env)).split()
-    return float(seconds), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
+class Usage(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak of resident memory in the largest process."""
+    own_share: float
+    """The share of the processor time that the command's first process used. It is known only on Linux."""
+
+
+# A child's peak starts from its parent's, so this small process stands between. Until the child is reaped, Linux still
+# tells its own time apart from that of its children.
+_MEASURE = """
+import os, subprocess, sys, time
+started = time.perf_counter()
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+share = float("nan")
+if sys.platform == "linux":
+    os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+    ticks = list(map(int, open(f"/proc/{child.pid}/stat").read().rpartition(")")[2].split()[11:15]))
+    share = sum(ticks[:2]) / max(1, sum(ticks))
+_, status, used = os.wait4(child.pid, 0)
+print(time.perf_counter() - started, used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3), share)
+sys.exit(bool(status))
+"""
+
+
+def usage_of(command: Sequence[str | Path], env: Mapping[str, str]) -> Usage:
+    measured = subprocess.check_output([sys.executable, "-IS", "-c", _MEASURE, *command], env=dict(env))
+    return Usage(*map(float, measured.split()))
 
 
 def interleave(rounds: int, contenders: Mapping[str, Callable[[], float]]) -> dict[str, list[float]]:

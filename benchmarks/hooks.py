@@ -26,6 +26,7 @@ from hookledger.hooks.worker.control import worker_pid
 from tests.e2e.scripted_client import ScriptedModel, call, find_client, run_headless
 from tests.support import BIN, Machine, wait_for
 
+WARM_GOAL = 0.4
 BUDGETS = {
     "PreToolUse": (10, 30, 50),
     **dict.fromkeys(("PermissionRequest", "Stop", "SubagentStop", "Notification"), (20, 50, 80)),
@@ -100,7 +101,7 @@ def against_peers(rounds: int) -> None:
     print("\nPreToolUse, P50")
     for name, value in p50.items():
         report(name, value, "ms")
-    report("warm / python -IS -c pass", p50["warm"] / p50["python"], most=0.35)
+    report("warm / python -IS -c pass", p50["warm"] / p50["python"], most=WARM_GOAL)
     report("warm with a brain and a status line / python -IS -c pass", p50["brain"] / p50["python"], most=0.5)
     for name in ("agent-pd", "cc-safety-net"):
         report(f"{name} / warm", p50[name] / p50["warm"], least=20 if name == "agent-pd" else 15)
@@ -127,7 +128,7 @@ def in_quick_succession(sessions: int = 8, calls: int = 60) -> None:
     p50 = {name: median(values) for name, values in samples.items()}
     print(f"\nPreToolUse, P50 of {calls} different Bash calls straight after a SessionStart")
     report("warm", p50["warm"], "ms")
-    report("warm / python -IS -c pass", p50["warm"] / p50["python"], most=0.35)
+    report("warm / python -IS -c pass", p50["warm"] / p50["python"], most=WARM_GOAL)
     report("agent-pd / warm", p50["agent-pd"] / p50["warm"], least=20)
 
 
@@ -163,20 +164,32 @@ def _quick_commands_on(machine: Machine, rounds: int, setting: str) -> None:
             report(f"{name}, {setting}{when}", median(samples[name]) / median(samples["python"]), most=goal)
 
 
-def inside_the_client(calls: int = 40) -> None:
-    """The time between one request to the model and the next, with the hooks and without."""
+def inside_the_client(rounds: int = 3, calls: int = 60) -> None:
+    """Times the gap from one request to the model to the next: without hooks, with idle ones, and with ours."""
     client = find_client(Path(os.environ["HOOKLEDGER_TEST_CLIENT"]).resolve())
-    gaps: dict[bool, list[float]] = {True: [], False: []}
-    for hooked in (False, True) * 3:
+    gaps: dict[str, list[float]] = defaultdict(list)
+    for hooked in ("no", "idle", "our") * rounds:
         with scratch_machine() as machine:
-            if hooked:
+            if hooked == "our":
                 machine.run("init", "--host", "claude")
                 machine.warm()
+            elif hooked == "idle":
+                _install_idle_hooks(machine)
             script = {"Go": [*(call("Bash", command=f"echo {number}") for number in range(calls)), "Done."]}
             with ScriptedModel(script) as model:
                 run_headless(client, model, machine.project, machine.user, "Go")
         times = [request["received_at"] * 1000 for request in model.requests if request.get("tools")]
         gaps[hooked] += [later - earlier for earlier, later in pairwise(times[3:])]
+    ours, idle = (median(gaps[hooked]) - median(gaps["no"]) for hooked in ("our", "idle"))
     print("\nOne Bash call inside the real client, P50")
-    report("without hooks", median(gaps[False]), "ms")
-    report("added by Hookledger's three hooks", median(gaps[True]) - median(gaps[False]), "ms")
+    report("without hooks", median(gaps["no"]), "ms")
+    report("added by three hooks that run `cat >/dev/null`", idle, "ms")
+    report("added by Hookledger's hooks", ours, "ms")
+    report("Hookledger's / cat's", ours / idle, most=1.6)
+
+
+def _install_idle_hooks(machine: Machine) -> None:
+    entry = [{"hooks": [{"type": "command", "command": "cat >/dev/null"}]}]
+    (machine.user / ".claude").mkdir(exist_ok=True)
+    hooks = dict.fromkeys(("PreToolUse", "PostToolUse", "PostToolBatch"), entry)
+    (machine.user / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))

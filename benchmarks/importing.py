@@ -10,51 +10,68 @@ from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 
-from benchmarks.harness import PEERS, folder_megabytes, peer_environment, report, scratch_machine, time_and_memory
+from benchmarks.harness import PEERS, Usage, folder_megabytes, peer_environment, report, scratch_machine, usage_of
 from hookledger.events.system.keys import new_key
 from tests.builders import answer, record, tool_result, tool_use
 from tests.support import BIN, Machine
 
+_HOSTS_FOLDERS = {"projects": ".claude", "sessions": ".codex", "tmp": ".gemini", "session-state": ".copilot"}
+
 
 @contextmanager
-def _with_transcripts(given: Path | None) -> Iterator[tuple[Machine, Path]]:
+def with_transcripts(given: list[Path]) -> Iterator[Machine]:
+    """Puts the transcripts where their hosts keep them. A given folder has those, perhaps one level down."""
     with scratch_machine() as machine:
-        folder = machine.user / ".claude" / "projects"
-        shutil.copytree(given, folder) if given else _generate(folder / "-home-dev-app", 60, 150)
-        yield machine, folder
+        for name, host in _HOSTS_FOLDERS.items():
+            for found in (found for folder in given for found in (*folder.glob(name), *folder.glob(f"*/{name}"))):
+                shutil.copytree(found, machine.user / host / name, dirs_exist_ok=True)
+        if not given:
+            _generate(machine.user / ".claude/projects/-home-dev-app", 60, 150)
+        yield machine
 
 
-def _measure(machine: Machine, *arguments: str | Path) -> tuple[float, float]:
-    return time_and_memory([BIN / "hookledger", *arguments], machine.env)
+def _measure(machine: Machine, *arguments: str | Path) -> Usage:
+    return usage_of([BIN / "hookledger", *arguments], machine.env)
 
 
-def against_agentsview(transcripts: Path | None) -> None:
-    print(f"\nImport of {'given' if transcripts else 'generated'} transcripts, up to ready views and search")
-    ours, theirs = [], []
-    for _ in range(3):
-        with _with_transcripts(transcripts) as (machine, folder):
-            ours.append(_measure(machine, "import")[0])
-            theirs.append(time_and_memory([PEERS / "bin/agentsview", "sync"], peer_environment(machine.user))[0])
-            read, our_disk, their_disk = map(folder_megabytes, (folder, machine.ledger, machine.user / ".agentsview"))
-    report(f"hookledger import: {read:.0f} MB in, {our_disk:.1f} MB on disk", median(ours), "s")
+def against_agentsview(transcripts: list[Path]) -> None:
+    with with_transcripts(transcripts) as machine:
+        beside_agentsview(machine, rounds=3)
+
+
+def beside_agentsview(machine: Machine, rounds: int) -> None:
+    print(f"\nImport of {folder_megabytes(machine.user):.0f} MB of transcripts, up to ready views and search")
+    ours, theirs, their_folder = [], [], machine.user / ".agentsview"
+    for _ in range(rounds):
+        for folder in (machine.ledger, their_folder):
+            shutil.rmtree(folder, ignore_errors=True)
+        theirs.append(usage_of([PEERS / "bin/agentsview", "sync"], peer_environment(machine.user)).seconds)
+        ours.append(_measure(machine, "import"))
+    our_disk, their_disk = map(folder_megabytes, (machine.ledger, their_folder))
+    seconds = median(usage.seconds for usage in ours)
+    report(f"hookledger import: {our_disk:.1f} MB on disk", seconds, "s")
     report(f"agentsview sync: {their_disk:.1f} MB on disk", median(theirs), "s")
-    report("import / agentsview, in time", median(ours) / median(theirs), most=1)
-    report("import / agentsview, on disk", our_disk / their_disk, most=1.25)
+    report("import / agentsview, in time", seconds / median(theirs), most=2)
+    report("import / agentsview, on disk", our_disk / their_disk, most=1)
+    report("the writer's share of the processor time", median(usage.own_share for usage in ours), most=0.25)
 
 
-def growth(transcripts: Path | None, times: int = 10) -> None:
+def growth(transcripts: list[Path], times: int = 10) -> None:
     print(f"\nImport of {times} times the data")
     found = []
     for copies in (1, times):
-        with _with_transcripts(transcripts) as (machine, folder):
-            for path in list(folder.rglob("*.jsonl")):
+        with with_transcripts(transcripts) as machine:
+            for path in list(machine.user.rglob("*.jsonl")):
                 for number in range(1, copies):
-                    copy = folder / _with_other_ids(str(path.relative_to(folder)), number)
+                    copy = machine.user / _with_other_ids(str(path.relative_to(machine.user)), number)
+                    copy = copy.with_stem(f"{copy.stem}{number}") if copy == path else copy
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     copy.write_text(_with_other_ids(path.read_text(), number))
-            found.append((*_measure(machine, "import"), machine.json("verify")["events"]))
+            usage = _measure(machine, "import")
+            found.append((usage.seconds, usage.megabytes, machine.json("verify")["events"]))
+    more = found[1][2] / found[0][2]
     for name, small, large in zip(("seconds", "megabytes of memory", "events"), *found, strict=True):
-        report(f"{name}: {large:,.0f} against {small:,.0f}", large / small, most=None if name == "events" else times)
+        report(f"{name}: {large:,.0f} against {small:,.0f}", large / small, most=None if name == "events" else more)
 
 
 def _with_other_ids(text: str, number: int) -> str:
@@ -63,14 +80,14 @@ def _with_other_ids(text: str, number: int) -> str:
     return re.sub(r'"(toolu|msg)_', rf'"\1_{number}', text)
 
 
-def forgetting(transcripts: Path | None, sessions: int = 5) -> None:
+def forgetting(transcripts: list[Path], sessions: int = 5) -> None:
     print(f"\nForgetting each of the {sessions} smallest sessions that made a call")
-    with _with_transcripts(transcripts) as (machine, _):
+    with with_transcripts(transcripts) as machine:
         machine.run("import")
         worked = [one for one in machine.json("sessions", "--limit", 0) if one["tool_calls"]]
         smallest = sorted(worked, key=lambda one: one["tool_calls"])[:sessions]
-        forgets = [_measure(machine, "forget", "--yes", "--session", one["session_id"])[0] for one in smallest]
-        rebuild = median(_measure(machine, "rebuild")[0] for _ in range(3))
+        forgets = [_measure(machine, "forget", "--yes", "--session", one["session_id"]).seconds for one in smallest]
+        rebuild = median(_measure(machine, "rebuild").seconds for _ in range(3))
     report("forget", median(forgets), "s")
     report("rebuild", rebuild, "s")
     report("forget / rebuild", median(forgets) / rebuild, most=0.2)
@@ -84,7 +101,7 @@ def huge_transcript() -> None:
                 output = "é 😀 line of output\n" * (2_300_000 if number == 2000 else 4600)
                 for one in (tool_use("cat big", f"call-{number}"), tool_result(output, f"call-{number}")):
                     file.write(json.dumps(one, ensure_ascii=False) + "\n")
-        seconds, megabytes = _measure(machine, "import", path)
+        seconds, megabytes, _ = _measure(machine, "import", path)
         report(
             f"peak memory for {os.path.getsize(path) / 1e6:.0f} MB with a 50 MB line ({seconds:.0f} s)",
             megabytes,

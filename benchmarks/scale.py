@@ -13,7 +13,7 @@ from statistics import median
 import orjson
 
 from benchmarks.dashboard import dashboard, read_page
-from benchmarks.harness import folder_megabytes, interleave, report, scratch_machine, time_and_memory, timed
+from benchmarks.harness import folder_megabytes, interleave, report, scratch_machine, timed, usage_of
 from benchmarks.hooks import Sender
 from benchmarks.workload import endless, fill
 from hookledger.events.system.clock import from_iso, to_iso
@@ -56,7 +56,7 @@ def large_against_small(events: int) -> None:
                 for event in log.read():
                     orjson.loads(event.data())
                 reading = time.perf_counter() - started
-            seconds, megabytes = time_and_memory([BIN / "hookledger", "rebuild"], large.env)
+            seconds, megabytes, _ = usage_of([BIN / "hookledger", "rebuild"], large.env)
             each.append(seconds / total)
         report("rebuild, with its verification", seconds, "s")
         report("/ reading and decoding the log", seconds / reading)
@@ -90,7 +90,7 @@ def search_at_scale(events: int) -> None:
         for machine, size in ((small, FULL_PAGES), (large, events)):
             with open_log(machine.home) as log:
                 fill(log, str(machine.project), size)
-            time_and_memory([BIN / "hookledger", "sessions"], machine.env)
+            usage_of([BIN / "hookledger", "sessions"], machine.env)
         for words in COMMON_WORDS:
             asking = {name: partial(timed, [BIN / "hookledger", "search", words], one) for name, one in both.items()}
             samples = interleave(7, asking)

@@ -19,7 +19,7 @@ from ..projections.activity.view import live_sessions, phi_timestamps, session_a
 from ..projections.engine.selection import EVERYTHING
 from ..projections.sessions import find_session
 from . import options
-from .options import AsJson, Filters, current_views
+from .options import current_views
 from .output import (
     PROJECT_COLUMN,
     Column,
@@ -32,6 +32,7 @@ from .output import (
     short_id,
     with_project_names,
 )
+from .parameters import AsJson, Filters
 
 _REFRESH_SECONDS = 1.0
 

@@ -13,78 +13,79 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand, TyperGroup
 
-from ..events.system.errors import UsageError
-from ..projections.local_views import ViewsDiscarded
-from .options import Filters, Group
+from ..events.system.errors import UsageError, ViewsDiscarded
 from .output import explain, plain
+from .parameters import Filters, Group
 
-# Every command, under its heading in the help, as `module:name`. Only the module of the command that runs is loaded.
+# Every command under its heading, with its `module:name` and its line in the help. Only the module of the command that
+# runs is loaded.
 COMMANDS = {
     "Set up": {
-        "init": "setup.command:init",
-        "import": "importing:import_",
-        "demo": "demo.command:demo",
-        "doctor": "setup.command:doctor",
-        "uninstall": "setup.command:uninstall",
-        "team": "team:GROUP",
+        "init": ("setup.command:init", "Start recording: add the hooks to the hosts' settings."),
+        "import": ("importing:import_", "Bring in past transcripts, or another ledger's export."),
+        "demo": ("demo.command:demo", "Try it out on made-up sessions."),
+        "doctor": ("setup.command:doctor", "Check the setup, and say what to mend."),
+        "uninstall": ("setup.command:uninstall", "Take out what `init` put in, and stop the worker."),
+        "team": ("team:GROUP", "Run a team's ledger in PostgreSQL."),
     },
     "Look": {
-        "sessions": "sessions:sessions",
-        "why": "why:why",
-        "replay": "replay:replay",
-        "diff": "changes.diff:diff",
-        "show": "changes.diff:show",
-        "blame": "blame.command:blame",
-        "search": "questions.search:search",
-        "resume": "questions.carrying_on:resume",
-        "handoff": "questions.carrying_on:handoff",
-        "recap": "questions.recap:recap",
-        "insights": "insights:GROUP",
-        "usage": "usage:usage",
-        "limits": "questions.limits:limits",
-        "sql": "questions.sql:sql",
-        "ui": "web.command:open_dashboard",
-        "activity": "activity:activity",
-        "state": "sessions:state",
-        "export": "exports.command:export",
+        "sessions": ("sessions:sessions", "List sessions, the most recently active first."),
+        "why": ("why:why", "Explain on one screen how a session went."),
+        "replay": ("replay:replay", "Show a session step by step."),
+        "diff": ("changes.diff:diff", "Show what a session changed, as one patch."),
+        "show": ("changes.diff:show", "Print a file as it was before or after a step."),
+        "blame": ("blame.command:blame", "Show which session and prompt wrote each line."),
+        "search": ("questions.search:search", "Find a session by what was said or done in it."),
+        "resume": ("questions.carrying_on:resume", "Print the command that resumes a session."),
+        "handoff": ("questions.carrying_on:handoff", "Tell another agent where a session's work stands."),
+        "recap": ("questions.recap:recap", "Tell what was done in a period, by project."),
+        "insights": ("insights:GROUP", "See what keeps happening, across sessions."),
+        "usage": ("usage:usage", "Show tokens and their cost."),
+        "limits": ("questions.limits:limits", "Show how much of your plan's limits is used."),
+        "sql": ("questions.sql:sql", "Ask about sessions, calls and usage in SQL."),
+        "ui": ("web.command:open_dashboard", "Watch, replay and audit sessions in a browser."),
+        "activity": ("activity:activity", "Show what every agent is doing now."),
+        "state": ("questions.state:state", "Show a session as it stood at a position or a time."),
+        "export": ("exports.command:export", "Write sessions or events for other people and tools."),
     },
     "Take back": {
-        "undo": "changes.undo:undo",
-        "redo": "changes.undo:redo",
+        "undo": ("changes.undo:undo", "Take back what a session changed in the files."),
+        "redo": ("changes.undo:redo", "Take back the last undo."),
     },
     "Audit": {
-        "audit": "audit:audit",
-        "coverage": "evidence.command:coverage",
-        "report": "evidence.command:report",
-        "checkpoint": "evidence.command:checkpoint",
-        "prove": "evidence.command:prove",
-        "verify": "log:verify_log",
-        "policy": "policy.command:GROUP",
-        "events": "log:events",
-        "schema": "schema:schema",
+        "audit": ("audit:audit", "Show who allowed or refused each tool call."),
+        "coverage": ("evidence.command:coverage", "List what was not recorded, or not checked."),
+        "report": ("evidence.command:report", "Write a signed bundle for an auditor."),
+        "checkpoint": ("evidence.command:checkpoint", "Sign the log as it stands."),
+        "prove": ("evidence.command:prove", "Prove that one event is in the signed log."),
+        "verify": ("log:verify_log", "Check that no event was altered, removed or reordered."),
+        "policy": ("policy.command:GROUP", "Test and tune the permission gate."),
+        "events": ("log:events", "List events as they were recorded."),
+        "schema": ("questions.schema:schema", "Print the JSON Schemas of Hookledger's own events."),
     },
     "Maintain": {
-        "prune": "erase.command:prune",
-        "forget": "erase.command:forget",
-        "backup": "erase.backups:backup",
-        "restore": "erase.backups:restore",
-        "rebuild": "log:rebuild",
-        "push": "team:push",
-        "outbox": "outbox.command:GROUP",
-        "worker": "setup.command:GROUP",
+        "prune": ("erase.command:prune", "Erase the text of old sessions."),
+        "forget": ("erase.command:forget", "Erase a session, a project or a text."),
+        "backup": ("erase.backups:backup", "Write a consistent copy of the log."),
+        "restore": ("erase.backups:restore", "Verify a backup, and put it in the log's place."),
+        "rebuild": ("log:rebuild", "Build the views again from the log, and verify it."),
+        "push": ("team:push", "Send new events to the team's server."),
+        "outbox": ("outbox.command:GROUP", "Show pending and failed deliveries."),
+        "worker": ("setup.command:GROUP", "Manage the warm worker."),
     },
     "For agents, hosts and scripts": {
-        "mcp": "mcp.command:mcp",
-        "consciousness": "consciousness:GROUP",
-        "session": "identity:GROUP",
-        "trigger-dream": "consciousness:trigger_dream",
-        "vitals": "vitals.command:GROUP",
-        "menu": "menu.command:menu",
-        "status": "consciousness:ledger_status",
-        "statusline": "activity:statusline",
-        "hook": "setup.command:hook",
+        "mcp": ("mcp.command:mcp", "Let an agent ask the ledger, over MCP."),
+        "consciousness": ("consciousness:GROUP", "Show a session's health."),
+        "session": ("identity:GROUP", "Show what a session remembers, and hands to the next."),
+        "trigger-dream": ("consciousness:trigger_dream", "Consolidate what a session remembers."),
+        "vitals": ("vitals.command:GROUP", "Show a project's vitals and alerts."),
+        "menu": ("menu.command:menu", "Answer the question that an agent shows in tmux."),
+        "status": ("consciousness:ledger_status", "Exit 0 if the ledger is usable."),
+        "statusline": ("activity:statusline", "Print state, health and alerts in one line."),
+        "hook": ("setup.command:hook", "Read one hook's payload on stdin, and reply."),
     },
 }
+_PLACES = {name: place for listed in COMMANDS.values() for name, (place, _) in listed.items()}
 
 
 def _show_version(wanted: bool) -> None:
@@ -105,12 +106,10 @@ def _root(
 
 class _Commands(TyperGroup):
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        widest = max(map(len, self.commands))
-        for heading, names in COMMANDS.items():
-            listed = [(name, self.commands[name]) for name in names if name in self.commands]
-            room = formatter.width - 6 - widest
+        widest = max(map(len, _PLACES))
+        for heading, listed in COMMANDS.items():
             with formatter.section(heading):
-                formatter.write_dl([(name.ljust(widest), command.get_short_help_str(room)) for name, command in listed])
+                formatter.write_dl([(name.ljust(widest), summary) for name, (_, summary) in listed.items()])
 
     def invoke(self, ctx: Any) -> Any:
         try:
@@ -143,8 +142,8 @@ def _reworded(error: Any, ctx: Any) -> str:
     return f"{words if words.endswith(('.', '?')) else words + '.'} See `{(error.ctx or ctx).command_path} --help`."
 
 
-def build_app(command: str = "") -> typer.Typer:
-    """Returns the Typer app. Given a known `command`, it loads only that command's module."""
+def build_app(command: str | None = None) -> typer.Typer:
+    """Returns the Typer app, with every command or else only that one. If it is unknown, no command is loaded."""
     app = typer.Typer(
         cls=_Commands,
         callback=_root,
@@ -153,9 +152,11 @@ def build_app(command: str = "") -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    places = {name: place for listed in COMMANDS.values() for name, place in listed.items()}
-    for name in [command] if command in places else places:
-        found = pkgutil.resolve_name(f"{__package__}.{places[name]}")
+    for name in [command] if command in _PLACES else _PLACES:
+        if command not in (None, name):
+            app.command(name)(lambda: None)  # Only the name is needed, to suggest it for a misspelt one.
+            continue
+        found = pkgutil.resolve_name(f"{__package__}.{_PLACES[name]}")
         if isinstance(found, Group):
             app.add_typer(_group(name, found), name=name)
         else:
@@ -196,7 +197,7 @@ def run(*, healed: bool = False) -> None:
             # On Windows, a pipe or a file would otherwise get a code page that lacks most of the world's letters.
             stream.reconfigure(encoding="utf-8" if sys.platform == "win32" else None, errors="backslashreplace")
     try:
-        build_app("".join(sys.argv[1:2]))()
+        build_app(next((word for word in sys.argv[1:] if not word.startswith("-")), ""))()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except Exception as error:

@@ -17,7 +17,7 @@ from ..projections.queries.audit import AuditFilter, explain_call, list_audit, s
 from ..projections.sessions import origins_of
 from . import options
 from .gist import Gist
-from .options import AsJson, Db, Filters, Limit, current_views
+from .options import current_views
 from .output import (
     Column,
     duration,
@@ -32,6 +32,7 @@ from .output import (
     with_project_names,
     write_csv,
 )
+from .parameters import AsJson, Db, Filters, Limit
 
 
 def whose(row: Json) -> str:

@@ -22,8 +22,8 @@ from ..projections.health.view import findings, subagent_health
 from ..projections.memory.snapshot import snapshot_of
 from . import quick_status
 from .identity import say_to_agent
-from .options import AsJson, Group
 from .output import counted, note, print_json, print_result, say
+from .parameters import AsJson, Group
 from .session_choice import SessionId, chosen_session
 
 _MOST_PATHS = 100

@@ -15,8 +15,8 @@ from ..projections.memory.recall import Told
 from ..projections.memory.snapshot import public
 from ..projections.memory.view import find_item
 from ..projections.memory.view import snapshot as snapshot_of_session
-from .options import AsJson, Group
 from .output import counted, local_time, print_json, print_result, say
+from .parameters import AsJson, Group
 from .session_choice import SessionId, chosen_session
 
 _SECTIONS = (

@@ -8,17 +8,18 @@ import typer
 from ..events.config.tables import read_settings
 from ..events.importing.folders import default_inputs
 from ..events.importing.inputs import import_paths
-from ..events.importing.streaming import Report
+from ..events.importing.streaming import Bulk, Report
 from ..events.proofs.checking import key_in
 from ..events.store.log import Log
 from ..events.system.home import find_home
-from ..hooks.worker.follower import Follower
-from ..projections.local_views import compact_views, open_views, update_views
+from ..events.system.workers import started_workers
+from ..projections.local_views import open_views
 from ..projections.sessions import SESSIONS
-from .options import AsJson, current_log
+from ..projections.view_updates import FoldAlongside, compact_views
+from .options import current_log
 from .output import counted, note, plain, print_json, progress_bar, say
+from .parameters import AsJson
 
-_WORTH_A_SECOND_PROCESS = 4 << 20
 _WORTH_COMPACTING = 10_000
 
 
@@ -85,31 +86,19 @@ def _about_seal(export: dict[str, object]) -> str:
 def _import_and_fold(paths: list[str], key: str | None) -> tuple[Report, list[str]]:
     """Returns the report, and the files whose new records belong to no session.
 
-    It appends in this process while another folds. With more than two cores, others parse and redact.
+    This process only stores what the workers prepare and fold.
     """
-    follower, cores = Follower(find_home()), os.cpu_count() or 1
-    can_follow = cores > 1 and os.name == "posix"
-    try:
-        if can_follow and any(map(os.path.isdir, paths)):
-            follower.start()  # it loads its code while this process opens the log and looks through the files
-        with current_log() as log:
+    with started_workers(no_database_is_open=True) as workers, current_log() as log:
+        with FoldAlongside(log, workers) as fold:
+            with progress_bar("Catching up") as progress:
+                fold.catch_up(progress)
             with progress_bar("Importing") as progress:
-
-                def advance(done: int, total: int) -> None:
-                    progress(done, total)
-                    if can_follow and total >= _WORTH_A_SECOND_PROCESS:
-                        follower.nudge()
-
-                report = import_paths(log, paths, advance, processes=max(0, min(2, cores - 2)), key=key)
+                report = import_paths(log, paths, Bulk(workers, progress, fold.keep_up), key)
             with progress_bar("Building views") as progress:
-                update_views(log, progress)
-            if report.events > max(_WORTH_COMPACTING, log.last_position() // 2):
-                compact_views(log.home)
-            sessionless = _files_without_a_session(log, report)
-            follower.stop(0)  # before the log closes, so that this process empties its write-ahead log
-    finally:
-        follower.stop(0)
-    return report, sessionless
+                fold.catch_up(progress)
+        if report.events > max(_WORTH_COMPACTING, log.last_position() // 2):
+            compact_views(log.home)
+        return report, _files_without_a_session(log, report)
 
 
 def _files_without_a_session(log: Log, report: Report) -> list[str]:

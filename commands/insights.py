@@ -18,8 +18,9 @@ from ..projections.insights.outputs import dearest_outputs
 from ..projections.insights.trend import weekly_trend
 from . import options
 from .gist import Gist, gist
-from .options import AsJson, Db, Filters, Group, current_prices, current_views
+from .options import current_prices, current_views
 from .output import Column, counted, dollars, note, print_json, print_rows, say, say_wrapped
+from .parameters import JSON_LIMIT, AsJson, Db, Filters, Group
 
 Most = Annotated[
     int | None,
@@ -44,7 +45,7 @@ def errors(
     as_json: AsJson = False,
 ) -> None:
     """List the errors that recur across sessions, and what fixed each."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters, _most(limit, as_json))
         rows = recurring_errors(views, selection, least, slips=slips)
     empty = "No error recurs. --min 1 lists those met once, and --all adds routine slips of the tools."
@@ -63,7 +64,7 @@ def corrections(
     as_json: AsJson = False,
 ) -> None:
     """List the corrections that people keep giving: candidates for the agent's instructions file."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters, _most(limit, as_json))
         rows = recurring_corrections(views, selection, least, requests=requests)
     empty = "No correction recurs. --min 1 lists those given once, and --requests what else people keep asking."
@@ -80,7 +81,7 @@ def files(
     as_json: AsJson = False,
 ) -> None:
     """List the files edited most, or most often involved in failures. Clones count together."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters, _most(limit, as_json))
         rows = busy_files(views, selection, by_failures=sort == "failures")
     places = "failure_places" if sort == "failures" else "places"
@@ -104,7 +105,7 @@ def trend(
     as_json: AsJson = False,
 ) -> None:
     """Show failures, refusals, findings and cost against the amount of work, week by week."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         rows = weekly_trend(views, options.select(views, filters, limit), current_prices())
     columns = (
         Column("Week of", "week"),
@@ -122,7 +123,7 @@ def trend(
 
 def models(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson = False) -> None:
     """Compare models on failed calls, interrupts and cost for each prompt."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         rows = compare_models(views, options.select(views, filters, _most(limit, as_json)), current_prices())
     columns = (
         Column("Model", "model", wide=True),
@@ -143,7 +144,7 @@ def models(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson 
 
 def outputs(filters: Filters, limit: Most = None, db: Db = None, as_json: AsJson = False) -> None:
     """List the calls whose outputs cost the most to carry through later requests."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters, _most(limit, as_json))
         rows = dearest_outputs(views, selection, current_prices())
     columns = (
@@ -168,7 +169,7 @@ def _rated(title: str, name: str) -> Column:
 
 
 def _most(limit: int | None, as_json: bool) -> int:
-    return limit if limit is not None else options.JSON_LIMIT if as_json else _TABLE_ROWS
+    return limit if limit is not None else JSON_LIMIT if as_json else _TABLE_ROWS
 
 
 def _place(place: Json) -> str:

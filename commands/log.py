@@ -22,11 +22,13 @@ from ..events.system.text import Json, clipped, encode_json
 from ..hooks.background.packer import pack_settled_bodies
 from ..projections.engine.views import set_aside
 from ..projections.ledger.mending import record_loss
-from ..projections.local_views import open_views, update_views
+from ..projections.local_views import open_views
 from ..projections.queries.events import event_row, select_events
+from ..projections.view_updates import update_views_quickly
 from . import options
-from .options import AsJson, Db, Filters, Limit, current_log, current_views
+from .options import current_log, current_views
 from .output import Column, counted, local_time, note, print_json, print_rows, progress_bar, say, short_id
+from .parameters import AsJson, Db, Filters, Limit
 
 _EVENT_COLUMNS = (
     Column("Pos", lambda row: str(row["position"]), number=True),
@@ -173,7 +175,7 @@ def rebuild(as_json: AsJson = False) -> None:
             relabel(log)
             result, reach = _verify(log)
         with progress_bar("Rebuilding") as progress:
-            update_views(log, progress, afresh=True)
+            update_views_quickly(log, progress, afresh=True)
         if result.ok and not log.read_only:
             _compact(log)
         with open_views(log) as views:

@@ -1,10 +1,10 @@
-"""Defines the options that commands share, such as filters, and opens the log and the views for a command."""
+"""Acts on the options that commands share, such as filters, and opens the log and the views for a command."""
 
 import os
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence, Sized
+from collections.abc import Iterator, Sized
 from contextlib import AbstractContextManager, contextmanager
-from typing import Annotated, NamedTuple
+from functools import partial
 
 import typer
 
@@ -19,66 +19,22 @@ from ..events.system.home import find_home
 from ..events.system.paths import RecordedPath
 from ..events.team.connection import open_team_log
 from ..hooks.background.intake import take_in_late_events
-from ..hooks.copies.scanner import scan_what_is_pending
+from ..hooks.copies.pending import scan_what_is_pending
 from ..hooks.hosts import HOSTS
 from ..migrations import open_log
 from ..projections.checkouts import Checkout, checkout_in
 from ..projections.engine.selection import EVERYTHING, Selection
 from ..projections.engine.views import Views
-from ..projections.ledger.erasing import TracesRemain, finish_erasure
+from ..projections.ledger.pending_erasure import TracesRemain, may_be_unfinished
 from ..projections.local_views import open_views
 from ..projections.remotes import project_of_remote
 from ..projections.repositories import Repositories
 from ..projections.sessions import find_session, list_projects
-from ..projections.team.reading import open_team_views
+from ..projections.usage.price_list import ANSWERS
 from ..projections.usage.prices import Price, read_prices
 from .output import counted, note, progress_bar
+from .parameters import JSON_LIMIT, TABLE_LIMIT, Filters
 from .times import parse_time
-
-TABLE_LIMIT = 50
-JSON_LIMIT = 1000
-
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
-Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would be done, and do nothing.")]
-Db = Annotated[
-    str | None,
-    typer.Option("--db", metavar="URL", help="Answer for the team: a PostgreSQL URL, or `team` for the one set."),
-]
-SessionName = Annotated[str, typer.Argument(metavar="SESSION", help="An id, a unique prefix, or `last`.")]
-Project = Annotated[str | None, typer.Option("--project", help="A folder in the project, or its name.")]
-Session = Annotated[str | None, typer.Option("--session", help="An id, a unique prefix, or `last`.")]
-Since = Annotated[str | None, typer.Option("--since", help="A date, a month, an ISO time, `yesterday` or `7d`.")]
-Until = Annotated[
-    str | None, typer.Option("--until", help="A time, written as for --since. A date or month is included.")
-]
-HostName = Annotated[str | None, typer.Option("--host", help="Only this agent program, such as claude or codex.")]
-Limit = Annotated[
-    int | None,
-    typer.Option(
-        "--limit",
-        min=0,
-        max=1 << 40,
-        help=f"The newest so many; 0 for all. Default {TABLE_LIMIT}, or {JSON_LIMIT} with --json.",
-    ),
-]
-
-
-class Filters(NamedTuple):
-    """The options that every list takes. A command gets them all by having a parameter named `filters`."""
-
-    project: Project = None
-    session: Session = None
-    since: Since = None
-    until: Until = None
-    host: HostName = None
-
-
-class Group(NamedTuple):
-    """A command with subcommands. `about` is its help, or else the function that runs when no subcommand is named."""
-
-    about: str | Callable[..., None]
-    commands: Sequence[Callable[..., None]]
 
 
 @contextmanager
@@ -96,7 +52,9 @@ def current_log() -> Iterator[Log]:
             note(f"hookledger: some events are still waiting to be stored ({error}).")
         log.set_wait(30)
         try:
-            if not log.read_only:
+            if not log.read_only and may_be_unfinished(log):
+                from ..projections.ledger.erasing import finish_erasure  # It loads every view.
+
                 finish_erasure(log)
         except TracesRemain as error:
             note(f"hookledger: an erasure is unfinished. {error}")
@@ -112,16 +70,25 @@ def chosen_log(db: str | None) -> AbstractContextManager[LogReader]:
 
 
 @contextmanager
-def current_views(db: str | None = None) -> Iterator[Views]:
+def current_views(db: str | None = None, *, may_lag: bool = False) -> Iterator[Views]:
+    """With `may_lag`, they are not caught up with an import that is under way, and a note says so."""
     if db:
+        from ..projections.team.reading import open_team_views  # It loads every view.
+
         with open_team_views(db) as views:
             yield views
         return
-    with current_log() as log, progress_bar("Catching up") as progress, open_views(log, progress) as views:
+    tell = partial(note, "An import is under way, so this answer has only the sessions that are in so far.")
+    with (
+        current_log() as log,
+        progress_bar("Catching up") as progress,
+        open_views(log, progress, if_importing=tell if may_lag else None) as views,
+    ):
         yield views
 
 
 def current_prices() -> dict[str, Price]:
+    ANSWERS.keep_in(find_home())
     prices, problem = read_prices(find_home())
     if problem:
         note(f"hookledger: {problem}")

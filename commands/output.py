@@ -8,11 +8,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import Any, NamedTuple, TextIO
+from typing import Any, NamedTuple, TextIO, cast
 
-from rich import box
 from rich.console import Console, ConsoleRenderable
-from rich.table import Table
 from rich.text import Text
 
 from ..events.system.errors import LedgerError
@@ -87,37 +85,83 @@ def print_result(document: object, words: str, *, as_json: bool) -> None:
     print_json(document) if as_json else say(words)
 
 
-def make_table(rows: Iterable[Json], columns: Sequence[Column]) -> Table:
-    on_terminal = sys.stdout.isatty()
-    stretch = on_terminal and any(column.wide for column in columns)
-    table = Table(
-        box=box.SIMPLE_HEAD if on_terminal else None,
-        show_edge=False,
-        pad_edge=False,
-        collapse_padding=on_terminal,
-        expand=stretch,
-    )
-    for column in columns:
-        table.add_column(
-            column.title, no_wrap=True, ratio=1 if column.wide else None, justify="right" if column.number else "left"
-        )
-    for row in rows:
-        table.add_row(*(_drawn(row, column) for column in columns))
-    return table
+def print_rows(rows: Sequence[Json], columns: Sequence[Column], *, as_json: bool, empty: str) -> None:
+    if as_json:
+        print_json(rows)
+    elif not rows:
+        say(empty)
+    else:
+        console().print(make_table(rows, columns), soft_wrap=True)
 
 
-def _cell_of(row: Json, column: Column, width: int = _PIPE_WIDTH) -> Text:
-    cell = _drawn(row, column)
-    if isinstance(cell, Text):
-        return cell
+def make_table(rows: Sequence[Json], columns: Sequence[Column]) -> Text:
+    """Lays the rows out for the screen. Rich's own tables take as long to draw as a query takes to answer."""
+    screen, wide = console(), [column for column in columns if column.wide]
+    cells = {column: _column_of(rows, column, _PIPE_WIDTH) for column in columns if not column.wide}
+    widths = {column: max(cell.cell_len for cell in cells[column]) for column in cells}
+    room = screen.width - sum(widths.values()) - 2 * len(columns)
+    if room < _ROOM_TO_READ * len(wide):
+        return _stacked(rows, columns, cells, widths)
+    for column in wide:
+        share = room // (len(columns) - len(widths))
+        cells[column] = _column_of(rows, column, share)
+        widths[column] = min(share, max(cell.cell_len for cell in cells[column]))
+        room -= widths[column]
+    lines = _aligned(columns, cells, widths)
+    if sys.stdout.isatty():
+        lines.insert(1, Text("─" * (sum(widths.values()) + 2 * (len(columns) - 1))))
+    return Text("\n").join(lines)
+
+
+def _stacked(
+    rows: Sequence[Json], columns: Sequence[Column], cells: dict[Column, list[Text]], widths: dict[Column, int]
+) -> Text:
+    """For a narrow terminal, gives each wide column a line of its own. `cells` and `widths` are of the others."""
     screen = console()
-    return Text("".join(part.text for part in screen.render(cell, screen.options.update_width(width))))
+    for column in cells:
+        excess = sum(widths.values()) + 2 * (len(cells) - 1) - screen.width
+        if column.yields and excess > 0:
+            widths[column] = min(widths[column], max(_NARROWEST, widths[column] - excess))
+    lines: list[Text] = []
+    for row, line in zip([None, *rows], _aligned(list(cells), cells, widths), strict=True):
+        figures = list(line.wrap(screen, screen.width))
+        wide = (_cell_of(row, column, screen.width - 4) for column in columns if row and column.wide)
+        apart = [cell for cell in wide if cell.plain]
+        if columns[0].wide:  # it names the row, and below it would read as the next row's heading
+            lines += [*apart, *figures]
+        else:
+            lines += [*figures, *(Text.assemble("    ", cell, style="dim" * bool(n)) for n, cell in enumerate(apart))]
+    for line in lines:
+        line.truncate(screen.width, overflow="ellipsis")
+    return Text("\n").join(lines)
 
 
-def _drawn(row: Json, column: Column) -> ConsoleRenderable:
+def _aligned(columns: Sequence[Column], cells: dict[Column, list[Text]], widths: dict[Column, int]) -> list[Text]:
+    lines = []
+    for row in zip(*(cells[column] for column in columns), strict=True):
+        line = Text()
+        for column, cell in zip(columns, row, strict=True):
+            if (spare := widths[column] - cell.cell_len) < 0:
+                cell.truncate(widths[column], overflow="ellipsis", pad=True)
+            before, after = (" " * spare, "  ") if column.number else ("", " " * spare + "  ")
+            line.append(before).append_text(cell).append(after)
+        line.rstrip()
+        lines.append(line)
+    return lines
+
+
+def _column_of(rows: Sequence[Json], column: Column, width: int) -> list[Text]:
+    return [Text(column.title, "bold"), *(_cell_of(row, column, width) for row in rows)]
+
+
+def _cell_of(row: Json, column: Column, width: int) -> Text:
     value = row.get(column.value) if isinstance(column.value, str) else column.value(row)
-    if isinstance(value, ConsoleRenderable):
+    if isinstance(value, Text):
         return value
+    if hasattr(value, "__rich_console__"):  # It fits itself to the width.
+        screen = console()
+        drawn = screen.render(cast(ConsoleRenderable, value), screen.options.update_width(width))
+        return Text("".join(part.text for part in drawn).rstrip("\n"))
     words = (
         f"{value:,}"
         if column.number and isinstance(value, int)
@@ -125,43 +169,6 @@ def _drawn(row: Json, column: Column) -> ConsoleRenderable:
     )
     most = 120 if column.wide else 48
     return Text(clipped(words, most), "" if column.wide else STYLES.get(words, ""))
-
-
-def print_rows(rows: Sequence[Json], columns: Sequence[Column], *, as_json: bool, empty: str) -> None:
-    if as_json:
-        print_json(rows)
-    elif not rows:
-        say(empty)
-    elif not _print_stacked(rows, columns):
-        console().print(make_table(rows, columns))
-
-
-def _print_stacked(rows: Sequence[Json], columns: Sequence[Column]) -> bool:
-    """On a narrow terminal, prints the rows with each wide column on its own line. True if it printed."""
-    screen, fixed = console(), [column for column in columns if not column.wide]
-    wide = [column for column in columns if column.wide]
-    titles = [Text(column.title, "bold") for column in fixed]
-    cells = [titles, *([_cell_of(row, column) for column in fixed] for row in rows)]
-    widths = [max(line[index].cell_len for line in cells) for index in range(len(fixed))]
-    if screen.width - sum(widths) - 2 * len(columns) >= _ROOM_TO_READ * len(wide):
-        return False
-    for index, column in enumerate(fixed):
-        excess = sum(widths) + 2 * (len(fixed) - 1) - screen.width
-        if column.yields and excess > 0:
-            widths[index] = min(widths[index], max(_NARROWEST, widths[index] - excess))
-    lines: list[Text] = []
-    for row, line in zip([None, *rows], cells, strict=True):
-        for cell, width, column in zip(line, widths, fixed, strict=True):
-            cell.truncate(width, overflow="ellipsis")
-            cell.align("right" if column.number else "left", width)
-        figures = list(Text("  ").join(line).wrap(screen, screen.width))
-        apart = [cell for column in wide if row and (cell := _cell_of(row, column, screen.width - 4)).plain]
-        if columns[0].wide:  # it names the row, and below it would read as the next row's heading
-            lines += [*apart, *figures]
-        else:
-            lines += [*figures, *(Text.assemble("    ", cell, style="dim" * bool(n)) for n, cell in enumerate(apart))]
-    screen.print(Text("\n").join(lines), no_wrap=True, overflow="ellipsis")
-    return True
 
 
 def write_csv(rows: Sequence[Json], file: TextIO, header: Sequence[str] = ()) -> None:

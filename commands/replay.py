@@ -14,8 +14,9 @@ from ..projections.queries.erased_calls import SOME_ERASED
 from ..projections.queries.replay import cautions, step_index_at, went_wrong
 from ..projections.queries.replay import replay as replay_steps
 from ..projections.sessions import find_session
-from .options import AsJson, Db, SessionName, current_views
+from .options import current_views
 from .output import print_json, say
+from .parameters import AsJson, Db, SessionName
 from .step_lines import print_steps
 
 
@@ -35,7 +36,7 @@ def replay(
     """Show a session step by step."""
     if follow and (as_json or to is not None):
         raise UsageError("--follow cannot be used with --json or --to.")
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         session_id = find_session(views, session)
         if (
             file

@@ -1,19 +1,17 @@
-"""The commands that list and inspect sessions: `sessions` and `state`."""
+"""Defines `sessions`, which lists the recorded sessions."""
 
 from typing import Annotated, Literal
 
 import typer
 
 from ..events.system.keys import short_form
-from ..events.system.text import Json, clipped
+from ..events.system.text import Json
 from ..projections.engine.selection import Selection
 from ..projections.health.view import sessions_with_health
-from ..projections.health.wording import cited
-from ..projections.sessions import find_session, list_sessions
-from ..projections.state import session_state
+from ..projections.sessions import list_sessions
 from ..projections.usage.view import with_costs
 from . import options
-from .options import AsJson, Db, Filters, Limit, SessionName, current_prices, current_views
+from .options import current_prices, current_views
 from .output import (
     PROJECT_COLUMN,
     Column,
@@ -21,13 +19,11 @@ from .output import (
     local_time,
     note,
     owner_column,
-    print_json,
     print_rows,
-    say,
     short_id,
     with_project_names,
 )
-from .times import parse_time
+from .parameters import AsJson, Db, Filters, Limit
 
 _LINKS = {"plan": "planned in", "fork": "fork of"}
 
@@ -68,7 +64,7 @@ def sessions(
     as_json: AsJson = False,
 ) -> None:
     """List sessions, the most recently active first."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters, limit, as_json=as_json)
         listed = selection._replace(limit=0) if sort == "cost" else selection
         rows = with_costs(views, sessions_with_health(views, listed, by_trouble=sort == "trouble"), current_prices())
@@ -83,52 +79,3 @@ def sessions(
     if rows and sort == "trouble" and not as_json:
         note("Low IC is a session's worst moment: 1.00 is smooth, below 0.70 struggling, below 0.50 stuck.")
     options.note_if_cut(rows, selection, limit)
-
-
-def state(
-    session: SessionName = "last",
-    at: Annotated[str | None, typer.Option(metavar="POSITION|TIME", help="By default, now.")] = None,
-    db: Db = None,
-    as_json: AsJson = False,
-) -> None:
-    """Show every view of a session as it stood at a position or a time."""
-    position = int(at) if at and at.isascii() and at.isdigit() else None
-    time = parse_time(at, end=True) if at is not None and position is None else None
-    with current_views(db) as views:
-        result = session_state(views, find_session(views, session), position=position, time=time)
-    if as_json:
-        print_json(result)
-        return
-    for name, view in result.items():
-        if isinstance(view, dict):
-            say(f"\n{name.capitalize()}", "bold")
-            for key, value in view.items():
-                _say_value(key, value)
-        elif isinstance(view, list):
-            say(f"\n{name.capitalize()} ({len(view)}; --json gives them all)", "bold")
-            for row in view[-5:]:
-                say(f"  {_brief(row)}")
-        elif view is not None:
-            say(f"{name}: {view}")
-
-
-def _say_value(key: str, value: object) -> None:
-    if isinstance(value, list) and value:
-        say(f"  {key}:")
-        for item in value[:12]:
-            say(f"    {_brief(item)}")
-    elif value not in (None, "", [], {}):
-        say(f"  {key}: {_brief(value)}")
-
-
-def _brief(value: object) -> str:
-    if isinstance(value, dict):
-        if "positions" in value and "text" in value:
-            return cited(value)
-        telling = [
-            value[key]
-            for key in ("position", "kind", "tool", "outcome", "decided_by", "subject", "text", "why")
-            if value.get(key)
-        ]
-        value = "  ".join(map(str, telling or (f"{key}={item}" for key, item in value.items() if item is not None)))
-    return clipped(" ".join(str(value).split()), 200)

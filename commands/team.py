@@ -23,8 +23,9 @@ from ..projections.ledger.team.status import team_status
 from ..projections.team import folding
 from ..projections.team.checking import compare_views
 from ..projections.team.reading import private_views
-from .options import AsJson, DryRun, Group, Yes, confirm, current_log, find_project
+from .options import confirm, current_log, find_project
 from .output import Column, console, counted, local_time, make_table, note, print_json, progress_bar, say
+from .parameters import AsJson, DryRun, Group, Yes
 
 Url = Annotated[
     str,

@@ -14,8 +14,9 @@ from ..projections.usage.storage import KINDS, UNKNOWN_MODEL
 from ..projections.usage.view import FURTHER_GROUPS, GROUPS
 from ..projections.usage.view import usage as usage_of
 from . import options
-from .options import AsJson, Db, Filters, current_prices, current_views
+from .options import current_prices, current_views
 from .output import PROJECT_COLUMN, Column, dollars, print_json, print_rows, say, short_id, with_project_names
+from .parameters import AsJson, Db, Filters
 
 _COLUMNS = {
     "day": Column("Day", "day"),
@@ -65,7 +66,7 @@ def usage(
         raise UsageError(
             f"--by takes day, week, project, session, model, agent, tool, cause, skill, command and mcp, not {by!r}."
         )
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         result = usage_of(views, options.select(views, filters, limit), groups, current_prices())
     if as_json:
         print_json(result)

@@ -7,15 +7,16 @@ from ..projections.insights.time_spent import USES
 from ..projections.sessions import find_session
 from ..projections.usage.shares import CAUSES
 from .gist import gist
-from .options import AsJson, Db, Project, SessionName, current_prices, current_views, select_project
+from .options import current_prices, current_views, select_project
 from .output import counted, dollars, duration, local_time, print_json, project_name, say, say_wrapped, short_id
+from .parameters import AsJson, Db, Project, SessionName
 
 _MOST_FINDINGS, _MARGIN = 5, 7
 
 
 def why(session: SessionName = "last", project: Project = None, db: Db = None, as_json: AsJson = False) -> None:
     """Explain a session on one screen: how it ended, where it went wrong, and what it took."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         session_id = find_session(views, session, select_project(views, project) if project else EVERYTHING)
         told = post_mortem(views, session_id, current_prices())
     if as_json:

@@ -9,11 +9,12 @@ import sqlalchemy as sa
 
 from ..events.api import Folder, open_existing
 from ..events.system.files import FileLock
-from .engine import stored_steps
+from .engine import step_store
+from .engine.databases import catch_up_file
 from .engine.definition import Projection, StepProjection, session_table, step_table, table
 from .engine.reducer import Reducer
 from .engine.rows import Rows
-from .engine.views import catch_up_file, sqlite_engine
+from .engine.views import sqlite_engine
 from .steps.call import Call
 from .steps.step import Step
 
@@ -38,7 +39,7 @@ def fold(
     """Bring the projections up to date in the SQLite file at `path`, and yield a connection to it."""
     path = os.path.abspath(path)
     if any(isinstance(projection, StepProjection) for projection in projections):
-        projections = (stored_steps.PROJECTION, *projections)
+        projections = (step_store.PROJECTION, *projections)
     with open_existing(home) as log, FileLock(f"{path}.lock"):
         catch_up_file(path, log, projections, None)
     with sqlite_engine(path).connect() as connection:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..events.system.text import Json
 from . import forks, landmarks, session_names, sessions, taken_back
 from .activity import view as activity
-from .engine import stored_steps as steps
+from .engine import step_store as steps
 from .engine.definition import AnyProjection
 from .engine.views import Views
 from .health import view as consciousness

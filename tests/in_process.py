@@ -11,8 +11,9 @@ from contextlib import ExitStack, chdir, contextmanager
 from subprocess import CompletedProcess
 from unittest import mock
 
-from hookledger.commands import entry
+from hookledger.commands import app, entry
 from hookledger.events.config import file_cache
+from hookledger.events.system import workers
 from hookledger.events.system.clock import now
 from hookledger.events.system.home import find_home
 from hookledger.events.system.keys import new_key
@@ -62,10 +63,12 @@ def run_command(arguments, folder, environment, typed):
         stack.enter_context(mock.patch.object(sys, "argv", ["hookledger", *arguments]))
         stack.enter_context(mock.patch.object(sys.modules["__main__"], "__package__", None))
         stack.enter_context(mock.patch.object(os, "_exit", sys.exit))
+        stack.enter_context(mock.patch.object(workers, "usable_cores", lambda: 1))  # a fork would go on as pytest
         stack.enter_context(_redirected(0, "stdin", typed.encode()))
         outputs = [stack.enter_context(_redirected(*stream)) for stream in ((1, "stdout"), (2, "stderr"))]
         try:
-            entry.main()
+            entry.take_fast_path()
+            app.run()
             code = 0
         except SystemExit as exit:
             code = exit.code or 0

@@ -17,8 +17,8 @@ from hookledger.events.system.files import FileLock
 from hookledger.events.system.home import Home
 from hookledger.hooks.worker.control import stop_worker, worker_pid
 from hookledger.migrations import open_log
-from hookledger.projections.local_views import update_views
 from hookledger.projections.registry import PROJECTIONS
+from hookledger.projections.view_updates import update_views
 from tests.in_process import parse_reply, run_command, run_hook
 
 DATA = Path(__file__).parent / "data"

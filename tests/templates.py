@@ -10,12 +10,12 @@ from unittest import mock
 
 from hookledger.events.system.home import Home
 from hookledger.migrations import open_log, upgrade
-from hookledger.projections import local_views
+from hookledger.projections import view_updates
 
 
 @contextmanager
 def copying_empty_tables(folder):
-    upgrade_file, catch_up_file = upgrade._upgrade_file, local_views.catch_up_file
+    upgrade_file, catch_up_file = upgrade._upgrade_file, view_updates.catch_up_file
     empty_log, empty_views = folder / "log.db", folder / "views.db"
 
     def copy_or_upgrade(path):
@@ -33,6 +33,6 @@ def copying_empty_tables(folder):
     upgrade_file(str(empty_log))
     with mock.patch.object(upgrade, "_upgrade_file", copy_or_upgrade):
         with open_log(Home(folder / "ledger")) as log:
-            catch_up_file(str(empty_views), log, local_views.PROJECTIONS, None)
-        with mock.patch.object(local_views, "catch_up_file", copy_and_catch_up):
+            catch_up_file(str(empty_views), log, view_updates.PROJECTIONS, None)
+        with mock.patch.object(view_updates, "catch_up_file", copy_and_catch_up):
             yield

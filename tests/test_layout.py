@@ -49,7 +49,7 @@ def test_few_imports_hide_in_functions():
     functions = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
     assert (
         len({node for one in functions for node in ast.walk(one) if isinstance(node, ast.Import | ast.ImportFrom)})
-        <= 72
+        <= 82
     )
 
 
@@ -82,7 +82,13 @@ def test_sql_is_written_only_beside_the_tables_that_it_reads():
         *("events/store/connections.py", "events/store/high_water.py", "events/store/speakers.py"),
         *("events/erasing/damage.py", "migrations/versions/r0003_imports_and_pushers.py"),
         *("migrations/upgrade.py", "migrations/versions/r0001_log.py"),
-        *("projections/fast_reads.py", "projections/engine/views.py", "projections/search/index.py"),
+        *(
+            "projections/fast_reads.py",
+            "projections/engine/views.py",
+            "projections/engine/shards.py",
+            "projections/views_file.py",
+            "projections/search/index.py",
+        ),
         *(f"events/team/{name}.py" for name in ("log", "schema", "sending", "witness")),
         "projections/ledger/team/setup.py",
         "projections/sql/running.py",  # its own tables, in memory

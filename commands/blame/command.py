@@ -17,8 +17,9 @@ from ...projections.files.agent_trace import agent_trace
 from ...projections.files.blame import blame_commit, blame_file
 from ...projections.files.recorded_edits import Scope, clones_of
 from .. import options
-from ..options import AsJson, Db, Filters, current_views
+from ..options import current_views
 from ..output import console, local_time, owner, plain, print_json, say, short_id
+from ..parameters import AsJson, Db, Filters
 
 
 def blame(

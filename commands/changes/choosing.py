@@ -14,7 +14,7 @@ from ...events.store.log import Log
 from ...events.system.errors import LedgerError, UsageError
 from ...events.system.home import Home
 from ...events.system.keys import as_argument
-from ...hooks.copies.scanner import scan_what_is_pending
+from ...hooks.copies.pending import scan_what_is_pending
 from ...projections.engine.selection import Selection
 from ...projections.engine.views import Views
 from ...projections.files.changes import Extent, SessionChanges, session_changes

@@ -15,8 +15,8 @@ from ...projections.files.changes import Extent, SessionChanges, shown_path
 from ...projections.files.content import content_at
 from ...projections.files.diff import FROM_THE_RECORD, FileDiff, diff_row, file_diffs
 from ...projections.files.undo_history import attempts_in, undone
-from ..options import AsJson
 from ..output import Column, console, counted, note, plain, print_json, print_rows, say
+from ..parameters import AsJson
 from .choosing import Only, Paths, SessionName, Start, Unsure, chosen_changes, copies_of, session_named, up_to_date
 
 _STYLES = {"+": "green", "-": "red", "@": "cyan"}

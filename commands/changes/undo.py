@@ -24,8 +24,9 @@ from ...projections.files.restoring import carry_out, close_killed_attempts, one
 from ...projections.files.undo_history import Attempt, attempts_in, standing_undos, undone
 from ...projections.files.undo_plans import Plan, Restoration, plan_redo, plan_undo
 from ...projections.steps.step import Step
-from ..options import AsJson, DryRun, Yes, confirm, this_project
+from ..options import confirm, this_project
 from ..output import counted, note, plain, print_json, say
+from ..parameters import AsJson, DryRun, Yes
 from .choosing import Only, Paths, SessionName, Start, Unsure, chosen_changes, copies_of, session_named, up_to_date
 from .diff import between_calls
 

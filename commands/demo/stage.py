@@ -28,7 +28,7 @@ from ...hooks.handler import handle
 from ...hooks.hosts.host import Delivery
 from ...hooks.recorder import Recorder
 from ...migrations import open_log
-from ...projections.local_views import update_views
+from ...projections.view_updates import update_views
 from ..setup.hook_command import hook_command
 
 _HOST_VARIABLES = ("CLAUDE", "CURSOR", "CONTEXT_GRAPH", "TMUX")

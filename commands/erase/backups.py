@@ -9,8 +9,9 @@ from ...events.system.home import find_home
 from ...hooks import faults
 from ...hooks.worker.control import stop_worker
 from ...projections.ledger import backups
-from ..options import AsJson, Yes, confirm, current_log
+from ..options import confirm, current_log
 from ..output import counted, note, print_result
+from ..parameters import AsJson, Yes
 
 
 def backup(

@@ -33,8 +33,9 @@ from ...projections.ledger.forgetting import (
 from ...projections.ledger.mending import record_loss
 from ...projections.local_views import open_views
 from ...projections.sessions import list_projects
-from ..options import AsJson, DryRun, Yes, confirm, current_log, find_project, select_project
+from ..options import confirm, current_log, find_project, select_project
 from ..output import counted, note, plain, print_json, say
+from ..parameters import AsJson, DryRun, Yes
 from ..setup.host_settings import all_targets
 from ..times import parse_time
 

@@ -13,8 +13,9 @@ from ...projections.ledger.checkpoints import describe_heads, sign_all
 from ...projections.ledger.team.pushing import push
 from ...projections.queries.coverage import coverage as find_gaps
 from .. import options
-from ..options import AsJson, Db, Filters, Limit, current_log, current_views
+from ..options import current_log, current_views
 from ..output import Column, counted, local_time, note, owner_column, print_json, print_rows, say, short_id
+from ..parameters import AsJson, Db, Filters, Limit
 from ..setup.install_history import notice_removals
 from ..text_files import checked_target, text_output
 from .report import announced_signer, signed_report

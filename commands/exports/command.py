@@ -7,7 +7,8 @@ import typer
 
 from ...events.system.errors import UsageError
 from .. import options
-from ..options import Db, Filters, current_views
+from ..options import current_views
+from ..parameters import Db, Filters
 from . import Request, View
 
 Format = Literal["markdown", "md", "jsonl", "csv", "html", "parquet", "otlp"]

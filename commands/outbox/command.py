@@ -11,8 +11,9 @@ from ...hooks.outbox.sinks import read_sinks
 from ...hooks.outbox.trial import try_sink
 from ...projections.queries.deliveries import STATUSES, list_deliveries
 from .. import options
-from ..options import AsJson, Filters, Group, Limit, current_log, current_views
+from ..options import current_log, current_views
 from ..output import Column, local_time, note, print_json, print_rows, say, short_id
+from ..parameters import AsJson, Filters, Group, Limit
 
 
 def _remark(row: Json) -> str:

@@ -20,8 +20,9 @@ from ...hooks.gate.policy.suggestions import suggest_rules
 from ...hooks.hosts.requests import capture_context
 from .. import options
 from ..file_changes import apply_changes
-from ..options import TABLE_LIMIT, AsJson, Filters, Group, Yes, confirm, current_views, this_project
+from ..options import confirm, current_views, this_project
 from ..output import Column, counted, local_time, note, plain, print_json, print_rows, say, short_id
+from ..parameters import TABLE_LIMIT, AsJson, Filters, Group, Yes
 from .allow_rules import allowed_in, is_here, plan_allowing
 
 Candidate = Annotated[

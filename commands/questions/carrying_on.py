@@ -9,8 +9,9 @@ from ...projections.engine.stored_steps import session_steps
 from ...projections.engine.views import Views
 from ...projections.recall.handoff import handoff_text
 from ...projections.sessions import find_session, list_sessions
-from ..options import AsJson, Db, Project, SessionName, current_views, select_project
+from ..options import current_views, select_project
 from ..output import print_result
+from ..parameters import AsJson, Db, Project, SessionName
 
 
 def resume(session: SessionName = "last", project: Project = None, as_json: AsJson = False) -> None:

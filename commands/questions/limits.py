@@ -3,15 +3,16 @@
 from ...events.system.clock import now
 from ...events.system.text import Json
 from ...projections.usage.limits import latest_limits
-from ..options import AsJson, Db, HostName, current_views, known_host
+from ..options import current_views, known_host
 from ..output import Column, counted, local_time, owner_column, print_rows
+from ..parameters import AsJson, Db, HostName
 
 _EMPTY = "No limits are recorded. They come from `import`, or from the status line: `init --statusline`."
 
 
 def limits(host: HostName = None, db: Db = None, as_json: AsJson = False) -> None:
     """Show how much of each window of your plan is used, and when it resets."""
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         rows = latest_limits(views, now(), known_host(host))
     columns = (
         *owner_column(rows, db),

@@ -6,8 +6,9 @@ from ...events.system.text import Json, clipped
 from ...projections.engine.selection import iso_or_none
 from ...projections.insights.recap import recap as recap_of
 from .. import options
-from ..options import AsJson, Db, Filters, current_prices, current_views
+from ..options import current_prices, current_views
 from ..output import counted, dollars, duration, local_time, plain, print_json, say, with_project_names
+from ..parameters import AsJson, Db, Filters
 
 _MOST_LINES = 8
 
@@ -15,7 +16,7 @@ _MOST_LINES = 8
 def recap(filters: Filters, db: Db = None, as_json: AsJson = False) -> None:
     """Tell what was done in a period, by project. By default that is yesterday and today."""
     has_period = filters.since or filters.until or filters.session
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters if has_period else filters._replace(since="yesterday"))
         projects = recap_of(views, selection, current_prices())
     since, until = iso_or_none(selection.since), iso_or_none(selection.until)

@@ -11,8 +11,9 @@ from ...projections.search.query import search as search_views
 from ...projections.search.steps import MOST_BEFORE
 from ...projections.search.words import folded, stems_in, term_for_stem, terms_of
 from .. import options
-from ..options import AsJson, Db, Filters, current_views
+from ..options import current_views
 from ..output import Column, console, local_time, print_rows, say, say_wrapped, short_id, with_project_names
+from ..parameters import AsJson, Db, Filters
 
 _COLUMNS = (
     Column("Session", short_id),
@@ -45,7 +46,7 @@ def search(
 ) -> None:
     """Find a session by what was said, run, read or written in it, or by its id, commit or PR."""
     sought, by_time = " ".join(text).encode("utf-8", "replace").decode(), sort == "newest"
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         selection = options.select(views, filters, limit, as_json=as_json and by_time)
         rows = search_views(views, sought, selection, newest_first=by_time, only_typed=typed)
     if by_time or as_json or not rows:

@@ -9,8 +9,9 @@ from ...events.system.errors import UsageError
 from ...projections.sql.running import run_query
 from ...projections.sql.tables import TABLES, columns_of
 from .. import options
-from ..options import AsJson, Db, Filters, current_prices, current_views
+from ..options import current_prices, current_views
 from ..output import Column, plain, print_json, print_rows, say_wrapped, write_csv
+from ..parameters import AsJson, Db, Filters
 
 _LONGEST_NARROW_CELL = 40
 
@@ -27,7 +28,7 @@ def sql(
         raise UsageError("Use one of --csv and --json.")
     if query is None:
         return print_json({name: columns_of(name) for name in TABLES}) if as_json else _print_tables()
-    with current_views(db) as views:
+    with current_views(db, may_lag=True) as views:
         names, rows = run_query(views, options.select(views, filters), current_prices(), query)
     if as_csv:
         return write_csv(rows, sys.stdout, names)

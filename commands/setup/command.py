@@ -20,8 +20,8 @@ from ...hooks.hosts import HOSTS, host_named
 from ...hooks.worker.control import stop_worker, worker_pid
 from ...migrations import open_log
 from ..file_changes import Change, apply_changes, merged
-from ..options import AsJson, DryRun, Group
 from ..output import console, counted, explain, note, plain, print_json, print_result, say
+from ..parameters import AsJson, DryRun, Group
 from .agent_files import plan_agent_files, plan_agent_files_removal
 from .brain_files import plan_brain_files
 from .doctor import examine

@@ -29,10 +29,10 @@ from ...hooks.outbox import transports
 from ...hooks.worker.control import worker_pid
 from ...projections import fast_reads
 from ...projections.engine.live import LiveViews
-from ...projections.ledger.erasing import is_erasing
-from ...projections.local_views import lag
+from ...projections.ledger.pending_erasure import is_erasing
 from ...projections.recall.settings import read_recall_settings
 from ...projections.usage.prices import read_prices
+from ...projections.view_updates import lag
 from ..file_changes import read_if_present
 from ..output import counted, plain
 from .hook_command import GUARD, as_the_host_runs, may_guard

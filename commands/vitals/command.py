@@ -30,8 +30,9 @@ from ...projections.vitals.brain_state import Brain, attention_notice, spelled
 from ...projections.vitals.view import project_vitals
 from .. import options
 from ..file_changes import Change, apply_changes, checked, left_untouched, read_if_present, saved_like
-from ..options import AsJson, Db, Filters, Group, Limit, current_log, current_views
+from ..options import current_log, current_views
 from ..output import Column, local_time, note, print_json, print_rows, say
+from ..parameters import JSON_LIMIT, AsJson, Db, Filters, Group, Limit
 
 Project = Annotated[str | None, typer.Option("--project", help="A folder in it, or its name. Default: this one.")]
 _HISTORY_COLUMNS = (
@@ -79,7 +80,7 @@ def refresh(project: Project = None, as_json: AsJson = False) -> None:
     with current_log() as log:
         path = refresh_vitals(log, workspace, name)
     with current_views() as views:
-        vitals = project_vitals(views, name, _brain_on_disk(folder, name), Selection(limit=options.JSON_LIMIT))
+        vitals = project_vitals(views, name, _brain_on_disk(folder, name), Selection(limit=JSON_LIMIT))
     if as_json:
         print_json({**vitals, "path": path})
     else:

@@ -4,7 +4,8 @@ from typing import Annotated
 
 import typer
 
-from ..options import Db, current_views
+from ..options import current_views
+from ..parameters import Db
 from .server import listen, serve
 
 Port = Annotated[

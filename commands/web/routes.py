@@ -14,9 +14,8 @@ from starlette.responses import HTMLResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from ...events.system.errors import LedgerError, UsageError
+from ...events.system.errors import LedgerError, UsageError, ViewsDiscarded
 from ...events.system.text import Json
-from ...projections.local_views import ViewsDiscarded
 from ..output import explain
 from . import audit_page, insights_page, pages, replay_page, review_page
 from .rendering import STATIC, render

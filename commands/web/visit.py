@@ -10,8 +10,9 @@ from ...projections.engine.views import Views
 from ...projections.queries.audit import AuditFilter
 from ...projections.repositories import Repositories
 from ...projections.sessions import find_session, list_hosts, list_projects, list_sessions, origins_of
-from ..options import Filters, select
+from ..options import select
 from ..output import local_time
+from ..parameters import Filters
 from .site import Site
 
 PAGE_SIZE = 50

@@ -1,9 +1,7 @@
 """Runs `hookledger import`: sorts the given files into transcripts, exports and debug logs, and imports each kind."""
 
 import os
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from itertools import groupby
+from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from ..sources import claude_files
@@ -14,9 +12,10 @@ from ..system.errors import LedgerError
 from .debug_logs import import_debug_log
 from .exports import import_export
 from .folders import DOCUMENT_SUFFIXES, TRANSCRIPT_SUFFIXES, files_under, is_candidate
+from .order import Age, age_of, originals_first
 from .record_files import RecordFile
 from .refusals import NotRead, Unfamiliar, reason_for
-from .streaming import Report, import_transcripts
+from .streaming import Bulk, Report, import_transcripts
 
 _Kind = Literal["transcript", "export", "debug log"]
 _TEXT_SUFFIXES = (".txt", ".log", *DOCUMENT_SUFFIXES)
@@ -27,8 +26,7 @@ _SUFFIXES = (*TRANSCRIPT_SUFFIXES, ".jsonl.gz", *_TEXT_SUFFIXES)
 def import_paths(
     log: Log,
     paths: Sequence[str],
-    progress: Callable[[int, int], None] | None = None,
-    processes: int = 0,
+    bulk: Bulk | None = None,
     key: str | None = None,
 ) -> Report:
     """Imports these files, and all that it knows under these folders. Exports must bear the seal of `key`."""
@@ -36,13 +34,13 @@ def import_paths(
         if not os.path.isfile(path) and not os.path.isdir(path):
             raise LedgerError(f"{path} is not a file or folder.")
     report = Report()
-    transcripts: dict[str, tuple[bool, str, float]] = {}
+    transcripts: dict[str, Age] = {}
     others: list[tuple[_Kind, str]] = []
     for path, is_named in _files_among(paths, report):
         try:
             file = RecordFile(path)
             if (kind := _kind(file)) == "transcript":
-                transcripts[path] = claude_files.import_order(path, file.first_records(20))
+                transcripts[path] = age_of(file)
             else:
                 others.append((kind, path))
         except OSError as error:
@@ -50,7 +48,7 @@ def import_paths(
                 report.passed_over += 1
             else:
                 report.skip(path, reason_for(error))
-    import_transcripts(log, _originals_first(transcripts), report, progress, processes, pack=True)
+    import_transcripts(log, originals_first(transcripts), report, bulk or Bulk())
     for kind, path in others:
         if kind == "export":
             import_export(log, path, report, key)
@@ -84,19 +82,6 @@ def _files_among(paths: Sequence[str], report: Report) -> Iterator[tuple[str, bo
 def _is_named_like_a_session(path: str) -> bool:
     name = os.path.basename(path).lower()
     return not name.endswith(_TEXT_SUFFIXES) or (name.startswith("session-") and name.endswith(DOCUMENT_SUFFIXES))
-
-
-def _originals_first(ages: dict[str, tuple[bool, str, float]]) -> list[str]:
-    """Orders transcripts so that a session is read before its forks, which repeat its records."""
-    ordered = []
-    by_age = sorted(ages, key=lambda path: ages[path])
-    for (is_subagent, started), group in groupby(by_age, lambda path: ages[path][:2]):
-        paths = list(group)
-        if len(paths) > 1 and started and not is_subagent:
-            with suppress(OSError):  # reported when the file is read
-                paths = sorted(paths, key=lambda path: claude_files.fork_order(RecordFile(path).first_records(1 << 30)))
-        ordered += paths
-    return ordered
 
 
 def _kind(file: RecordFile) -> _Kind:

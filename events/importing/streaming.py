@@ -1,27 +1,28 @@
 """Imports transcripts a few megabytes at a time, each from where its last read stopped, and counts what happened."""
 
 import os
-import signal
-import threading
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from itertools import pairwise
-from multiprocessing import get_context, parent_process
+from concurrent.futures import BrokenExecutor, Future
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from ..config.tables import read_settings
 from ..erasing.tombstones import TombstonesInForce
 from ..sources.fields import text
 from ..sources.files import kind_named
 from ..sources.session_files import SessionFiles
-from ..store.blocks import BLOCK_BYTES
+from ..store.blocks import BLOCK_BYTES, blocks_for
 from ..store.bulk import collection_paused, in_batches
 from ..store.envelope import deflated
-from ..store.log import Log, Sealed
+from ..store.log import Log, ReadyBlocks, Sealed
 from ..store.records import append_records, times_of
+from ..system.errors import LedgerError
 from ..system.text import Json
+from ..system.workers import Workers
 from . import compressed
 from .excluded import Exclusion
+from .order import newest_first
 from .read_so_far import ReadSoFar, last_loss, mark_as_read, read_so_far
 from .record_files import RecordFile
 from .refusals import reason_for
@@ -32,6 +33,7 @@ APPEND_BATCH = 200
 _MOST_IN_A_BLOCK = 600
 _MOST_LISTED = 1000
 _PARALLEL_FROM_BYTES = 8 << 20
+_AHEAD_FOR_EACH_WORKER = 4
 
 
 class Report:
@@ -57,23 +59,25 @@ class Report:
             self.reasons.append({"path": path, "line": line, "reason": reason})
 
 
-def import_transcripts(
-    log: Log,
-    paths: Sequence[str],
-    report: Report,
-    progress: Callable[[int, int], None] | None = None,
-    processes: int = 0,
-    *,
-    pack: bool = False,
-) -> None:
+class Bulk(NamedTuple):
+    """How to import many files at once, as opposed to the latest lines of a live session."""
+
+    workers: Workers | None = None
+    """The processes that parse, redact and compress."""
+    progress: Callable[[int, int], None] = lambda done, total: None
+    """Is told the bytes done and the bytes in all."""
+    on_sessions_stored: Callable[[], None] = lambda: None
+    """Is called whenever the log holds all of each session that was begun."""
+
+
+def import_transcripts(log: Log, paths: Sequence[str], report: Report, bulk: Bulk | None = None) -> None:
     """Appends the new records of these transcripts, and counts them in `report`.
 
-    `progress` is told the bytes done and the bytes in all. `processes` is how many others parse and redact. With `pack`
-    the bodies go into compressed blocks, where a hook cannot read them until they are folded.
+    In `bulk`, the newest sessions come first, and the bodies go into compressed blocks. A hook cannot read those.
     """
     patterns, lost_at = read_settings(log.home)[0].redaction.patterns, last_loss(log)
     marks: dict[str, ReadSoFar] = {}
-    stretches: list[Stretch] = []
+    stretches: dict[str, list[Stretch]] = {}
     for path in paths:
         try:
             marks[path], unread = _unread_part(path, read_so_far(log, path, lost_at), patterns, report)
@@ -81,9 +85,13 @@ def import_transcripts(
             report.skip(path, reason_for(error))
             continue
         report.files += 1
-        stretches += unread
+        if unread:
+            stretches[path] = unread
+    sessions = {path: text(unread[0].context.get("session_id")) for path, unread in stretches.items()}
+    groups = newest_first(sessions) if bulk else [list(stretches)]
     try:
-        _import_stretches(log, stretches, marks, report, progress, processes, pack)
+        in_order = [[stretch for path in group for stretch in stretches[path]] for group in groups]
+        _import_stretches(log, in_order, marks, report, bulk)
     finally:
         compressed.let_go()
 
@@ -125,20 +133,17 @@ def _new_name(files: SessionFiles, path: str, mark: ReadSoFar) -> Json:
 
 
 def _import_stretches(
-    log: Log,
-    stretches: Sequence[Stretch],
-    marks: dict[str, ReadSoFar],
-    report: Report,
-    progress: Callable[[int, int], None] | None,
-    processes: int,
-    pack: bool,
+    log: Log, groups: Sequence[Sequence[Stretch]], marks: dict[str, ReadSoFar], report: Report, bulk: Bulk | None
 ) -> None:
+    stretches = [stretch for group in groups for stretch in group]
+    group_ends = set(accumulate(map(len, groups)))
     tombstones = TombstonesInForce(log)
     exclusion = Exclusion(log)
     exclusion.look_through(stretches)
     held_back: set[str] = set()
     done, total = 0, sum(stretch.end - stretch.start for stretch in stretches)
-    for stretch, prepared in _prepare_all(stretches, processes if total >= _PARALLEL_FROM_BYTES else 0):
+    workers = bulk.workers if bulk and total >= _PARALLEL_FROM_BYTES else None
+    for count, (stretch, prepared) in enumerate(_prepare_all(stretches, workers), 1):
         done += stretch.end - stretch.start
         if isinstance(prepared, OSError):
             report.skip(stretch.path, reason_for(prepared))
@@ -154,9 +159,13 @@ def _import_stretches(
             elif stretch.further:
                 marks[stretch.path] = marks[stretch.path]._replace(named_at=text(stretch.further[-1].get("timestamp")))
                 prepared = prepared._replace(offset=prepared.offset or marks[stretch.path].offset)
-            marks[stretch.path] = _store(log, stretch.path, prepared, marks[stretch.path], tombstones, report, pack)
-        if progress:
-            progress(done, total)
+            marks[stretch.path] = _store(
+                log, stretch.path, prepared, marks[stretch.path], tombstones, report, bool(bulk)
+            )
+        if bulk:
+            bulk.progress(done, total)
+            if count in group_ends:
+                bulk.on_sessions_stored()
     report.excluded_files += len(held_back)
 
 
@@ -166,7 +175,7 @@ def _store(
     for line, reason in prepared.skipped:
         report.skip(path, reason, mark.lines + line)
     report.heartbeats += prepared.heartbeats
-    for batch in in_batches(prepared.records, lambda record: len(record.sealed.stored), _MOST_IN_A_BLOCK, BLOCK_BYTES):
+    for batch in _in_blocks(prepared.records):
         if not pack:
             batch = [record._replace(sealed=_deflated(record.sealed)) for record in batch]
         with log.transaction():
@@ -175,13 +184,17 @@ def _store(
             if mark.offset < mark.read_before:
                 # `forget --text` never searched what was skipped then, so that may hold the text which it erased.
                 allowed = [sealed for sealed in allowed if not erased.until("part", sealed.labels.session_id)]
-            if append_and_count(log, allowed, report, len(batch)):
+            if append_and_count(log, allowed, report, len(batch), prepared.blocks):
                 report.sessions_by_file[path].update(record.labels.session_id or "" for record in allowed)
         if allowed and not mark.path:
             mark = mark._replace(path=os.path.realpath(path), session_id=allowed[-1].labels.session_id or "")
     if prepared.offset is None:
         return mark
     return mark_as_read(log, path, mark._replace(offset=prepared.offset, lines=mark.lines + prepared.lines))
+
+
+def _in_blocks(records: list[Incoming]) -> Iterator[list[Incoming]]:
+    return in_batches(records, lambda record: len(record.sealed.stored), _MOST_IN_A_BLOCK, BLOCK_BYTES)
 
 
 def _deflated(sealed: Sealed) -> Sealed:
@@ -196,9 +209,11 @@ def _without_those_held(log: Log, batch: list[Incoming], report: Report) -> list
     return others
 
 
-def append_and_count(log: Log, allowed: Sequence[Sealed], report: Report, offered: int) -> int:
+def append_and_count(
+    log: Log, allowed: Sequence[Sealed], report: Report, offered: int, blocks: ReadyBlocks = ()
+) -> int:
     """Returns how many of the records were new."""
-    added = append_records(log, allowed)
+    added = append_records(log, allowed, blocks)
     report.events += added
     report.known += len(allowed) - added
     report.erased += offered - len(allowed)
@@ -213,28 +228,27 @@ def _try_prepare(stretch: Stretch) -> Prepared | OSError:
         return error
 
 
-def _prepare_all(stretches: Iterable[Stretch], processes: int) -> Iterator[tuple[Stretch, Prepared | OSError]]:
-    if not processes:
+def _prepare_with_blocks(stretch: Stretch) -> Prepared | OSError:
+    """Compresses the blocks that will be stored if every record proves to be new, so that the writer need not."""
+    if isinstance(prepared := _try_prepare(stretch), OSError):
+        return prepared
+    bodies = ([record.sealed.stored for record in batch] for batch in _in_blocks(prepared.records))
+    return prepared._replace(blocks=[block for batch in bodies for block in blocks_for(batch)])
+
+
+def _prepare_all(stretches: Iterable[Stretch], workers: Workers | None) -> Iterator[tuple[Stretch, Prepared | OSError]]:
+    if not workers:
         yield from ((stretch, _try_prepare(stretch)) for stretch in stretches)
         return
     ahead: deque[tuple[Stretch, Future[Prepared | OSError]]] = deque()
-    pool = ProcessPoolExecutor(processes, get_context("spawn"), _end_with_parent)
     try:
         for stretch in stretches:
-            ahead.append((stretch, pool.submit(_try_prepare, stretch)))
-            if len(ahead) > 32:
+            ahead.append((stretch, workers.pool.submit(_prepare_with_blocks, stretch)))
+            if len(ahead) > _AHEAD_FOR_EACH_WORKER * workers.size:
                 yield ahead[0][0], ahead.popleft()[1].result()
         while ahead:
             yield ahead[0][0], ahead.popleft()[1].result()
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-def _end_with_parent() -> None:
-    def watch() -> None:
-        if parent := parent_process():
-            parent.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    except BrokenExecutor:
+        raise LedgerError(
+            "A process of the import was killed, perhaps for lack of memory. Import again to go on."
+        ) from None

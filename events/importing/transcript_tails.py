@@ -21,7 +21,6 @@ from .compressed import SUFFIX, both_names
 from .folders import DOCUMENT_SUFFIXES, TRANSCRIPT_SUFFIXES, default_inputs, transcripts_under
 from .read_so_far import paths_read, was_read
 from .record_files import RecordFile
-from .streaming import Report, import_transcripts
 
 _ENDINGS = {event for reader in HOOK_READERS.values() for event in reader.transcript_events}
 # The host writes its transcript after its hooks, so a file is looked at again until this long after.
@@ -75,6 +74,8 @@ def transcripts_read_before(home: Home) -> list[str]:
 
 def read_transcripts(log: Log, paths: Iterable[str]) -> None:
     """Imports these transcripts, with those of their subagents."""
+    from .streaming import Report, import_transcripts  # Most queries find nothing to read, and this is slow to load.
+
     found = []
     for path in filter(os.path.isfile, chain.from_iterable(map(both_names, paths))):
         with suppress(OSError):

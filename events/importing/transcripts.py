@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
@@ -12,7 +12,8 @@ from ..redaction.screening import BulkCleaner
 from ..sources.files import kind_named
 from ..sources.session_files import Kept, SessionFiles
 from ..store.bulk import encode_body_in_bulk
-from ..store.log import Sealed
+from ..store.envelope import Labels
+from ..store.log import ReadyBlocks, Sealed
 from ..store.reading import label
 from ..system.clock import now
 from ..system.text import Json
@@ -59,6 +60,18 @@ class Prepared(NamedTuple):
     lines: int
     offset: int | None
     """Where the next unread line starts, if any line started here."""
+    blocks: ReadyBlocks = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Sends the records to another process as plain tuples, which are several times quicker to pickle."""
+        rows = [(record.sealed[:-1], record.sealed.labels[:], record[1:]) for record in self.records]
+        return _unpickled, (rows, *self[1:])
+
+
+def _unpickled(rows: list[tuple[Any, Any, Any]], *others: Any) -> Prepared:
+    new = tuple.__new__
+    records = [new(Incoming, (new(Sealed, (*sealed, new(Labels, labels))), *rest)) for sealed, labels, rest in rows]
+    return Prepared(records, *others)
 
 
 def prepare(stretch: Stretch) -> Prepared:

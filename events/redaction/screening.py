@@ -31,7 +31,7 @@ _PRINTING_CALL = rf'"(?:{_NAMES_A_CALL})(?:":\[|\\|":"(?:[^"\\]|\\.)*(?i:{"|".jo
 _SHORT_TEXT = 1000
 
 
-def _matcher(*patterns: str) -> Callable[[str], bool]:
+def _matcher(*patterns: str) -> Callable[[str | bytes], bool]:
     """Returns a test for any of the patterns. It uses pydantic's engine, which is several times faster than `re`.
 
     It is quick only while its automaton is small. So only ASCII letters have a case, and signs that are mostly fixed
@@ -50,23 +50,23 @@ _has_file_copy = _matcher(_FILE_COPY)
 _has_text_in_parts = _matcher(rf'"(?:{"|".join(JOINTS)})":\[')
 _NEEDLES = tuple(ALL_NEEDLES)
 _AUTOMATON = BytesAhoCorasick(_NEEDLES, implementation=Implementation.DFA)
-_JOINTS = [(f'"{name}":[', joint.encode("unicode_escape").decode()) for name, joint in JOINTS.items()]
-_LEFT_OUT = re.compile(r'"originalFile":"\[not stored: \d+ characters]"')
+_JOINTS = [(f'"{name}":['.encode(), joint.encode("unicode_escape")) for name, joint in JOINTS.items()]
+_LEFT_OUT = re.compile(rb'"originalFile":"\[not stored: \d+ characters]"')
 
 
 def needs_cleaning(encoded: bytes) -> bool:
     """True if cleaning might change this record, which is given as compact JSON with no needless escapes."""
-    if len(encoded) > _LONGEST_SCREENED or _has_a_sign(text := encoded.decode()):
+    if len(encoded) > _LONGEST_SCREENED or _has_a_sign(encoded):
         return True
     # It may be nested too deeply. Deleting a rare byte is several times faster than counting it.
     if len(encoded) - len(encoded.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH * 4:
         return True
     if len(encoded) > LONGEST_FIELD_NAME and _may_have_a_long_name(encoded):
         return True
-    if _has_file_copy(text) and _has_file_copy(_LEFT_OUT.sub("", text)):
+    if _has_file_copy(encoded) and _has_file_copy(_LEFT_OUT.sub(b"", encoded)):
         return True
-    return _has_text_in_parts(text) and any(
-        _has_a_sign(text.replace('","', joint)) for opening, joint in _JOINTS if opening in text
+    return _has_text_in_parts(encoded) and any(
+        _has_a_sign(encoded.replace(b'","', joint)) for opening, joint in _JOINTS if opening in encoded
     )
 
 
@@ -76,7 +76,7 @@ def _may_have_a_long_name(encoded: bytes) -> bool:
     return any(b'"' not in piece[-LONGEST_FIELD_NAME:] for piece in pieces if len(piece) >= LONGEST_FIELD_NAME)
 
 
-def _has_a_sign(text: str) -> bool:
+def _has_a_sign(text: str | bytes) -> bool:
     return _has_telling_words(text) or _has_telling_command(text) or _has_token_shape(text)
 
 

@@ -55,7 +55,7 @@ class Invocation(NamedTuple):
         return next((spelled(redirect.word) for redirect in self.redirects[::-1] if "<<" in redirect.operator), "")
 
 
-@lru_cache(128)
+@lru_cache(2048)
 def invocations(text: str, language: Language = "sh") -> tuple[Invocation, ...]:
     """Returns the programs in the order written, and never raises. A text past a limit runs one program, named ""."""
     try:

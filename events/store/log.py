@@ -14,6 +14,9 @@ from .log_file import LogFile, MigrationNeeded
 from .log_reader import COLUMNS, LogReader, listed, placeholders
 from .reading import label
 
+ReadyBlocks = Sequence[tuple[list[bytes], bytes]]
+"""Lists of bodies, each with the block that holds just those. A block is used only if all its bodies are stored."""
+
 
 class Sealed(NamedTuple):
     """An event that is already encoded, hashed and labelled, so that appending it holds the write lock briefly."""
@@ -108,28 +111,28 @@ class Log(LogFile):
                     fresh.setdefault(sealed.key, sealed)
             return self.chain(fresh.values())
 
-    def chain(self, batch: Iterable[Sealed]) -> list[Event]:
+    def chain(self, batch: Iterable[Sealed], blocks: ReadyBlocks = ()) -> list[Event]:
         """Stores the events at the end of this ledger's chain, whatever their keys. Call it inside a transaction."""
         self.origin = self.recording_origin()
         events = chained(self, self.origin, batch)
-        self.insert(events)
+        self.insert(events, blocks)
         return events
 
-    def insert(self, events: Sequence[Event]) -> None:
+    def insert(self, events: Sequence[Event], blocks: ReadyBlocks = ()) -> None:
         """Stores events that already have their position and chain hash. Call it inside a transaction."""
         self.connection.executemany(
             f"INSERT INTO events ({COLUMNS}) VALUES ({placeholders(range(14))})",
             [(*event[:9], *event.labels) for event in events],
         )
-        self.insert_bodies({event.position: event.stored for event in events if event.stored is not None})
+        self.insert_bodies({event.position: event.stored for event in events if event.stored is not None}, blocks)
 
-    def insert_bodies(self, bodies: Mapping[int, bytes]) -> None:
+    def insert_bodies(self, bodies: Mapping[int, bytes], blocks: ReadyBlocks = ()) -> None:
         """Stores bodies by position. Those that are not yet compressed go into blocks."""
         places = {}
         if plain := {position: body for position, body in bodies.items() if is_plain(body) and self.is_current}:
             from .blocks import write_blocks  # no hook writes a block
 
-            places = write_blocks(self, plain)
+            places = write_blocks(self, plain, blocks)
         self.connection.executemany(
             "INSERT INTO bodies (position, data) VALUES (?, ?)",
             [(position, places.get(position) or deflated(body)) for position, body in bodies.items()],

@@ -116,6 +116,11 @@ class LogReader:
         sql = f"SELECT session_id || '', count(*), max(at) FROM events WHERE {condition} GROUP BY 1 ORDER BY 3 DESC"
         return {session_id: (count, at) for session_id, count, at in self.run(sql, values) if session_id}
 
+    def labels_between(self, after: int, until: int) -> list[tuple[int, str | None, str | None, int | None]]:
+        """Returns the position, session, project and time of each event in that range, in order."""
+        sql = "SELECT position, session_id, project, at FROM events WHERE position > ? AND position <= ? ORDER BY 1"
+        return self.run(sql, [after, until])
+
     def projects(self, match: Match) -> list[str]:
         condition, values = self._where(match)
         sql = f"SELECT DISTINCT project || '' FROM events WHERE {condition} ORDER BY 1"

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 from ..system.keys import new_key
 from .absences import Erasures
-from .log import Log, Sealed
+from .log import Log, ReadyBlocks, Sealed
 from .log_reader import placeholders
 from .origins import own_origins
 
@@ -18,15 +18,15 @@ _AGAIN = "/again"
 """Ends the key of a record that is stored once more because its body was lost, since an origin uses a key only once."""
 
 
-def append_records(log: Log, batch: Sequence[Sealed]) -> int:
+def append_records(log: Log, batch: Sequence[Sealed], blocks: ReadyBlocks = ()) -> int:
     """Stores the records that the log neither holds nor has erased, in one transaction, and returns how many."""
     with log.transaction():
         keys = _keys_for(log, [record.key for record in batch])
         fresh: dict[str, Sealed] = {}
         for record in batch:
             if record.key in keys and record.key not in fresh:
-                fresh[record.key] = record._replace(key=keys[record.key])
-        events = log.chain(fresh.values())
+                fresh[record.key] = record if keys[record.key] == record.key else record._replace(key=keys[record.key])
+        events = log.chain(fresh.values(), blocks)
         keep_digests(log, {event.position: key for event, key in zip(events, fresh, strict=True)})
     return len(events)
 

@@ -15,3 +15,8 @@ class FileError(LedgerError):
     def __init__(self, problem: str, line: int | None = None) -> None:
         super().__init__(f"line {line}: {problem}" if line else problem)
         self.line = line
+
+
+class ViewsDiscarded(LedgerError):
+    def __init__(self, cause: object) -> None:
+        super().__init__(f"The views were damaged ({cause}) and are discarded. Ask again, and they are folded afresh.")

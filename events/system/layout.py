@@ -32,7 +32,7 @@ def _row(name: str, owner: str, on_erasure: str = LEAVE) -> str:
 
 
 LOG = _row("log.db", "events.store.log", REWRITE)
-VIEWS = _row("views.db", "projections.local_views", REWRITE)
+VIEWS = _row("views.db", "projections.views_file", REWRITE)
 CONFIG = _row("config.toml", "events.config.tables")
 DAMAGED = _row("damaged", "events.store.log_file")
 HIGH_WATER = _row("high-water", "events.store.high_water")
@@ -81,6 +81,7 @@ TOLD = _row("told", "hooks.faults")
 # A background process holds the lock of its role for as long as it works. Nobody waits for these.
 WORKER_LOCK = _row("worker.lock", "hooks.worker.server")
 UPKEEP_LOCK = _row("upkeep.lock", "hooks.background.upkeep")
+IMPORT_LOCK = _row("import.lock", "projections.views_file")
 PUSH_LOCK = _row("push.lock", "hooks.background.pusher")
 
 # Each is held by itself, so they have no place in the order below.
@@ -91,7 +92,7 @@ SENDING_LOCK = _row("sending.lock", "projections.ledger.team.pushing")
 ERASE_LOCK = _row("erase.lock", "projections.ledger.erasing")
 TAILS_LOCK = _row("tails.lock", "events.importing.transcript_tails")
 MIGRATE_LOCK = _row("migrate.lock", "migrations")
-VIEWS_LOCK = _row("views.lock", "projections.local_views")
+VIEWS_LOCK = _row("views.lock", "projections.views_file")
 LOCK_ORDER = (SENDING_LOCK, ERASE_LOCK, TAILS_LOCK, MIGRATE_LOCK, VIEWS_LOCK)
 """A process that holds one of these may wait only for a later one, so that two processes never wait for each other."""
 

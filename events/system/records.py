@@ -92,16 +92,21 @@ else:
 
     def replace(record: Record, /, **changes: Any) -> Record:
         """Returns a copy of the record with these values, or the record itself if it already has them."""
-        changes = {name: value for name, value in changes.items() if getattr(record, name) != value}
-        if not changes:
+        values = None
+        for name, value in changes.items():
+            if (held := getattr(record, name)) is not value and held != value:
+                values = record.__dict__.copy() if values is None else values
+                values[name] = value
+        if values is None:
             return record
         changed = object.__new__(type(record))
-        _set(changed, "__dict__", vars(record) | changes)
+        _set(changed, "__dict__", values)
         return changed
 
     def filled(record: Record, /, **values: Any) -> Record:
         """Like `replace`, but it sets only the fields that are still empty."""
-        return replace(record, **{name: value for name, value in values.items() if value and not getattr(record, name)})
+        lacking = {name: value for name, value in values.items() if value and not getattr(record, name)}
+        return replace(record, **lacking) if lacking else record
 
 
 __all__ = ["EMPTY", "Record", "as_json", "filled", "replace"]

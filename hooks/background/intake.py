@@ -1,13 +1,13 @@
 """Appends what has not reached the log yet: events parked on disk, unanswered hooks, transcript tails, faults."""
 
+from contextlib import closing
+
 from ...events.importing.transcript_tails import read_finished_turns
 from ...events.store.log import Log
 from ...events.store.spool import drain
 from ...events.system.files import remove_half_written
 from ...events.system.home import Home
 from .. import faults
-from ..handler import handle
-from ..recorder import Recorder
 from ..worker.slots import ABANDONED_SECONDS, abandoned_requests, tidy_after_dead_worker
 from .conditions import record_faults, record_missed_hooks, record_settings
 
@@ -25,9 +25,11 @@ def take_in_late_events(log: Log) -> None:
 
 def sweep_abandoned(home: Home, age: float = ABANDONED_SECONDS) -> None:
     """Records the requests that a dead worker left unanswered, and removes half-written files."""
-    recorder = Recorder(home, 5)
     for delivery in abandoned_requests(home, age):
-        handle(delivery, recorder)
-    recorder.close()
+        from ..handler import handle  # Queries seldom need the handler, which is slow to load.
+        from ..recorder import Recorder
+
+        with closing(Recorder(home, 5)) as recorder:
+            handle(delivery, recorder)
     tidy_after_dead_worker(home)
     remove_half_written(home.folder, age)

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from ...events.store.log import Log
-from ...projections.local_views import lag, update_views
+from ...projections.view_updates import lag, update_views
+from ...projections.views_file import import_lock
 from .. import faults
 from ..advisers.health.actions import close_ended_sessions
 from ..outbox.dispatch import forward
@@ -16,6 +17,8 @@ from .retention import enforce_retention, expire_copies
 
 
 def fold(log: Log) -> None:
+    if import_lock(log.home).held_elsewhere():
+        return
     if any(lag(log).values()) or not os.path.exists(log.home.views):
         update_views(log)
 

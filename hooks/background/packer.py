@@ -8,7 +8,7 @@ from ...events.store.packing import pack_loose_bodies
 from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.files import is_older, write_atomically
-from ...projections.local_views import lag
+from ...projections.view_updates import lag
 from .retention import DAY
 
 _EVERY_SECONDS = 3600

@@ -11,8 +11,9 @@ from ...events.store.log import Log
 from ...events.system import layout
 from ...events.system.clock import now
 from ...events.system.files import is_older, write_atomically
-from ...projections.ledger.erasing import TracesRemain, erase, finish_erasure
+from ...projections.ledger.erasing import erase, finish_erasure
 from ...projections.ledger.forgetting import plan_prune
+from ...projections.ledger.pending_erasure import TracesRemain
 from ...projections.local_views import open_views
 
 DAY = 86_400_000_000

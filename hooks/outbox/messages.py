@@ -7,10 +7,10 @@ from ...events.system.text import Json, clipped
 from ...projections.activity.liveness import is_live
 from ...projections.activity.reducer import REDUCER, present
 from ...projections.engine.live import LiveSession, LiveViews, ViewsBehind
-from ...projections.local_views import update_views
 from ...projections.steps.call import Call
 from ...projections.steps.rulings import ruling_of
 from ...projections.steps.step import SessionEnd, Step
+from ...projections.view_updates import update_views
 from .queue import EXPIRY, Delivery
 from .sinks import STATE, Skipped
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 from ...events.shell.invocations import Invocation
@@ -77,6 +78,7 @@ def family_of(command: Invocation) -> Family | None:
     )
 
 
+@lru_cache(256)
 def _family_of(words: tuple[str, ...]) -> Family | None:
     if words[0].lower() == "invoke-pester":
         return _DIRECT_FAMILY["Invoke-Pester"]

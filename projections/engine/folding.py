@@ -27,10 +27,10 @@ from .checkpoints import full_version
 from .definition import AnyProjection, Projection
 from .refold import refold_changed
 from .rehearsal import fold_with_prefetch
-from .rows import Rows, insert_rows
+from .rows import Claim, Rows, insert_rows
 from .stored_steps import NONE_FRESH, STEPS, fresh_steps
+from .views import Progress
 
-Progress = Callable[[int, int], None]
 _BATCH_EVENTS = 4000
 _BATCH_BYTES = 8 << 20
 
@@ -48,9 +48,7 @@ def catch_up(
 ) -> None:
     """Fold every event appended so far. Each batch commits together with its checkpoints."""
     until, speakers = log.last_position(), Speakers(log)
-    still_true = cache(lambda reached: log.continues(reached) and not speakers.taken_back_since(reached.position))
-    with connection.begin():
-        positions = prepare(connection, projections, still_true)
+    positions = positions_in(connection, log, projections)
     start = min((positions[view.name] for view in projections if isinstance(view, Projection)), default=until)
     for batch in batches(speakers.attributed(log.read(start, until))):
         with collection_paused(), connection.begin():
@@ -60,6 +58,14 @@ def catch_up(
     if until and min(positions.values()) < until:
         with connection.begin():
             fold_batch(connection, projections, positions, list(log.at_positions([until])))
+
+
+def positions_in(connection: sa.Connection, log: LogReader, projections: Sequence[AnyProjection]) -> dict[str, int]:
+    """Returns where each projection stands in this log, after emptying those that must start again."""
+    speakers = Speakers(log)
+    still_true = cache(lambda reached: log.continues(reached) and not speakers.taken_back_since(reached.position))
+    with connection.begin():
+        return prepare(connection, projections, still_true)
 
 
 def fold_events(connection: sa.Connection, events: Iterable[Event], projections: Sequence[AnyProjection]) -> None:
@@ -105,16 +111,26 @@ def _reset(connection: sa.Connection, projection: AnyProjection, old_tables: lis
 
 
 def fold_batch(
-    connection: sa.Connection, projections: Sequence[AnyProjection], positions: dict[str, int], batch: Sequence[Event]
+    connection: sa.Connection,
+    projections: Sequence[AnyProjection],
+    positions: dict[str, int],
+    batch: Sequence[Event],
+    claims: set[Claim] | None = None,
 ) -> None:
-    """Folds one batch into every view that is behind it, and moves their checkpoints and `positions` to its end."""
+    """Folds one batch into every view that is behind it, and moves their checkpoints and `positions` to its end.
+
+    To `claims` it adds the rows on which the result depends.
+    """
     last = batch[-1]
     behind = [projection for projection in projections if positions[projection.name] < last.position]
     decoded, fresh = list(zip(batch, map(decode, batch), strict=True)), NONE_FRESH
     over_steps = [projection for projection in behind if not isinstance(projection, Projection)]
     for projection in (projection for projection in behind if isinstance(projection, Projection)):
         done = positions[projection.name]
-        written = fold_or_set_aside(connection, projection, [pair for pair in decoded if pair[0].position > done])
+        unfolded = decoded if done < batch[0].position else [pair for pair in decoded if pair[0].position > done]
+        written = fold_or_set_aside(
+            connection, projection, unfolded, None if projection.unfold else claims, is_empty=not done
+        )
         if STEPS in projection.tables:
             fresh = fresh_steps(done, written)
     for since in sorted({positions[projection.name] for projection in over_steps}):
@@ -149,26 +165,39 @@ def _recorded(event: Event, payload: Json, reading: Reading) -> Recorded:
 
 
 def fold_or_set_aside(
-    connection: sa.Connection, projection: Projection, batch: Sequence[tuple[Event, Recorded | Exception | None]]
+    connection: sa.Connection,
+    projection: Projection,
+    batch: Sequence[tuple[Event, Recorded | Exception | None]],
+    claims: set[Claim] | None = None,
+    *,
+    is_empty: bool = False,
 ) -> list[Rows]:
-    """Folds a batch, and returns the rows written. On an error it bisects the batch to skip only the bad event."""
+    """Folds a batch, and returns the rows written. On an error it bisects the batch to skip only the bad event.
+
+    `is_empty` says that the projection has no rows yet, so that none need be looked up.
+    """
     if projection.types:
         batch = [pair for pair in batch if pair[0].labels.type in projection.types]
 
     def fold(rows: Rows) -> None:
-        for event, recorded in batch:
-            if isinstance(recorded, DamagedBody):
-                recorded = recorded.stand_in
-            elif isinstance(recorded, Exception):
-                raise recorded
-            if recorded:
-                rows.session_id, rows.speaker = recorded.reading.session_id, speaker_of(event)
-                projection.fold(recorded, rows)
+        try:
+            for event, recorded in batch:
+                if isinstance(recorded, Exception):
+                    if not isinstance(recorded, DamagedBody):
+                        raise recorded
+                    recorded = recorded.stand_in
+                if recorded:
+                    rows.session_id = recorded.reading.session_id
+                    rows.speaker = speaker_of(event)
+                    projection.fold(recorded, rows)
+        finally:
+            if claims is not None:
+                claims.update(rows.claims())
 
     try:
         with connection.begin_nested():
             if connection.dialect.name == "sqlite":
-                fold(rows := Rows(connection))
+                fold(rows := Rows(connection, empty=projection.tables if is_empty else ()))
             else:
                 rows = fold_with_prefetch(connection, fold)
             rows.flush()
@@ -185,7 +214,7 @@ def fold_or_set_aside(
             insert_rows(connection, SET_ASIDE, [_set_aside(projection, batch[0][0], error)])
             return []
     halves = batch[: len(batch) // 2], batch[len(batch) // 2 :]
-    return [rows for half in halves for rows in fold_or_set_aside(connection, projection, half)]
+    return [rows for half in halves for rows in fold_or_set_aside(connection, projection, half, claims)]
 
 
 def _set_aside(projection: Projection, event: Event, error: Exception) -> Json:

@@ -1,7 +1,7 @@
 """Lets a fold read and write its rows by primary key in memory, and then writes them to the database in bulk."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache, partial
 from typing import Any, cast
 
@@ -13,12 +13,16 @@ from ...events.store.log_reader import placeholders
 Values = dict[str, Any]
 Key = tuple[Any, ...]
 Lookup = Callable[[sa.Table, Key], Values | None]
+Claim = tuple[str, Key]
+"""A table's name and a row's key, or else `WHOLE_SESSION` and a session, which stands for all rows keyed by it."""
+WHOLE_SESSION = ""
 _MOST_PARAMETERS = 999
 
 
 class Rows:
-    def __init__(self, connection: sa.Connection, lookup: Lookup | None = None) -> None:
+    def __init__(self, connection: sa.Connection, lookup: Lookup | None = None, empty: Iterable[sa.Table] = ()) -> None:
         self._connection, self._lookup = connection, lookup or single_row_lookup(connection)
+        self._empty = set(empty)
         self.session_id = self.speaker = ""
         """The current event's session, and who recorded it. Every row must be keyed by one of the two."""
         self.ties: set[tuple[str, str]] = set()
@@ -30,7 +34,7 @@ class Rows:
         """Returns the row with this primary key. After changing it, `put` it."""
         known = self._known[table]
         if key not in known:
-            known[key] = self._lookup(table, key)
+            known[key] = None if table in self._empty else self._lookup(table, key)
         if (row := known[key]) and row.get("session_id", self.session_id) != self.session_id:
             self.ties.add((self.session_id, row["session_id"]))
         return row
@@ -53,6 +57,14 @@ class Rows:
     def changed(self, table: sa.Table) -> list[Values]:
         return [row for key in self._changed.get(table, ()) if (row := self._known[table][key])]
 
+    def claims(self) -> Iterator[Claim]:
+        """Yields a claim for every row that was looked for or written."""
+        for table, known in self._known.items():
+            if is_keyed_by_session(table):
+                yield from ((WHOLE_SESSION, (session_id,)) for session_id in {key[0] for key in known})
+            else:
+                yield from ((table.name, key) for key in known)
+
     def flush(self) -> None:
         for table, keys in self._changed.items():
             known, names = self._known[table], _key_names(table)
@@ -65,6 +77,10 @@ class Rows:
 @lru_cache(256)
 def _key_names(table: sa.Table) -> list[str]:
     return [column.name for column in table.primary_key]
+
+
+def is_keyed_by_session(table: sa.Table) -> bool:
+    return _key_names(table)[:1] == ["session_id"]
 
 
 def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[Values], *, replace: bool = False) -> None:
@@ -105,7 +121,9 @@ def _insert_into_sqlite(connection: sa.Connection, table: sa.Table, rows: list[V
     width, one_more = len(names), f", ({placeholders(names)})"
     for start in range(0, len(rows), most := max(1, _MOST_PARAMETERS // width)):
         chunk = rows[start : start + most]
-        values = [row.get(name) for row in chunk for name in names]
+        values: list[Any] = []
+        for row in chunk:
+            values += map(row.get, names)
         for index, convert in converters:
             values[index::width] = map(convert, values[index::width])
         connection.exec_driver_sql(sql + one_more * (len(chunk) - 1), tuple(values))

@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
-from ...events.store.reading import Recorded
-from ..steps.call import Call
-from ..steps.step import BEFORE_ALL, STEPS_VERSION, Order, Step
-from ..steps.timeline import apply_event
-from .definition import JsonText, PackedJson, Projection, table
+from ..steps.step import BEFORE_ALL, Order, Step
+from .definition import JsonText, PackedJson, table
 from .rows import Rows
 from .stored_form import step_of
 
@@ -52,49 +49,6 @@ SHARED = table(
     sa.Column("value", JsonText, nullable=False),
     narrow=True,
 )
-
-
-class _Store:
-    """The `StepStore` of one session during a fold."""
-
-    def __init__(self, rows: Rows, session_id: str) -> None:
-        self._rows, self._session_id = rows, session_id
-
-    def of_session(self, session_id: str) -> "_Store":
-        return _Store(self._rows, session_id)
-
-    def step(self, key: str) -> Step | None:
-        row = self._rows.get(STEPS, self._session_id, key)
-        return row["step"] if row else None
-
-    def save(self, step: Step) -> None:
-        row = {"session_id": self._session_id, "key": step.key, "kind": step.kind, "step": step}
-        row |= {"sort_at": step.sort_at, "serial": step.serial, "updated": step.updated}
-        row["gate"] = step.gate.verdict or None if isinstance(step, Call) else None
-        self._rows.set(STEPS, (self._session_id, step.key), row)
-
-    def recall(self, name: str) -> Any:
-        row = self._rows.get(MEMORY, self._session_id, name)
-        return row["value"] if row else None
-
-    def remember(self, name: str, value: Any) -> None:
-        self._rows.set(MEMORY, (self._session_id, name), {"session_id": self._session_id, "name": name, "value": value})
-
-    def recall_shared(self, name: str) -> tuple[str, Any]:
-        row = self._rows.get(SHARED, name)
-        return (row["session_id"], row["value"]) if row else ("", None)
-
-    def share(self, name: str, value: Any) -> None:
-        self._rows.put(SHARED, {"name": name, "session_id": self._session_id, "value": value})
-
-
-def _fold(recorded: Recorded, rows: Rows) -> None:
-    reading = recorded.reading
-    if reading.session_id:
-        apply_event(_Store(rows, reading.session_id), recorded.event, recorded.payload, reading)
-
-
-PROJECTION = Projection("steps", STEPS_VERSION, (STEPS, MEMORY, SHARED), _fold)
 
 
 def stored_step(connection: sa.Connection, session_id: str, key: str) -> Step | None:

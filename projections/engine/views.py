@@ -2,24 +2,23 @@
 
 import os
 import sqlite3
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import lru_cache
 from typing import NamedTuple, cast
 
 import sqlalchemy as sa
 
 from ...events.store.connections import connect
 from ...events.store.envelope import Event
-from ...events.store.log import Log
 from ...events.store.log_reader import LogReader, Match
 from ...events.store.speakers import Speakers
 from ...events.system.files import remove
 from ..steps.call import Call
 from . import stored_steps as steps
 from .bookkeeping import SET_ASIDE
-from .definition import AnyProjection
-from .folding import Progress, catch_up, fold_events
+
+Progress = Callable[[int, int], None]
 
 
 class Views(NamedTuple):
@@ -64,33 +63,8 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
     return engine
 
 
-def catch_up_file(path: str, log: Log, projections: Sequence[AnyProjection], progress: Progress | None) -> None:
-    with sqlite_engine(path, folding=True).connect() as connection:
-        catch_up(connection, log, projections, progress)
-
-
-@contextmanager
-def views_of(
-    projections: Sequence[AnyProjection], log: LogReader, events: Iterable[Event], only: Collection[str] = ()
-) -> Iterator[Views]:
-    """Yields the views as they would be if the log held only these events. `only` names the views that are needed."""
-    with sqlite_engine(None).connect() as connection:
-        told = Speakers(log).attributed(events)
-        fold_events(connection, told, [view for view in projections if not only or view.name in only])
-        yield Views(connection, log, partial(views_of, projections))
-
-
-@contextmanager
-def views_in_memory(
-    stored: sqlite3.Connection | None, log: Log, projections: Sequence[AnyProjection], progress: Progress | None
-) -> Iterator[Views]:
-    """Views of the whole log that write no file. They go on from a copy of the `stored` ones, if those can be read."""
-    with sqlite_engine(None).connect() as connection:
-        if stored:
-            with suppress(sqlite3.Error):
-                stored.backup(cast(sqlite3.Connection, connection.connection.driver_connection))
-        catch_up(connection, log, projections, progress)
-        yield Views(connection, log, partial(views_of, projections))
+def driver_of(connection: sa.Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
 @contextmanager

@@ -27,7 +27,7 @@ from ...events.system.errors import LedgerError, UsageError
 from ...events.system.files import FileLock, flush, remove
 from ...events.system.home import Home
 from ...migrations import open_log
-from ..local_views import discard_views, views_lock
+from ..views_file import discard_views, views_lock
 from .carrying import carry_erasures, erase_what_is_barred, go_on_under_a_new_origin, never_searched
 from .mending import record_loss
 

@@ -16,7 +16,7 @@ from ...events.store.origins import Head, own_origins
 from ...events.store.own_events import is_permanent, record
 from ...events.system.errors import LedgerError
 from ...events.system.machine import new_origin
-from ..engine.views import views_of
+from ..engine.databases import views_of
 from ..queries.pruned_summary import record_summaries
 from ..registry import PROJECTIONS
 

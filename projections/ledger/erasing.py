@@ -28,23 +28,18 @@ from ...events.system.errors import FileError, LedgerError
 from ...events.system.files import FileLock, is_older, read_bytes, remove, write_atomically
 from ...events.system.home import Home
 from ..engine.unfolding import CannotUnfold
-from ..local_views import discard_views, open_views, take_out_of_views, update_views, views_lock
+from ..local_views import open_views
 from ..queries.pruned_summary import record_summaries
+from ..view_updates import take_out_of_views, update_views
+from ..views_file import discard_views, views_lock
 from .carrying import carry_erasures, erase_within
+from .pending_erasure import TracesRemain
 
 # What is still to do. Anything else, such as the empty file that the first release wrote, means all of it.
 _ALL, _ROUTINE, _VACUUM, _VACUUM_LATER, _CHECKPOINT = "all", "sparing", "vacuum", "later", "checkpoint"
 _ONLY_TRACES = (_VACUUM, _VACUUM_LATER, _CHECKPOINT)
 _PATIENCE_SECONDS = 30
 _RETRY_SECONDS = 600
-
-
-class TracesRemain(LedgerError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(
-            f"The events are erased, but the ledger's files still hold traces of them: {cause}. "
-            "The ledger is usable, and upkeep or a later query removes them when it can."
-        )
 
 
 def erase(log: Log, erasure: Erasure, files: Iterable[str] = (), *, is_routine: bool = False) -> None:
@@ -93,10 +88,6 @@ def _repeat_lost_erasures(log: Log) -> None:
         with FileLock(log.home.path(layout.ERASE_LOCK)), views_lock(log.home):
             _set_work_left(log.home, _ALL)
             carry_erasures(lost(), log)
-
-
-def is_erasing(home: Home) -> bool:
-    return os.path.exists(home.erasing)
 
 
 def require_room(home: Home) -> None:

@@ -127,7 +127,7 @@ def _rows_of(step: Step) -> Iterator[Row]:
         yield PLACES.name, {"event": position, **place}
 
 
-WORDS_PROJECTION = Projection("search_words", 2, (WORDS,), _fold, unfold=_unfold)
+WORDS_PROJECTION = Projection("search_words", 3, (WORDS,), _fold, unfold=_unfold)
 PROJECTION = StepView("search", 5, (PLACES,), _rows_of)
 
 

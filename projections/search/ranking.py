@@ -99,7 +99,7 @@ def _stored_counts(connection: sa.Connection, document: int, stems: list[int]) -
     return {stem: (typed, said) for stem, typed, said in rows}
 
 
-PROJECTION = SessionView("search_ranking", 1, (DOCUMENTS, OCCURRENCES), CONVERSATION, _update)
+PROJECTION = SessionView("search_ranking", 2, (DOCUMENTS, OCCURRENCES), CONVERSATION, _update)
 
 
 def rank(views: Views, stems: Iterable[str], selection: Selection, *, only_typed: bool = False) -> Ranking:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-import snowballstemmer
+from Stemmer import Stemmer
 
 from ..checks.failures import without_colours
 
@@ -23,7 +23,7 @@ _OTHER_SIGNS = re.compile(rf"[^\x00-\x7f\w{_JOINED}]+")
 # Accents, the optional vowels of Hebrew and Arabic, and marks that are not seen.
 _IGNORED = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\u200b-\u200f\ufe0f]+")
 _STROKED = {"ł": "l", "ø": "o", "đ": "d", "\N{LATIN SMALL LETTER DOTLESS I}": "i"}
-_ASCII, _MOST_SIGNS = bytes(range(128)), 64
+_SIGNS_TO_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() else 32 for byte in range(256))
 # This matches an identifier from its first inner capital on, as `SessionEnded` in `markSessionEnded`.
 _INNER_PART = re.compile(r"[A-Z](?:(?<=[a-z0-9].)(?=[A-Za-z]{2})|(?<=[A-Z].)(?=[a-z]{2}))[A-Za-z0-9]{2,59}")
 _QUOTED = re.compile('["\u201c\u201e\u300c]([^"\u201c\u201d\u300d]*)["\u201c\u201d\u300d]')
@@ -67,12 +67,15 @@ def folded(text: str) -> str:
 
 
 def indexable(text: str) -> str:
-    """Returns the words with only ASCII signs and spaces between them, so that both databases split them alike."""
-    # Most output is ASCII but for a few arrows or ticks, and is ten times as quick to fold without them.
-    others = () if text.isascii() else set(text.encode("utf-8", "replace").translate(None, _ASCII).decode())
-    for sign in others if len(others) <= _MOST_SIGNS and all(map(_separates_words, others)) else ():
-        text = text.replace(sign, " ")
-    return " ".join([_spaced(text), *_inner_parts(text)])
+    """Returns the words in no order, with only ASCII signs and spaces between them, so that both databases
+    split them alike.
+    """
+    # A text repeats its words, and few of them need more folding than a lower case.
+    words = set(without_colours(text).encode("utf-8", "replace").translate(_SIGNS_TO_SPACES).split())
+    vocabulary = b" ".join(words).decode()
+    others = set() if vocabulary.isascii() else {word for word in words if not word.isascii()}
+    plain = b" ".join(words - others).decode() if others else vocabulary
+    return " ".join([plain.lower(), _spaced(b" ".join(others).decode()), *_inner_parts(vocabulary)])
 
 
 def _inner_parts(text: str) -> list[str]:
@@ -86,9 +89,8 @@ def _inner_parts(text: str) -> list[str]:
 
 def stems_in(text: str) -> list[str]:
     """Returns the words that rank sessions: English stems, identifiers and their parts, and pairs of signs."""
-    humps = re.findall(
-        "[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])", " ".join(re.findall(r"[A-Za-z]*[a-z][A-Z][A-Za-z]*", text))
-    )
+    identifiers = re.findall(r"(?<![A-Za-z])[A-Za-z]*[a-z][A-Z][A-Za-z]*", text)
+    humps = re.findall("[A-Z]?[a-z]{2,}|[A-Z]{2,}(?![a-z])", " ".join(identifiers))
     words = re.findall(r"[^\x00-/:-@[-`{-\x7f]+", _spaced(" ".join([text, *humps])))
     # The last sign of a run without spaces stands alone in the index, and is no word.
     return [_stem(word[:LONGEST_WORD]) for word in words if len(word) > 1]
@@ -96,12 +98,7 @@ def stems_in(text: str) -> list[str]:
 
 @lru_cache(1 << 16)
 def _stem(word: str) -> str:
-    return str(snowballstemmer.stemmer("english").stemWord(word)) if word.isascii() and word.isalpha() else word
-
-
-@lru_cache(4096)
-def _separates_words(character: str) -> bool:
-    return _spaced(f"a{character}a").split() == ["a", "a"]
+    return str(Stemmer("english", 0).stemWord(word)) if word.isascii() and word.isalpha() else word
 
 
 def _spaced(text: str) -> str:

@@ -21,6 +21,7 @@ T = TypeVar("T")
 _PROBES_BEFORE_COUNTING = 8
 MOST_CITATIONS = 50
 _MOST_WAITING = 5000
+_FOLDERS = tuple(Folders.__annotations__)
 
 
 class StepStore(Protocol):
@@ -177,6 +178,7 @@ class Merge:
         self.remember(_STEPS_SO_FAR, serial)
         common = Step(
             kind=step.kind,
+            **self._place(),
             session_id=reading.session_id,
             recorded_as=id_behind(self.event, reading.session_id),
             imported=is_imported(self.event),
@@ -195,7 +197,7 @@ class Merge:
         )
         if agent_id := step.agent_id or reading.agent_id:
             self.await_inheritance(agent_id, key)
-        values = vars(self._placed(common)) | vars(step)
+        values = vars(common) | vars(step)
         return type(step)(**{name: value for name, value in values.items() if value})
 
     def await_inheritance(self, agent_id: str, key: str) -> None:
@@ -264,13 +266,19 @@ class Merge:
         return replace(call, citations=[*earlier, Citation(self.event.position, role, self.reading.type)])
 
     def _placed(self, step: S) -> S:
+        place = {name: value for name, value in self._place().items() if value}
+        place["folders"] = replace(step.folders, **vars(place.get("folders", step.folders)))
+        return replace(step, **place)
+
+    def _place(self) -> dict[str, Any]:
+        """Returns the fields of a step that say where this event happened."""
         reading, context = self.reading, self.reading.context
-        seen = {name: folder for name in Folders.__annotations__ if (folder := text(context.get(name)))}
-        return replace(
-            step,
-            host=reading.host or step.host,
-            project=text(project_of(context, reading.cwd))[:2000] or step.project,
-            cwd=reading.cwd or step.cwd,
-            branch=reading.branch or step.branch,
-            folders=replace(step.folders, **seen),
-        )
+        seen = {name: folder for name in _FOLDERS if name in context and (folder := text(context[name]))}
+        project = text(project_of(context, reading.cwd))[:2000]
+        return {
+            "host": reading.host,
+            "project": project,
+            "cwd": reading.cwd,
+            "branch": reading.branch,
+            "folders": Folders(**seen),
+        }

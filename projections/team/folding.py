@@ -8,7 +8,8 @@ from ...events.team.log import TeamLog
 from .. import fast_reads
 from ..engine.bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS
 from ..engine.checkpoints import Folded, progress_in
-from ..engine.folding import Progress, fold_batch, version_of
+from ..engine.folding import fold_batch, version_of
+from ..engine.views import Progress
 from .copies import ready_to_fold
 from .projects import team_projections
 

@@ -7,7 +7,8 @@ from contextlib import contextmanager
 from ...events.store.envelope import Event
 from ...events.team.connection import open_team_log
 from ...events.team.log import TeamLog
-from ..engine.views import Views, views_of
+from ..engine.databases import views_of
+from ..engine.views import Views
 from .copies import without_copies
 from .folding import lag_of, mismatches
 from .projects import team_projections

@@ -2,22 +2,17 @@
 
 import re
 from collections.abc import Iterable
-from contextlib import suppress
-from datetime import UTC, date, datetime, time
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import NamedTuple
 
 from ...events.config.tables import Mistakes, Table
 from ...events.facts import TIER_NOT_STATED
 from ...events.system.text import Json
-
-if TYPE_CHECKING:
-    from genai_prices.types import ModelInfo
+from .price_list import ANSWERS, listed_name, listed_prices, listed_tier_starts
 
 PRICES_AS_OF = "2026-12-25"
 _RELEASE = r"(?:[-@]\d{8}|@default|@latest)?(?:-v\d+:\d+)?$"
 _MAKERS = {"claude": "anthropic", "gpt": "openai", "gemini": "google"}
-_UNITS = ("input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok")
 
 
 class Price(NamedTuple):
@@ -56,7 +51,7 @@ def cost_of(used: Json, overrides: dict[str, Price], seconds: int) -> tuple[floa
     is_exact = True
     if price is None:
         day, tier = seconds // 86_400, "" if used["tier"] == TIER_NOT_STATED else used["tier"]
-        if "-fast" in spelled and "fast" not in getattr(_listed(model), "id", ""):
+        if "-fast" in spelled and "fast" not in ANSWERS.of(listed_name, model):
             tier = "fast"
         price = standard = _list_price(model, day, used["sent"], "")
         if tier:
@@ -94,48 +89,17 @@ def maker_of(model: str) -> str:
 
 def tier_starts(models: Iterable[str]) -> set[int]:
     """Returns the sizes of request above which any of these models costs more, or ever did."""
-    listed = filter(None, (_listed(plain_name(model)) for model in models))
-    lists = (
-        [dated.prices for dated in model.prices] if isinstance(model.prices, list) else [model.prices]
-        for model in listed
-    )
-    units = (getattr(prices, unit) for dated in lists for prices in dated for unit in _UNITS)
-    return {tier.start for unit in units for tier in getattr(unit, "tiers", ())}
+    return {start for model in models for start in ANSWERS.of(listed_tier_starts, plain_name(model))}
 
 
-@lru_cache(256)
-def _listed(model: str) -> "ModelInfo | None":
-    # Its data takes a third of a second to load, which only a question about cost should wait for.
-    from genai_prices import Usage, calc_price
-
-    without_effort = re.sub(r"(?:-(?:x?high|medium|low|minimal|thinking|fast))+$", "", model)
-    for name in (model, without_effort, f"{without_effort}-preview"):
-        with suppress(LookupError):
-            return calc_price(Usage(), name).model
-    return None
-
-
-@lru_cache(4096)
 def _list_price(model: str, day: int, sent: int, tier: str) -> Price | None:
-    if (listed := _listed(model)) is None:
+    if not (prices := ANSWERS.of(listed_prices, model, day, sent, tier)):
         return _NOT_YET_LISTED.get(model)
-    moment = datetime.fromtimestamp(min(max(day, 0), 99_999) * 86_400, UTC)
-    # Anthropic calls a tier a speed. A tier's earliest listed prices also serve for the time before they were listed.
-    wanted = {"speed": tier, "service_tier": tier}
-    variants = [variant for variant in listed.price_variants or () if variant.when.items() <= wanted.items()]
-    starts = (getattr(variant.constraint, "start_date", date.min) for variant in variants)
-    listed_from = datetime.combine(min(starts, default=date.min), time(), UTC)
-    prices = listed.get_prices(max(moment, listed_from), wanted if tier else None)
-    fresh, output, read, written, written_1h = (_in_tier(getattr(prices, unit), sent) for unit in _UNITS)
+    fresh, output, read, written, written_1h = prices
     if fresh is None or output is None:
         return None
     # A maker that lists no price for its cache charges the price of input.
     return Price(fresh, output, _given(read, fresh), _given(written, fresh), _given(written_1h, _given(written, fresh)))
-
-
-def _in_tier(price: Any, sent: int) -> float | None:
-    reached = [tier.price for tier in getattr(price, "tiers", ()) if sent > tier.start]
-    return None if price is None else float(reached[-1] if reached else getattr(price, "base", price))
 
 
 def _given(value: float | None, default: float) -> float:

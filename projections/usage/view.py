@@ -118,7 +118,6 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
     alike = (
         (columns.at // QUARTER).label("quarter"),
         *(column for name in by for column in apart.get(name, ())),
-        *checkout_columns(SESSIONS),
         *(columns.session_id, columns.model, columns.tier, columns.partial),
         *(columns.incomplete, columns.summed, columns.run),
         columns.message_id.startswith(REMAINDER).label("from_total"),
@@ -126,13 +125,19 @@ def _priced_parts(views: Views, selection: Selection, by: Sequence[str], prices:
         _covering_total().label("total"),
         (sa.case(*tiers, else_=0) if tiers else sa.literal(0)).label("sent"),
     )
-    counts = sa.select(*alike, again, beyond, columns.cost, *(columns[kind] for kind in COUNTED))
+    for_causes = (again, beyond) if "cause" in by else ()
+    counts = sa.select(*alike, *for_causes, columns.cost, *(columns[kind] for kind in COUNTED))
     rows = _within(counts, MESSAGES, selection).where(_is_counted(selection)).subquery()
     keys = list(rows.c)[: len(alike)]
-    sums: list[Any] = [_sum(rows.c[kind]).label(kind) for kind in (*COUNTED, "again", "beyond")]
+    sums: list[Any] = [_sum(rows.c[kind]).label(kind) for kind in (*COUNTED, *(column.name for column in for_causes))]
     sums.append(sa.func.sum(rows.c.cost).label("cost"))
-    query = sa.select(*keys, *sums, sa.func.count().label("responses")).group_by(*keys).order_by(*keys)
-    parts: list[Json] = [dict(row) for row in views.connection.execute(query).mappings()]
+    summed = sa.select(*keys, *sums, sa.func.count().label("responses")).group_by(*keys).subquery()
+    # The session's folders are joined afterwards, since sorting every message by them is slow.
+    query = sa.select(summed, *checkout_columns(SESSIONS)).order_by(*list(summed.c)[: len(alike)])
+    found = views.connection.execute(
+        query.outerjoin_from(summed, SESSIONS, SESSIONS.c.session_id == summed.c.session_id)
+    )
+    parts: list[Json] = [row._asdict() for row in found]
     for name, divide in (("cause", by_cause), ("tool", by_tool), ("mcp", by_server)):
         parts = [share for part in parts for share in divide(part)] if name in by else parts
     rates, with_dearer_tier = _host_rates(views, selection), _sessions_with_a_dearer_tier(views, parts, selection)

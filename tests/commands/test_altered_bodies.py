@@ -8,8 +8,9 @@ import pytest
 
 from hookledger.migrations import open_log
 from hookledger.projections.engine.selection import Selection
-from hookledger.projections.local_views import open_views, update_views
+from hookledger.projections.local_views import open_views
 from hookledger.projections.recall.questions import search, stretch
+from hookledger.projections.view_updates import update_views
 from tests.agent import command
 from tests.builders import append, bash, hook
 

@@ -10,8 +10,7 @@ from ....events.store.log_reader import Match
 from ....events.store.speakers import Speakers
 from ....events.team.erasing import Request, erase_bodies, plan_positions, require_eraser
 from ....events.team.log import TeamLog
-from ...engine.folding import Progress
-from ...engine.views import Views
+from ...engine.views import Progress, Views
 from ...sessions import SESSIONS, find_session
 from ...team.folding import empty_views, fold
 

@@ -8,7 +8,7 @@ from ....events.system.files import FileLock
 from ....events.team.connection import connect_to_server
 from ....events.team.schema import require_ledger
 from ....events.team.sending import fork_if_a_copy, send_new_events, standing_of
-from ...engine.folding import Progress
+from ...engine.views import Progress
 from ...team.folding import fold, mismatches
 from .setup import create_if_empty
 

@@ -7,7 +7,8 @@ from ....events.team.connection import connect_to_server
 from ....events.team.log import TeamLog
 from ....events.team.schema import grant_roles, require_room_for, revision_of
 from ...engine.bookkeeping import TABLES
-from ...engine.folding import Progress, prepare
+from ...engine.folding import prepare
+from ...engine.views import Progress
 from ...team.folding import fold, mismatches
 from ...team.projects import team_projections
 

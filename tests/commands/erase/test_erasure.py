@@ -16,9 +16,10 @@ from hookledger.migrations import open_log
 from hookledger.projections.ledger import erasing
 from hookledger.projections.ledger.erasing import erase
 from hookledger.projections.ledger.forgetting import plan_prune
-from hookledger.projections.local_views import open_views, update_views
+from hookledger.projections.local_views import open_views
 from hookledger.projections.sessions import list_sessions
 from hookledger.projections.usage.view import usage
+from hookledger.projections.view_updates import update_views
 from tests.builders import (
     NOON,
     answer,

@@ -15,8 +15,9 @@ from hookledger.hooks import faults
 from hookledger.hooks.background.retention import enforce_retention
 from hookledger.migrations import open_log
 from hookledger.projections.ledger import erasing
-from hookledger.projections.ledger.erasing import TracesRemain, erase, is_erasing
-from hookledger.projections.local_views import update_views
+from hookledger.projections.ledger.erasing import erase
+from hookledger.projections.ledger.pending_erasure import TracesRemain, is_erasing
+from hookledger.projections.view_updates import update_views
 from tests.builders import NOON, append, hook, record, steps_of
 from tests.support import dump_views
 from tests.traces import PHRASE, files_holding

@@ -17,9 +17,10 @@ from hookledger.events.team.connection import open_server
 from hookledger.projections import sessions
 from hookledger.projections.activity import view as activity
 from hookledger.projections.engine import folding as engine
+from hookledger.projections.engine.databases import views_of
 from hookledger.projections.engine.refold import state_after, steps_from
 from hookledger.projections.engine.selection import EVERYTHING, Selection
-from hookledger.projections.engine.views import set_aside, views_of
+from hookledger.projections.engine.views import set_aside
 from hookledger.projections.files.recorded_edits import Scope, describe, edits_of, former_names
 from hookledger.projections.health import view as consciousness
 from hookledger.projections.health.reducer import HEALTH
@@ -32,7 +33,7 @@ from hookledger.projections.insights.post_mortem import post_mortem
 from hookledger.projections.insights.recap import recap
 from hookledger.projections.insights.trend import weekly_trend
 from hookledger.projections.ledger.team.pushing import push
-from hookledger.projections.local_views import open_views, update_views
+from hookledger.projections.local_views import open_views
 from hookledger.projections.memory import view as identity
 from hookledger.projections.queries import audit
 from hookledger.projections.queries.events import select_events
@@ -47,6 +48,7 @@ from hookledger.projections.team import folding
 from hookledger.projections.team.reading import open_team_views
 from hookledger.projections.usage.limits import latest_limits
 from hookledger.projections.usage.view import FURTHER_GROUPS, usage
+from hookledger.projections.view_updates import update_views
 from hookledger.projections.vitals import view as vitals
 from tests.builders import record, write_transcript
 from tests.e2e.team.people import AWKWARD, TRANSCRIPTS, Person, ask

@@ -3,11 +3,14 @@
 import gzip
 import json
 import random
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 
 from hookledger.events.importing import compressed, record_files, streaming
 from hookledger.events.store.blocks import zstd
+from hookledger.events.system.workers import Workers
 from tests.builders import NOON, SECOND, import_files, record, steps_of, tool_result, tool_use, write_transcript
 from tests.support import DATA
 
@@ -132,7 +135,8 @@ def test_helper_processes_read_a_compressed_file(log, tmp_path, monkeypatch):
     monkeypatch.setattr(streaming, "STRETCH_BYTES", 500)
     monkeypatch.setattr(streaming, "_PARALLEL_FROM_BYTES", 0)
     path, report = write(tmp_path / "s.jsonl.zst", zstd.compress(lines(prompts(50)))), streaming.Report()
-    streaming.import_transcripts(log, [str(path)], report, processes=1)
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        streaming.import_transcripts(log, [str(path)], report, streaming.Bulk(Workers(pool, 1)))
     assert (report.events, report.known) == (50, 0)
 
 

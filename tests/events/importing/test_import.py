@@ -1,4 +1,6 @@
 import json
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 
 import pytest
 
@@ -14,6 +16,7 @@ from hookledger.events.system.clock import now
 from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.home import Home
 from hookledger.events.system.keys import new_key
+from hookledger.events.system.workers import Workers
 from hookledger.migrations import open_log
 from hookledger.projections.local_views import open_views
 from hookledger.projections.sessions import list_sessions
@@ -148,9 +151,9 @@ def test_helper_processes_give_the_same_events(log, tmp_path, monkeypatch):
     monkeypatch.setattr(importing, "STRETCH_BYTES", 500)
     monkeypatch.setattr(importing, "_PARALLEL_FROM_BYTES", 0)
     records = [record("user", f"prompt {number}") for number in range(200)]
-    importing.import_transcripts(
-        log, [str(write_transcript(tmp_path / "s.jsonl", records))], importing.Report(), processes=2
-    )
+    path = write_transcript(tmp_path / "s.jsonl", records)
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        importing.import_transcripts(log, [str(path)], importing.Report(), importing.Bulk(Workers(pool, 2)))
     assert [event.payload() for event in log.read()] == records
 
 

@@ -4,7 +4,7 @@ from hookledger.events import sources
 from hookledger.events.facts import Prompted
 from hookledger.events.sources import claude_hooks, interpret
 from hookledger.projections.engine import checkpoints
-from hookledger.projections.local_views import lag
+from hookledger.projections.view_updates import lag
 from tests import golden
 from tests.builders import append, audit_of, bash, hook, steps_of
 from tests.hosts import Claude

@@ -18,7 +18,7 @@ from hookledger.events.system.home import Home
 from hookledger.hooks.background.packer import pack_settled_bodies
 from hookledger.migrations import open_log
 from hookledger.projections.ledger.erasing import erase
-from hookledger.projections.local_views import update_views
+from hookledger.projections.view_updates import update_views
 from tests.builders import append, hook, import_files, record, write_transcript
 from tests.events.store.test_log import tamper
 from tests.support import DATA, context

@@ -22,7 +22,8 @@ from hookledger.hooks.outbox.trial import try_sink
 from hookledger.hooks.outbox.urgency import is_urgent
 from hookledger.migrations import open_log
 from hookledger.projections.ledger.erasing import erase
-from hookledger.projections.local_views import discard_views, update_views
+from hookledger.projections.view_updates import update_views
+from hookledger.projections.views_file import discard_views
 from tests.builders import import_files, record, write_transcript
 from tests.hosts import Claude, Cursor
 from tests.sinks import QUESTIONS, ask, attempt_once, deliveries, send_all, write_program

@@ -14,7 +14,8 @@ from hookledger.hooks.status.brief import brief_line
 from hookledger.hooks.status.status_cache import BRIEF, STATUS, path_of, recall
 from hookledger.hooks.status.statusline import status_line
 from hookledger.migrations import open_log
-from hookledger.projections.local_views import update_views, views_lock
+from hookledger.projections.view_updates import update_views
+from hookledger.projections.views_file import views_lock
 from tests.hosts import BrainFiles, Claude
 from tests.support import wait_for
 

@@ -13,8 +13,9 @@ from hookledger.projections.activity.view import ACTIVITY, live_sessions, phi_ti
 from hookledger.projections.engine.live import LiveViews
 from hookledger.projections.engine.selection import Selection
 from hookledger.projections.engine.views import set_aside
-from hookledger.projections.local_views import open_views, update_views
+from hookledger.projections.local_views import open_views
 from hookledger.projections.state import session_state
+from hookledger.projections.view_updates import update_views
 from tests.builders import NOON, SECOND, answer, append, hook, import_files, record, tool_result, tool_use
 from tests.support import CAPTURES, captured_hooks
 

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 import sqlalchemy as sa
 
+from hookledger.events.system.errors import ViewsDiscarded
 from hookledger.projections import api
 from hookledger.projections.engine import refold
 from hookledger.projections.engine.definition import Projection, StepProjection, step_table, table
@@ -14,9 +15,11 @@ from hookledger.projections.engine.live import LiveViews
 from hookledger.projections.engine.reducer import Reducer
 from hookledger.projections.engine.refold import state_after
 from hookledger.projections.engine.views import set_aside
-from hookledger.projections.local_views import ViewsDiscarded, lag, open_views, update_views, views_lock
+from hookledger.projections.local_views import open_views
 from hookledger.projections.registry import PROJECTIONS
 from hookledger.projections.sessions import list_sessions
+from hookledger.projections.view_updates import lag, update_views
+from hookledger.projections.views_file import views_lock
 from tests.builders import NOON, SECOND, answer, append, bash, hook, record, steps_of, tool_result, tool_use
 from tests.support import dump_views
 

@@ -11,10 +11,11 @@ from hookledger.hooks.advisers.health.actions import live_views
 from hookledger.migrations import open_log
 from hookledger.projections.engine.selection import Selection
 from hookledger.projections.ledger.erasing import erase
-from hookledger.projections.local_views import open_views, update_views
+from hookledger.projections.local_views import open_views
 from hookledger.projections.sessions import find_session
 from hookledger.projections.steps.step import BEFORE_ALL
 from hookledger.projections.usage.view import usage
+from hookledger.projections.view_updates import update_views
 from tests.agent import Agent
 from tests.builders import answer, append, audit_of, bash, hook, import_files, steps_of
 from tests.support import context, dump_views, verdict

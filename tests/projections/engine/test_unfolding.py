@@ -11,11 +11,12 @@ from hookledger.events.store.envelope import Draft
 from hookledger.events.store.log_reader import Match
 from hookledger.events.system.clock import now
 from hookledger.migrations import open_log
-from hookledger.projections import local_views
+from hookledger.projections import views_file
 from hookledger.projections.engine import unfolding
 from hookledger.projections.engine.views import set_aside
 from hookledger.projections.ledger.erasing import erase
-from hookledger.projections.local_views import open_views, update_views
+from hookledger.projections.local_views import open_views
+from hookledger.projections.view_updates import update_views
 from tests.builders import NOON, SECOND, answer, append, hook, import_files, record, tool_result, tool_use
 from tests.support import CAPTURES, DATA, dump_views
 
@@ -29,7 +30,7 @@ def erase_in_place(monkeypatch):
     def carry_out(log, erasure):
         update_views(log)
         with monkeypatch.context() as patch:
-            patch.setattr(local_views, "remove", lambda path: pytest.fail("the views were discarded"))
+            patch.setattr(views_file, "remove", lambda path: pytest.fail("the views were discarded"))
             erase(log, erasure)
             unfolded = dump_views(log)
         update_views(log, afresh=True)

@@ -14,8 +14,9 @@ from hookledger.events.system.errors import LedgerError
 from hookledger.events.system.home import Home
 from hookledger.events.system.keys import new_key
 from hookledger.migrations import open_log
+from hookledger.projections.engine.databases import views_of
 from hookledger.projections.engine.selection import Selection
-from hookledger.projections.engine.views import set_aside, views_of
+from hookledger.projections.engine.views import set_aside
 from hookledger.projections.local_views import open_views
 from hookledger.projections.queries.audit import AuditFilter, explain_call, list_audit, summarize_audit
 from hookledger.projections.queries.replay import replay

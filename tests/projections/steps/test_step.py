@@ -3,10 +3,11 @@
 import pytest
 
 from hookledger.events.system.records import replace
-from hookledger.projections.engine import stored_steps
+from hookledger.projections.engine import step_store, stored_steps
 from hookledger.projections.engine.bookkeeping import SET_ASIDE, SNAPSHOTS
+from hookledger.projections.engine.databases import catch_up_file
 from hookledger.projections.engine.definition import StepView, step_table
-from hookledger.projections.engine.views import catch_up_file, sqlite_engine
+from hookledger.projections.engine.views import sqlite_engine
 from hookledger.projections.steps.call import Call, GateVerdict
 from hookledger.projections.steps.step import Prompt, Step, Stop
 from tests.builders import NOON, SECOND, append, bash, hook
@@ -60,7 +61,7 @@ class Watcher:
     def fold(self):
         self.given = []
         view = StepView("watched", 1, [self.table], self.rows_of)
-        catch_up_file(self.path, self.log, [stored_steps.PROJECTION, view], None)
+        catch_up_file(self.path, self.log, [step_store.PROJECTION, view], None)
         return self.given
 
 

@@ -3,8 +3,8 @@ from datetime import timedelta
 from hookledger.events.system.clock import now
 from hookledger.hooks.status.statusline import status_line
 from hookledger.projections.engine.selection import Selection
-from hookledger.projections.local_views import discard_views
 from hookledger.projections.state import session_state
+from hookledger.projections.views_file import discard_views
 from hookledger.projections.vitals.view import project_vitals, vitals_at
 from tests.hosts import BrainFiles, Claude, Cursor
 

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 
 from hookledger.hooks.advisers.brain.pulse import REMINDER
 from hookledger.hooks.brain.workspace import pending_alerts, problems
-from hookledger.projections.local_views import discard_views
+from hookledger.projections.views_file import discard_views
 from hookledger.projections.vitals.view import project_vitals
 from tests.hosts import BrainFiles, Claude, Cursor
 

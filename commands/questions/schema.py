@@ -4,10 +4,10 @@ from typing import Annotated
 
 import typer
 
-from ..events.schemas import json_schemas
-from ..events.system.errors import UsageError
-from .options import AsJson
-from .output import print_json
+from ...events.schemas import json_schemas
+from ...events.system.errors import UsageError
+from ..output import print_json
+from ..parameters import AsJson
 
 
 def schema(
