@@ -5,7 +5,7 @@ import os
 import platform
 from pathlib import Path
 
-from benchmarks import bulk, copies, dashboard, hooks, importing, ratios, scale
+from benchmarks import bulk, client, copies, dashboard, hooks, importing, ratios, scale
 
 
 def main() -> None:
@@ -14,7 +14,7 @@ def main() -> None:
         "hooks": lambda: hooks.against_peers(options.rounds),
         "succession": hooks.in_quick_succession,
         "quick": lambda: hooks.quick_commands(options.rounds),
-        "client": hooks.inside_the_client,
+        "client": client.main,
         "copies": lambda: copies.main(options.rounds),
         "appends": bulk.appends,
         "redaction": bulk.hostile_redaction,

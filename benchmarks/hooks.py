@@ -1,12 +1,10 @@
 """The installed command as a whole process, beside bare Python and the peers."""
 
 import json
-import os
 import shlex
 import time
 from collections import defaultdict
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from statistics import median
 
@@ -23,7 +21,6 @@ from benchmarks.harness import (
 from benchmarks.workload import burst, endless
 from hookledger.commands.setup.hook_command import hook_command
 from hookledger.hooks.worker.control import worker_pid
-from tests.e2e.scripted_client import ScriptedModel, call, find_client, run_headless
 from tests.support import BIN, Machine, wait_for
 
 WARM_GOAL = 0.4
@@ -164,32 +161,3 @@ def _quick_commands_on(machine: Machine, rounds: int, setting: str) -> None:
             report(f"{name}, {setting}{when}", median(samples[name]) / median(samples["python"]), most=goal)
 
 
-def inside_the_client(rounds: int = 3, calls: int = 60) -> None:
-    """Times the gap from one request to the model to the next: without hooks, with idle ones, and with ours."""
-    client = find_client(Path(os.environ["HOOKLEDGER_TEST_CLIENT"]).resolve())
-    gaps: dict[str, list[float]] = defaultdict(list)
-    for hooked in ("no", "idle", "our") * rounds:
-        with scratch_machine() as machine:
-            if hooked == "our":
-                machine.run("init", "--host", "claude")
-                machine.warm()
-            elif hooked == "idle":
-                _install_idle_hooks(machine)
-            script = {"Go": [*(call("Bash", command=f"echo {number}") for number in range(calls)), "Done."]}
-            with ScriptedModel(script) as model:
-                run_headless(client, model, machine.project, machine.user, "Go")
-        times = [request["received_at"] * 1000 for request in model.requests if request.get("tools")]
-        gaps[hooked] += [later - earlier for earlier, later in pairwise(times[3:])]
-    ours, idle = (median(gaps[hooked]) - median(gaps["no"]) for hooked in ("our", "idle"))
-    print("\nOne Bash call inside the real client, P50")
-    report("without hooks", median(gaps["no"]), "ms")
-    report("added by three hooks that run `cat >/dev/null`", idle, "ms")
-    report("added by Hookledger's hooks", ours, "ms")
-    report("Hookledger's / cat's", ours / idle, most=1.6)
-
-
-def _install_idle_hooks(machine: Machine) -> None:
-    entry = [{"hooks": [{"type": "command", "command": "cat >/dev/null"}]}]
-    (machine.user / ".claude").mkdir(exist_ok=True)
-    hooks = dict.fromkeys(("PreToolUse", "PostToolUse", "PostToolBatch"), entry)
-    (machine.user / ".claude/settings.json").write_text(json.dumps({"hooks": hooks}))

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from benchmarks import hooks, importing
+from benchmarks import client, hooks, importing
 from benchmarks.harness import BARE_PYTHON, interleave, report, scratch_machine, timed
 from tests.support import BIN, Machine
 
@@ -14,7 +14,7 @@ def main(transcripts: list[Path]) -> None:
     with importing.with_transcripts(transcripts) as machine:
         importing.beside_agentsview(machine, rounds=1)
         _queries(machine)
-    hooks.inside_the_client(rounds=2)
+    client.main()
     _warm_hook()
 
 

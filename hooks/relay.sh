@@ -63,6 +63,13 @@ key=${slot##*/}
     direct
 
 # Background jobs hold none of the host's output pipes. Loading a locale would take each a quarter of a millisecond.
+timer=
+if [ -z "${BASH_VERSION-}${ZSH_VERSION-}" ]; then
+    # This shell's `read` has no time limit. So a sleep is left as the FIFO's only writer, and its end ends the input.
+    # It starts first, since later it would take a core from the worker.
+    LC_ALL=C sleep 1 >/dev/null 2>&1 3>&- 7<&- &
+    timer=$!
+fi
 {
     LC_ALL=C cat <&7 >&6
     printf '\000%s %s\n' "$key" "$?" >&6
@@ -71,14 +78,12 @@ key=${slot##*/}
 echo "$key" >&3
 
 line=
-if [ -n "${BASH_VERSION-}${ZSH_VERSION-}" ]; then
+if [ -z "$timer" ]; then
     IFS= read -r -t 1 line <&4
 else
-    # This read has no time limit. But the sleep is left as the FIFO's only writer, so its end is the end of the input.
-    LC_ALL=C sleep 1 >/dev/null 2>&1 3>&- 7<&- &
     exec 4>&-
     IFS= read -r line <&8
-    kill $! 2>/dev/null
+    kill "$timer" 2>/dev/null
 fi
 
 case $line in

@@ -175,6 +175,7 @@ HOST = Host(
     start_variable="CLAUDE_PROJECT_DIR",
     folder_variable=FOLDER_VARIABLE,
     call_events=CALL_EVENTS,
+    batch_event="PostToolBatch",
     added_folders=_added_folders,
     forked_from=_forked_from,
 )

@@ -174,6 +174,8 @@ class Host(NamedTuple):
     # These describe how it behaves while a session runs.
     call_events: Collection[str] = ()
     """The events before and after a tool call at which the advisers are consulted."""
+    batch_event: str = ""
+    """The event that tells again of the calls that the model made together, before it reads their results."""
     asks_later: Callable[[Request, str], bool] = lambda request, tool: False
     """True if a call of this tool will come again, at an event where the host can ask the user."""
     added_folders: Callable[[Json, Json, Recorded], Sequence[str]] = lambda context, payload, recorded: ()

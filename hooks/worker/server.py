@@ -15,6 +15,7 @@ from ...events.system.files import FileLock, names_in, remove, write_atomically
 from ...events.system.flushing import flush_waiting
 from ...events.system.home import Home
 from .. import faults
+from ..advisers.health.watching import prepare_for_next_hook
 from ..gate.judging import self_test
 from ..handler import Handled, handle
 from ..processes import HOOKS_FOLDER, leave_the_host
@@ -34,6 +35,8 @@ _REPLY_DUE_MICROS = 700_000
 """A reply is due this many microseconds after the payload ends. The relay waits one second from its start."""
 _LULL_SECONDS = 0.2
 """Folding in each lull keeps the views level, which is what makes the status line fast."""
+_HOOKS_EXIT_SECONDS = 0.001
+"""Working ahead waits this long, so that it takes no core from the hook that has just been answered."""
 _QUIET_SECONDS = 2.0
 
 
@@ -80,7 +83,7 @@ class Worker:
         try:
             while not self.stopping:
                 self._listen(wake, [alarm], 0.01 if self.waiting else _LULL_SECONDS if self.has_unfolded else 0.5)
-                self._refresh_status(wake)
+                self._work_ahead(wake)
                 if self.has_unfolded and time.monotonic() - self.busy_at >= _LULL_SECONDS:
                     self.has_unfolded = False
                     self.upkeep.nudge()
@@ -141,6 +144,7 @@ class Worker:
             handled = handle(delivery._replace(answer_by=delivery.received_at + _REPLY_DUE_MICROS), self.recorder)
         if handled is not None and not handled.too_late:
             self._reply(key, self._line_for(key, handled.reply))
+            os.sched_yield()  # The hook was probably woken on this very core, and the tidying can wait.
             release_slot(self.home, key)
             self._forget(key)
             self._follow_up(handled)
@@ -186,13 +190,14 @@ class Worker:
             with suppress(sqlite3.Error, DamagedLog):
                 log.write_back()
 
-    def _refresh_status(self, wake: int) -> None:
-        """Works out the status lines that hooks have outdated, which the host is about to ask for. Hooks come first."""
-        while self.status_outdated and not self.waiting and not select.select([wake], [], [], 0)[0]:
+    def _work_ahead(self, wake: int) -> None:
+        """Works out what the host is about to ask for, such as the status lines. Hooks come first."""
+        while self.status_outdated and not self.waiting and not select.select([wake], [], [], _HOOKS_EXIT_SECONDS)[0]:
             reading = self.status_outdated.pop(next(iter(self.status_outdated)))
             with suppress(Exception):  # whoever asks will work it out, and report what is wrong
                 if views := self.recorder.views:
                     keep_fresh(views, reading)
+                    prepare_for_next_hook(views, reading)
 
     def _check_periodically(self) -> None:
         """Stops the worker if it is idle, or its ledger or code has changed. Otherwise it tidies the slots."""

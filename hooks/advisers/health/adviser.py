@@ -4,10 +4,13 @@ from collections.abc import Iterator
 
 from ....events import facts
 from ....events.facts import Reading
+from ....events.own import FilesChanged
 from ....events.system.home import Home
 from ..advice import Advice, Hook
 from .calm import is_known_calm
 from .settings import HealthSettings, read_health_settings
+
+_RECENT_EVENTS = 6
 
 
 def advise(hook: Hook) -> Iterator[Advice]:
@@ -22,10 +25,21 @@ def advise(hook: Hook) -> Iterator[Advice]:
             from .reminding import remind
 
             yield from remind(hook, fact, settings)
+        elif isinstance(fact, facts.CallFinished) and fact.outcome == "ok" and _batch_follows(hook):
+            continue
         elif not isinstance(fact, facts.CallRequested) or _may_brief(hook, settings):
             from .watching import watch
 
             yield from watch(hook, fact, settings)
+
+
+def _batch_follows(hook: Hook) -> bool:
+    """True if a hook for the whole batch will come, whose advice reaches the model just as early as this one's."""
+    batch, reading = hook.host.batch_event, hook.reading
+    if not batch or reading.type == batch or reading.agent_id:
+        return False
+    # Older clients have no such hook, and a user may have removed it.
+    return batch in hook.log.newest_types(reading.session_id, _RECENT_EVENTS, but=FilesChanged.type)
 
 
 def _may_brief(hook: Hook, settings: HealthSettings) -> bool:

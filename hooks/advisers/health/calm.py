@@ -10,7 +10,7 @@ _LOOK_BACK = 12
 def is_known_calm(hook: Hook) -> bool:
     """True if the agent is healthy and has not been told otherwise. False means only that this is not known.
 
-    The previous hook assessed the session, and a hook that finds a fall always records some advice.
+    The previous hook assessed the session, or left that to its batch. One that finds a fall always records advice.
     """
     session_id = hook.reading.session_id
     newest = hook.log.newest_types(session_id, 2, but=FilesChanged.type)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from ....events.facts import CallFinished, CallRequested, Fact, SubagentStopped, TurnEnded
+from ....events.facts import CallFinished, CallRequested, Fact, Reading, SubagentStopped, TurnEnded
 from ....events.own import AdviceData
+from ....projections.engine.live import LiveViews
 from ....projections.health.bands import CRITICAL, WARNING, identity_status
 from ....projections.health.measures import status_of
 from ....projections.health.reducer import HEALTH
@@ -21,6 +22,16 @@ def watch(hook: Hook, fact: Fact, settings: HealthSettings) -> Iterator[Advice]:
             yield from _after_call(hook, *_health(hook))
         case TurnEnded(error="") | SubagentStopped() if isinstance(fact, TurnEnded) or hook.reading.agent_id:
             yield from _at_stop(hook, *_health(hook), may_block=settings.block_stop and not fact.continued)
+
+
+def prepare_for_next_hook(views: LiveViews, reading: Reading) -> None:
+    """Merges a call's event into its session while the host is busy, so that the call's next hook need not."""
+    kinds = set(map(type, reading.facts))
+    if kinds & {CallRequested, CallFinished}:
+        with views.snapshot():
+            session = views.session(reading.session_id)
+            if CallRequested in kinds:  # This leaves a snapshot of the state before the call.
+                session.state(HEALTH)
 
 
 def _health(hook: Hook) -> tuple[Health, Lane]:
