@@ -159,5 +159,3 @@ def _quick_commands_on(machine: Machine, rounds: int, setting: str) -> None:
             goal = None if "off" in setting else 3
             when = "straight after a hook" if busy else "at rest"
             report(f"{name}, {setting}{when}", median(samples[name]) / median(samples["python"]), most=goal)
-
-

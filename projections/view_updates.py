@@ -49,9 +49,9 @@ def update_views(
 
 
 def update_views_quickly(log: Log, progress: Progress | None = None, *, afresh: bool = False) -> None:
-    """Updates the views for a person who is waiting. If they are far behind, every core helps."""
+    """Like `update_views`. If they are far behind, and a person is watching the `progress`, every core helps."""
     is_far_behind = (log.last_position() if afresh else min(lag(log).values())) >= LARGEST_WINDOW // 2
-    with started_workers() if is_far_behind else nullcontext() as workers:
+    with started_workers() if progress and is_far_behind else nullcontext() as workers:
         update_views(log, progress, afresh=afresh, parallel=ParallelFold(log, workers) if workers else None)
 
 

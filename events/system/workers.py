@@ -7,7 +7,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import get_context, parent_process
 from typing import NamedTuple
 
@@ -31,11 +31,16 @@ def started_workers(*, no_database_is_open: bool = False) -> Iterator[Workers | 
     On Linux they can be forks of this process, which need not load the code again. SQLite forbids that while a
     database is open.
     """
-    if (size := min(usable_cores(), _MOST_WORKERS)) < 2:
+    size = min(usable_cores(), _MOST_WORKERS)
+    forks = no_database_is_open and sys.platform == "linux" and threading.active_count() == 1
+    pool = None
+    with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores, which a pool needs.
+        pool = (
+            ProcessPoolExecutor(size, get_context("fork" if forks else "spawn"), _become_a_worker) if size > 1 else None
+        )
+    if pool is None:
         yield None
         return
-    forks = no_database_is_open and sys.platform == "linux" and threading.active_count() == 1
-    pool = ProcessPoolExecutor(size, get_context("fork" if forks else "spawn"), _become_a_worker)
     try:
         if forks:
             pool.submit(int)  # The first task makes the pool fork all its workers.

@@ -11,6 +11,8 @@ Row = tuple[str, dict[str, Any]]
 
 SNAPSHOT_EVERY = 64
 """A state is stored once in this many steps, so that a late event refolds its session only from there."""
+SNAPSHOT_EVERY_WHEN_IMPORTED = 256
+"""Steps that no hook told of seldom change, so there a state is needed only to answer for a past step."""
 UNSETTLED_STEPS = 4
 """A state is also stored this many steps before the session's end, where most changes fall."""
 

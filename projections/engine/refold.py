@@ -15,7 +15,7 @@ import sqlalchemy as sa
 from ..steps.step import BEFORE_ALL, Order, Step
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, describe_error, is_environmental
 from .definition import OverSteps, SessionView, StepProjection, StepView
-from .reducer import SNAPSHOT_EVERY, UNSETTLED_STEPS, Reducer, Row, S, advance
+from .reducer import SNAPSHOT_EVERY, SNAPSHOT_EVERY_WHEN_IMPORTED, UNSETTLED_STEPS, Reducer, Row, S, advance
 from .rows import insert_rows
 from .stored_steps import NONE_FRESH, STEPS, FreshSteps, follows, session_steps
 
@@ -89,7 +89,8 @@ def _refold(
             insert_rows(connection, tables[name], pending.pop(name))
 
     for step in fresh.merged_with_stored(connection, session_id, order):
-        if index and (index % SNAPSHOT_EVERY == 0 or index == first_unsettled):
+        every = SNAPSHOT_EVERY if step.is_hooked else SNAPSHOT_EVERY_WHEN_IMPORTED
+        if index and (index % every == 0 or index == first_unsettled):
             keep((_snapshot(name, state, order) for name, state in states.items()), step_index=index)
         results = [(reducer.name, advance(reducer, states[reducer.name], step)) for reducer in reducers]
         results += [(view.name, _rows_of(view, step)) for view in stateless if index >= first_changed]

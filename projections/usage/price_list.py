@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ...events.system import layout
 from ...events.system.errors import FileError
-from ...events.system.files import read_bytes
+from ...events.system.files import names_in, read_bytes, remove
 from ...events.system.home import Home
 from ...events.system.keys import content_key
 
@@ -36,9 +36,14 @@ class _Answers:
         path = home.path(layout.CACHE, f"prices-{content_key(installed)[:16]}.jsonl")
         if path != self._path and os.path.isdir(home.folder):
             self._path = path
-            with suppress(OSError, FileError, ValueError, TypeError):
+            try:
                 home.make(layout.CACHE)
                 self._known |= {tuple(asked): told for asked, told in map(json.loads, read_bytes(path).splitlines())}
+            except (OSError, FileError, ValueError, TypeError):
+                # It is missing or broken. Any that another release has left goes with it.
+                with suppress(OSError):
+                    for name in (name for name in names_in(home.path(layout.CACHE)) if name.startswith("prices-")):
+                        remove(home.path(layout.CACHE, name))
 
     def of(self, look_up: Callable[..., T], *arguments: str | int) -> T:
         """`look_up` must return plain JSON data."""

@@ -211,3 +211,17 @@ def test_a_sessions_end_is_consolidated_and_measured_once_behind_the_hook(agent,
             close_ended_sessions(log)
     assert [event["phase"] for event in agent.events("DreamTriggered")] == ["full"] * recorded
     assert [event["metrics"]["tool_calls"] for event in agent.events("MetricsRecorded")] == [13] * recorded
+
+
+@pytest.mark.parametrize("has_batches", [True, False])
+def test_a_warning_comes_before_the_models_next_request_with_batch_hooks_or_without(agent, has_batches):
+    warned_at = []
+    for number in range(5):
+        call = agent.request("Bash", {"command": "pytest | tail"})
+        hooks = {"PostToolUse": {**call, "tool_response": {"stdout": FAILURE, "stderr": ""}}}
+        if has_batches:
+            hooks["PostToolBatch"] = {"tool_calls": [{**call, "tool_response": FAILURE.partition("\n")[2]}]}
+        for event, fields in hooks.items():
+            if "[Identity: Warning" in (context(agent.hook(event, **fields)) or ""):
+                warned_at.append((number, event))
+    assert warned_at == [(2, "PostToolBatch" if has_batches else "PostToolUse")]
