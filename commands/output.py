@@ -62,7 +62,8 @@ def say_wrapped(text: str, style: str = "", *, indent: str = "", label: str = ""
     """Prints text wrapped to the terminal, and cut after `lines`. Later lines begin below the end of `label`."""
     screen, margin = console(), len(indent + label)
     width = max(20, screen.width - margin)
-    folded = list(Text(plain(text, one_line=True), style).wrap(screen, width))
+    words = Text(plain(text, one_line=True), style)
+    folded = [words] if words.cell_len <= width else list(words.wrap(screen, width))
     if len(folded) > lines:
         folded[lines - 1].truncate(width - 1)
         folded[lines - 1].append("…")

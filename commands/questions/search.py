@@ -9,7 +9,7 @@ import typer
 from ...events.system.text import Json
 from ...projections.search.query import search as search_views
 from ...projections.search.steps import MOST_BEFORE
-from ...projections.search.words import folded, stems_in, term_for_stem, terms_of
+from ...projections.search.words import Term, folded, stems_in, term_for_stem, terms_of
 from .. import options
 from ..options import current_views
 from ..output import Column, console, local_time, print_rows, say, say_wrapped, short_id, with_project_names
@@ -59,19 +59,20 @@ def search(
 def _print_by_session(rows: Sequence[Json], text: str) -> None:
     if not any(row["has_every_word"] for row in rows):
         say("No step holds every word. These sessions have some of them.", "dim")
+    terms, width = [*terms_of(text), *map(term_for_stem, stems_in(text[:2000]))], console().width
     for _, group in groupby(rows, key=lambda row: row["session_id"]):
         first, *_ = hits = list(group)
         heading = f"{short_id(first)}  {local_time(first['at'], '%Y-%m-%d')}  {first['project_name']}".strip()
         say_wrapped(f"{heading}: {first['title'] or ''}", "bold", lines=1)
         for hit in (hit for hit in hits if hit["kind"] != "session"):
             label = f"{hit['position']:>8} {_SPEAKERS.get(hit['kind'], hit['kind']):<6} "
-            say_wrapped(_from_its_match(hit["snippet"], text, console().width - len(label)), label=label, lines=1)
+            say_wrapped(_from_its_match(hit["snippet"], terms, width - len(label)), label=label, lines=1)
     say("Next: hookledger replay SESSION --from POSITION, or why, resume or handoff SESSION", "dim")
 
 
-def _from_its_match(snippet: str, text: str, room: int) -> str:
+def _from_its_match(snippet: str, terms: Sequence[Term], room: int) -> str:
     """Leaves out the start of a snippet if a narrow terminal would otherwise cut off the words that were sought."""
-    comparable, terms = folded(snippet), [*terms_of(text), *map(term_for_stem, stems_in(text[:2000]))]
+    comparable = folded(snippet)
     starts = [found.start() for term in terms for found in term.pattern.finditer(comparable)]
     # The match around which the snippet was cut is the last one within its lead-in.
     match = max((start for start in starts if start <= MOST_BEFORE + 1), default=0)

@@ -88,6 +88,16 @@ def _text_of(step: Step) -> str:
     )
 
 
+def _place_before_folding(text: str, place: int) -> int:
+    """Folding can change the length, so this finds the place whose text folds to that much."""
+    start = 0
+    for line in text.splitlines(keepends=True):
+        if (length := len(line) if line.isascii() else len(folded(line))) > place:
+            return start + bisect_left(range(len(line)), place, key=lambda end: len(folded(line[:end])))
+        start, place = start + len(line), place - length
+    return start
+
+
 def snippet_of(text: str, terms: Sequence[Term]) -> str | None:
     """Returns the text around a phrase, or else around the first term. It is None unless the text holds every term."""
     text = without_colours(text)
@@ -95,10 +105,9 @@ def snippet_of(text: str, terms: Sequence[Term]) -> str | None:
     found = [term.find(text, comparable) for term in sorted(terms, key=lambda term: not term.is_phrase)]
     if not all(found) or not found[0]:
         return None
-    # Folding can change the length, so find the place whose text folds to that much.
     place = found[0].start()
     if len(comparable) != len(text):
-        place = bisect_left(range(len(text)), place, key=lambda end: len(folded(text[:end])))
+        place = _place_before_folding(text, place)
     start = max(0, place - MOST_BEFORE)
     words = " ".join(text[start : start + 10 * _SNIPPET].split())
     has_more = len(words) > _SNIPPET or start + 10 * _SNIPPET < len(text)

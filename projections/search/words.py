@@ -19,7 +19,7 @@ _JOINED = (
 _SPACED = rf"[^\W_{_JOINED}]"
 _RUN = re.compile(f"[{_JOINED}]+")
 _PIECE = re.compile(f"[{_JOINED}]+|{_SPACED}+")
-_OTHER_SIGNS = re.compile(rf"[^\x00-\x7f\w{_JOINED}]+")
+_OTHER_SIGNS = rf"[^\x00-\x7f\w{_JOINED}]+"
 # Accents, the optional vowels of Hebrew and Arabic, and marks that are not seen.
 _IGNORED = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\u200b-\u200f\ufe0f]+")
 _STROKED = {"ł": "l", "ø": "o", "đ": "d", "\N{LATIN SMALL LETTER DOTLESS I}": "i"}
@@ -105,7 +105,7 @@ def _spaced(text: str) -> str:
     text = folded(text).replace("\0", " ")
     if text.isascii():
         return text
-    return _RUN.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", _OTHER_SIGNS.sub(" ", text))
+    return _RUN.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", re.sub(_OTHER_SIGNS, " ", text))
 
 
 def _pairs(run: str) -> list[str]:
