@@ -34,6 +34,11 @@ def _measure(machine: Machine, *arguments: str | Path) -> Usage:
     return usage_of([BIN / "hookledger", *arguments], machine.env)
 
 
+def _import_afresh(machine: Machine) -> Usage:
+    shutil.rmtree(machine.ledger, ignore_errors=True)
+    return _measure(machine, "import")
+
+
 def against_agentsview(transcripts: list[Path]) -> None:
     with with_transcripts(transcripts) as machine:
         beside_agentsview(machine, rounds=3)
@@ -43,10 +48,9 @@ def beside_agentsview(machine: Machine, rounds: int) -> None:
     print(f"\nImport of {folder_megabytes(machine.user):.0f} MB of transcripts, up to ready views and search")
     ours, theirs, their_folder = [], [], machine.user / ".agentsview"
     for _ in range(rounds):
-        for folder in (machine.ledger, their_folder):
-            shutil.rmtree(folder, ignore_errors=True)
+        shutil.rmtree(their_folder, ignore_errors=True)
         theirs.append(usage_of([PEERS / "bin/agentsview", "sync"], peer_environment(machine.user)).seconds)
-        ours.append(_measure(machine, "import"))
+        ours.append(_import_afresh(machine))
     our_disk, their_disk = map(folder_megabytes, (machine.ledger, their_folder))
     seconds = median(usage.seconds for usage in ours)
     report(f"hookledger import: {our_disk:.1f} MB on disk", seconds, "s")
@@ -67,15 +71,18 @@ def growth(transcripts: list[Path], times: int = 10) -> None:
                     copy = copy.with_stem(f"{copy.stem}{number}") if copy == path else copy
                     copy.parent.mkdir(parents=True, exist_ok=True)
                     copy.write_text(_with_other_ids(path.read_text(), number))
-            usage = _measure(machine, "import")
-            found.append((usage.seconds, usage.megabytes, machine.json("verify")["events"]))
+            runs = [_import_afresh(machine) for _ in range(3 if copies == 1 else 1)]
+            seconds, megabytes, _ = map(median, zip(*runs, strict=True))
+            found.append((seconds, megabytes, machine.json("verify")["events"]))
     more = found[1][2] / found[0][2]
     for name, small, large in zip(("seconds", "megabytes of memory", "events"), *found, strict=True):
         report(f"{name}: {large:,.0f} against {small:,.0f}", large / small, most=None if name == "events" else more)
 
 
 def _with_other_ids(text: str, number: int) -> str:
-    """Or the copy would be known, and left out."""
+    """Makes a copy into other sessions: with ids and plans of their own, and in an earlier year."""
+    text = re.sub(r'(?<="timestamp":")\d{4}', lambda year: str(int(year[0]) - number), text)
+    text = re.sub(r'("plan":"|"planContent":"|Implement the following plan:\\n\\n)', rf"\g<1>{number} ", text)
     text = re.sub(r"(-[0-9a-f]{4}-[0-9a-f]{4}-)[0-9a-f]{4}(?=-[0-9a-f]{12})", rf"\g<1>{number:04x}", text)
     return re.sub(r'"(toolu|msg)_', rf'"\1_{number}', text)
 

@@ -41,7 +41,7 @@ class ParallelFold:
         try:
             while self._is_possible:
                 while self._planned < end and self._can_plan(1 if to_the_end and self._under_way else SMALLEST_WINDOW):
-                    self._plan(min(end, self._planned + LARGEST_WINDOW))
+                    self._plan(end)
                 if not self._under_way or not (to_the_end or self._can_join()):
                     break
                 window, futures = self._under_way.popleft()
@@ -65,11 +65,11 @@ class ParallelFold:
         has_room = len(self._under_way) <= self._workers.size
         return has_room and self._log.last_position() - self._planned >= fewest_events
 
-    def _plan(self, until: int) -> None:
-        window = plan_window(self._log, self._planned, until)
+    def _plan(self, end: int) -> None:
+        window = plan_window(self._log, self._planned, end, LARGEST_WINDOW)
         futures = [self._workers.pool.submit(_fold_shard, self._log.home, positions) for positions in window.apart]
         self._under_way.append((window, futures))
-        self._planned = until
+        self._planned = window.until
 
 
 def _fold_shard(home: Home, positions: Sequence[int]) -> Shard:

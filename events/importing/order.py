@@ -52,14 +52,14 @@ def newest_first(sessions_by_path: Mapping[str, str]) -> list[list[str]]:
     for path, session_id in sessions_by_path.items():
         files.setdefault(session_id or path, []).append(path)
     unread = sorted(_session(rank, paths) for rank, paths in enumerate(files.values()))
-    ranks, groups = {path: rank for rank, path in enumerate(sessions_by_path)}, []
+    groups = []
     while unread:
         group = [unread.pop()]
         for session in group:  # The list grows, since an original may itself be a fork.
             first = bisect_left(unread, (session.started - _SOON_AFTER,))
             group += [other for other in unread[first:] if other.rank < session.rank]
             unread[first:] = [other for other in unread[first:] if other.rank > session.rank]
-        groups.append(sorted((path for session in group for path in session.paths), key=ranks.__getitem__))
+        groups.append([path for session in sorted(group, key=lambda session: session.rank) for path in session.paths])
     return groups
 
 

@@ -39,9 +39,14 @@ class _Session(NamedTuple):
     positions: list[int]
 
 
-def plan_window(log: LogReader, after: int, until: int) -> Window:
+def plan_window(log: LogReader, after: int, end: int, most_events: int) -> Window:
+    """Plans the next window of the log up to `end`."""
+    labels = log.labels_between(after, min(end, after + most_events + most_events // 2))
+    if len(labels) > most_events:
+        labels = labels[: _best_cut([session_id for _, session_id, _, _ in labels], most_events)]
+    until = labels[-1][0] if labels else end
     sessions: dict[str | None, _Session] = {}
-    for position, session_id, project, at in log.labels_between(after, until):
+    for position, session_id, project, at in labels:
         if (session := sessions.get(session_id)) is None:
             session = sessions[session_id] = _Session(project or "", [], [])
         session.positions.append(position)
@@ -53,6 +58,17 @@ def plan_window(log: LogReader, after: int, until: int) -> Window:
     for run in sorted(runs, key=len, reverse=True):
         min(shards, key=len).extend(run)
     return Window(after, until, [sorted(shard) for shard in shards if shard], in_order)
+
+
+def _best_cut(sessions: Sequence[str | None], most_events: int) -> int:
+    """Returns how many events to take so that the fewest of their sessions' events are left, to be folded in order."""
+    totals, begun, left = Counter(sessions), set(), 0
+    choices = []
+    for count, session_id in enumerate(sessions[:most_events], 1):
+        left += -1 if session_id in begun else totals[session_id] - 1
+        begun.add(session_id)
+        choices.append((left, -count))
+    return -min(choices[most_events // 2 :])[1]
 
 
 def _runs_of(sessions: Sequence[_Session], most_events: int) -> list[list[int]]:
