@@ -2,12 +2,13 @@
 
 import os
 from contextlib import closing
+from functools import partial
 
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from ..events.store.connections import connect
+from ..events.store.connections import checkpoint, connect
 from ..events.store.maintenance import copy_database
 from ..events.system import layout
 from ..events.system.clock import now
@@ -15,6 +16,7 @@ from ..events.system.errors import LedgerError
 from ..events.system.files import flush, remove
 from ..events.system.home import Home
 from ..events.system.machine import new_origin
+from .versions.r0004_shared_names import copy_ahead
 
 
 def upgrade(connection: sa.Connection) -> None:
@@ -30,6 +32,8 @@ def create_or_upgrade(home: Home, *, back_up: bool) -> None:
         if back_up:
             home.make(layout.BACKUPS)
             copy_database(home.log, home.path(f"{layout.LOG_BEFORE_UPGRADE}{now()}.db"))
+        with closing(connect(home.log, 30)) as connection:
+            copy_ahead(connection, partial(checkpoint, home.log))
         _upgrade_file(home.log)
         return
     os.chmod(home.folder, 0o700)

@@ -11,7 +11,7 @@ SNAPSHOT_BEFORE = (
 SET_ASIDE = "SELECT projection, position, error FROM set_aside ORDER BY position"
 UNKNOWN_TYPES = "SELECT host, source, counts, others FROM unknown_types ORDER BY session_id, speaker"
 
-STEP = "SELECT step FROM steps WHERE session_id = ? AND key = ?"
+STEP = "SELECT step, (SELECT data FROM step_pages WHERE id = step / 64) FROM steps WHERE session_id = ? AND key = ?"
 STEP_KEYS_AFTER = "SELECT key FROM steps WHERE session_id = ? AND (sort_at, serial) > (?, ?) LIMIT ?"
 STEP_KEYS_NEWEST = "SELECT key FROM steps WHERE session_id = ? AND kind = ? ORDER BY sort_at DESC, serial DESC LIMIT ?"
 STEP_KEYS_JUDGED = "SELECT key FROM steps WHERE session_id = ? AND gate = ?"

@@ -24,6 +24,7 @@ from .engine.unfolding import affected_positions, unfold
 from .engine.views import Progress, Views, driver_of, sqlite_engine
 from .parallel_fold import LARGEST_WINDOW, SMALLEST_WINDOW, ParallelFold
 from .registry import PROJECTIONS
+from .search.index import merge_index
 from .views_file import (
     checkpoints,
     discard_views,
@@ -132,8 +133,10 @@ def take_out_of_views(log: Log, erased: Collection[int], record: Event) -> bool:
 
 def compact_views(home: Home) -> None:
     """Vacuums `views.db`, which saves about a tenth of its size. Hooks and queries go on reading meanwhile."""
-    with views_lock(home), suppress(sqlite3.OperationalError):
+    with views_lock(home), suppress(sqlite3.OperationalError, sa.exc.OperationalError):
         if not room_missing(home.views):
+            with sqlite_engine(home.views, folding=True).begin() as connection:
+                merge_index(connection)
             vacuum(home.views)
 
 

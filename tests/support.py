@@ -17,12 +17,16 @@ from hookledger.events.system.files import FileLock
 from hookledger.events.system.home import Home
 from hookledger.hooks.worker.control import stop_worker, worker_pid
 from hookledger.migrations import open_log
+from hookledger.projections.engine.step_pages import PAGES, let_read_steps
+from hookledger.projections.engine.stored_steps import STEPS
+from hookledger.projections.engine.views import sqlite_engine
 from hookledger.projections.registry import PROJECTIONS
 from hookledger.projections.view_updates import update_views
 from tests.in_process import parse_reply, run_command, run_hook
 
 DATA = Path(__file__).parent / "data"
 CAPTURES = DATA / "claude-code-2.1.358"
+GUARDS = "SELECT name FROM sqlite_master WHERE type = 'trigger' AND sql LIKE '%append-only%'"
 BIN = Path(sys.executable).parent
 
 
@@ -164,7 +168,12 @@ def captured_hooks(run):
 def dump_views(log):
     update_views(log)
     database = sqlite3.connect(log.home.views)
-    names = [table.name for projection in PROJECTIONS for table in projection.tables]
+    names = [table.name for projection in PROJECTIONS for table in projection.tables if table is not PAGES]
+    let_read_steps(database)
+    database.execute(
+        "CREATE TEMP VIEW steps AS "
+        + str(STEPS.select().compile(sqlite_engine(None))).replace("FROM steps", "FROM main.steps AS steps")
+    )
     database.execute("CREATE VIRTUAL TABLE temp.words USING fts5vocab(main, search_index, instance)")
     names.append("words")
     try:

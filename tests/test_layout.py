@@ -81,11 +81,11 @@ def test_sql_is_written_only_beside_the_tables_that_it_reads():
         *("events/store/scrubbing.py", "events/store/origins.py", "events/store/records.py"),
         *("events/store/connections.py", "events/store/high_water.py", "events/store/speakers.py"),
         *("events/erasing/damage.py", "migrations/versions/r0003_imports_and_pushers.py"),
-        *("migrations/upgrade.py", "migrations/versions/r0001_log.py"),
+        *("migrations/upgrade.py", "migrations/versions/r0001_log.py", "migrations/versions/r0004_shared_names.py"),
         *(
             "projections/fast_reads.py",
             "projections/engine/views.py",
-            "projections/engine/shards.py",
+            *(f"projections/engine/{name}.py" for name in ("shards", "numbering", "step_pages")),
             "projections/views_file.py",
             "projections/search/index.py",
         ),

@@ -21,7 +21,7 @@ BLOCK_BYTES = 1 << 20
 """Larger blocks would compress better, but reading one body means decompressing its whole block."""
 LARGEST_BODY = BLOCK_BYTES // 4
 LINES = 1024
-_LEVEL = 6
+_LEVEL = 7
 _PIECE_BYTES = 1 << 17
 _SALVAGE_STEP = 256
 _DAMAGED = b"?"

@@ -16,14 +16,15 @@ from ..system.flushing import flush_soon
 from ..system.home import Home
 from .connections import connect_as_able
 from .log_file import LogFile
+from .log_reader import LAST_POSITION
 
 UNKNOWN_ORIGIN = "unknown"
 _BINARY = getattr(os, "O_BINARY", 0)
 _END_OF_LOG = (
     "SELECT position, hex(chain_hash), events.origin, sequence, recorded_at, "
     "(SELECT recorded_at FROM events ORDER BY position LIMIT 1), "
-    "own.origin, (SELECT coalesce(max(sequence), 0) FROM events WHERE origin = own.origin) "
-    "FROM events, origins AS own WHERE position = (SELECT max(position) FROM events) AND is_local"
+    "own.origin, coalesce((SELECT sequence FROM events WHERE origin = own.origin ORDER BY sequence DESC LIMIT 1), 0) "
+    f"FROM events, origins AS own WHERE position = ({LAST_POSITION}) AND is_local"
 )
 
 

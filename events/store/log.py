@@ -129,7 +129,8 @@ class Log(LogFile):
     def insert_bodies(self, bodies: Mapping[int, bytes], blocks: ReadyBlocks = ()) -> None:
         """Stores bodies by position. Those that are not yet compressed go into blocks."""
         places = {}
-        if plain := {position: body for position, body in bodies.items() if is_plain(body) and self.is_current}:
+        plain = {position: body for position, body in bodies.items() if is_plain(body)}
+        if plain and self.has_table("blocks"):
             from .blocks import write_blocks  # no hook writes a block
 
             places = write_blocks(self, plain, blocks)

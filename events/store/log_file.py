@@ -15,9 +15,9 @@ from ..system.home import Home
 from .connections import checkpoint, connect_as_able, is_busy, is_damage, is_read_only
 from .log_reader import LogReader
 
-SCHEMA_REVISIONS = ("0001", "0002", "0003")
+SCHEMA_REVISIONS = ("0001", "0002", "0003", "0004")
 """Every revision in `migrations/versions`, oldest first."""
-_ONLY_ADDING = {"0002", "0003"}
+_CAN_WAIT = {"0002", "0003", "0004"}
 """A log that lacks only these is read and appended to as it is, so hooks do not wait for its upgrade."""
 _WAL_BYTES = 4 << 20
 """A commit that leaves the write-ahead log larger makes a checkpoint. SQLite then cuts the file back to this size."""
@@ -90,13 +90,17 @@ class LogFile(LogReader):
         revision: str = self.run("SELECT max(version_num) FROM alembic_version")[0][0]
         if revision not in SCHEMA_REVISIONS:
             raise NewerLedger(self.home.log, revision)
-        if not _ONLY_ADDING.issuperset(SCHEMA_REVISIONS[SCHEMA_REVISIONS.index(revision) + 1 :]):
+        if not _CAN_WAIT.issuperset(SCHEMA_REVISIONS[SCHEMA_REVISIONS.index(revision) + 1 :]):
             raise MigrationNeeded(f"{self.home.log} has the older schema {revision}")
         return revision
 
     @property
     def is_current(self) -> bool:
         return self.revision == SCHEMA_REVISIONS[-1]
+
+    def has_table(self, name: str) -> bool:
+        """A log whose upgrade is waiting lacks the newer tables."""
+        return self.is_current or bool(self.run("SELECT 1 FROM sqlite_master WHERE name = ?", [name]))
 
     def was_replaced(self) -> bool:
         try:

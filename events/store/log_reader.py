@@ -18,6 +18,8 @@ COLUMNS = (
     "at, host, project, session_id, type"
 )
 _SELECT = f"SELECT {COLUMNS}, data FROM events LEFT JOIN bodies USING (position)"
+LAST_POSITION = "SELECT position FROM events ORDER BY position DESC LIMIT 1"
+"""In SQLite `events` is a view, through which `max` may read every row."""
 _PAGE = 500
 
 
@@ -146,7 +148,7 @@ class LogReader:
         return next((at for (at,) in self.run(sql, [*values, host])), 0)
 
     def last_position(self) -> int:
-        return self.run("SELECT max(position) FROM events")[0][0] or 0
+        return next((position for (position,) in self.run(LAST_POSITION)), 0)
 
     def checkpoint(self, position: int | None = None) -> Checkpoint:
         """Returns the checkpoint at that position, or by default at the log's end."""
@@ -169,7 +171,7 @@ class LogReader:
         return int(self.run(f"SELECT count(*) FROM events WHERE origin NOT IN ({placeholders(own)})", own)[0][0])
 
     def first_orphan_body(self) -> int | None:
-        sql = "SELECT min(position) FROM bodies WHERE position > (SELECT coalesce(max(position), 0) FROM events)"
+        sql = f"SELECT min(position) FROM bodies WHERE position > coalesce(({LAST_POSITION}), 0)"
         return self.run(sql)[0][0] or None
 
     def head(self, origin: str) -> tuple[int, bytes]:

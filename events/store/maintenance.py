@@ -13,7 +13,7 @@ from .log_reader import listed
 from .reading import corrected_labels
 
 _BATCH = 500
-_TRIGGERS_BY_REVISION = {"0001": 7, "0002": 10, "0003": 10}
+_TRIGGERS_BY_REVISION = {"0001": 7, "0002": 10, "0003": 10, "0004": 16}
 
 
 def _set_labels(log: Log, position: int, labels: Labels) -> None:
@@ -29,6 +29,21 @@ def relabel(log: Log) -> None:
     for position, labels in corrected_labels(log.read()):
         with log.maintenance():
             _set_labels(log, position, labels)
+    _drop_unused_names(log)
+
+
+def _drop_unused_names(log: Log) -> None:
+    """Deletes the name of each session or project that no event has any more."""
+    if not log.has_table("names"):
+        return
+    named = ("origin", "host", "project", "session_id", "type")
+    in_use = f"SELECT DISTINCT {', '.join(named)} FROM envelopes WHERE position > ?"
+    # The long search holds no lock, so the events that come meanwhile are looked at afterwards.
+    searched = log.last_position()
+    unused = {number for (number,) in log.run("SELECT id FROM names")}.difference(*log.run(in_use, [0]))
+    if unused:
+        with log.maintenance():
+            log.run(f"DELETE FROM names WHERE id IN ({listed(unused.difference(*log.run(in_use, [searched])))})")
 
 
 def positions_erased(log: Log, erasures: Iterable[Event]) -> list[int]:
@@ -46,6 +61,7 @@ def blank_erased(log: Log) -> None:
     for start in range(0, len(positions), _BATCH):
         blank(log, positions[start : start + _BATCH])
         log.write_back()
+    _drop_unused_names(log)
 
 
 def blank(log: Log, positions: Sequence[int]) -> None:
@@ -55,7 +71,7 @@ def blank(log: Log, positions: Sequence[int]) -> None:
         for position in positions:
             log.run("DELETE FROM bodies WHERE position = ?", [position])
             _set_labels(log, position, Labels())
-        if log.is_current:
+        if log.has_table("digests"):
             log.run(f"DELETE FROM digests WHERE position IN ({listed(positions)})")
 
 

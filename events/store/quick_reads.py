@@ -30,7 +30,7 @@ def is_level(home: Home, position: object, link: object, session_id: str, projec
 
 def can_be_read(home: Home) -> bool:
     try:
-        return bool(first_row(home.log, "SELECT max(position) FROM events", []))
+        return bool(first_row(home.log, "SELECT (SELECT position FROM events LIMIT 1)", []))
     except Error:
         return False
 

@@ -61,7 +61,7 @@ def _recorded_by_the_worker(request: Request, recorder: Recorder) -> list[Advice
     """Returns the advice that the worker recorded but failed to deliver. This needs no write lock."""
     with suppress(Exception):  # the recording stage has reported what is wrong with the log
         log = recorder.open(request.settings).log
-        if cause := log.with_key(request.keys[0]):
+        if cause := log.with_key(*request.keys):
             later = recorded_here(log, ContextInjected.type, session_id=cause.labels.session_id, last=_MOST_AT_ONCE)
             bodies = (body for event in later if (body := event.body()))
             ours = (body for body in bodies if body["context"].get("delivery") == request.delivery.key)

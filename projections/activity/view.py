@@ -10,6 +10,7 @@ from ...events.sources import reader_of
 from ...events.system.clock import to_iso
 from ...events.system.text import Json, clipped
 from ..engine.definition import JsonText, StepProjection, session_table, step_table
+from ..engine.numbering import numbered
 from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Query, Selection, page_of
 from ..engine.stored_steps import session_steps, stored_step
@@ -41,6 +42,7 @@ TRANSITIONS = step_table(
     sa.Column("position", sa.BigInteger, nullable=False),
     narrow=True,
 )
+numbered(TRANSITIONS)
 
 
 def _summarize(state: Activity) -> Iterator[Row]:

@@ -25,6 +25,7 @@ from ..steps.step import STEPS_VERSION
 from .bookkeeping import CHECKPOINTS, SET_ASIDE, SNAPSHOTS, TABLES, TIES, describe_error, is_environmental
 from .checkpoints import full_version
 from .definition import AnyProjection, Projection
+from .numbering import create_table, drop_table
 from .refold import refold_changed
 from .rehearsal import fold_with_prefetch
 from .rows import Claim, Rows, insert_rows
@@ -101,9 +102,9 @@ def prepare(
 def _reset(connection: sa.Connection, projection: AnyProjection, old_tables: list[str]) -> None:
     names = [table.name for table in projection.tables]
     for name in dict.fromkeys([*names, *old_tables]):
-        connection.execute(sa.schema.DropTable(sa.Table(name, sa.MetaData()), if_exists=True))
+        drop_table(connection, name)
     for table in projection.tables:
-        table.create(connection)
+        create_table(connection, table)
     for table in (CHECKPOINTS, SET_ASIDE, SNAPSHOTS):
         connection.execute(table.delete().where(table.c.projection == projection.name))
     row = {"projection": projection.name, "version": version_of(projection), "table_names": " ".join(names)}

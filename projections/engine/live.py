@@ -198,7 +198,8 @@ class LiveSession:
 
     def step(self, key: str) -> Step | None:
         if key not in self._steps:
-            self._steps[key] = next(map(read_step, self._stored(fast_reads.STEP, key)), None)
+            rows = self.views.query(fast_reads.STEP, [self.session_id, key]) if self._stored_until else []
+            self._steps[key] = read_step(*rows[0]) if rows else None
         return self._steps[key]
 
     def save(self, step: Step) -> None:
@@ -208,7 +209,9 @@ class LiveSession:
 
     def recall(self, name: str) -> Any:
         if name not in self._memory:
-            self._memory[name] = next(map(json.loads, self._stored(fast_reads.STEP_MEMORY, name)), None)
+            self._memory[name] = next(
+                (json.loads(inflated(row)) for row in self._stored(fast_reads.STEP_MEMORY, name)), None
+            )
         return self._memory[name]
 
     def remember(self, name: str, value: Any) -> None:

@@ -16,6 +16,8 @@ Lookup = Callable[[sa.Table, Key], Values | None]
 Claim = tuple[str, Key]
 """A table's name and a row's key, or else `WHOLE_SESSION` and a session, which stands for all rows keyed by it."""
 WHOLE_SESSION = ""
+BEFORE_INSERT = "before_insert"
+"""Under this key, a table's `info` may have a function that turns a connection and rows into the rows for SQLite."""
 _MOST_PARAMETERS = 999
 
 
@@ -87,6 +89,7 @@ def insert_rows(connection: sa.Connection, table: sa.Table, rows: list[Values], 
     if not rows:
         return
     if connection.dialect.name == "sqlite":
+        rows = table.info[BEFORE_INSERT](connection, rows) if BEFORE_INSERT in table.info else rows
         _insert_into_sqlite(connection, table, rows, replace)
     else:
         _copy_into_postgresql(connection, table, rows, replace)

@@ -17,6 +17,7 @@ from ...events.store.envelope import Event
 from .bookkeeping import CHECKPOINTS, TABLES
 from .definition import AnyProjection, Projection
 from .folding import batches, fold_batch
+from .numbering import copy_rows
 from .rows import WHOLE_SESSION, Claim, is_keyed_by_session
 from .views import driver_of, sqlite_engine
 
@@ -89,4 +90,4 @@ def attached(connection: sa.Connection, shards: Sequence[Shard]) -> Iterator[Non
 
 def copy_shard(connection: sa.Connection, projections: Sequence[AnyProjection], number: int) -> None:
     for table in _copied_tables(projections):
-        connection.exec_driver_sql(f"INSERT INTO main.{table.name} SELECT * FROM shard{number}.{table.name}")
+        copy_rows(connection, table, f"shard{number}")

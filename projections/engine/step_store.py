@@ -8,6 +8,7 @@ from ..steps.step import STEPS_VERSION, Step
 from ..steps.timeline import apply_event
 from .definition import Projection
 from .rows import Rows
+from .step_pages import PAGES
 from .stored_steps import MEMORY, SHARED, STEPS
 
 
@@ -51,4 +52,4 @@ def _fold(recorded: Recorded, rows: Rows) -> None:
         apply_event(_Store(rows, reading.session_id), recorded.event, recorded.payload, reading)
 
 
-PROJECTION = Projection("steps", STEPS_VERSION, (STEPS, MEMORY, SHARED), _fold)
+PROJECTION = Projection("steps", STEPS_VERSION, (STEPS, PAGES, MEMORY, SHARED), _fold)

@@ -1,12 +1,20 @@
-"""Compresses and decodes what `views.db` stores of steps and reducers' states: JSON, deflated with a dictionary."""
+"""Compresses and decodes what `views.db` stores of steps and reducers' states: JSON, deflated with a dictionary.
+
+Steps that are stored together are deflated together instead, as a "page" with one on each line. That halves their size.
+The row of such a step holds a "place": a number that names the page and the line.
+"""
 
 import json
 import zlib
+from collections.abc import Sequence
+from functools import lru_cache
+from hashlib import sha256
 from typing import Any
 
 from ..steps.call import Call
 from ..steps.step import Note, Prompt, Step
 
+PAGE_STEPS = 64
 _CLASSES: dict[str, type[Step]] = {
     **{shape.kind: shape for shape in Step.__subclasses__() if shape is not Note},
     **dict.fromkeys(("command", "notice", "briefing"), Prompt),
@@ -50,5 +58,21 @@ def step_of(values: dict[str, Any]) -> Step:
     return (Note if "event" in values else _CLASSES.get(values["kind"], Step)).of(values)
 
 
-def read_step(stored: bytes) -> Step:
-    return step_of(json.loads(inflated(stored)))
+def page_of(lines: Sequence[bytes]) -> tuple[int, bytes]:
+    """Returns a number that names the page by its content, and the page."""
+    page = zlib.compress(b"\n".join(lines))
+    return int.from_bytes(sha256(page).digest()[:7]), page
+
+
+def step_json(stored: bytes | int, page: bytes | None) -> bytes:
+    """Returns a step's JSON, given what its row holds and, if that is a place, its page."""
+    return _lines_of(page or b"")[stored % PAGE_STEPS] if isinstance(stored, int) else inflated(stored)
+
+
+@lru_cache(8)
+def _lines_of(page: bytes) -> list[bytes]:
+    return zlib.decompress(page).split(b"\n")
+
+
+def read_step(stored: bytes | int, page: bytes | None) -> Step:
+    return step_of(json.loads(step_json(stored, page)))

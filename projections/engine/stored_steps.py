@@ -10,17 +10,11 @@ import sqlalchemy as sa
 
 from ..steps.step import BEFORE_ALL, Order, Step
 from .definition import JsonText, PackedJson, table
-from .rows import Rows
-from .stored_form import step_of
+from .numbering import numbered
+from .rows import BEFORE_INSERT, Rows
+from .step_pages import StoredStep, in_pages
 
 _EVERY_POSITION = 1 << 62
-
-
-class StoredStep(PackedJson):
-    cache_ok = True
-
-    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Step | None:
-        return None if value is None else step_of(super().process_result_value(value, dialect))
 
 
 STEPS = table(
@@ -36,12 +30,15 @@ STEPS = table(
     sa.Index("steps_in_order", "session_id", "sort_at", "serial"),
     sa.Index("steps_by_change", "updated"),
 )
+numbered(STEPS)
+STEPS.info[BEFORE_INSERT] = in_pages
 MEMORY = table(
     "step_memory",
     sa.Column("session_id", sa.Text, primary_key=True),
     sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("value", JsonText, nullable=False),
+    sa.Column("value", PackedJson, nullable=False),
 )
+numbered(MEMORY)
 SHARED = table(
     "step_shared",
     sa.Column("name", sa.Text, primary_key=True),
@@ -49,6 +46,7 @@ SHARED = table(
     sa.Column("value", JsonText, nullable=False),
     narrow=True,
 )
+numbered(SHARED)
 
 
 def stored_step(connection: sa.Connection, session_id: str, key: str) -> Step | None:

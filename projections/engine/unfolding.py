@@ -12,6 +12,7 @@ from ..steps.step import BEFORE_ALL
 from .bookkeeping import SET_ASIDE, SNAPSHOTS, TIES
 from .definition import AnyProjection, OverSteps, Projection, SessionView
 from .folding import batches, decode, fold_or_set_aside
+from .numbering import drop_unused_numbers
 from .refold import refold_sessions, tables_by_session
 from .stored_steps import STEPS
 
@@ -55,6 +56,7 @@ def unfold(
             connection.execute(table.delete().where(_among(table.c.session_id, sessions)))
         _fold_again(connection, log, by_session, [position for position in positions if position not in erased])
     _refold_steps(connection, [view for view in projections if not isinstance(view, Projection)], sessions)
+    drop_unused_numbers(connection, [table for view in projections for table in view.tables], sessions)
 
 
 def _require_only_own(log: LogReader, *matches: Match) -> None:

@@ -17,6 +17,7 @@ from ...events.system.files import remove
 from ..steps.call import Call
 from . import stored_steps as steps
 from .bookkeeping import SET_ASIDE
+from .step_pages import let_read_steps
 
 Progress = Callable[[int, int], None]
 
@@ -46,7 +47,6 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
             os.close(os.open(path, os.O_CREAT | os.O_WRONLY, 0o600))
         connection = connect(path, 30)
         for pragma in (
-            "page_size = 8192",
             "journal_mode = WAL",
             "synchronous = NORMAL",
             "journal_size_limit = 8388608",
@@ -58,6 +58,7 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
         return connection
 
     engine = sa.create_engine("sqlite://", creator=open_database, poolclass=sa.NullPool)
+    sa.event.listen(engine, "connect", lambda database, _: let_read_steps(database))
     # The driver's own transactions leave out table changes and savepoints.
     sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     return engine

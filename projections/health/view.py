@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import sqlalchemy as sa
 
 from ...events.system.text import Json
-from ..engine.definition import JsonText, StepProjection, session_table, step_table
+from ..engine.definition import JsonText, PackedJson, StepProjection, session_table, step_table
+from ..engine.numbering import numbered
 from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Selection, limited
 from ..engine.views import Views
@@ -30,13 +31,14 @@ HEALTH_STEPS = step_table(
     sa.Column("is_interrupt", sa.Boolean, nullable=False),
     narrow=True,
 )
+numbered(HEALTH_STEPS)
 SESSION_HEALTH = session_table(
     "consciousness",
     *(sa.Column(name, sa.Double, nullable=False) for name in ("r", "ic", "lowest_ic", "trouble")),
     *(sa.Column(name, sa.Integer, nullable=False) for name in _COUNTS),
     sa.Column("brief", sa.Text, nullable=False),
     sa.Column("unclosed", sa.Text, index=True),
-    sa.Column("state", JsonText, nullable=False),
+    sa.Column("state", PackedJson, nullable=False),
 )
 FINDINGS = session_table(
     "findings",

@@ -7,6 +7,7 @@ import sqlalchemy as sa
 from ...events.sources.places import path_within
 from ...events.system.text import encode_json
 from ..engine.definition import StepView, step_table
+from ..engine.numbering import numbered
 from ..engine.reducer import Row
 from ..steps.call import Call
 from ..steps.file_changes import files_written_by
@@ -24,6 +25,7 @@ EDITS = step_table(
     sa.Index("edits_by_name", "name", "at"),
     sa.Index("edits_by_time", "at"),
 )
+numbered(EDITS)
 _OPENING_LENGTH, _LONGEST_PATH = 20, 600
 
 

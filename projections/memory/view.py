@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from ...events.system.clock import to_iso
 from ...events.system.text import Json
-from ..engine.definition import JsonText, StepProjection, session_table
+from ..engine.definition import PackedJson, StepProjection, session_table
 from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Selection, limited, narrow
 from ..engine.views import Views
@@ -22,8 +22,8 @@ IDENTITIES = session_table(
     *(sa.Column(name, sa.Text, nullable=False) for name in ("project", "repository", "checkout", "folder", "branch")),
     *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("started_at", "last_at")),
     sa.Column("has_content", sa.Boolean, nullable=False),
-    sa.Column("legacy", JsonText, nullable=False),
-    sa.Column("state", JsonText, nullable=False),
+    sa.Column("legacy", PackedJson, nullable=False),
+    sa.Column("state", PackedJson, nullable=False),
     sa.Index("identities_by_project", "project", "last_at"),
     sa.Index("identities_by_checkout", "project", "repository", "checkout"),
     sa.Index("identities_by_place", "project", "folder", "branch", "last_at"),
@@ -57,11 +57,9 @@ def list_snapshots(views: Views, selection: Selection = EVERYTHING) -> list[Json
 
 
 def find_item(views: Views, item_id: str, session_id: str | None = None) -> tuple[Memory, Item] | None:
-    query = _NEWEST_FIRST.where(sa.type_coerce(_COLUMNS.state, sa.Text).contains(item_id, autoescape=True))
-    if session_id is not None:
-        query = query.where(_COLUMNS.session_id == session_id)
-    found = ((state, item) for state in views.connection.scalars(query).all() for item in state["items"])
-    return next((pair for pair in found if pair[1]["id"] == item_id), None)
+    query = _NEWEST_FIRST if session_id is None else _NEWEST_FIRST.where(_COLUMNS.session_id == session_id)
+    with views.connection.scalars(query) as states:
+        return next(((state, item) for state in states for item in state["items"] if item["id"] == item_id), None)
 
 
 def _linked(views: Views, state: Memory) -> Json:

@@ -14,6 +14,7 @@ from ...events.system.clock import to_iso
 from ...events.system.errors import LedgerError
 from ...events.system.text import Json, clipped
 from ..engine.definition import StepView, step_table
+from ..engine.numbering import numbered
 from ..engine.reducer import Row
 from ..engine.selection import EVERYTHING, Query, Selection, limited, narrow
 from ..engine.stored_steps import STEPS, stored_step
@@ -45,6 +46,7 @@ AUDIT = step_table(
     *(sa.Index(f"audit_by_{name}", name, "at") for name in ("outcome", "decided_by")),
     sa.Index("audit_by_tool", sa.text("lower(tool)"), "at"),
 )
+numbered(AUDIT)
 IS_AN_AGENTS_CALL = AUDIT.c.tool.is_distinct_from(UNDO_TOOL)
 
 

@@ -11,6 +11,7 @@ from ...events import facts
 from ...events.store.reading import Recorded
 from ...events.system.text import strings_in
 from ..engine.definition import Projection, StepView, step_table, table
+from ..engine.numbering import numbered
 from ..engine.reducer import Row
 from ..engine.rows import Rows, Values
 from ..engine.selection import Query
@@ -56,6 +57,7 @@ PLACES = step_table(
     sa.Column("role", sa.SmallInteger, nullable=False),
     narrow=True,
 )
+numbered(PLACES)
 _INDEX = {
     # The row is handed to the index, and never stored.
     "sqlite": (
@@ -106,6 +108,11 @@ def _unfold(connection: sa.Connection, erased: Iterable[Recorded]) -> None:
     removal = sa.text("INSERT INTO search_index (search_index, rowid, words) VALUES ('delete', :part, :words)")
     while page := list(islice(parts, 200)):
         connection.execute(removal, page)
+    merge_index(connection)
+
+
+def merge_index(connection: sa.Connection) -> None:
+    """Merges the pieces of SQLite's index into one, which is smaller and holds no deleted word."""
     connection.exec_driver_sql("INSERT INTO search_index (search_index) VALUES ('optimize')")
 
 

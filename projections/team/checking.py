@@ -13,6 +13,7 @@ from ...events.system.errors import LedgerError
 from ...events.system.text import Json
 from ...events.team.log import TeamLog
 from ..engine.folding import decode
+from ..engine.step_pages import PAGES
 from ..engine.stored_form import plain_data
 from ..search.index import WORDS, word_sets_in, word_sets_of
 from .copies import ready_to_fold
@@ -41,7 +42,7 @@ def compare_views(team: TeamLog) -> Comparison:
     until = min(positions.pop(), team.last_position())
     differences = []
     with private_views(team, team.read(0, until)) as fresh:
-        for table in (table for projection in team_projections() for table in projection.tables):
+        for table in (table for projection in team_projections() for table in projection.tables if table is not PAGES):
             if table is WORDS:
                 stored, true = _digests(word_sets_in(team.connection)), _digests(_true_word_sets(team, until))
             else:

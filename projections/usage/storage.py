@@ -4,7 +4,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..engine.definition import JsonText, session_table, table
+from ..engine.definition import PackedJson, session_table, table
+from ..engine.numbering import numbered
 from ..engine.rows import Rows
 
 KINDS = ("input", "output", "cache_read", "cache_write")
@@ -35,6 +36,7 @@ MESSAGES = table(
     sa.Column("cached_before", sa.BigInteger, nullable=False),
     sa.Index("usage_messages_by_time", "at"),
 )
+numbered(MESSAGES)
 HOST_COSTS = session_table(
     "usage_host_costs",
     sa.Column("model", sa.Text, primary_key=True),
@@ -55,7 +57,7 @@ MEMORY = table(
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("speaker", sa.Text, primary_key=True),
     sa.Column("session_id", sa.Text, nullable=False),
-    sa.Column("value", JsonText),
+    sa.Column("value", PackedJson),
 )
 
 

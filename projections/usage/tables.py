@@ -162,4 +162,4 @@ def _readers_notes(rows: Rows, name: str) -> Json:
     return notes
 
 
-PROJECTION = Projection("usage", 7, (MESSAGES, HOST_COSTS, INJECTIONS, MEMORY), _fold)
+PROJECTION = Projection("usage", 8, (MESSAGES, HOST_COSTS, INJECTIONS, MEMORY), _fold)

@@ -3,6 +3,7 @@
 import sqlalchemy as sa
 
 from ..engine.definition import StepProjection, step_table
+from ..engine.numbering import numbered
 from ..engine.views import Views
 from .cortisol import RECENT_STEPS, REDUCER, TABLE, WINDOW, Outcome
 
@@ -14,6 +15,7 @@ OUTCOMES = step_table(
     sa.Index("vitals_outcomes_by_project", "project", "at", "setback"),
     narrow=True,
 )
+numbered(OUTCOMES)
 PROJECTION = StepProjection(REDUCER, (OUTCOMES,))
 
 

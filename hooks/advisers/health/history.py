@@ -22,6 +22,7 @@ from ....projections.checkouts import (
     with_known_mark,
 )
 from ....projections.engine.live import MOST_UNFOLDED, LiveViews, ViewsBehind
+from ....projections.engine.stored_form import inflated
 from ....projections.memory.legacy import Legacy, legacy_of
 from ....projections.memory.recall import Told
 from ....projections.memory.reducer import IDENTITY
@@ -99,7 +100,7 @@ def _newest(
     for project, repository, mark in stored_at:
         folder, branch = (at.folder_when_at(project), at.branch) if at else (None, None)
         rows = views.query(sql, [session_id, project, repository, mark, folder, branch, most + len(fresh)])
-        found += [(-last_at, name, json.loads(stored)) for name, last_at, stored in rows if name not in fresh]
+        found += [(-last_at, name, json.loads(inflated(stored))) for name, last_at, stored in rows if name not in fresh]
     return [session for _, _, session in sorted(found)[:most]]
 
 

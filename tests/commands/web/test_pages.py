@@ -16,7 +16,7 @@ from hookledger.migrations import open_log
 from tests.builders import NOON, SECOND, answer, append, bash, hook
 from tests.commands.web.browsing import MARKUP, elements, hostile_session, stuck_session, words
 from tests.hosts import BrainFiles, Claude, Cursor
-from tests.support import wait_for
+from tests.support import GUARDS, wait_for
 
 
 def rows(page):
@@ -83,7 +83,7 @@ def test_the_chain_is_verified_once_and_again_on_request_or_when_stale(dashboard
     assert "2 newer, not yet checked" in verdict_on_chain(dashboard)
     assert "Chain verified 4 events" in verdict_on_chain(dashboard, verify=1)
     with sqlite3.connect(machine.home.log) as database:
-        for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+        for (name,) in database.execute(GUARDS).fetchall():
             database.execute(f"DROP TRIGGER {name}")
         database.execute("UPDATE events SET recorded_at = 1 WHERE position = 2")
     later = dashboard.site.chain.last.finished + 601 * SECOND
@@ -155,7 +155,7 @@ def test_views_that_lost_a_table_are_rebuilt(dashboard, machine):
     stuck_session(machine)
     before = rows(dashboard.get("/audit"))
     with sqlite3.connect(machine.home.views) as database:
-        database.execute("DROP TABLE audit")
+        database.execute("DROP TABLE audit_rows")
     assert rows(dashboard.get("/audit")) == before
 
 

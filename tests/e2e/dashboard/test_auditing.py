@@ -7,6 +7,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.hosts import Claude
+from tests.support import GUARDS
 
 
 @pytest.fixture
@@ -21,7 +22,7 @@ def agent(machine):
 
 def tamper(machine, *statements):
     with closing(sqlite3.connect(machine.home.log)) as database, database:
-        for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+        for (name,) in database.execute(GUARDS).fetchall():
             database.execute(f"DROP TRIGGER {name}")
         for statement in statements:
             database.execute(statement)

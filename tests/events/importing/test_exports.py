@@ -233,6 +233,9 @@ def test_a_colleagues_events_come_back_after_a_restore_and_keep_their_key(
 def test_an_origin_that_an_earlier_release_imported_on_the_same_machine_stays_anothers(log, ledger):
     prompts(other := ledger("other"), "one")
     import_files(log, export(other))
-    for statement in ("DROP TABLE imports", "DROP TABLE digests", "UPDATE alembic_version SET version_num = '0002'"):
-        log.run(statement)
+    log.connection.executescript(
+        """CREATE TABLE plain AS SELECT * FROM events; DROP VIEW events; DROP TABLE envelopes; DROP TABLE names;
+        ALTER TABLE plain RENAME TO events; DROP TABLE imports; DROP TABLE digests;
+        UPDATE alembic_version SET version_num = '0002'"""
+    )
     assert own_origins(ledger("ledger")) == {log.origin}

@@ -22,6 +22,7 @@ from hookledger.events.system.home import Home
 from hookledger.events.system.machine import new_origin
 from hookledger.migrations import open_log
 from tests.builders import append, hook
+from tests.support import GUARDS
 
 
 def add(home, count):
@@ -144,7 +145,7 @@ def test_writers_at_once_raise_no_alarm_and_leave_the_mark_at_the_end(machine):
     with ThreadPoolExecutor(4) as pool:
         (origin,) = set(pool.map(add, [machine.home] * 4, [100] * 4))
     with closing(sqlite3.connect(machine.home.log)) as database:
-        for (trigger,) in database.execute("SELECT name FROM sqlite_master WHERE type = 'trigger'").fetchall():
+        for (trigger,) in database.execute(GUARDS).fetchall():
             database.execute(f"DROP TRIGGER {trigger}")
         database.executescript("DELETE FROM bodies WHERE position = 400; DELETE FROM events WHERE position = 400")
     assert recorded(machine.home) == [(origin, 399, 400)]

@@ -18,6 +18,7 @@ from hookledger.events.store.verify import verify
 from hookledger.events.system.home import Home
 from hookledger.migrations import open_log, upgrade
 from tests.builders import append, hook, steps_of
+from tests.support import GUARDS
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def five(log):
 
 
 def tamper(log, *statements):
-    for (name,) in log.run("SELECT name FROM sqlite_master WHERE type = 'trigger'"):
+    for (name,) in log.run(GUARDS):
         log.run(f"DROP TRIGGER {name}")
     for statement in statements:
         log.run(statement)

@@ -3,7 +3,7 @@
 import pytest
 
 from hookledger.events.system.records import replace
-from hookledger.projections.engine import step_store, stored_steps
+from hookledger.projections.engine import step_pages, step_store, stored_steps
 from hookledger.projections.engine.bookkeeping import SET_ASIDE, SNAPSHOTS
 from hookledger.projections.engine.databases import catch_up_file
 from hookledger.projections.engine.definition import StepView, step_table
@@ -70,7 +70,7 @@ def test_a_fold_hands_on_the_steps_that_it_made_without_reading_them_back(log, t
     append(log, *(hook(payload["hook_event_name"], **payload | {"session_id": "s"}) for payload in payloads))
     watcher = Watcher(log, tmp_path / "mine.db")
     with monkeypatch.context() as patch:
-        patch.delattr(stored_steps, "step_of")
+        patch.delattr(step_pages, "step_of")
         in_memory = watcher.fold()
     with sqlite_engine(watcher.path).connect() as connection:
         assert list(stored_steps.session_steps(connection, "s")) == in_memory
