@@ -2,6 +2,7 @@
 
 import sys
 from functools import partial
+from operator import truediv
 from pathlib import Path
 from statistics import median
 
@@ -23,11 +24,11 @@ def _queries(machine: Machine) -> None:
     asked = (["sessions"], ["why", busiest], ["search", "timeout"], ["usage"], ["--help"])
     commands = {words[0]: [BIN / "hookledger", *words] for words in asked}
     commands["libraries"] = [sys.executable, "-c", "import sqlalchemy, typer"]
-    samples = interleave(7, {name: partial(timed, command, machine) for name, command in commands.items()})
-    libraries = median(samples.pop("libraries"))
-    print(f'\nQueries / python -c "import sqlalchemy, typer", which takes {libraries:.0f} ms')
+    samples = interleave(11, {name: partial(timed, command, machine) for name, command in commands.items()})
+    libraries = samples.pop("libraries")
+    print(f'\nQueries / python -c "import sqlalchemy, typer", which takes {median(libraries):.0f} ms')
     for name, times in samples.items():
-        report(name, median(times) / libraries, most=1.4)
+        report(name, median(map(truediv, times, libraries)), most=1.4)
 
 
 def _warm_hook() -> None:

@@ -88,26 +88,29 @@ def _text_of(step: Step) -> str:
     )
 
 
-def _place_before_folding(text: str, place: int) -> int:
-    """Folding can change the length, so this finds the place whose text folds to that much."""
+def _place_before_folding(lines: Sequence[str], folded_lines: Sequence[str], place: int) -> int:
+    """Folding can change a line's length, so this finds the place whose text folds to that much."""
     start = 0
-    for line in text.splitlines(keepends=True):
-        if (length := len(line) if line.isascii() else len(folded(line))) > place:
-            return start + bisect_left(range(len(line)), place, key=lambda end: len(folded(line[:end])))
+    for line, length in zip(lines, map(len, folded_lines), strict=True):
+        if length > place:
+            break
         start, place = start + len(line), place - length
-    return start
+    if length == len(line):
+        return start + place
+    return start + bisect_left(range(len(line)), place, key=lambda end: len(folded(line[:end])))
 
 
 def snippet_of(text: str, terms: Sequence[Term]) -> str | None:
     """Returns the text around a phrase, or else around the first term. It is None unless the text holds every term."""
     text = without_colours(text)
-    comparable = folded(text)
+    # Most lines are ASCII, and so quick to fold, even in a text that is not.
+    lines = [text] if text.isascii() else text.splitlines(keepends=True)
+    folded_lines = [line.lower() if line.isascii() else folded(line) for line in lines]
+    comparable = "".join(folded_lines)
     found = [term.find(text, comparable) for term in sorted(terms, key=lambda term: not term.is_phrase)]
     if not all(found) or not found[0]:
         return None
-    place = found[0].start()
-    if len(comparable) != len(text):
-        place = _place_before_folding(text, place)
+    place = _place_before_folding(lines, folded_lines, found[0].start())
     start = max(0, place - MOST_BEFORE)
     words = " ".join(text[start : start + 10 * _SNIPPET].split())
     has_more = len(words) > _SNIPPET or start + 10 * _SNIPPET < len(text)

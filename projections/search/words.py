@@ -17,8 +17,9 @@ _JOINED = (
     "\u3005-\u3007\u3041-\u30fa\u30fc-\ud7ff\uf900-\ufaff\U00020000-\U0003ffff"
 )
 _SPACED = rf"[^\W_{_JOINED}]"
-_RUN = re.compile(f"[{_JOINED}]+")
-_PIECE = re.compile(f"[{_JOINED}]+|{_SPACED}+")
+# These three take milliseconds to compile, and a query in ASCII needs none of them.
+_RUN = f"[{_JOINED}]+"
+_PIECE = f"[{_JOINED}]+|{_SPACED}+"
 _OTHER_SIGNS = rf"[^\x00-\x7f\w{_JOINED}]+"
 # Accents, the optional vowels of Hebrew and Arabic, and marks that are not seen.
 _IGNORED = re.compile("[\u00ad\u0300-\u036f\u0591-\u05bd\u05c1\u05c2\u0640\u064b-\u065f\u0670\u200b-\u200f\ufe0f]+")
@@ -105,7 +106,15 @@ def _spaced(text: str) -> str:
     text = folded(text).replace("\0", " ")
     if text.isascii():
         return text
-    return _RUN.sub(lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", re.sub(_OTHER_SIGNS, " ", text))
+    return re.sub(_RUN, lambda run: f" {' '.join(_pairs(run[0]))} {run[0][-1]} ", re.sub(_OTHER_SIGNS, " ", text))
+
+
+def _pieces_of(text: str) -> list[str]:
+    return re.findall("[A-Za-z0-9]+" if text.isascii() else _PIECE, text)
+
+
+def _is_a_run(piece: str) -> bool:
+    return not piece.isascii() and bool(re.match(_RUN, piece))
 
 
 def _pairs(run: str) -> list[str]:
@@ -117,14 +126,14 @@ def terms_of(query: str) -> list[Term]:
     query = folded(query[:10_000]).replace("\0", " ").strip()
     terms = []
     for number, part in enumerate(_QUOTED.split(query)):
-        words = (_PIECE.findall(word) for word in ([part] if number % 2 else part.split()))
+        words = (_pieces_of(word) for word in ([part] if number % 2 else part.split()))
         terms += [_term(pieces[:MOST_TERMS], is_phrase=bool(number % 2)) for pieces in words if pieces]
     return terms[:MOST_TERMS] or ([Term([], re.compile(re.escape(query)))] if query else [])
 
 
 def phrase_of(query: str) -> Term | None:
     """Returns the whole query as a phrase, if it has several words."""
-    pieces = _PIECE.findall(folded(query[:10_000]))
+    pieces = _pieces_of(folded(query[:10_000]))
     return _term(pieces[:MOST_TERMS], is_phrase=True) if len(pieces) > 1 and len(query.split()) > 1 else None
 
 
@@ -136,13 +145,13 @@ def term_for_stem(stem: str) -> Term:
 def _term(pieces: list[str], *, is_phrase: bool) -> Term:
     tokens = []
     for number, piece in enumerate(pieces, 1):
-        if _RUN.match(piece):
+        if _is_a_run(piece):
             tokens += [Token(pair, False) for pair in _pairs(piece)] or [Token(piece, True)]
         else:
             is_prefix = (number == len(pieces) and not is_phrase) or len(piece) > LONGEST_WORD
             tokens.append(Token(piece[:LONGEST_WORD], is_prefix))
     # The lookbehind comes after the literal, so that the regex engine can scan quickly for the literal.
-    first = pieces[0] if _RUN.match(pieces[0]) else f"{pieces[0]}(?<!{_SPACED}{pieces[0]})"
-    end = f"(?!{_SPACED})" if is_phrase and not _RUN.match(pieces[-1]) else ""
+    first = pieces[0] if _is_a_run(pieces[0]) else f"{pieces[0]}(?<!{_SPACED}{pieces[0]})"
+    end = f"(?!{_SPACED})" if is_phrase and not _is_a_run(pieces[-1]) else ""
     pattern = re.compile(_BETWEEN.join([first, *pieces[1:]]) + end)
     return Term(list(dict.fromkeys(tokens))[:MOST_TERMS], pattern, pieces, is_phrase)
