@@ -17,7 +17,6 @@ from ..events.store.spool import spooled
 from ..events.system.errors import LedgerError, UsageError
 from ..events.system.home import find_home
 from ..events.system.paths import RecordedPath
-from ..events.team.connection import open_team_log
 from ..hooks.background.intake import take_in_late_events
 from ..hooks.copies.pending import scan_what_is_pending
 from ..hooks.hosts import HOSTS
@@ -66,7 +65,11 @@ def current_log() -> Iterator[Log]:
 
 
 def chosen_log(db: str | None) -> AbstractContextManager[LogReader]:
-    return open_team_log(db) if db else current_log()
+    if not db:
+        return current_log()
+    from ..events.team.connection import open_team_log
+
+    return open_team_log(db)
 
 
 @contextmanager

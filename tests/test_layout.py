@@ -49,7 +49,7 @@ def test_few_imports_hide_in_functions():
     functions = [node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)]
     assert (
         len({node for one in functions for node in ast.walk(one) if isinstance(node, ast.Import | ast.ImportFrom)})
-        <= 82
+        <= 83
     )
 
 

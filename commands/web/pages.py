@@ -3,7 +3,8 @@
 import sqlite3
 from contextlib import suppress
 
-from ...events.importing.transcript_tails import read_transcripts, transcripts_named_by
+from ...events.importing.known_transcripts import read_transcripts
+from ...events.importing.transcript_tails import transcripts_named_by
 from ...events.sources.fields import tables
 from ...events.sources.reader import HOOK
 from ...events.store.log import Log

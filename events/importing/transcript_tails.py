@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
-from itertools import chain
 from typing import NamedTuple
 
 from ..config.tables import read_settings
@@ -16,11 +14,6 @@ from ..store.log_reader import Match
 from ..system import layout
 from ..system.clock import now
 from ..system.files import FileLock
-from ..system.home import Home
-from .compressed import SUFFIX, both_names
-from .folders import DOCUMENT_SUFFIXES, TRANSCRIPT_SUFFIXES, default_inputs, transcripts_under
-from .read_so_far import paths_read, was_read
-from .record_files import RecordFile
 
 _ENDINGS = {event for reader in HOOK_READERS.values() for event in reader.transcript_events}
 # The host writes its transcript after its hooks, so a file is looked at again until this long after.
@@ -45,6 +38,8 @@ def read_finished_turns(log: Log) -> None:
         pending = (before.pending or {}) | transcripts_named_by(log.matching(endings))
         started = now()
         if pending and read_settings(log.home)[0].read_transcripts:
+            from .known_transcripts import read_transcripts  # Most queries find nothing to read.
+
             read_transcripts(log, pending)
         pending = {path: ended for path, ended in pending.items() if abs(started - ended) < _SETTLING_MICROSECONDS}
         if (until, pending) != (before.position, before.pending or {}):
@@ -63,23 +58,3 @@ def transcripts_named_by(events: Iterable[Event]) -> dict[str, int]:
         if path.endswith(".jsonl") and os.path.isabs(path):
             named[path] = event.recorded_at
     return {path: at for path, at in named.items() if os.path.isdir(os.path.dirname(path))}
-
-
-def transcripts_read_before(home: Home) -> list[str]:
-    """Returns the read transcripts that still exist. A bookmark may lack its path, so it also looks in folders."""
-    suffixes = (*TRANSCRIPT_SUFFIXES, *DOCUMENT_SUFFIXES)
-    usual = (path for folder in default_inputs() for path in transcripts_under(folder, suffixes))
-    return sorted({*paths_read(home), *(os.path.realpath(path) for path in usual if was_read(home, path))})
-
-
-def read_transcripts(log: Log, paths: Iterable[str]) -> None:
-    """Imports these transcripts, with those of their subagents."""
-    from .streaming import Report, import_transcripts  # Most queries find nothing to read, and this is slow to load.
-
-    found = []
-    for path in filter(os.path.isfile, chain.from_iterable(map(both_names, paths))):
-        with suppress(OSError):
-            files, context = RecordFile(path).describe()
-            folder = files.subagents_folder(path.removesuffix(SUFFIX), context)
-            found += [path, *(transcripts_under(folder) if folder else ())]
-    import_transcripts(log, list(dict.fromkeys(found)), Report())

@@ -11,7 +11,8 @@ from ...events.erasing.ledger_files import files_of
 from ...events.erasing.other_logs import set_aside_logs
 from ...events.erasing.plans import Erasure, joined, plan, plan_parts, plan_sessions, plan_text
 from ...events.erasing.tombstones import Names
-from ...events.importing.transcript_tails import read_transcripts, transcripts_named_by, transcripts_read_before
+from ...events.importing.known_transcripts import read_transcripts, transcripts_read_before
+from ...events.importing.transcript_tails import transcripts_named_by
 from ...events.own import PrunedSummary
 from ...events.sources.reader import OWN
 from ...events.store.envelope import Event

@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 
 from ...events.importing.folders import DOCUMENT_SUFFIXES, TRANSCRIPT_SUFFIXES
+from ...events.importing.known_transcripts import transcripts_read_before
 from ...events.importing.record_files import RecordFile
-from ...events.importing.transcript_tails import transcripts_named_by, transcripts_read_before
+from ...events.importing.transcript_tails import transcripts_named_by
 from ...events.sources.claude_transcript import TRANSCRIPT
 from ...events.sources.fields import name
 from ...events.sources.reader import HOOK

@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from hookledger.events.importing.transcript_tails import read_transcripts
+from hookledger.events.importing.known_transcripts import read_transcripts
 from hookledger.events.store.log import Log
 from hookledger.projections.memory.view import list_snapshots
 from tests.agent import Agent, fold, folded, switch_branch

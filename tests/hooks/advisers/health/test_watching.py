@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from hookledger.events.importing.transcript_tails import read_transcripts
+from hookledger.events.importing.known_transcripts import read_transcripts
 from hookledger.events.store.log import Log
 from hookledger.events.system.clock import now, to_iso
 from hookledger.hooks import faults
