@@ -32,11 +32,7 @@ def discard_views(home: Home) -> None:
 
 def is_broken_view(error: BaseException) -> bool:
     cause = getattr(error, "orig", error)
-    # The only function that we define reads a stored step.
-    signs = ("no such ", "user-defined function raised")
-    return is_damage(cause) or (
-        isinstance(cause, sqlite3.OperationalError) and any(sign in str(cause) for sign in signs)
-    )
+    return is_damage(cause) or (isinstance(cause, sqlite3.OperationalError) and "no such " in str(cause))
 
 
 def stored_views(home: Home) -> AbstractContextManager[sqlite3.Connection | None]:

@@ -17,7 +17,8 @@ from hookledger.events.system.files import FileLock
 from hookledger.events.system.home import Home
 from hookledger.hooks.worker.control import stop_worker, worker_pid
 from hookledger.migrations import open_log
-from hookledger.projections.engine.step_pages import PAGES, let_read_steps
+from hookledger.projections.engine.step_pages import PAGES
+from hookledger.projections.engine.stored_form import step_json
 from hookledger.projections.engine.stored_steps import STEPS
 from hookledger.projections.engine.views import sqlite_engine
 from hookledger.projections.registry import PROJECTIONS
@@ -169,7 +170,7 @@ def dump_views(log):
     update_views(log)
     database = sqlite3.connect(log.home.views)
     names = [table.name for projection in PROJECTIONS for table in projection.tables if table is not PAGES]
-    let_read_steps(database)
+    database.create_function("step_json", 2, step_json)
     database.execute(
         "CREATE TEMP VIEW steps AS "
         + str(STEPS.select().compile(sqlite_engine(None))).replace("FROM steps", "FROM main.steps AS steps")

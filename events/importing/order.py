@@ -12,13 +12,14 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ..sources import claude_files
+from ..sources.fields import text
 from ..system.clock import from_iso
 from .compressed import is_compressed
 from .record_files import RecordFile
 
 Age = tuple[bool, str, float]
 _TIMESTAMP = re.compile(rb'"timestamp": ?"([0-9][ !#-~]{9,39})"')
-_TAIL_BYTES = 1 << 17
+_OPENING, _TAIL_BYTES = 20, 1 << 17
 _SOON_AFTER = 300_000_000
 """A session that begins within five minutes of another's end may carry out its plan, so they are folded together."""
 
@@ -65,14 +66,16 @@ def newest_first(sessions_by_path: Mapping[str, str]) -> list[list[str]]:
 
 def _session(rank: int, paths: list[str]) -> _Session:
     try:
-        started = from_iso(age_of(RecordFile(paths[0]))[1]) or 0
+        # A fork may open with a record of its own time, and only then repeat its original's.
+        times = (from_iso(text(record.get("timestamp"))) for record in RecordFile(paths[0]).first_records(_OPENING))
+        started = min(filter(None, times), default=0)
         return _Session(max(started, *map(_last_time, paths)), rank, started, paths)
     except OSError:  # reported when the file is read
         return _Session(0, rank, 0, paths)
 
 
 def age_of(file: RecordFile) -> Age:
-    return claude_files.import_order(file.path, file.first_records(20))
+    return claude_files.import_order(file.path, file.first_records(_OPENING))
 
 
 def _last_time(path: str) -> int:

@@ -1,6 +1,7 @@
 """Defines the column that holds a step. In SQLite, the steps that a fold writes together share compressed pages."""
 
 import sqlite3
+import zlib
 from collections import defaultdict
 from typing import Any
 
@@ -14,6 +15,7 @@ from .definition import PackedJson, table
 from .rows import Values, insert_rows
 from .stored_form import PAGE_STEPS, page_of, plain_data, step_json, step_of
 
+_DAMAGED = b"damaged"
 _FEWEST_IN_A_PAGE = 8
 """A page keeps the old version of a step that changes later. So the few steps of a live turn are stored singly."""
 
@@ -45,6 +47,8 @@ class StoredStep(PackedJson):
         return _AsJson(column, type_=self)
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Step | None:
+        if value == _DAMAGED:
+            raise sa.exc.OperationalError(None, None, sqlite3.OperationalError("no such step, as its page is damaged"))
         return None if value is None else step_of(orjson.loads(value))
 
 
@@ -63,8 +67,24 @@ def _out_of_its_page(element: _AsJson, compiler: SQLCompiler, **options: Any) ->
     return f"step_json({stored}, (SELECT data FROM step_pages WHERE id = {stored} / {PAGE_STEPS}))"
 
 
-def let_read_steps(database: sqlite3.Connection) -> None:
-    database.create_function("step_json", 2, step_json, deterministic=True)
+def let_read_steps(engine: sa.Engine) -> None:
+    """Gives an engine for SQLite the function that takes a step out of its page."""
+
+    def step_unless_damaged(stored: bytes | int, page: bytes | None) -> bytes:
+        try:
+            return step_json(stored, page)
+        except (zlib.error, IndexError, TypeError):
+            return _DAMAGED
+
+    @sa.event.listens_for(engine, "connect")
+    def define(database: sqlite3.Connection, _: object) -> None:
+        database.create_function("step_json", 2, step_unless_damaged, deterministic=True)
+
+    @sa.event.listens_for(engine, "handle_error")
+    def pass_on_ctrl_c(context: sa.engine.ExceptionContext) -> None:
+        # The driver hides what a function raises, and this one is left with nothing to raise but Ctrl-C.
+        if "user-defined function raised" in str(context.original_exception):
+            raise KeyboardInterrupt
 
 
 def in_pages(connection: sa.Connection, rows: list[Values]) -> list[Values]:

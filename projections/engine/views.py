@@ -58,7 +58,7 @@ def sqlite_engine(path: str | None, *, folding: bool = False) -> sa.Engine:
         return connection
 
     engine = sa.create_engine("sqlite://", creator=open_database, poolclass=sa.NullPool)
-    sa.event.listen(engine, "connect", lambda database, _: let_read_steps(database))
+    let_read_steps(engine)
     # The driver's own transactions leave out table changes and savepoints.
     sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
     return engine

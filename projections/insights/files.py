@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
+from heapq import nlargest
 from itertools import islice
 
 import sqlalchemy as sa
@@ -13,31 +14,33 @@ from ...events.system.text import Json
 from ..engine.selection import Query, Selection
 from ..engine.views import Views
 from ..remotes import project_of_remote
-from ..sessions import SESSIONS, TITLE, within
+from ..sessions import SESSIONS, within
 from .edits import EDITS
 from .errors import ERRORS, MOST_PLACES
 
 
-def busy_files(views: Views, selection: Selection, *, by_failures: bool = False) -> list[Json]:
+def busy_files(views: Views, selection: Selection, *, by_failures: bool = False, containing: str = "") -> list[Json]:
     """Returns the files by their count of edits or of failures. Files outside their project are left out."""
     repository_of, place = _repositories(views), (SESSIONS.c.project, SESSIONS.c.remote)
     edits: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
     failures: dict[tuple[str, str], int] = defaultdict(int)
-    places: dict[tuple[str, str, bool], list[tuple[int, str]]] = defaultdict(list)
+    places: dict[tuple[str, str, bool], list[tuple[int, int, str]]] = defaultdict(list)
     keys = (*place, EDITS.c.session_id, EDITS.c.file)
-    query: Query = sa.select(*keys, sa.func.count(), sa.func.max(EDITS.c.position)).group_by(*keys)
+    query: Query = sa.select(*keys, sa.func.count(), sa.func.max(EDITS.c.at), sa.func.max(EDITS.c.position))
+    query = query.group_by(*keys)
     query = query.where(
         within(EDITS, selection), EDITS.c.session_id == SESSIONS.c.session_id, EDITS.c.file != EDITS.c.path
     )
-    for project, remote, session_id, file, count, position in views.connection.execute(query):
+    query = query.where(EDITS.c.path.icontains(containing, autoescape=True)) if containing else query
+    for project, remote, session_id, file, count, at, position in views.connection.execute(query):
         edits[key := (repository_of(project, remote), file)][session_id] = count
-        places[*key, False].append((position, session_id))
-    query = sa.select(*place, ERRORS.c.session_id, ERRORS.c.position, ERRORS.c.files)
+        places[*key, False].append((at, position, session_id))
+    query = sa.select(*place, ERRORS.c.session_id, ERRORS.c.at, ERRORS.c.position, ERRORS.c.files)
     query = query.where(within(ERRORS, selection), ERRORS.c.session_id == SESSIONS.c.session_id)
-    for project, remote, session_id, position, files in views.connection.execute(query):
+    for project, remote, session_id, at, position, files in views.connection.execute(query):
         for file in (name for name in files if not RecordedPath(name).is_absolute):
             failures[key := (repository_of(project, remote), file)] += 1
-            places[*key, True].append((position, session_id))
+            places[*key, True].append((at, position, session_id))
     rows: list[Json] = [
         {"path": key[1], "repository": key[0], "sessions": len(edits[key]), "edits": sum(edits[key].values())}
         | {
@@ -54,7 +57,7 @@ def busy_files(views: Views, selection: Selection, *, by_failures: bool = False)
 def edits_of_file(views: Views, session_id: str, path: str, most: int) -> list[Json]:
     """Returns that session's edit of the file, and then the newest edits in any clone. Empty if it made none."""
     columns = sa.select(EDITS.c.session_id, EDITS.c.position, EDITS.c.at, EDITS.c.name, EDITS.c.file, EDITS.c.path)
-    query = columns.add_columns(SESSIONS.c.project, SESSIONS.c.remote, TITLE)
+    query = columns.add_columns(SESSIONS.c.project, SESSIONS.c.remote)
     query = query.where(EDITS.c.session_id == SESSIONS.c.session_id)
     named = query.where(EDITS.c.session_id == session_id, (EDITS.c.file == path) | (EDITS.c.path == path))
     if (first := views.connection.execute(named.limit(1)).mappings().first()) is None:
@@ -67,8 +70,8 @@ def edits_of_file(views: Views, session_id: str, path: str, most: int) -> list[J
         return [{**row, "at": to_iso(row["at"])} for row in (first, *islice(same, most))]
 
 
-def _latest(places: list[tuple[int, str]]) -> list[Json]:
-    return [{"session_id": name, "position": at} for at, name in sorted(places, reverse=True)[:MOST_PLACES]]
+def _latest(places: list[tuple[int, int, str]]) -> list[Json]:
+    return [{"session_id": name, "position": position} for _, position, name in nlargest(MOST_PLACES, places)]
 
 
 def _repositories(views: Views) -> Callable[[str | None, str | None], str]:

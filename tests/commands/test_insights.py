@@ -4,8 +4,9 @@ import pytest
 
 from hookledger.commands.times import parse_time
 from hookledger.events.store.log import Log
+from hookledger.migrations import open_log
 from tests.agent import Agent, command, command_json
-from tests.builders import NOON, SECOND, answer, append, record, tool_result, tool_use
+from tests.builders import NOON, SECOND, answer, append, hook, record, tool_result, tool_use
 from tests.repository import Repository
 
 DAY = 86_400 * SECOND
@@ -223,6 +224,16 @@ def test_reports_of_failing_checks_are_one_lesson(machine):
         agent.say("Done.")
         agent.prompt(words)
     assert [(row["kind"], row["sessions"]) for row in command_json("insights", "corrections")] == [("failure", 2)]
+
+
+def test_a_files_latest_edit_is_the_newest_and_not_the_last_to_be_imported(machine):
+    with open_log(machine.home) as log:
+        for name, at in (("new", NOON + DAY), ("old", NOON)):
+            edit = {"file_path": "/home/dev/app/cart.py", "old_string": "a", "new_string": "b"}
+            call = {"tool_name": "Edit", "tool_input": edit, "tool_use_id": f"toolu_{name}", "tool_response": {}}
+            append(log, hook("PostToolUse", at, session=name, **call))
+    (row,) = command_json("insights", "files")
+    assert [place["session_id"] for place in row["places"]] == ["new", "old"]
 
 
 def test_clones_count_together_by_remote_or_else_by_folder_name(machine):

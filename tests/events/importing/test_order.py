@@ -37,3 +37,12 @@ def test_an_original_is_read_first_even_if_its_last_lines_give_no_time(log, tmp_
     write_transcript(tmp_path / "fork.jsonl", [original[1] | {"sessionId": "fork"}, *session("fork", 3)])
     import_files(log, tmp_path)
     assert sessions_in_log(log) == ["original"] * 3 + ["fork"]
+
+
+def test_a_fork_that_opens_with_a_record_of_its_own_time_still_comes_after_its_original(log, tmp_path):
+    original, (own,) = session("original", 0, 1), session("fork", 4)
+    queued = {"type": "queue-operation", "operation": "enqueue", "timestamp": own["timestamp"], "sessionId": "fork"}
+    write_transcript(tmp_path / "original.jsonl", original)
+    write_transcript(tmp_path / "fork.jsonl", [queued, *(line | {"sessionId": "fork"} for line in original), own])
+    import_files(log, tmp_path)
+    assert sessions_in_log(log) == ["original"] * 2 + ["fork"] * 2

@@ -1,5 +1,6 @@
 import os
 import random
+import signal
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
@@ -9,7 +10,7 @@ import sqlalchemy as sa
 
 from hookledger.events.system.errors import ViewsDiscarded
 from hookledger.projections import api
-from hookledger.projections.engine import refold
+from hookledger.projections.engine import refold, step_pages
 from hookledger.projections.engine.definition import Projection, StepProjection, step_table, table
 from hookledger.projections.engine.live import LiveViews
 from hookledger.projections.engine.reducer import Reducer
@@ -173,6 +174,25 @@ def test_damaged_views_heal_themselves(log, damage):
         file.truncate()
     assert steps_of(log) == before
     assert not any(lag(log).values())
+
+
+def test_a_damaged_page_of_steps_is_made_again(log):
+    append(log, *(hook("UserPromptSubmit", NOON + at * SECOND, prompt=f"task {at}") for at in range(20)))
+    before = steps_of(log)
+    with closing(sqlite3.connect(log.home.views)) as database, database:
+        assert database.execute("UPDATE step_pages SET data = substr(data, 5)").rowcount
+    with pytest.raises(ViewsDiscarded):
+        steps_of(log)
+    assert steps_of(log) == before
+
+
+def test_ctrl_c_while_a_step_is_read_ends_the_query_and_leaves_the_views(log, monkeypatch):
+    append(log, hook("UserPromptSubmit", prompt="hello"))
+    update_views(log)
+    monkeypatch.setattr(step_pages, "step_json", lambda *_: signal.default_int_handler(signal.SIGINT, None))
+    with pytest.raises(KeyboardInterrupt):
+        steps_of(log)
+    assert os.path.exists(log.home.views)
 
 
 def test_a_clock_that_jumps_back_does_not_reorder_a_session(log):
