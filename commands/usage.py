@@ -27,7 +27,7 @@ _COLUMNS = {
     **{name: Column(name.capitalize(), name, yields=True) for name in ("agent", "tool", "cause", "skill", "command")},
     "mcp": Column("MCP server", "mcp", yields=True),
 }
-_METHODS = {
+METHODS = {
     "week": "A week begins on Monday, in local time.",
     "agent": "Subagents are grouped by their type. Each has only its own responses.",
     "tool": "A response counts for the tools that it called, in equal parts, and not for the results that it read.",
@@ -84,8 +84,8 @@ def usage(
             if row["cause"] == "cache_rewrite":
                 say(f"{dollars(row)} went on {CAUSES[row['cause']]}, {row['responses']:,} times.")
         for name in groups:
-            if name in _METHODS:
-                say(_METHODS[name], "dim")
+            if name in METHODS:
+                say(METHODS[name], "dim")
         say(f"Costs are the host's own where it gives them, or else list prices of {result['prices_as_of']}.", "dim")
         if result["totals"]["output_lower_bound"] or result["totals"]["cost_lower_bound"]:
             say("≥ marks a lower bound: the host did not record every token, or a tier has no list price.", "dim")

@@ -15,7 +15,8 @@ from ..changes.undo import undo
 from ..options import current_views
 from ..output import Column, console, make_table, progress_bar, say
 from ..step_lines import print_steps
-from ..web.command import NoOpen, Port, open_dashboard
+from ..web.command import NoOpen, Port
+from ..web.server import listen, serve
 from .agent import Agent
 from .stage import Stage, make_project, scratch_home
 from .stories import rounding_bug, script_gone_wrong
@@ -35,7 +36,9 @@ def demo(
             return _show_in_the_terminal(user)
         with progress_bar("Recording a made-up week") as progress:
             play_week(user, find_home(), progress)
-        return open_dashboard(port, no_open)
+        # A browser keeps one pass for each port, and the demo must not replace that of the user's own ledger.
+        with listen(port) as listener:
+            return serve(listener, None, browser_pass="", open_browser=not no_open)
 
 
 def _show_in_the_terminal(user: Path) -> None:

@@ -23,7 +23,7 @@ from .report import announced_signer, signed_report
 Output = Annotated[str | None, typer.Option("--output", "-o", metavar="PATH", help="By default, stdout.")]
 
 
-def _push_first(db: str | None) -> str:
+def push_first(db: str | None) -> str:
     """Pushes if the ledger does so by itself, which may begin a new origin. Returns the server's URL, or ""."""
     team = read_team(find_home())[0]
     if db or not team.url or not team.continuous:
@@ -44,7 +44,7 @@ def checkpoint(
     as_json: AsJson = False,
 ) -> None:
     """Sign the log as it stands, and print the key that checks it."""
-    url = _push_first(db)
+    url = push_first(db)
     with options.chosen_log(db) as log:
         notes = sign_all(log, signer := announced_signer(log), url, note)
         heads = describe_heads(log, notes, signer)
@@ -93,7 +93,7 @@ def report(
     """Write a signed bundle for an auditor: a summary, the audit as CSV, and the events behind it."""
     target = checked_target(output)
     look_for_removed_hooks(db)
-    url = _push_first(db)
+    url = push_first(db)
     with current_views(db) as views:
         selection = options.select(views, filters)
         figures = signed_report(views, selection, target, url)

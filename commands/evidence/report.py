@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...events.config.shapes import as_data
 from ...events.proofs.keys import key_path
-from ...events.proofs.notes import head_in
+from ...events.proofs.notes import head_in, is_cosigned
 from ...events.proofs.signing import Signer
 from ...events.store.log_reader import LogReader
 from ...events.system.clock import now, to_iso
@@ -55,7 +55,12 @@ def signed_report(views: Views, selection: Selection, path: str, witness_url: st
     summary = "".join(f"{line}\n" for line in _summary(selection, calls, gaps, figures, notes))
     write_report(views.log, evidence, {"summary.txt": summary, "audit.csv": csv.getvalue()}, notes, signer, path)
     names = [head_in(signed).name for signed in notes]
-    return {"path": path, **figures, "checkpoints": names, "key": signer.public.named(*names[:1])}
+    signing = {
+        "checkpoints": names,
+        "key": signer.public.named(*names[:1]),
+        "is_cosigned": any(map(is_cosigned, notes)),
+    }
+    return {"path": path, **figures, **signing}
 
 
 def _summary(

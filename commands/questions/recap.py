@@ -11,6 +11,8 @@ from ..output import counted, dollars, duration, local_time, plain, print_json, 
 from ..parameters import AsJson, Db, Filters
 
 _MOST_LINES = 8
+Entry = tuple[str, Json]
+"""A line of the recap, and the row that gives its session and position."""
 
 
 def recap(filters: Filters, db: Db = None, as_json: AsJson = False) -> None:
@@ -27,28 +29,39 @@ def recap(filters: Filters, db: Db = None, as_json: AsJson = False) -> None:
     say(f"Work{period}" if projects else f"No work is recorded{period}. --since chooses another period.")
     for project in with_project_names(projects):
         say(f"\n## {plain(project['project_name'] or '(no project)', one_line=True)}", "bold")
-        say("\n".join(_lines(project)))
+        say(recap_figures(project))
+        for heading, entries in recap_lists(project):
+            for line in _listed(heading, [words for words, _ in entries]):
+                say(line)
 
 
-def _lines(project: Json) -> Iterator[str]:
+def recap_figures(project: Json) -> str:
     active = "active, with any wait for approval" if project["active_includes_waits"] else "active"
     times = f"{duration(project['active_ms'])} {active}"
     times += f"; {duration(project['waiting_ms'])} waiting for an answer" * bool(project["waiting_ms"])
     cost = f"; {dollars(project)}" if project["cost_source"] else ""
-    yield f"{counted(project['sessions'], 'session')}, {counted(project['prompts'], 'prompt')}; {times}{cost}"
-    by_session: dict[str, list[str]] = {}
+    return f"{counted(project['sessions'], 'session')}, {counted(project['prompts'], 'prompt')}; {times}{cost}"
+
+
+def recap_lists(project: Json) -> Iterator[tuple[str, list[Entry]]]:
+    """Yields each heading with its entries, oldest first."""
+    by_session: dict[str, list[Json]] = {}
     for request in project["asked"]:
-        by_session.setdefault(request["session_id"], []).append(request["text"])
-    yield from _listed(
-        "Asked", [clipped(first, 120) + f" (and {len(more)} more)" * bool(more) for first, *more in by_session.values()]
+        by_session.setdefault(request["session_id"], []).append(request)
+    yield (
+        "Asked",
+        [
+            (clipped(first["text"], 120) + f" (and {len(more)} more)" * bool(more), first)
+            for first, *more in by_session.values()
+        ],
     )
-    shipped = project["shipped"]
-    commits = [f"{row['name']} {row['title']}".strip() for row in shipped if row["kind"] == "commit"]
-    unnamed = [f"{counted(commits.count(''), 'commit')} whose hash was not shown"] * ("" in commits)
-    yield from _listed("Committed", [*unnamed, *filter(None, commits)])
-    if opened := [f"#{row['name']}" for row in shipped if row["kind"] == "pull_request"]:
-        yield f"Opened: pull request {', '.join(opened)}"
-    yield from _listed("Failed when last run", list(map(_failure, project["left_failing"])))
+    commits = [(f"{row['name']} {row['title']}".strip(), row) for row in project["shipped"] if row["kind"] == "commit"]
+    unnamed = [row for words, row in commits if not words]
+    entries = [(f"{counted(len(unnamed), 'commit')} whose hash was not shown", row) for row in unnamed[:1]]
+    yield "Committed", entries + [(words, row) for words, row in commits if words]
+    opened = (row for row in project["shipped"] if row["kind"] == "pull_request")
+    yield "Opened", [(f"pull request #{row['name']}", row) for row in opened]
+    yield "Failed when last run", [(_failure(row), row) for row in project["left_failing"]]
 
 
 def _failure(row: Json) -> str:

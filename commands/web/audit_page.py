@@ -17,7 +17,7 @@ from ...projections.queries.audit import explain_call, list_audit, summarize_aud
 from ...projections.queries.coverage import coverage
 from ...projections.sessions import owners
 from ..audit import CSV_HEADER
-from ..evidence.command import look_for_removed_hooks
+from ..evidence.command import look_for_removed_hooks, push_first
 from ..evidence.report import signed_report
 from ..output import write_csv
 from .visit import NotFound, Visit, paged
@@ -84,10 +84,23 @@ def coverage_page(visit: Visit) -> Json:
     is_shortened = visit.keep_to_recent_sessions()
     page = visit.page()
     visit.require_known(page.project)
-    gaps = [
-        gap for gap in coverage(visit.views, visit.selection()) if not page.host or gap["host"] in (None, page.host)
-    ]
+    gaps = coverage(visit.views, visit.selection())
+    gaps = gaps if page.session_id or "imported" in visit.query else _with_imports_together(gaps)
     return {**paged(gaps[::-1][page.offset :], page), **visit.choices(), "is_shortened": is_shortened}
+
+
+def _with_imports_together(gaps: list[Json]) -> list[Json]:
+    """Makes one row of all the sessions that a machine imported from one host, since they would bury the other gaps."""
+    imported: dict[tuple[str, str], list[Json]] = {}
+    for gap in (gap for gap in gaps if gap["kind"] == "transcript_only"):
+        imported.setdefault((gap["origin"], gap["host"]), []).append(gap)
+    rows = [gap for gap in gaps if gap["kind"] != "transcript_only"]
+    for first, *others in imported.values():
+        group = (first, *others)
+        together = {"sessions": len(group), "session_id": None, "calls": sum(gap["calls"] for gap in group)}
+        together |= {"until": max(gap["until"] for gap in group), "projects": len({gap["project"] for gap in group})}
+        rows.insert(0, first | together if others else first)
+    return rows
 
 
 def as_csv(visit: Visit) -> str:
@@ -95,12 +108,13 @@ def as_csv(visit: Visit) -> str:
     return text.getvalue()
 
 
-def as_report(visit: Visit) -> bytes:
-    """Returns the signed report. It leaves no call out, so only the project, session, host and period filters apply."""
+def as_report(visit: Visit) -> tuple[bytes, Json]:
+    """Returns the signed report and its figures. It leaves no call out, so Audit's own filters do not apply."""
     selection = visit.selection()
     visit.require_known(selection.project)
     look_for_removed_hooks(visit.site.db)
+    witness_url = push_first(visit.site.db)
     with tempfile.TemporaryDirectory(prefix=layout.STAGING, dir=find_home().make()) as folder:
-        signed_report(visit.views, selection, path := f"{folder}/report.zip")
+        figures = signed_report(visit.views, selection, path := f"{folder}/report.zip", witness_url)
         visit.site.chain.refresh(force=True)  # the report has signed a new checkpoint
-        return Path(path).read_bytes()
+        return Path(path).read_bytes(), figures

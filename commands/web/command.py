@@ -6,7 +6,7 @@ import typer
 
 from ..options import current_views
 from ..parameters import Db
-from .server import listen, serve
+from .server import lasting_pass, listen, serve
 
 Port = Annotated[
     int | None,
@@ -20,4 +20,4 @@ def open_dashboard(port: Port = None, no_open: NoOpen = False, db: Db = None) ->
     with listen(port) as listener:
         with current_views(db):  # any long catch-up, or error, belongs in the terminal
             pass
-        serve(listener, db, open_browser=not no_open)
+        serve(listener, db, lasting_pass(), open_browser=not no_open)

@@ -1,11 +1,14 @@
-"""Refuses any request to the dashboard that lacks its token or comes from another site, and adds security headers."""
+"""Refuses any request to the dashboard that lacks a token or comes from another site, and adds security headers."""
 
 import secrets
+from typing import NamedTuple
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import FileResponse, HTMLResponse, PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from .rendering import STATIC, render
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "[::1]")
 _HEADERS = {
@@ -21,12 +24,21 @@ _HEADERS = {
 }
 
 
-class Guard:
-    """Requires the token in each request's query. A cookie would also be sent to every other server on this host."""
+class Secrets(NamedTuple):
+    printed_token: str
+    """The token in the link that `ui` prints. A browser that opens that link is given the pass."""
+    page_token: str
+    """The token in the pages' own links, which people copy and share. It gives no pass, so it ends with this run."""
+    browser_pass: str = ""
+    """The same in every run. A browser keeps it, and trades it for the page token when it opens an older link."""
 
-    def __init__(self, app: ASGIApp, token: str) -> None:
-        self._app, self._token = app, token
-        self._ticket: str | None = None
+
+class Guard:
+    """Requires a token in each request's query. A cookie would also be sent to every other server on this host."""
+
+    def __init__(self, app: ASGIApp, known: Secrets) -> None:
+        self._app, self._known = app, known
+        self._ticket = ""
 
     def new_ticket(self) -> str:
         """Returns a single-use stand-in for the token, since other users can read the browser's command line."""
@@ -52,15 +64,29 @@ class Guard:
         embedded = foreign and request.headers.get("sec-fetch-dest") != "document"
         if embedded or request.headers.get("origin", f"http://{host}") != f"http://{host}":
             return PlainTextResponse("Other sites may not read the dashboard.\n", 403)
-        if self._ticket and _same(request.query_params.get("ticket", ""), self._ticket):
-            self._ticket = None
-            return RedirectResponse(f"/?token={self._token}", 303)
-        if not _same(request.query_params.get("token", ""), self._token):
-            return PlainTextResponse("Open the link that `hookledger ui` printed. Each run has a new token.\n", 403)
+        if refusal := self._admit(request):
+            return refusal
         if request.scope["method"] not in ("GET", "HEAD"):
             return PlainTextResponse("The dashboard only reads.\n", 405, {"Allow": "GET, HEAD"})
         return None
 
+    def _admit(self, request: HTTPConnection) -> Response | None:
+        """Returns None for a request with a token. Any other is refused, or is a step towards getting one."""
+        known, path, token = self._known, request.scope["path"], request.query_params.get("token", "")
+        if _same(request.query_params.get("ticket", ""), self._ticket):
+            self._ticket = ""
+            return RedirectResponse(f"/?token={known.printed_token}", 303)
+        if path == "/pass" and _same(token, known.printed_token):
+            return PlainTextResponse(known.browser_pass)
+        if path == "/token" and _same(request.headers.get("hookledger-pass", ""), known.browser_pass):
+            return PlainTextResponse(known.page_token)
+        if path == "/enter.js":
+            return FileResponse(STATIC / "enter.js")
+        if _same(token, known.page_token) or _same(token, known.printed_token):
+            return None
+        # Another site can link here too. It may lead the user to a page, but must not start a download.
+        return HTMLResponse(render("refused.html", may_enter=token and "." not in path), 403)
+
 
 def _same(given: str, secret: str) -> bool:
-    return secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())
+    return bool(secret) and secrets.compare_digest(given.encode("utf-8", "replace"), secret.encode())

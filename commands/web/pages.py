@@ -12,8 +12,7 @@ from ...events.store.log_reader import LogReader, Match
 from ...events.system.clock import now
 from ...events.system.home import find_home
 from ...events.system.text import Json
-from ...projections.activity.states import AWAITING_PERMISSION
-from ...projections.activity.view import live_sessions
+from ...projections.activity.view import awaited_call, live_sessions
 from ...projections.engine.refold import steps_from
 from ...projections.engine.selection import Selection
 from ...projections.engine.views import Views
@@ -21,6 +20,7 @@ from ...projections.health.reducer import HEALTH
 from ...projections.health.view import sessions_with_health, status
 from ...projections.memory.view import list_snapshots
 from ...projections.queries.audit import summarize_audit
+from ...projections.queries.coverage import open_gaps
 from ...projections.queries.overview import sparklines, token_totals
 from ...projections.queries.replay import step_row
 from ...projections.queries.whole_text import in_whole
@@ -31,6 +31,7 @@ from ...projections.usage.prices import read_prices
 from ...projections.usage.storage import KINDS
 from ...projections.usage.view import usage_in_several_ways
 from ...projections.vitals.view import project_vitals
+from ..evidence.command import look_for_removed_hooks
 from .charts import daily_bars
 from .visit import PAGE_SIZE, Visit, paged
 
@@ -50,15 +51,21 @@ def _session_rows(views: Views, selection: Selection, *, by_trouble: bool = Fals
 def now_page(visit: Visit) -> Json:
     views, selection = visit.views, Selection(host=visit.query.get("host"))
     live = [_live_card(views, row) for row in live_sessions(views, now(), selection._replace(limit=PAGE_SIZE))]
-    _look_for_approvals(views.log, [card["session_id"] for card in live if card["state"] == AWAITING_PERMISSION])
+    _look_for_answers(views.log, [card["session_id"] for card in live if card["waiting"]])
+    look_for_removed_hooks(visit.site.db)
     shown = {card["session_id"] for card in live}
     recent = _session_rows(views, selection._replace(limit=_RECENT_SESSIONS + len(live)))
     recent = [row for row in recent if row["session_id"] not in shown][:_RECENT_SESSIONS]
-    return {"live": live, "recent": recent, **visit.choices()}
+    return {
+        "live": live,
+        "recent": recent,
+        "gaps": open_gaps(views, selection) if live or recent else [],
+        **visit.choices(),
+    }
 
 
-def _look_for_approvals(log: LogReader, waiting: list[str]) -> None:
-    """Reads the transcripts of waiting sessions, since no hook reports an approval. The next refresh shows it."""
+def _look_for_answers(log: LogReader, waiting: list[str]) -> None:
+    """Reads the transcripts of waiting sessions, since no hook reports an approval or a dismissed question."""
     if isinstance(log, Log) and not log.read_only:
         hooks = (Match(session_id=session_id, format=HOOK, origin=log.origin) for session_id in waiting)
         latest = [event for match in hooks for event in log.matching(match, newest=1) if event.intact_data()]
@@ -71,13 +78,13 @@ def _live_card(views: Views, row: Json) -> Json:
     first = max(0, session["steps"] - _RECENT_STEPS)
     steps = list(enumerate(steps_from(views.connection, HEALTH, row["session_id"], first, _RECENT_STEPS), first))
     calls = [(index, step) for index, step in steps if isinstance(step, Call)]
-    asking = [call for _, call in calls if call.traits.asks_the_user and call.outcome == "unknown"]
-    whole = list(in_whole(views.log, asking[-1:] if row["question"] else ()))
-    questions = tables(whole[0].input.get("questions")) if whole else []
+    awaited = next(in_whole(views.log, filter(None, [awaited_call(views, row["session_id"])])), None)
+    questions = tables(awaited.input.get("questions")) if awaited and row["question"] else []
     return {
         **session,
         **row,
         "health": status(views, row["session_id"]),
+        "awaited": awaited and step_row(awaited, 0),
         "questions": [{"words": ask.get("question"), "options": tables(ask.get("options"))} for ask in questions],
         "calls": [step_row(call, index) for index, call in calls if call.outcome != "unknown"][-3:],
     }
@@ -105,7 +112,7 @@ def project_page(visit: Visit) -> Json:
     visit.query["project"] = project
     is_shortened = visit.keep_to_recent_sessions()
     selection = visit.selection()
-    groups, any_host = summarize_audit(views, selection), selection._replace(host=None)
+    groups = summarize_audit(views, selection)
     return {
         **visit.choices(),
         "project": project,
@@ -113,8 +120,8 @@ def project_page(visit: Visit) -> Json:
         "calls": sum(group["calls"] for group in groups),
         "denied": sum(group["calls"] for group in groups if group["outcome"] == "denied"),
         "sessions": list_sessions(views, selection),
-        "vitals": project_vitals(views, project, selection=any_host._replace(limit=_MOST_VITALS)),
-        "snapshots": list_snapshots(views, any_host._replace(limit=_MOST_SNAPSHOTS)),
+        "vitals": project_vitals(views, project, selection=selection._replace(limit=_MOST_VITALS)),
+        "snapshots": list_snapshots(views, selection._replace(limit=_MOST_SNAPSHOTS)),
         **_usage(views, selection),
     }
 

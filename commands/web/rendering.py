@@ -3,6 +3,7 @@
 import re
 import zlib
 from collections.abc import Sequence
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from markupsafe import Markup
 
 from ...events.sources.fields import is_unique
 from ...events.system.clock import from_iso, now, to_iso
+from ...events.system.keys import content_key
 from ...events.system.paths import RecordedPath
 from ...events.system.text import Json, clipped
 from ...projections.health.bands import identity_status, in_plain_words
@@ -18,6 +20,7 @@ from ...projections.search.words import terms_of
 from ...projections.steps.shipping import Shipped
 from ..gist import gist
 from ..output import duration, local_time, owner, plain, project_name
+from ..questions.recap import recap_figures, recap_lists
 from ..step_lines import file_words, files_to_list, further_input, link_words
 from ..why import changed_words, cost_words, time_words, verdict_words
 from . import charts, wording
@@ -64,10 +67,15 @@ def _session_title(session: Json) -> str:
     return title.removeprefix("Implement the following plan: # ").partition(" ## ")[0]
 
 
-def _field_type(time: str) -> str:
-    """Returns the type of form field that can hold this time. A date field would drop a value such as `7d`."""
-    found = re.fullmatch(r"(?:[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2})?)?", time)
-    return "text" if not found else "datetime-local" if found[1] else "date"
+def _for_a_picker(typed: str, moment: int | None) -> str:
+    """Returns a time as a date picker can hold it. One such as `7d` becomes the day and minute that it stands for."""
+    is_a_day = re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", typed)
+    return typed if is_a_day or moment is None else local_time(to_iso(moment), "%Y-%m-%dT%H:%M")
+
+
+def days_after(day: str | None, days: int) -> str:
+    """Returns the date so many days after a date, or after today."""
+    return ((date.fromisoformat(day) if day else date.today()) + timedelta(days)).isoformat()
 
 
 def split_at_words(text: str, words: str) -> list[str]:
@@ -85,7 +93,7 @@ ENVIRONMENT = jinja2.Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-ENVIRONMENT.globals.update(charts=charts, wording=wording, zip=zip)
+ENVIRONMENT.globals.update(charts=charts, days_after=days_after, wording=wording, zip=zip)
 ENVIRONMENT.filters.update(
     {function.__name__: function for function in (compact, duration, local_time, span, split_at_words, when, within)},
     band=lambda ic: identity_status(ic).lower(),
@@ -98,7 +106,8 @@ ENVIRONMENT.filters.update(
     verdict_words=verdict_words,
     gist=gist,
     in_plain_words=in_plain_words,
-    field_type=_field_type,
+    for_a_picker=_for_a_picker,
+    as_id=lambda *names: f"row-{content_key(*names)[:12]}",
     shipped_words=lambda shipped: str(Shipped(**shipped)),
     time_words=time_words,
     is_unique=is_unique,
@@ -107,6 +116,8 @@ ENVIRONMENT.filters.update(
     lane=lambda agent_id: zlib.crc32(agent_id.encode()) % _LANE_COLOURS,
     owner=owner,
     project_name=_project_name,
+    recap_figures=recap_figures,
+    recap_lists=recap_lists,
     session_title=_session_title,
     two_places="{:.2f}".format,
 )

@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from ...events.own import DreamTriggered
 from ...events.sources.fields import text
+from ...events.system.clock import to_iso
 from ...events.system.errors import UsageError
 from ...events.system.text import Json
 from ...projections.engine.reducer import advance
@@ -32,6 +33,7 @@ from ...projections.queries import overview
 from ...projections.queries.replay import cautions, is_shown, step_rows
 from ...projections.search.steps import matching_steps
 from ...projections.sessions import list_projects, list_sessions, recorded_among
+from ...projections.steps.call import Call
 from ...projections.steps.damage import PARTLY_DAMAGED
 from ...projections.steps.step import Note, Step, Subagent
 from ...projections.vitals.view import vitals_at
@@ -57,6 +59,18 @@ def _flags(views: Views, session_id: str) -> Flags:
     for position, index in overview.indexes_at(views, session_id, list(faults)[:MOST_STEPS]).items():
         flags.setdefault(index, []).extend(faults[position])
     return flags
+
+
+def _with_times(views: Views, session_id: str, found: Sequence[Json]) -> list[Json]:
+    """Gives each finding `times`, which maps each position that it cites to the time of that step."""
+    indexes = overview.indexes_at(views, session_id, {position for row in found for position in row["positions"]})
+    steps = {position: steps_from(views.connection, HEALTH, session_id, at, 1)[0] for position, at in indexes.items()}
+    return [row | {"times": {position: to_iso(steps[position].at) for position in row["positions"]}} for row in found]
+
+
+def _why(views: Views, session_id: str) -> Json:
+    told = post_mortem(views, session_id, current_prices())
+    return told | {"findings": _with_times(views, session_id, told["findings"])}
 
 
 def _outline(views: Views, session: Json, flags: Flags) -> Json:
@@ -85,7 +99,7 @@ def _rows(views: Views, session_id: str, steps: Sequence[Step], first: int, flag
             row["mark"], row["agent_type"] = landmark_of(step), types.get((session_id, step.agent_id))
             row["root"] = step.folders.worktree or step.project
             row["damage"] = PARTLY_DAMAGED if step.damaged else None
-            row["findings"] = flags.get(row["step_index"], [])
+            row["findings"] = _with_times(views, session_id, flags.get(row["step_index"], []))
             recorded = recorded_among(views, [link["session_id"] for link in row["links"]])
             row["links"] = [link | {"is_recorded": link["session_id"] in recorded} for link in row["links"]]
             row["parallel"] = bool(row.get("batch") and rows and rows[-1].get("batch") == row["batch"])
@@ -191,7 +205,7 @@ def _nearest_match(visit: Visit, session_id: str, index: int) -> tuple[int, str]
 def why(visit: Visit) -> Json:
     """Returns the session's post-mortem. The page fetches it separately, because it reads every step."""
     session = visit.session()
-    return {"why": post_mortem(visit.views, session["session_id"], current_prices()), "link": _linker(visit, session)}
+    return {"why": _why(visit.views, session["session_id"]), "link": _linker(visit, session)}
 
 
 def subagent(visit: Visit) -> Json:
@@ -208,12 +222,19 @@ def subagent(visit: Visit) -> Json:
 
     more, caller = page.offset + MOST_STEPS, next(iter(rows(calls)), None)
     report = next((step.report for _, step in own if isinstance(step, Subagent)), "")
+    # The result of a call that starts a subagent in the background is only a receipt.
+    has_returned = any(
+        isinstance(call, Call) and call.outcome == "ok" and not call.result.is_receipt for _, call in calls
+    )
+    briefings = (step.text for _, step in own if step.kind == "briefing")
+    task = (caller and text(caller["input"].get("prompt"))) or next(briefings, "")
     return {
         "session": session,
         "session_id": session["session_id"],
         "caller": caller,
-        "report": report or (caller and caller["output"]),
-        "rows": rows(own[page.offset : more]),
+        "report": report or (has_returned and caller and caller["output"]),
+        "task": task,
+        "rows": [row for row in rows(own[page.offset : more]) if (row["kind"], row["text"]) != ("briefing", task)],
         "older": more if len(own) > more else None,
         "link": _linker(visit, session),
     }
@@ -240,7 +261,7 @@ def standalone(views: Views, session_id: str) -> Iterator[str]:
             rows[index]["parts"] = [number for _, number in latest.values()]
     export = {"parts": parts, "style": _inlined("base.css", "replay.css"), "script": _inlined("keys.js", "replay.js")}
     contents = {"rows": rows.values(), "first": 0, "end": len(steps), "index": 0, "link": link, "export": export}
-    contents["why"] = post_mortem(views, session_id, current_prices())
+    contents["why"] = _why(views, session_id)
     return ENVIRONMENT.get_template("replay.html").generate(_outline(views, session, flags) | contents)
 
 

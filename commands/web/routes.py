@@ -1,6 +1,7 @@
 """Maps each of the dashboard's addresses to its page or download, and turns an error into a page that explains it."""
 
 import asyncio
+import json
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Callable
@@ -17,7 +18,7 @@ from starlette.staticfiles import StaticFiles
 from ...events.system.errors import LedgerError, UsageError, ViewsDiscarded
 from ...events.system.text import Json
 from ..output import explain
-from . import audit_page, insights_page, pages, replay_page, review_page
+from . import audit_page, file_pages, insights_page, pages, replay_page, review_page
 from .rendering import STATIC, render
 from .site import Site
 from .visit import NotFound, Visit
@@ -47,6 +48,13 @@ def _replay_file(visit: Visit) -> Response:
     return _download(page, "text/html", "hookledger-replay.html")
 
 
+def _report_file(visit: Visit) -> Response:
+    content, figures = audit_page.as_report(visit)
+    reply = _download(content, "application/zip", "hookledger-report.zip")
+    reply.headers["Hookledger-Report"] = json.dumps({name: figures[name] for name in ("calls", "key", "is_cosigned")})
+    return reply
+
+
 _ANSWERS: dict[str, Responder] = {
     "/": _page("now.html", pages.now_page),
     "/sessions": _page("sessions.html", pages.sessions_page),
@@ -59,11 +67,14 @@ _ANSWERS: dict[str, Responder] = {
     "/review": _page("review.html", review_page.review_page),
     "/audit": _page("audit.html", audit_page.audit_page),
     "/audit.csv": lambda visit: _download(audit_page.as_csv(visit), "text/csv", "hookledger-audit.csv"),
-    "/report.zip": lambda visit: _download(audit_page.as_report(visit), "application/zip", "hookledger-report.zip"),
+    "/report.zip": _report_file,
     "/call": _page("call.html", audit_page.call_page),
     "/coverage": _page("coverage.html", audit_page.coverage_page),
     "/insights": _page("insights.html", insights_page.insights_page),
-    "/file": _page("file.html", insights_page.file_page),
+    "/cost": _page("cost.html", insights_page.cost_page),
+    "/recap": _page("recap.html", insights_page.recap_page),
+    "/files": _page("files.html", file_pages.files_page),
+    "/file": _page("file.html", file_pages.file_page),
     "/project": _page("project.html", pages.project_page),
 }
 

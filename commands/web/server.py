@@ -11,8 +11,12 @@ from contextlib import suppress
 
 import uvicorn
 
+from ...events.proofs.keys import key_path
+from ...events.system import layout
 from ...events.system.errors import LedgerError
-from .guard import Guard
+from ...events.system.files import secret_in
+from ...events.system.home import find_home
+from .guard import Guard, Secrets
 from .routes import build_routes
 from .site import Site
 
@@ -32,10 +36,18 @@ def listen(port: int | None) -> socket.socket:
     return listener
 
 
-def serve(listener: socket.socket, db: str | None, *, open_browser: bool) -> None:
-    token = secrets.token_urlsafe(24)
-    site = Site(token, db, stopping=lambda: server.should_exit)
-    guard = Guard(build_routes(site), token)
+def lasting_pass() -> str:
+    """Returns the pass by which a browser is known in later runs, or "" if the ledger's folder cannot keep one."""
+    with suppress(OSError, LedgerError):
+        (home := find_home()).make(layout.KEYS)
+        return secret_in(key_path(home, "dashboard")).hex()
+    return ""
+
+
+def serve(listener: socket.socket, db: str | None, browser_pass: str, *, open_browser: bool) -> None:
+    known = Secrets(secrets.token_urlsafe(24), secrets.token_urlsafe(24), browser_pass)
+    site = Site(known.page_token, db, stopping=lambda: server.should_exit)
+    guard = Guard(build_routes(site), known)
     # An access log would hold the token.
     options = uvicorn.Config(
         guard, log_level="error", access_log=False, lifespan="off", ws="none", proxy_headers=False, server_header=False
@@ -43,7 +55,7 @@ def serve(listener: socket.socket, db: str | None, *, open_browser: bool) -> Non
     server: uvicorn.Server = uvicorn.Server(options)
     address = f"http://127.0.0.1:{listener.getsockname()[1]}/"
     with suppress(KeyboardInterrupt):
-        print(f"{address}?token={token}", flush=True)
+        print(f"{address}?token={known.printed_token}", flush=True)
         print("The dashboard is at that link, which is the key to it. Ctrl-C stops it.", file=sys.stderr)
         if open_browser and _has_screen():
             link = f"{address}?ticket={guard.new_ticket()}"

@@ -24,15 +24,18 @@ EVIDENCE = {
     "inferred": "Worked out from the events around the call.",
     "none": "The events do not say who decided.",
 }
+LOWER_BOUND = "the host did not record every token, or a tier has no list price."
 MARKS = {
     "finding": "Finding",
     "denial": "Denied",
     "compaction": "Compaction",
-    "dream": "Dream",
+    "dream": "Memory clean-up",
     "failure": "Failed",
     "prompt": "Prompt",
 }
 MODES = ("default", "acceptEdits", "plan", "auto", "dontAsk", "bypass")
+SPLITS = {"session_id": "session", "project": "project", "model": "model", "cause": "cause", "agent": "agent"}
+SPLITS |= {"tool": "tool", "skill": "skill", "command": "slash command", "mcp": "MCP server"}
 SPEAKERS = {"prompt": "You", "command": "You", "message": "Agent", "briefing": "Brief"}
 
 _ACTIVITIES = {
@@ -52,7 +55,7 @@ _STEPS = {
     "session_end": "Session ended",
     "notice": "Notice from the host",
     "context_injected": "Hookledger said",
-    "dream_triggered": "Dream",
+    "dream_triggered": "Memory clean-up",
 }
 _ALERTS = {
     "homeostasis_missing": "homeostasis.yaml is missing.",

@@ -54,6 +54,8 @@ class Agent(TypedDict, total=False):
     seen_in: int
     """The time of its last sign of life, and the position of the event that gave it."""
     spoke_last: bool
+    open_question: str
+    """The key of a call that left a question for the user, and went on without the answer."""
     type: str
     parent_key: str
     is_hooked: bool
@@ -118,6 +120,24 @@ def _take_step(agent: Agent, step: Step, out: list[Transition]) -> None:
     elif isinstance(step, Subagent):
         parent_key = step.parent_key or f"call:{step.tool_use_id}"
         agent.update({"type": step.agent_type, "parent_key": parent_key, "is_hooked": step.is_hooked})
+    _follow_open_question(agent, step)
+
+
+def _follow_open_question(agent: Agent, step: Step) -> None:
+    """An agent that has left a question waits for the answer whenever it sleeps or ends its turn."""
+    if step.kind in ("prompt", "interrupt", "session_start", *_LAST_STEPS):
+        agent.pop("open_question", None)
+    elif isinstance(step, Call) and step.traits.leaves_a_question and step.outcome in ("ok", "unknown"):
+        agent["open_question"] = step.key
+    elif (key := agent.get("open_question")) and (step.kind == "stop" or _is_sleep(step)):
+        end = step.ended_at if _is_sleep(step) else None
+        agent["spans"].append(
+            _span(states.AWAITING_INPUT, step.sort_at, step.position, end, step.updated) | {"key": key}
+        )
+
+
+def _is_sleep(step: Step) -> bool:
+    return isinstance(step, Call) and step.tool == "sleep"
 
 
 def _outlasts(span: Span, step: Step) -> bool:
@@ -255,4 +275,4 @@ def present(activity: Activity) -> Json:
     return {**shown, "last_at": last_at, "agents": agents, "tail": [change._asdict() for change in tail]}
 
 
-REDUCER = Reducer("activity", 4, lambda: Activity(agents={}, last_at=0), _advance)
+REDUCER = Reducer("activity", 5, lambda: Activity(agents={}, last_at=0), _advance)

@@ -100,6 +100,14 @@ def _session_row(views: Views, row: sa.RowMapping, now: int) -> Json:
     }
 
 
+def awaited_call(views: Views, session_id: str) -> Call | None:
+    """Returns the call for which the session waits on a person, however many steps have come since."""
+    query = sa.select(ACTIVITY.c.key).where(ACTIVITY.c.session_id == session_id, ACTIVITY.c.state.in_(WAITING))
+    key = views.connection.scalar(query)
+    step = stored_step(views.connection, session_id, key) if key else None
+    return step if isinstance(step, Call) else None
+
+
 def describe_session(views: Views, session_id: str) -> Json:
     """Describes the activity as the session's events left it, whatever the time is now."""
     row = views.connection.execute(_select(Selection(session_id=session_id))).mappings().first()

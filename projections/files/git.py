@@ -74,6 +74,30 @@ def has_file(root: str, commit: str, path: str) -> bool:
     return path in _files_in(root, commit) if commit else os.path.lexists(os.path.join(root, path))
 
 
+def last_version(root: str, path: str) -> tuple[str, str] | None:
+    """Follows a file that is no longer in the working tree, and returns its last name with the last commit that has it.
+
+    The commit is UNCOMMITTED if the file is still there under that name. It is None if no commit has had the file.
+    """
+    seen = set()
+    while path not in seen and not os.path.isfile(os.path.join(root, path)):
+        seen.add(path)
+        if not (head := commit_named(root, "HEAD")):
+            return None
+        if has_file(root, head, path):
+            before, after = head, []
+        elif removal := _git(root, "log", "-1", "--format=%H", "--no-renames", "--diff-filter=D", "--", path).strip():
+            before, after = commit_named(root, f"{removal}^"), [removal]
+        else:
+            return None
+        compare = "diff-tree" if after else "diff-index"
+        words = _git(root, compare, "-r", "-z", "-M", "--name-status", "--diff-filter=R", before, *after).split("\0")
+        if path not in (renamed := dict(zip(words[1::3], words[2::3], strict=True))):
+            return path, before
+        path = renamed[path]
+    return None if path in seen else (path, UNCOMMITTED)
+
+
 def squeezed_lines(root: str, commit: str, path: str) -> set[str]:
     """Returns the lines of a file in a commit or in the working tree. A file that is not there has none."""
     if commit:

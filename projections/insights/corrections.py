@@ -129,5 +129,8 @@ def _summed_up(group: list[sa.RowMapping]) -> Json:
         "sessions": len({row["session_id"] for row in group}),
         "times": len(group),
         "last_at": to_iso(group[0]["at"]),
-        "places": [{name: row[name] for name in ("session_id", "position", "text")} for row in group[:MOST_PLACES]],
+        "places": [
+            {name: row[name] for name in ("session_id", "position", "text")} | {"at": to_iso(row["at"])}
+            for row in group[:MOST_PLACES]
+        ],
     }

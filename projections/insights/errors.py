@@ -234,9 +234,8 @@ def recurring_errors(
         row = {"example": fixes[0]["example"] if fixes else met[0].example, "subject": met[0].subject}
         row |= {"sessions": in_sessions, "times": in_all, "signature": signature}
         row |= {"tool": met[0].tool, "last_at": to_iso(met[0].at), "fix": _fix_row(fixes[0]) if fixes else None}
-        rows.append(
-            row | {"places": [{"session_id": met_in.session_id, "position": met_in.position} for met_in in met]}
-        )
+        places = [{"session_id": place.session_id, "position": place.position, "at": to_iso(place.at)} for place in met]
+        rows.append(row | {"places": places})
     return rows
 
 

@@ -43,11 +43,21 @@ def coverage(views: Views, selection: Selection) -> list[Json]:
     rows = sorted((row for row in found if _overlaps(row, selection)), key=lambda row: (row["since"] or 0, row["kind"]))
     # This row is about the whole period, so it goes last, where the limit cannot cut it off.
     rows += not_installed(views, selection)
+    return _presented(views, rows[-selection.limit :])
+
+
+def open_gaps(views: Views, selection: Selection) -> list[Json]:
+    """Returns the reasons why sessions would not be recorded now: hooks that are missing, disabled or broken."""
+    rows = (row for find in (uninstalled, stopped, not_installed) for row in find(views, selection))
+    return _presented(views, [row for row in rows if row.get("until") is None and _overlaps(row, selection)])
+
+
+def _presented(views: Views, rows: list[Json]) -> list[Json]:
     whose = owners(views)
     return [
         {**_BLANK, "evidence": "observed", **row, **whose[row["origin"]]}
         | {name: iso_or_none(row.get(name)) for name in ("since", "until")}
-        for row in rows[-selection.limit :]
+        for row in rows
     ]
 
 

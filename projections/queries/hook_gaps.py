@@ -34,8 +34,9 @@ def not_installed(views: Views, selection: Selection) -> Iterator[Json]:
 def _first_hooked_session(views: Views, selection: Selection) -> int | None:
     """Returns when the first session with a hook began. Plugins and the first release record no install event."""
     query = select_sessions(selection).with_only_columns(SESSIONS.c.session_id, SESSIONS.c.started_at)
+    speakers = Speakers(views.log)
     for session_id, started_at in views.connection.execute(query.order_by(SESSIONS.c.started_at)).all():
-        if Speakers(views.log).positions(Match(session_id=session_id, format=HOOK), newest=1):
+        if speakers.positions(Match(session_id=session_id, format=HOOK), newest=1):
             return int(started_at)
     return None
 

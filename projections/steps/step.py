@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self
 from ...events.own import OwnEvent
 from ...events.system.records import EMPTY, Record
 
-STEPS_VERSION = 10
+STEPS_VERSION = 11
 """Raise this when steps are merged or stored differently, so that every view of them is folded again."""
 
 Kind = Literal[

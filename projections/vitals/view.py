@@ -74,9 +74,10 @@ def project_vitals(views: Views, project: str, brain: Brain | None = None, selec
     `brain` is what the files say now, where the caller can read them. Otherwise their last recorded reading counts.
     """
     at = now()
-    present = assess(brain or _brain_at(views, project, at), measure(recent_outcomes(views, project, at), at), at)
+    strain = measure(recent_outcomes(views, project, at, selection.host), at)
+    present = assess(brain or _brain_at(views, project, at), strain, at)
     until = at if selection.until is None else min(at, selection.until - 1)
-    points = islice(_changes(views, project, selection.since or 0, until), selection.limit or None)
+    points = islice(_changes(views, project, selection.since or 0, until, selection.host), selection.limit or None)
     return {"project": project, **present, "history": list(points)[::-1]}
 
 
@@ -87,12 +88,12 @@ def _brain_at(views: Views, project: str, at: int) -> Brain:
     )
 
 
-def _changes(views: Views, project: str, since: int, until: int) -> Iterator[Json]:
+def _changes(views: Views, project: str, since: int, until: int, host: str | None) -> Iterator[Json]:
     """Yields a point of history for each new reading and each change of cortisol, newest first."""
     query = sa.select(READINGS.c.at, READINGS.c.brain).where(READINGS.c.project == project, READINGS.c.at <= until)
     readings = views.connection.execute(query.order_by(READINGS.c.at, READINGS.c.position)).all()
     read_at = [at for at, _ in readings]
-    outcomes = outcomes_between(views, project, since - 2 * WINDOW, until)
+    outcomes = outcomes_between(views, project, since - 2 * WINDOW, until, host=host)
     times, setbacks = [at for at, _ in outcomes], [setback for _, setback in outcomes]
 
     def strain_at(at: int) -> Strain:

@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from benchmarks.dashboard import dashboard
 from hookledger.commands.menu.pane import Pane
 from hookledger.commands.menu.screen import read_menu
+from tests.e2e.dashboard.looking import expect_subagent_page
 from tests.e2e.scripted_client import ScriptedModel, call, client_environment, skip_onboarding
 from tests.support import wait_for
 
@@ -247,3 +248,24 @@ def test_a_plan_approved_with_clear_context_is_audited_as_approved(installed, st
         expect(plan.locator(".badge")).to_have_text("approved by user")
         plan.locator("summary").click()
         expect(plan.get_by_text("Say hello.").last).to_be_visible()
+
+
+def test_the_dashboard_stops_waiting_when_a_question_is_dismissed_at_the_keyboard(installed, start, page):
+    terminal = start({"Go on": [ask(DATABASE), "Done."]})
+    terminal.await_question("Which database?")
+    with dashboard(installed.env) as link:
+        page.goto(link("/"))
+        expect(page.locator(".question li")).to_contain_text(["SQLite", "Postgres"])
+        terminal.tmux("send-keys", "-t", "builder-main:0", "Escape")
+        expect(page.locator(".activity")).to_have_text("Idle")
+
+
+def test_a_background_subagents_page_has_its_task_its_report_and_its_call(installed, start, page):
+    launch = call("Agent", description="Look", prompt="Look around", subagent_type="Explore", run_in_background=True)
+    terminal = start(
+        {"Go on": [launch, "It is under way."], "Look around": [call("Bash", command="ls"), "All is well."]}
+    )
+    terminal.await_text("It is under way.")
+    wait_for(lambda: installed.events("SubagentStop"))
+    with dashboard(installed.env) as link:
+        expect_subagent_page(page, link, "Look around", "All is well.")

@@ -11,7 +11,10 @@ function putFiltersInAddress() {
 
 function applyFilters() {
   clearTimeout(pause);
+  // A date is not valid while its year is still being typed.
+  if (!filters.checkValidity()) return;
   putFiltersInAddress();
+  document.getElementById("results")?.setAttribute("aria-busy", true);
   refresh();
 }
 

@@ -26,3 +26,11 @@ document.addEventListener("keydown", (event) => {
 for (const toggle of document.querySelectorAll("[aria-pressed]")) {
   toggle.addEventListener("click", () => toggle.setAttribute("aria-pressed", toggle.getAttribute("aria-pressed") !== "true"));
 }
+
+// "Whole outputs" opens the long messages too. The style sheet lifts the limit on the height of the rest.
+const whole = document.getElementById("whole");
+const isWhole = () => whole.getAttribute("aria-pressed") === "true";
+function foldMessages(within) {
+  for (const message of within.querySelectorAll("details.long")) message.open = isWhole();
+}
+whole?.addEventListener("click", () => foldMessages(document));

@@ -1,4 +1,4 @@
-// Keeps a page fresh: when the log grows it is fetched again, and its `data-live` parts are replaced if they changed.
+// Keeps a page fresh: when the log grows it is fetched again, and its `data-live` parts are patched where they changed.
 "use strict";
 
 // How the server sent each part, before a reader opened anything in it.
@@ -10,12 +10,15 @@ async function fetchPage(address) {
   const response = await fetch(address);
   const text = await response.text();
   const page = new DOMParser().parseFromString(text, "text/html");
-  if (response.status === 404) location.reload(); // it was erased, and must not stay on screen
+  // What was erased must not stay on screen, and a dashboard that has restarted has a new token.
+  if (response.status === 404 || response.status === 403) location.reload();
   if (response.status === 400 && document.getElementById("results")) return withProblem(page);
-  if (!response.ok) throw new Error((page.getElementById("problem") ?? page.body).textContent);
+  if (!response.ok) throw new Error(problemIn(page));
   showConnection();
   return page;
 }
+
+const problemIn = (page) => (page.getElementById("problem") ?? page.body).textContent;
 
 // If a filter cannot be used, the error replaces the results, which belong to the previous filter.
 function withProblem(page) {
@@ -51,21 +54,23 @@ function oneAtATime(task) {
   };
 }
 
-function replacePart(old, fresh) {
+// Only the nodes that differ are touched, so the others keep their scrolling, focus and selected text.
+function patchPart(old, fresh) {
+  old.removeAttribute("aria-busy");
   if (served.get(old) === fresh.outerHTML || old === document.activeElement) return;
-  served.set(fresh, fresh.outerHTML);
-  const folds = fresh.querySelectorAll("details");
-  old.querySelectorAll("details").forEach((fold, place) => folds[place]?.toggleAttribute("open", fold.open));
-  old.replaceWith(fresh);
+  served.set(old, fresh.outerHTML);
+  Idiomorph.morph(old, fresh, { callbacks: { beforeAttributeUpdated: (name) => name !== "open" } });
 }
 
-// Returns what puts the focus back once its element was replaced. A row may have a new link, or be in another part.
+// Returns what puts the focus back on its row, which may by then be another element, or be in another part.
 function rememberFocus() {
+  const nameOf = (element) => element.dataset.row || element.getAttribute("href") || element.textContent;
   const old = document.activeElement;
-  const name = (element) => element.dataset.row || element.getAttribute("href") || element.textContent;
-  const alike = () => [...document.querySelectorAll("main a, main summary")].filter((element) => name(element) === name(old));
-  const place = old === document.body ? 0 : Math.max(0, alike().indexOf(old));
-  return () => old.isConnected || alike()[place]?.focus({ preventScroll: true });
+  if (!old.matches("main a, main summary")) return () => {};
+  const name = nameOf(old);
+  const alike = () => [...document.querySelectorAll("main a, main summary")].filter((element) => nameOf(element) === name);
+  const place = alike().indexOf(old);
+  return () => (old === document.activeElement && nameOf(old) === name) || alike()[place]?.focus({ preventScroll: true });
 }
 
 const refresh = oneAtATime(async () => {
@@ -80,7 +85,7 @@ const refresh = oneAtATime(async () => {
   document.body.dataset.version = page.body.dataset.version;
   for (const old of document.querySelectorAll("[data-live]")) {
     const fresh = page.getElementById(old.id);
-    if (fresh) replacePart(old, fresh);
+    if (fresh) patchPart(old, fresh);
   }
   restoreFocus();
   document.dispatchEvent(new Event("refreshed"));
@@ -102,7 +107,8 @@ function listen() {
   if (document.hidden || !document.body.dataset.changes) return;
   changes = new EventSource(document.body.dataset.changes);
   changes.onopen = () => showConnection();
-  changes.onerror = showConnection;
+  // The browser tries again by itself, unless the server answered with a refusal.
+  changes.onerror = (event) => (event.target.readyState === EventSource.CLOSED ? refresh() : showConnection(event));
   changes.onmessage = (event) => {
     announced = event.data;
     followChanges();
@@ -113,3 +119,15 @@ listen();
 
 // Waiting times grow, and sessions die, without any event. A hidden tab's title still counts those who wait.
 if (document.getElementById("now")) setInterval(refresh, 10000);
+
+// The link that `ui` printed gives this browser its pass. The address then takes the token that is safe to copy.
+const opened = new URL(location.href);
+const [openedWith, pageToken] = [opened, new URL(document.currentScript.src)].map((address) => address.searchParams.get("token"));
+if (openedWith !== pageToken) {
+  fetch(`/pass?token=${openedWith}`, { keepalive: true }).then(async (reply) => {
+    const pass = reply.ok && (await reply.text());
+    if (pass) localStorage.setItem("pass", pass);
+  });
+  opened.searchParams.set("token", pageToken);
+  history.replaceState(null, "", opened);
+}

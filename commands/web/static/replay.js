@@ -19,11 +19,18 @@ let chosen = null;
 let unreached = false; // `wanted` lies outside the steps that are held
 let stale = false; // the log has grown
 let seeking = null;
+let placedAt = 0; // how far the conversation was scrolled when this script last looked
+let paused = false; // the reader scrolled up from the last step, so new steps are not followed
 const isHeld = (index) => index >= held.first && index < held.end;
 
 // Hookledger's bookkeeping has indexes but no rows, so an index stands for the last row at or before it.
 function stepAt(index) {
   return [...list.children].findLast((step) => indexOf(step) <= index) ?? list.firstElementChild;
+}
+
+function scrollConversation(pixels) {
+  conversation.scrollTop += pixels;
+  placedAt = conversation.scrollTop;
 }
 
 function choose(step, scroll) {
@@ -35,8 +42,8 @@ function choose(step, scroll) {
     const [row, frame] = [step, conversation].map((element) => element.getBoundingClientRect());
     const far = row.bottom < frame.top - 80 || row.top > frame.bottom + 80;
     const tall = row.height > frame.height - 80;
-    if (tall || far) conversation.scrollTop += row.top - frame.top - (tall ? 40 : (frame.height - row.height) / 2);
-    else conversation.scrollTop += Math.min(0, row.top - frame.top - 40) + Math.max(0, row.bottom - frame.bottom + 40);
+    if (tall || far) scrollConversation(row.top - frame.top - (tall ? 40 : (frame.height - row.height) / 2));
+    else scrollConversation(Math.min(0, row.top - frame.top - 40) + Math.max(0, row.bottom - frame.bottom + 40));
   }
   const numbers = [indexOf(step) + 1, stepCount()].map((number) => number.toLocaleString("en"));
   const words = `Step ${numbers.join(" of ")} · position ${step.dataset.at} · ${step.querySelector(".time").title}`;
@@ -55,11 +62,27 @@ function rememberPlace() {
 function go(index, scroll = true) {
   wanted = Math.max(0, Math.min(index, stepCount() - 1));
   scrubber.value = wanted;
+  if (scroll) paused = false;
   unreached = !isHeld(wanted);
   if (!unreached) choose(stepAt(wanted), scroll);
   if (!exported) return void sync();
   const parts = chosen?.dataset.parts.split(" ") ?? [];
   panel.replaceChildren(...parts.map((part) => document.getElementById(`part-${part}`).content.cloneNode(true)));
+}
+
+// The chosen step is always one that the reader can see, so that the keys and the address go on from there.
+function followScrolling() {
+  const isAtBottom = conversation.scrollHeight - conversation.scrollTop - conversation.clientHeight < 4;
+  const last = list.lastElementChild;
+  paused ||= conversation.scrollTop < placedAt && !isAtBottom && (chosen === last || wanted === stepCount() - 1);
+  placedAt = conversation.scrollTop;
+  if (!chosen || !isHeld(wanted) || chosen !== stepAt(wanted)) return; // another step is on its way
+  const frame = conversation.getBoundingClientRect();
+  const isInView = (step, row = step.getBoundingClientRect()) => row.bottom > frame.top + 12 && row.top < frame.bottom - 12;
+  if (isAtBottom && held.end >= stepCount() && (paused || !isInView(chosen))) {
+    paused = false;
+    go(indexOf(last), false);
+  } else if (!isInView(chosen)) go(indexOf([...list.children].find((step) => isInView(step)) ?? last), false);
 }
 
 function move(rows) {
@@ -133,13 +156,14 @@ async function hold(first, end) {
   const fresh = await fetchPart("/replay/steps", { first: Math.max(0, first), count: end - Math.max(0, first) }, "steps");
   const known = new Map([...list.children].map((step) => [served.get(step), step]));
   const steps = [...fresh.children].map((step) => known.get(step.outerHTML) ?? (served.set(step, step.outerHTML), step));
+  if (isWhole()) steps.filter((step) => step.parentElement === fresh).forEach(foldMessages);
   const kept = new Set(steps);
   const top = conversation.getBoundingClientRect().top;
   const anchor = [...list.children].find((step) => kept.has(step) && step.getBoundingClientRect().bottom > top);
   const before = anchor?.getBoundingClientRect().top;
   [...list.children].forEach((step) => kept.has(step) || step.remove());
   steps.forEach((step, place) => list.children[place] === step || list.insertBefore(step, list.children[place] ?? null));
-  if (anchor) conversation.scrollTop += anchor.getBoundingClientRect().top - before;
+  if (anchor) scrollConversation(anchor.getBoundingClientRect().top - before);
   held = { first: Number(fresh.dataset.first), end: Number(fresh.dataset.end) };
 }
 
@@ -186,7 +210,8 @@ async function catchUp() {
   ]);
   if (state) panel.replaceChildren(state);
   panel.setAttribute("aria-busy", false);
-  if ((moving || reload) && isHeld(wanted)) choose(stepAt(wanted), moving || shifted);
+  if ((moving || reload) && isHeld(wanted)) choose(stepAt(wanted), (moving || shifted) && !paused);
+  if (paused) followScrolling();
   if (isMatch && wanted === index && chosen) showMatch();
   if (wanted !== index) unreached = !isHeld(wanted);
   else await fillEdges();
@@ -213,8 +238,14 @@ find.addEventListener("input", () => {
   CSS.highlights?.clear();
 });
 
-document.getElementById("whole").addEventListener("click", () => choose(chosen, true));
+conversation.addEventListener("scroll", followScrolling, { passive: true });
+whole.addEventListener("click", () => choose(chosen, true));
 why.firstElementChild.addEventListener("click", (event) => event.currentTarget.focus());
+
+function turnPage(way) {
+  conversation.scrollIntoView({ block: "nearest" });
+  conversation.scrollTop += way * 0.9 * conversation.clientHeight;
+}
 
 document.addEventListener("keydown", (event) => {
   if (!isShortcut(event)) return;
@@ -224,6 +255,8 @@ document.addEventListener("keydown", (event) => {
     ArrowRight: () => move(stride),
     ArrowUp: () => move(-stride),
     ArrowDown: () => move(stride),
+    PageUp: () => turnPage(-1),
+    PageDown: () => turnPage(1),
     Home: () => go(0),
     End: () => go(stepCount() - 1),
     o: () => chosen?.querySelector("details")?.toggleAttribute("open"),
@@ -274,10 +307,10 @@ if (exported) {
   tell();
   conversation.addEventListener("scroll", sync, { passive: true });
   document.addEventListener("refreshed", () => {
-    const following = wanted === Number(scrubber.max) || (held.end > Number(scrubber.max) && chosen === list.lastElementChild);
+    const wasAtLast = wanted === Number(scrubber.max) || (held.end > Number(scrubber.max) && chosen === list.lastElementChild);
     scrubber.max = stepCount() - 1;
     stale = true;
-    if (wanted >= stepCount() || (following && wanted < stepCount() - 1)) go(stepCount() - 1);
+    if (wanted >= stepCount() || (wasAtLast && !paused && wanted < stepCount() - 1)) go(stepCount() - 1);
     else sync();
   });
 }

@@ -48,6 +48,18 @@ def _other_call(tool: str, arguments: Json) -> tuple[str, Json]:
             return tool, {**arguments, "description": "Wait for subagents"}
         case "request_user_input":
             return "AskUserQuestion", arguments
+        case "request_user_input_async":
+            asked = [(text(ask.get("title")), ask.get("options")) for ask in tables(arguments.get("questions"))]
+            questions = [
+                {
+                    "question": title,
+                    "options": [{"label": text(label)} for label in labels] if isinstance(labels, list) else [],
+                }
+                for title, labels in asked
+            ]
+            return tool, {"questions": questions, "description": " | ".join(title for title, _ in asked)}
+        case "clocksleep":
+            return "sleep", arguments
         case "update_plan":
             steps = [(text(step.get("step")), name(step.get("status"))) for step in tables(arguments.get("plan"))]
             listed = "\n".join(f"{_BOXES.get(status, '[ ]')} {step}" for step, status in steps)

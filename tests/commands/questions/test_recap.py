@@ -20,12 +20,13 @@ def test_a_recap_tells_what_was_asked_shipped_and_left_failing_by_project(agent)
     lines = command("recap").splitlines()
     start = lines.index("## app")
     assert lines[start + 1].startswith("2 sessions, 3 prompts; ")
-    assert lines[start + 2 : start + 9] == [
+    assert lines[start + 2 : start + 10] == [
         "Asked:",
         "- Round the cart total (and 1 more)",
         "Committed:",
         "- 1a2b3c4 Round it",
-        "Opened: pull request #7",
+        "Opened:",
+        "- pull request #7",
         "Failed when last run:",
         "- `pytest` on main: FAILED tests/test_cart.py::test_total - assert 3 == 4",
     ]

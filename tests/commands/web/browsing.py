@@ -6,19 +6,19 @@ from html.parser import HTMLParser
 
 from starlette.testclient import TestClient
 
-from hookledger.commands.web.guard import Guard
+from hookledger.commands.web.guard import Guard, Secrets
 from hookledger.commands.web.routes import build_routes
 from hookledger.commands.web.site import Site
 from tests.hosts import Claude
 
-TOKEN = "the-token"
+TOKEN, PRINTED_TOKEN, PASS = "the-token", "the-printed-token", "the-pass"
 MARKUP = """"'></pre></template></script><script>window.ran=1</script><img src=x onerror="window.ran=1">{{7*7}}"""
 
 
 class Dashboard:
     def __init__(self, db=None):
         self.site = Site(TOKEN, db)
-        self.guard = Guard(build_routes(self.site), TOKEN)
+        self.guard = Guard(build_routes(self.site), Secrets(PRINTED_TOKEN, TOKEN, PASS))
         self.client = TestClient(self.guard, base_url="http://127.0.0.1:7337", follow_redirects=False)
 
     def get(self, path, /, status=200, **query):

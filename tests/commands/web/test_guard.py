@@ -7,7 +7,7 @@ import pytest
 
 from hookledger.commands.web import server
 from hookledger.events.system.errors import LedgerError
-from tests.commands.web.browsing import TOKEN, stuck_session
+from tests.commands.web.browsing import PASS, PRINTED_TOKEN, TOKEN, stuck_session
 from tests.support import BIN
 
 PAGES = ("/", "/sessions", "/replay", "/replay/steps", "/replay/state", "/replay.html", "/audit", "/audit.csv")
@@ -15,7 +15,7 @@ PAGES = ("/", "/sessions", "/replay", "/replay/steps", "/replay/state", "/replay
 
 @pytest.mark.parametrize("query", ["", "?token=", "?token=wrong", f"?token={TOKEN}x", "?token=%C3%A9", "?ticket="])
 def test_nothing_is_served_without_the_token(dashboard, query):
-    for path in (*PAGES, "/project", "/call", "/changes", "/static/base.css", "/missing"):
+    for path in (*PAGES, "/project", "/call", "/changes", "/static/base.css", "/missing", "/pass", "/token"):
         reply = dashboard.client.get(path + query)
         assert reply.status_code == 403
         assert "hookledger ui" in reply.text and TOKEN not in reply.text
@@ -59,8 +59,23 @@ def test_browsing_changes_nothing_and_leaves_nothing_in_the_browser(dashboard, m
 
 def test_a_ticket_gives_the_token_once(dashboard):
     link = f"/?ticket={dashboard.guard.new_ticket()}"
-    assert dashboard.client.get(link).headers["location"] == f"/?token={TOKEN}"
+    assert dashboard.client.get(link).headers["location"] == f"/?token={PRINTED_TOKEN}"
     assert dashboard.client.get(link).status_code == 403
+
+
+def test_only_the_printed_link_gives_the_pass_and_only_the_pass_gives_a_token(dashboard):
+    get = dashboard.client.get
+    assert get(f"/pass?token={PRINTED_TOKEN}").text == PASS
+    assert get(f"/pass?token={TOKEN}").status_code == 404
+    assert PRINTED_TOKEN not in get(f"/?token={PRINTED_TOKEN}").text
+    assert get("/token", headers={"Hookledger-Pass": PASS}).text == TOKEN
+    for headers in ({"Hookledger-Pass": ""}, {"Hookledger-Pass": PASS, "Origin": "http://127.0.0.1:3000"}):
+        assert get("/token", headers=headers).status_code == 403
+
+
+def test_a_link_from_elsewhere_starts_no_download(dashboard):
+    assert "enter.js" in dashboard.client.get("/audit?token=old").text
+    assert "enter.js" not in dashboard.client.get("/report.zip?token=old").text
 
 
 def test_a_taken_port_is_named_or_else_avoided(monkeypatch):

@@ -98,7 +98,7 @@ def test_a_project_shows_vitals_alerts_snapshots_and_usage(dashboard, machine):
     with open_log(machine.home) as log:
         append(log, answer("Done", session="first", output=1400))
     page = words(dashboard.get("/project", project="app"))
-    for part in ("2sessions", "inflammation:1 The brain's notes", "Cortisol 3", "Goal Make the webhook", "Follows"):
+    for part in ("2sessions", "inflammation:1 The brain's notes", "Stress 3", "Goal Make the webhook", "Follows"):
         assert part in page
     assert re.search(r"claude-sonnet-4-5-20250929 ?100 ?1.4k ?0 ?0 \$0.02", page)
 

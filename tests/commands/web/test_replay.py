@@ -18,9 +18,9 @@ def test_the_panel_shows_the_state_as_it_was_at_each_step(dashboard, machine):
     with stuck_session(machine).views() as views:
         steps = replay(views, "stuck")
     panels = [words(dashboard.get("/replay/state", step=step["step_index"])) for step in steps]
-    assert [float(re.search(r"on course ([\d.]+)", panel)[1]) for panel in panels] == [step["ic"] for step in steps]
+    assert [float(re.search(r"On course IC ([\d.]+)", panel)[1]) for panel in panels] == [step["ic"] for step in steps]
     assert "HealthHealthy" in panels[0] and "No goal is known yet" in panels[0] and "Nothing so far" in panels[0]
-    last = "HealthCritical.*same test command failed 8 times.*Goal Make the webhook.*Cortisol 3.*Identity Crisis"
+    last = "HealthCritical.*same test command failed 8 times.*Goal Make the webhook.*Stress 3.*Identity Crisis"
     assert re.search(last, panels[-1])
 
 

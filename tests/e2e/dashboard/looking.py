@@ -39,3 +39,19 @@ def expect_step(page, index):
     expect(step).to_be_in_viewport()
     expect(page.locator("#state")).to_have_attribute("data-step", str(index))
     expect(page.locator("#scrubber")).to_have_value(str(index))
+
+
+def chosen_step(page):
+    expect(page.locator(".step[aria-current]")).to_be_in_viewport()
+    return int(page.locator(".step[aria-current]").get_attribute("data-step"))
+
+
+def expect_subagent_page(page, link, task, report):
+    """Opens the last session's subagent, and follows it back to the call that started it."""
+    page.goto(link("/replay"))
+    page.locator("a.agent").first.click()
+    expect(page.locator("#task pre")).to_have_text(task)
+    expect(page.locator("#report pre")).to_have_text(report)
+    expect(page.locator("#work .kind-prompt")).to_have_count(0)
+    page.get_by_role("link", name="The call that started it").click()
+    expect(page.locator(".step[aria-current] summary b")).to_have_text("Agent")

@@ -1,12 +1,15 @@
 """Whether the audit's pages say what can be trusted."""
 
+import csv
 import sqlite3
 from contextlib import closing
+from zipfile import Path as ZipPath
 
 import pytest
 from playwright.sync_api import expect
 
-from tests.hosts import Claude
+from tests.builders import record, write_transcript
+from tests.hosts import Claude, Cursor
 from tests.support import GUARDS
 
 
@@ -69,9 +72,40 @@ def test_risks_modes_users_and_gaps_can_be_asked_for(machine, agent, page, visit
     expect(rows).to_contain_text("The gate did not see these calls")
 
 
-def test_the_downloaded_report_verifies(machine, agent, page, visit):
-    visit("/audit")
+def test_a_report_shows_progress_keeps_to_its_host_and_comes_with_the_command_that_checks_it(
+    machine, agent, page, visit
+):
+    Cursor(machine, "other").run("date")
+    visit("/audit?host=cursor")
+    held = []
+    page.route("**/report.zip?*", lambda route: held.append(route))
+    page.get_by_text("Download the signed report").click()
+    expect(page.locator("#report progress")).to_be_visible()
     with page.expect_download() as download:
-        page.get_by_text("Download the signed report").click()
-    download.value.save_as(path := machine.root / "report.zip")
-    assert machine.json("verify", str(path), "--key", machine.json("checkpoint")["key"])["ok"]
+        page.unroute("**/report.zip?*")
+    download.value.save_as(path := machine.project / download.value.suggested_filename)
+    expect(page.locator("#report")).to_contain_text("has 1 call.")
+    _, verify, name, *options = page.locator("#report code").inner_text().split()
+    assert name == path.name and machine.json(verify, str(path), *options)["ok"]
+    assert [row["subject"] for row in csv.DictReader(ZipPath(path, "audit.csv").open())] == ["date"]
+
+
+def test_coverage_is_a_link_away_when_a_period_has_no_calls(machine, agent, page, visit):
+    visit("/audit?since=2020-01-01&until=2020-01-31")
+    page.get_by_text("What was not recorded").click()
+    expect(page.locator("tbody tr")).to_contain_text("No hooks are known to have been installed")
+
+
+def test_now_warns_while_nothing_records_and_imported_sessions_are_one_gap(machine, page, visit, tmp_path):
+    for name in "abc":
+        machine.run("import", write_transcript(tmp_path / f"{name}.jsonl", [record("user", "Go", session=name)]))
+    visit("/")
+    expect(page.get_by_role("alert")).to_contain_text("New sessions are not being recorded")
+    machine.run("init", "--host", "claude")
+    expect(page.get_by_role("alert")).to_have_count(0)
+    (machine.user / ".claude/settings.json").write_text("{}")
+    expect(page.get_by_role("alert")).to_contain_text("Sessions of claude are not being recorded")
+    page.get_by_text("What was not recorded").click()
+    expect(page.locator("tr", has_text="Transcript only")).to_contain_text(["3 sessions were imported"])
+    page.get_by_text("List them").click()
+    expect(page.locator("tr", has_text="Transcript only")).to_have_count(3)

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from benchmarks.dashboard import dashboard, record_session
 from tests.commands.web.browsing import MARKUP, hostile_session, stuck_session
-from tests.e2e.dashboard.looking import expect_step
+from tests.e2e.dashboard.looking import chosen_step, expect_step
 from tests.hosts import Claude
 from tests.support import Machine
 
@@ -56,9 +56,10 @@ def test_scrolling_and_holding_a_key_load_more_steps(page, link):
     page.locator('.step[data-step="270"]').scroll_into_view_if_needed()
     expect(page.locator('.step[data-step="210"]')).to_be_attached()
     expect(page.locator('.step[data-step="270"]')).to_be_in_viewport()
-    for _ in range(45):
+    start = chosen_step(page)
+    for _ in range(85):
         page.keyboard.press("ArrowRight")
-    expect_step(page, 345)
+    expect_step(page, start + 85)
 
 
 def test_the_panel_follows_the_step_and_cites_its_reasons(page, link):

@@ -1,5 +1,7 @@
 """Every page, on the demo's week."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
@@ -11,6 +13,7 @@ from tests.support import Machine
 # A page, and what to follow on it.
 PAGES = [
     *((path, ()) for path in ("/", "/sessions", "/sessions?q=redis", "/audit?risk=any", "/coverage", "/insights")),
+    *((path, ()) for path in ("/cost", "/cost?by=tool", "/recap?since=30d", "/files")),
     ("/audit?outcome=denied", ("[data-row]",)),
     ("/project?project=warehouse", ("#by-day summary",)),
     ("/insights", ("#files [data-row]",)),
@@ -31,7 +34,7 @@ def link(tmp_path_factory):
         yield link
 
 
-@pytest.mark.parametrize(("theme", "width"), [("light", 720), ("dark", 1280)])
+@pytest.mark.parametrize(("theme", "width"), [("light", 720), ("dark", 1280), ("dark", 375)])
 def test_every_page_can_be_read(page, link, theme, width):
     page.emulate_media(color_scheme=theme)
     page.set_viewport_size({"width": width, "height": 800})
@@ -58,6 +61,35 @@ def test_insights_lead_to_steps_and_to_blame_by_keyboard(page, link):
     for key in ("j", "Enter"):
         page.keyboard.press(key)
     expect(page.locator(".step[aria-current] .diff")).to_contain_text("subtotal = sum")
+
+
+def test_a_week_leads_to_what_its_money_went_on(page, link):
+    page.goto(link("/insights"))
+    week = page.locator("#trend tbody tr").last
+    cost = week.locator("td").last.inner_text().strip()
+    week.locator("[data-row]").click()
+    expect(page.locator("#results h2")).to_have_text([f"{cost} in all", "By session", "By project", "By model"])
+    page.wait_for_load_state()
+    page.get_by_label("Split").select_option("agent")
+    expect(page.locator("#results h2")).to_have_text([f"{cost} in all", "By agent"])
+    page.get_by_role("link", name="Recap").click()
+    asked = page.locator(".recap [data-row]").first
+    words = asked.inner_text()[:30]
+    asked.click()
+    expect(page.locator(".step[aria-current]")).to_contain_text(words)
+
+
+def test_what_recurs_and_what_was_found_list_their_members_as_links_with_times(page, link):
+    page.goto(link("/insights"))
+    members = page.locator("#errors .entry", has_text="dbt_utils").locator("li a")
+    expect(members.nth(1)).to_have_text(re.compile(r"\w+ \d+( \d+)?, \d\d:\d\d"))
+    expect(members.first).to_have_css("text-decoration-line", "underline")
+    page.goto(link("/sessions?sort=trouble"))
+    page.locator("[data-row]").first.click()
+    member = page.locator("#told .cites a").nth(1)
+    expect(member).to_have_css("text-decoration-line", "underline")
+    member.click()
+    expect(page.locator(".step[aria-current] .time")).to_have_text(member.inner_text())
 
 
 def test_a_file_that_the_session_did_not_edit_is_not_shown(page, link):
