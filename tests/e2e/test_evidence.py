@@ -23,7 +23,7 @@ def test_an_independent_verifier_accepts_checkpoints_and_proofs(machine, accepte
 
 def test_the_auditors_page_leads_to_a_checked_report(machine):
     Agent(machine).run("git push origin main")
-    page = (DOCS / "audit.md").read_text().partition("\n### ")[0]
+    page = (DOCS / "guides/auditing.md").read_text()
     script = "\n".join(re.findall(r"(?s)```sh\n(.*?)```", page))
     environment = machine.env | {"PATH": f"{machine.bin}:/usr/bin:/bin"}
     printed = subprocess.check_output(["sh", "-ec", script], cwd=machine.project, env=environment, text=True)

@@ -7,7 +7,7 @@ import pytest
 from hookledger.hooks.gate.policy.rules import RULES
 from tests.hooks.gate.test_through_the_hook import approve
 
-MANUAL = (Path(__file__).parents[3] / "docs/gate.md").read_text()
+MANUAL = (Path(__file__).parents[3] / "docs/reference/rules.md").read_text()
 NO_MAKE = '[[gate.rules]]\nid = "no-make"\nverdict = "deny"\ncommand = "make"\n'
 
 

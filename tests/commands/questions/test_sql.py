@@ -39,7 +39,7 @@ def test_the_tables_agree_with_the_commands(history):
 
 
 def test_the_manual_lists_every_column():
-    manual = (DOCS / "sql.md").read_text()
+    manual = (DOCS / "reference/sql.md").read_text()
     assert [column for table in TABLES for column in columns_of(table) if f"`{column}`" not in manual] == []
 
 
