@@ -1,1 +1,1 @@
-"""The commands that make signed evidence for an auditor. See docs/audit.md."""
+"""The commands that make signed evidence for an auditor. See docs/reference/audit.md."""

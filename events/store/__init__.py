@@ -1,1 +1,4 @@
-"""The local SQLite log: what an event is, and how events are appended, read, verified and erased. See docs/log.md."""
+"""The local SQLite log: what an event is, and how events are appended, read, verified and erased.
+
+See docs/reference/log.md.
+"""

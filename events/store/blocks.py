@@ -1,7 +1,7 @@
 """Stores many event bodies in one zstd-compressed row, a block, since a transcript's records repeat one another.
 
 A block has one body on each line. The event's row in `bodies` then holds a "place": a number that names the block and
-the line. See docs/log.md.
+the line. See docs/reference/log.md.
 """
 
 import sys

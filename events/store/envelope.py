@@ -1,4 +1,7 @@
-"""Defines, encodes and hashes an event: an erasable JSON body in a permanent, chained envelope. See docs/log.md."""
+"""Defines, encodes and hashes an event: an erasable JSON body in a permanent, chained envelope.
+
+See docs/reference/log.md.
+"""
 
 import json
 import os

@@ -1,4 +1,7 @@
-"""Converts events to and from the JSON lines of an export, with the hashes that verify them. See docs/exports.md."""
+"""Converts events to and from the JSON lines of an export, with the hashes that verify them.
+
+See docs/reference/exports.md.
+"""
 
 from collections.abc import Iterable, Iterator
 from typing import Literal

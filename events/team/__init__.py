@@ -1,1 +1,4 @@
-"""The team's shared log on PostgreSQL: connecting, pushing events, cosigning and erasing. See docs/team.md."""
+"""The team's shared log on PostgreSQL: connecting, pushing events, cosigning and erasing.
+
+See docs/reference/team.md.
+"""

@@ -97,7 +97,7 @@ def _obstacles(installed: Installed) -> Iterator[Obstacle]:
     for key in ("disableAllHooks", *(() if is_managed else ["allowManagedHooksOnly"])):
         for path, value in [(path, settings[key]) for path, settings in files if key in settings][-1:]:
             if value is True:
-                remedy = "Ask your administrator to install Hookledger there: see docs/setup.md."
+                remedy = "Ask your administrator to install Hookledger there: see docs/reference/installation.md."
                 yield Obstacle(f"{path} sets {key}", remedy)
 
 

@@ -1,1 +1,1 @@
-"""Tracks what each agent is doing, such as thinking or waiting for permission. See docs/activity.md."""
+"""Tracks what each agent is doing, such as thinking or waiting for permission. See docs/reference/activity.md."""

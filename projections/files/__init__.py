@@ -1,1 +1,1 @@
-"""Works out what changed in a project's files, and which recorded call wrote each line. See docs/blame.md."""
+"""Works out what changed in a project's files, and which recorded call wrote each line. See docs/reference/files.md."""

@@ -16,7 +16,7 @@ _SLIP_ANGLE = radians(45)
 
 
 class Status(TypedDict):
-    """One agent's health, as `consciousness status --json` prints it. docs/health.md has the formulas."""
+    """One agent's health, as `consciousness status --json` prints it. docs/architecture.md has the formulas."""
 
     state: str
     r: float

@@ -1,1 +1,4 @@
-"""Finds what keeps happening across sessions, such as recurring errors and corrections. See docs/sessions.md."""
+"""Finds what keeps happening across sessions, such as recurring errors and corrections.
+
+See docs/reference/sessions.md.
+"""

@@ -1,1 +1,4 @@
-"""Lets an agent search past sessions through Hookledger's MCP tools, which is called recall. See docs/memory.md."""
+"""Lets an agent search past sessions through Hookledger's MCP tools, which is called recall.
+
+See docs/reference/memory.md.
+"""

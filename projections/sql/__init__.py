@@ -1,1 +1,1 @@
-"""Answers one read-only SQL query over a few stable tables. See docs/sql.md."""
+"""Answers one read-only SQL query over a few stable tables. See docs/reference/sql.md."""

@@ -1,1 +1,1 @@
-"""The views of a team's log, on PostgreSQL: folding, reading and checking them. See docs/team.md."""
+"""The views of a team's log, on PostgreSQL: folding, reading and checking them. See docs/reference/team.md."""

@@ -1,1 +1,4 @@
-"""Tracks each project's vitals: the status in its Brain files, and a stress level ("cortisol"). See docs/brain.md."""
+"""Tracks each project's vitals: the status in its Brain files, and a stress level ("cortisol").
+
+See docs/reference/brain.md.
+"""

@@ -1,1 +1,1 @@
-"""Tells the agent and the user about a session's health and memory. See docs/health.md."""
+"""Tells the agent and the user about a session's health and memory. See docs/reference/health.md."""
