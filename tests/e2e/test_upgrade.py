@@ -12,7 +12,7 @@ import pytest
 
 from hookledger.hooks.worker.control import worker_pid
 from tests.hosts import Cursor
-from tests.reference import reference
+from tests.reference import SHARED_LEAD, reference
 from tests.support import CAPTURES, Machine, captured_hooks, context, verdict, wait_for
 
 RELEASES = [Path(folder).resolve() for folder in os.environ["HOOKLEDGER_TEST_RELEASES"].split()]
@@ -216,6 +216,7 @@ def arguments_in(manual):
     found = set()
     for section in manual.split("\n## ")[1:]:
         command, rows = section.partition("\n")[0], re.findall(r"(?m)^\| `(.+?)` \|", section)
+        rows += re.findall(r"`(.+?)`", section.partition(SHARED_LEAD)[2])
         found |= {(command,), *((command, *one) for one in enumerate(row for row in rows if row[0] != "-"))}
         for row in rows:
             flags, choices = re.findall(r"(?<!\S)-[\w-]+", row), re.findall(r"[ |](\w+)", row)
