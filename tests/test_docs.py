@@ -6,14 +6,32 @@ from hookledger.commands.app import build_app
 from hookledger.events.config.tables import read_settings
 from hookledger.projections.usage.prices import read_prices
 from tests.builders import import_files
-from tests.reference import DOCS, reference
+from tests.reference import DOCS, SHARED_LEAD, reference
 from tests.support import CAPTURES
 
 PACKAGES = ("commands", "events", "hooks", "migrations", "projections", "tests")
+PAGES = (DOCS.parent / "README.md", DOCS.parent / "CHANGELOG.md", *DOCS.rglob("*.md"))
 
 
 def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text())
+
+
+def anchors_of(page):
+    """The anchors that GitHub makes of a page's headings."""
+    headings = re.findall(r"(?m)^#+ (.+)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_the_command_reference_explains_a_shared_option_once():
+    text = reference()
+    assert text.count("Print one JSON document.") == text.count("$CONTEXT_GRAPH_SESSION_ID") == 1
+    audit = text.partition("\n## audit\n")[2].partition("\n## ")[0]
+    assert "`--since`" in audit.partition(SHARED_LEAD)[2]
 
 
 def test_the_command_reference_is_fresh():
@@ -32,14 +50,30 @@ def test_the_api_examples_run(log, tmp_path, monkeypatch, capsys):
 
 
 def test_the_settings_example_is_valid(log, tmp_path):
-    (tmp_path / "ledger/config.toml").write_text(blocks("setup.md", "toml")[0])
+    (tmp_path / "ledger/config.toml").write_text(blocks("reference/settings.md", "toml")[0])
     assert (read_settings(log.home)[1], read_prices(log.home)[0]["my-model"].output) == ("", 15)
 
 
 def test_every_link_leads_somewhere():
-    for page in (DOCS.parent / "README.md", *DOCS.glob("*.md")):
-        for target in re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name} links to {target}"
+    broken = []
+    for page in PAGES:
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose_of(page)):
+            path, _, anchor = link.partition("#")
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name} links to {link}")
+    assert broken == []
+
+
+def test_the_readme_links_to_every_page():
+    readme = (DOCS.parent / "README.md").read_text()
+    assert [page.name for page in DOCS.rglob("*.md") if f"]({page.relative_to(DOCS.parent)})" not in readme] == []
+
+
+def test_every_page_that_the_source_names_exists():
+    sources = [path for top in PACKAGES if top != "tests" for path in (DOCS.parent / top).rglob("*.py")]
+    named = {name for path in sources for name in re.findall(r"\bdocs/([\w/-]+\.md)", path.read_text())}
+    assert named and [name for name in named if not (DOCS / name).exists()] == []
 
 
 def test_every_source_file_that_the_manual_names_exists():
