@@ -16,7 +16,7 @@ async function downloadReport(address) {
     `The report has ${calls.toLocaleString("en")} call${calls === 1 ? "" : "s"}. Anyone can check it with this command:`,
     element("code", { className: "command", textContent: `hookledger verify ${REPORT_NAME} --key ${key}` }),
     "Send the key by another way than the file. ",
-    isCosigned ? "The team's server has cosigned it. To check that too, add --witness and the server's key." : "",
+    isCosigned ? "The team's server has cosigned it. To check that too, add --witness and the server's key." : "No witness has cosigned it.",
   );
 }
 

@@ -1,6 +1,7 @@
-"""Every page, on the demo's week."""
+"""Every page, on the demo's week, from its own ledger and from a team's."""
 
 import re
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect
@@ -24,14 +25,25 @@ PAGES = [
 
 
 @pytest.fixture(scope="module")
-def link(tmp_path_factory):
+def week(tmp_path_factory):
     machine = Machine(tmp_path_factory.mktemp("week")).create()
     with pytest.MonkeyPatch.context() as patch:
         for name, value in machine.env.items():
             patch.setenv(name, value)
         play_week(machine.user, machine.home, lambda *_: None)
-    with dashboard(machine.env) as link:
-        yield link
+    return machine
+
+
+@pytest.fixture(scope="module", params=["own", "team"])
+def link(week, request):
+    with ExitStack() as stack:
+        options = []
+        if request.param == "team":
+            database = request.getfixturevalue("cluster").new_database().set_up()
+            stack.callback(database.drop)
+            week.run("push", database.url)
+            options = ["--db", database.url]
+        yield stack.enter_context(dashboard(week.env, *options))
 
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 720), ("dark", 1280), ("dark", 375)])

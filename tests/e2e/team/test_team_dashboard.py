@@ -1,4 +1,5 @@
 import re
+import subprocess
 
 from playwright.sync_api import expect
 
@@ -6,6 +7,7 @@ from benchmarks.dashboard import dashboard
 from hookledger.commands.web import visit
 from hookledger.projections.ledger.team import pushing
 from hookledger.projections.ledger.team.pushing import push
+from tests.agent import Agent
 from tests.commands.web.browsing import Dashboard, words
 from tests.e2e.dashboard.looking import cut_off_parts
 from tests.e2e.team.people import PROJECT, Person
@@ -66,3 +68,28 @@ def test_a_browser_follows_the_teams_ledger(database, ann, bob, machine, page):
         page.locator("[data-row]").first.click()
         expect(page.locator("#call")).to_contain_text("bob on bob-laptop")
         expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_members_report_is_cosigned_and_an_auditors_says_that_it_is_not(database, new_machine, page):
+    member, owner, url = new_machine("member").create(), new_machine("owner"), database.login("ann", "pusher")
+    Agent(member).run("git push")
+    member.configure(f'[team]\nurl = "{url}"\n')
+
+    def download(machine, *options):
+        with dashboard(machine.env, *options) as link, page.expect_download() as report:
+            page.goto(link("/audit"))
+            page.get_by_text("Download the signed report").click()
+            command = page.locator("#report code").inner_text()
+        report.value.save_as(path := machine.root / "report.zip")
+        return "verify", path, *command.split()[3:]
+
+    serve = [owner.bin / "hookledger", "team", "serve", database.url]
+    with subprocess.Popen(serve, env=owner.env, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            witness = server.stdout.readline().split()[-1]
+            assert member.json(*download(member), "--witness", witness)["checkpoints"][0]["witnessed_at"]
+            expect(page.locator("#report")).to_contain_text("has cosigned it")
+            assert owner.json(*download(owner, "--db", database.url))["ok"]
+            expect(page.locator("#report")).to_contain_text("No witness has cosigned it")
+        finally:
+            server.terminate()
