@@ -15,6 +15,7 @@ from ..events.system.text import Json
 from ..events.tools import traits_of
 from ..hooks.gate.effects.risks import RISKS, risks
 from ..hooks.gate.model import Call
+from ..projections.steps.file_changes import UNDO_TOOL
 from .output import plain
 
 _MOST_PIECES, _WIDEST = 200, 120
@@ -28,7 +29,7 @@ class Gist(NamedTuple):
     call: Json
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterator[Text]:
-        tool = plain(self.call["tool"], one_line=True)
+        tool = "" if self.call["tool"] == UNDO_TOOL else plain(self.call["tool"], one_line=True)
         yield Text(
             f"{tool} {gist(self.call, min(options.max_width, _WIDEST) - len(tool) - 1)}".strip(), no_wrap=True, end=""
         )

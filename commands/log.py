@@ -83,8 +83,10 @@ def verify_log(
     if file is None and (witness or (key and not checkpoint)):
         raise UsageError("--key and --witness are for a file: `verify FILE --key KEY`.")
     if file is not None:
-        if key is None or anchor or db or checkpoint:
-            raise UsageError("A file is checked with --key, and without --anchor, --checkpoint or --db.")
+        if key is None:
+            raise UsageError("Add --key, with the signer's key or a file of it. Get it from the ledger's owner.")
+        if anchor or db or checkpoint:
+            raise UsageError("A file is checked without --anchor, --checkpoint or --db.")
         found = check_file(file, key, witness)
         print_json(found) if as_json else _print_check(found)
         raise typer.Exit(0 if found["ok"] else 1)

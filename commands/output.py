@@ -38,7 +38,7 @@ class Column(NamedTuple):
     """True if it is cut where the other columns would not fit otherwise."""
 
 
-PROJECT_COLUMN = Column("Project", "project_name", yields=True)
+PROJECT_COLUMN = Column("Project", lambda row: row["project_name"] or "(none)", yields=True)
 """This column needs rows that have been through `with_project_names`."""
 
 

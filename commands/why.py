@@ -58,7 +58,8 @@ def verdict_words(told: Json) -> str:
     if first := told["first_wrong"]:
         verdict = f"{counted(row['finding_count'], 'finding')}, from position {first['position']}."
     else:
-        verdict = "Its last check failed." if told["trouble_found"] else "No trouble was found."
+        other = "other " * bool(told["changed"]["discarded_at"])
+        verdict = "Its last check failed." if told["trouble_found"] else f"No {other}trouble was found."
     counts = (counted(row["interrupts"], "interrupt"), counted(row["denials"], "refusal"))
     words = f"{verdict} The record has {', '.join(counts)} and {counted(row['failures'], 'failed call')}."
     if row["returns"] > 1:

@@ -55,6 +55,8 @@ def session_named(views: Views, name: str, *, only_here: bool = False) -> str:
     found = find_session(views, name)
     if name == "last" and only_here:
         raise LedgerError(f"This project has no session. For the latest of any project, name it: {as_argument(found)}.")
+    if name == "last":
+        note(f"This project has no session, so this is the latest of any project: {as_argument(found)}.")
     return found
 
 

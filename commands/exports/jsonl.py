@@ -4,9 +4,9 @@ from ...events.proofs.sealed_exports import sealed_lines
 from ...events.proofs.signing import Signer
 from ...events.store.exchange import export_lines
 from ...events.system.errors import LedgerError
-from ...events.system.home import find_home
 from ...projections.engine.views import Views
 from ...projections.queries.events import select_events
+from ..evidence.report import announced_signer
 from ..output import explain, note
 from ..text_files import text_output
 from . import Request
@@ -22,7 +22,7 @@ def write(views: Views, request: Request) -> None:
 def _signer(views: Views) -> Signer | None:
     """Returns the signer, or None with a warning. A ledger that cannot sign, such as a read-only one, still exports."""
     try:
-        signer = Signer(find_home(), views.log)
+        signer = announced_signer(views.log)
         for origin in filter(signer.can_sign, views.log.people()):
             signer.checkpoint(origin)
     except (OSError, LedgerError) as error:

@@ -36,7 +36,8 @@ def record_removals(log: Log, targets: Iterable[Target]) -> None:
 
 
 def notice_removals(log: Log) -> None:
-    """Records the hooks that somebody took out of the settings by hand, and those that no longer run."""
+    """Records the hooks that somebody took out of the settings by hand or put back, and those that no longer run."""
+    _notice_returns(log)
     standing = _current_installs(log)
     for path, (installed, at) in standing.items():
         host = next((host for host in HOSTS if host.name == installed.host), None)
@@ -48,6 +49,16 @@ def notice_removals(log: Log) -> None:
             _record_for(log, target, filled(removed, last_heard_at=heard, project=installed.project))
     folders = {current_checkout(), *(installed.project for installed, _ in standing.values() if installed.project)}
     notice_stoppages(log, folders, {installed.host or "": at for installed, at in standing.values()})
+
+
+def _notice_returns(log: Log) -> None:
+    """Ends the gap of hooks that are all in their file again, as after a switch of branches, without an `init`."""
+    standing = _current_installs(log)
+    installs = (HooksInstalled.of(event.payload()) for event in log.recorded_by_us(HooksInstalled.type))
+    for path, installed in {installed.path: installed for installed in installs}.items():
+        is_back = path not in standing and installed.events and hooked_events(path) >= set(installed.events)
+        if is_back and not is_excluded(log.home, installed.project):
+            record(log, installed)
 
 
 def _current_installs(log: Log) -> dict[str, tuple[HooksInstalled, int]]:

@@ -20,4 +20,4 @@ def open_dashboard(port: Port = None, no_open: NoOpen = False, db: Db = None) ->
     with listen(port) as listener:
         with current_views(db):  # any long catch-up, or error, belongs in the terminal
             pass
-        serve(listener, db, lasting_pass(), open_browser=not no_open)
+        serve(listener, db, lasting_pass(listener), open_browser=not no_open)

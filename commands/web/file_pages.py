@@ -19,7 +19,7 @@ _MOST_LINES = 3000
 
 
 def files_page(visit: Visit) -> Json:
-    wanted = visit.query.get("q", "").strip()
+    wanted = visit.query.get("q", "").strip().removeprefix("./")
     is_shortened = not wanted and visit.keep_to_recent_sessions()
     page, files = visit.page(), busy_files(visit.views, visit.selection(), containing=wanted)
     return {**paged(files[page.offset :], page), **visit.choices(), "is_shortened": is_shortened}
@@ -51,7 +51,7 @@ def _blamed(views: Views, path: str) -> tuple[list[Json], str]:
     if not (last := git.last_version(scope.root, name)):
         raise LedgerError("This file is no longer there, and no commit of this branch has it. Its edits are below.")
     last_name, commit = last
-    fate = [f"renamed to {last_name}"] * (last_name != name) + ["deleted"] * bool(commit)
+    fate = [f"renamed to {last_name}"] * (last_name != name) + ["removed"] * bool(commit)
     remark = f"This file was {', and then '.join(fate)}." + f" These are its lines in commit {commit[:8]}." * bool(
         commit
     )

@@ -1,5 +1,7 @@
 """Refuses any request to the dashboard that lacks a token or comes from another site, and adds security headers."""
 
+import base64
+import hmac
 import secrets
 from typing import NamedTuple
 
@@ -30,7 +32,7 @@ class Secrets(NamedTuple):
     page_token: str
     """The token in the pages' own links, which people copy and share. It gives no pass, so it ends with this run."""
     browser_pass: str = ""
-    """The same in every run. A browser keeps it, and trades it for the page token when it opens an older link."""
+    """The same in every run on one port. A browser that opens an older link signs with it, to get the page token."""
 
 
 class Guard:
@@ -38,7 +40,7 @@ class Guard:
 
     def __init__(self, app: ASGIApp, known: Secrets) -> None:
         self._app, self._known = app, known
-        self._ticket = ""
+        self._ticket, self._challenge = "", secrets.token_urlsafe(24)
 
     def new_ticket(self) -> str:
         """Returns a single-use stand-in for the token, since other users can read the browser's command line."""
@@ -78,14 +80,18 @@ class Guard:
             return RedirectResponse(f"/?token={known.printed_token}", 303)
         if path == "/pass" and _same(token, known.printed_token):
             return PlainTextResponse(known.browser_pass)
-        if path == "/token" and _same(request.headers.get("hookledger-pass", ""), known.browser_pass):
+        if path == "/token" and self._has_the_pass(request.headers.get("hookledger-signature", "")):
             return PlainTextResponse(known.page_token)
-        if path == "/enter.js":
-            return FileResponse(STATIC / "enter.js")
+        if path == "/pass.js":
+            return FileResponse(STATIC / "pass.js")
         if _same(token, known.page_token) or _same(token, known.printed_token):
             return None
         # Another site can link here too. It may lead the user to a page, but must not start a download.
-        return HTMLResponse(render("refused.html", may_enter=token and "." not in path), 403)
+        return HTMLResponse(render("refused.html", challenge=token and "." not in path and self._challenge), 403)
+
+    def _has_the_pass(self, signature: str) -> bool:
+        expected = hmac.digest(self._known.browser_pass.encode(), self._challenge.encode(), "sha256")
+        return bool(self._known.browser_pass) and _same(signature, base64.b64encode(expected).decode())
 
 
 def _same(given: str, secret: str) -> bool:

@@ -71,6 +71,6 @@ def cost_page(visit: Visit) -> Json:
 
 
 def recap_page(visit: Visit) -> Json:
-    if not {"since", "until", "session"} & visit.query.keys():
-        visit.query["since"] = days_after(None, -1)
-    return {**visit.choices(), "rows": recap(visit.views, visit.selection(), current_prices())}
+    has_period = bool({"since", "until", "session"} & visit.query.keys())
+    selection = visit.selection() if has_period else visit.selection()._replace(since=parse_time("yesterday"))
+    return {**visit.choices(), "has_period": has_period, "rows": recap(visit.views, selection, current_prices())}

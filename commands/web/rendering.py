@@ -63,8 +63,11 @@ def _project_name(project: str | None, others: Sequence[str] = ()) -> str:
 
 
 def _session_title(session: Json) -> str:
-    title: str = session["title"] or f"Session {session['session_id'][:8]}"
-    return title.removeprefix("Implement the following plan: # ").partition(" ## ")[0]
+    return _without_plan_preamble(session["title"] or f"Session {session['session_id'][:8]}").partition(" ## ")[0]
+
+
+def _without_plan_preamble(prompt: str) -> str:
+    return re.sub(r"^Implement the following plan:\s+# ", "", prompt)
 
 
 def _for_a_picker(typed: str, moment: int | None) -> str:
@@ -119,6 +122,7 @@ ENVIRONMENT.filters.update(
     recap_figures=recap_figures,
     recap_lists=recap_lists,
     session_title=_session_title,
+    without_plan_preamble=_without_plan_preamble,
     two_places="{:.2f}".format,
 )
 

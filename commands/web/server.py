@@ -1,6 +1,7 @@
 """Serves the dashboard on loopback until it is interrupted."""
 
 import errno
+import hmac
 import os
 import secrets
 import socket
@@ -36,11 +37,14 @@ def listen(port: int | None) -> socket.socket:
     return listener
 
 
-def lasting_pass() -> str:
-    """Returns the pass by which a browser is known in later runs, or "" if the ledger's folder cannot keep one."""
+def lasting_pass(listener: socket.socket) -> str:
+    """Returns the pass by which a browser is known in later runs, or "" if the ledger's folder cannot keep one.
+
+    It holds for one port. Otherwise a server that has taken the usual port could have it sign for the dashboard's.
+    """
     with suppress(OSError, LedgerError):
         (home := find_home()).make(layout.KEYS)
-        return secret_in(key_path(home, "dashboard")).hex()
+        return hmac.digest(secret_in(key_path(home, "dashboard")), b"%d" % listener.getsockname()[1], "sha256").hex()
     return ""
 
 

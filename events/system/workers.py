@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -127,4 +128,5 @@ def _outcome_of(
     try:
         return task(*arguments, **named), None
     except Exception as error:
+        error.add_note(traceback.format_exc())  # The traceback itself cannot be sent.
         return None, error

@@ -231,7 +231,7 @@ def explain_call(views: Views, call: str, selection: Selection = EVERYTHING) -> 
     """Returns the row of a call, named by its id, a unique prefix or its position, with the events behind it."""
     tests = [AUDIT.c.tool_use_id == call, AUDIT.c.tool_use_id.startswith(call, autoescape=True)]
     if call.isascii() and call.isdigit() and len(call) < 18:
-        tests.insert(1, AUDIT.c.position == int(call))
+        tests[1] = AUDIT.c.position == int(call)  # A wrong position must not match the start of some call's id.
     if selection.session_id is not None:  # the account that is named comes before the session's others
         tests = [*(test & (AUDIT.c.session_id == selection.session_id) for test in tests), *tests]
     queries = (_rows_query(selection, ANY_CALL).where(test).limit(2) for test in tests)

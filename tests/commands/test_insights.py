@@ -299,3 +299,9 @@ def test_help_is_grouped_by_job():
     assert (
         text.index("Set up:") < text.index("  init") < text.index("Look:") < text.index("  why") < text.index("Audit:")
     )
+
+
+def test_a_position_without_a_call_is_not_taken_for_the_start_of_an_id(machine, agent):
+    agent.hook("PreToolUse", tool_name="Bash", tool_input={"command": "ls"}, tool_use_id="99f3a7c1d2e4b5a6978812345678")
+    assert "No call matches" in machine.run("audit", "--explain", "99", code=1).stderr
+    assert command_json("audit", "--explain", "99f")["subject"] == "ls"

@@ -24,7 +24,9 @@ def test_an_independent_verifier_accepts_checkpoints_and_proofs(machine, accepte
 def test_the_auditors_page_leads_to_a_checked_report(machine):
     Agent(machine).run("git push origin main")
     page = (DOCS / "guides/auditing.md").read_text()
-    script = "\n".join(re.findall(r"(?s)```sh\n(.*?)```", page))
+    script = "\n".join(re.findall(r"(?s)```sh\n(.*?)```", page)).replace(
+        "817", str(machine.json("audit")[0]["position"])
+    )
     environment = machine.env | {"PATH": f"{machine.bin}:/usr/bin:/bin"}
     printed = subprocess.check_output(["sh", "-ec", script], cwd=machine.project, env=environment, text=True)
     assert "allowed by host" in printed and "Rules in force" in printed

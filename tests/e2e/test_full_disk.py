@@ -11,6 +11,7 @@ import pytest
 from hookledger.events.erasing.plans import plan_text
 from hookledger.migrations import open_log
 from hookledger.projections.ledger import erasing
+from hookledger.projections.ledger.pending_erasure import is_erasing
 from tests.builders import append, hook
 from tests.support import Machine, verdict
 from tests.traces import PHRASE, files_holding
@@ -49,7 +50,7 @@ def test_a_disk_that_fills_midway_gets_its_space_back_and_the_erasure_is_finishe
     assert "an erasure is unfinished" in cramped.run("doctor", code=1).stdout
     (cramped.root / "filler").unlink()
     cramped.run("forget", "--text", PHRASE, "--yes")
-    assert not erasing.is_erasing(cramped.home) and files_holding(cramped.ledger) == []
+    assert not is_erasing(cramped.home) and files_holding(cramped.ledger) == []
 
 
 def test_the_end_of_a_payload_that_the_disk_has_no_room_for_is_still_judged(cramped):

@@ -4,17 +4,18 @@
 const filters = document.querySelector("form.filters");
 let pause;
 
+// A date is not valid while it is still being typed, and until then its last value holds.
 function putFiltersInAddress() {
-  const query = new URLSearchParams([...new FormData(filters)].filter(([, value]) => value));
-  history.replaceState(null, "", `?${query}`);
+  const [values, before] = [new FormData(filters), new URLSearchParams(location.search)];
+  for (const field of filters.querySelectorAll("input:invalid")) values.set(field.name, before.get(field.name) ?? "");
+  history.replaceState(null, "", `?${new URLSearchParams([...values].filter(([, value]) => value))}`);
 }
 
 function applyFilters() {
   clearTimeout(pause);
-  // A date is not valid while its year is still being typed.
-  if (!filters.checkValidity()) return;
+  const address = location.href;
   putFiltersInAddress();
-  document.getElementById("results")?.setAttribute("aria-busy", true);
+  if (address !== location.href) document.getElementById("results")?.setAttribute("aria-busy", true);
   refresh();
 }
 

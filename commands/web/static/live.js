@@ -119,15 +119,3 @@ listen();
 
 // Waiting times grow, and sessions die, without any event. A hidden tab's title still counts those who wait.
 if (document.getElementById("now")) setInterval(refresh, 10000);
-
-// The link that `ui` printed gives this browser its pass. The address then takes the token that is safe to copy.
-const opened = new URL(location.href);
-const [openedWith, pageToken] = [opened, new URL(document.currentScript.src)].map((address) => address.searchParams.get("token"));
-if (openedWith !== pageToken) {
-  fetch(`/pass?token=${openedWith}`, { keepalive: true }).then(async (reply) => {
-    const pass = reply.ok && (await reply.text());
-    if (pass) localStorage.setItem("pass", pass);
-  });
-  opened.searchParams.set("token", pageToken);
-  history.replaceState(null, "", opened);
-}

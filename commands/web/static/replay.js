@@ -20,7 +20,7 @@ let unreached = false; // `wanted` lies outside the steps that are held
 let stale = false; // the log has grown
 let seeking = null;
 let placedAt = 0; // how far the conversation was scrolled when this script last looked
-let paused = false; // the reader scrolled up from the last step, so new steps are not followed
+let paused = false; // the reader is scrolling at or from the last step, so new steps are not followed
 const isHeld = (index) => index >= held.first && index < held.end;
 
 // Hookledger's bookkeeping has indexes but no rows, so an index stands for the last row at or before it.
@@ -74,7 +74,7 @@ function go(index, scroll = true) {
 function followScrolling() {
   const isAtBottom = conversation.scrollHeight - conversation.scrollTop - conversation.clientHeight < 4;
   const last = list.lastElementChild;
-  paused ||= conversation.scrollTop < placedAt && !isAtBottom && (chosen === last || wanted === stepCount() - 1);
+  paused ||= conversation.scrollTop !== placedAt && !isAtBottom && (chosen === last || wanted === stepCount() - 1);
   placedAt = conversation.scrollTop;
   if (!chosen || !isHeld(wanted) || chosen !== stepAt(wanted)) return; // another step is on its way
   const frame = conversation.getBoundingClientRect();
@@ -239,7 +239,12 @@ find.addEventListener("input", () => {
 });
 
 conversation.addEventListener("scroll", followScrolling, { passive: true });
-whole.addEventListener("click", () => choose(chosen, true));
+// The steps above the chosen one grow or shrink, and it stays where it is on the screen.
+let topOfChosen;
+whole.addEventListener("click", () => (topOfChosen = chosen?.getBoundingClientRect().top), { capture: true });
+whole.addEventListener("click", () => {
+  if (chosen) scrollConversation(chosen.getBoundingClientRect().top - Math.max(topOfChosen, conversation.offsetTop - chosen.offsetHeight + 40));
+});
 why.firstElementChild.addEventListener("click", (event) => event.currentTarget.focus());
 
 function turnPage(way) {

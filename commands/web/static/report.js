@@ -31,3 +31,6 @@ document.addEventListener("click", async (event) => {
   await downloadReport(link.href).catch((error) => report.replaceChildren(`The report was not made. ${error.message}`));
   isBeingMade = false;
 });
+
+// What is said of a report would otherwise seem to be about the rows of the new filter.
+filters?.addEventListener("input", () => isBeingMade || report.replaceChildren());

@@ -92,6 +92,7 @@ def test_an_undo_and_a_redo_are_in_the_audit_and_the_replay_but_are_not_the_agen
     assert [(row["subject"], row["outcome"], row["decided_by"]) for row in rows] == [
         *(("hookledger undo s1", "allowed", "user"), ("hookledger redo", "allowed", "unknown"))
     ]
+    assert "undo hookledger" not in machine.run("audit").stdout
     assert "`hookledger undo s1` changed 3 files." in machine.run("replay", "s1").stdout
     assert machine.json("sessions")[0]["tool_calls"] == 3 and machine.json("verify")["ok"]
     machine.run("report", "--output", "../report.zip")

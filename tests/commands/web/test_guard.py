@@ -1,3 +1,6 @@
+import base64
+import hmac
+import re
 import signal
 import socket
 import subprocess
@@ -7,7 +10,7 @@ import pytest
 
 from hookledger.commands.web import server
 from hookledger.events.system.errors import LedgerError
-from tests.commands.web.browsing import PASS, PRINTED_TOKEN, TOKEN, stuck_session
+from tests.commands.web.browsing import PASS, PRINTED_TOKEN, TOKEN, Dashboard, stuck_session
 from tests.support import BIN
 
 PAGES = ("/", "/sessions", "/replay", "/replay/steps", "/replay/state", "/replay.html", "/audit", "/audit.csv")
@@ -68,14 +71,24 @@ def test_only_the_printed_link_gives_the_pass_and_only_the_pass_gives_a_token(da
     assert get(f"/pass?token={PRINTED_TOKEN}").text == PASS
     assert get(f"/pass?token={TOKEN}").status_code == 404
     assert PRINTED_TOKEN not in get(f"/?token={PRINTED_TOKEN}").text
-    assert get("/token", headers={"Hookledger-Pass": PASS}).text == TOKEN
-    for headers in ({"Hookledger-Pass": ""}, {"Hookledger-Pass": PASS, "Origin": "http://127.0.0.1:3000"}):
+    (challenge,) = re.findall('data-challenge="(.*?)"', get("/?token=old").text)
+    signed = {
+        "Hookledger-Signature": base64.b64encode(hmac.digest(PASS.encode(), challenge.encode(), "sha256")).decode()
+    }
+    assert get("/token", headers=signed).text == TOKEN
+    for headers in ({"Hookledger-Signature": PASS}, signed | {"Origin": "http://127.0.0.1:3000"}):
         assert get("/token", headers=headers).status_code == 403
+    assert Dashboard().client.get("/token", headers=signed).status_code == 403, "a later run asks anew"
+
+
+def test_a_pass_lasts_but_holds_for_one_port(inside):
+    with server.listen(0) as one, server.listen(0) as other:
+        assert server.lasting_pass(one) == server.lasting_pass(one) != server.lasting_pass(other)
 
 
 def test_a_link_from_elsewhere_starts_no_download(dashboard):
-    assert "enter.js" in dashboard.client.get("/audit?token=old").text
-    assert "enter.js" not in dashboard.client.get("/report.zip?token=old").text
+    assert "pass.js" in dashboard.client.get("/audit?token=old").text
+    assert "pass.js" not in dashboard.client.get("/report.zip?token=old").text
 
 
 def test_a_taken_port_is_named_or_else_avoided(monkeypatch):

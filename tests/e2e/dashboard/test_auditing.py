@@ -103,8 +103,11 @@ def test_now_warns_while_nothing_records_and_imported_sessions_are_one_gap(machi
     expect(page.get_by_role("alert")).to_contain_text("New sessions are not being recorded")
     machine.run("init", "--host", "claude")
     expect(page.get_by_role("alert")).to_have_count(0)
-    (machine.user / ".claude/settings.json").write_text("{}")
-    expect(page.get_by_role("alert")).to_contain_text("Sessions of claude are not being recorded")
+    hooks = (settings := machine.user / ".claude/settings.json").read_text()
+    for text, alerts in (("{}", 1), (hooks, 0), ("{}", 1)):
+        settings.write_text(text)
+        page.reload()
+        expect(page.get_by_role("alert")).to_contain_text(["Sessions of claude are not being recorded"] * alerts)
     page.get_by_text("What was not recorded").click()
     expect(page.locator("tr", has_text="Transcript only")).to_contain_text(["3 sessions were imported"])
     page.get_by_text("List them").click()

@@ -31,11 +31,11 @@ def repository(machine):
     ("commands", "fate"),
     [
         ([], None),
-        (["rm src/cart.py"], "was deleted."),
-        (["rm src/cart.py", "commit"], "was deleted."),
+        (["rm src/cart.py"], "was removed."),
+        (["rm src/cart.py", "commit"], "was removed."),
         (["mv src/cart.py basket.py"], "was renamed to basket.py."),
         (["mv src/cart.py a.py", "commit", "mv a.py b.py", "commit"], "was renamed to b.py."),
-        (["mv src/cart.py a.py", "commit", "rm a.py", "commit"], "was renamed to a.py, and then deleted."),
+        (["mv src/cart.py a.py", "commit", "rm a.py", "commit"], "was renamed to a.py, and then removed."),
     ],
 )
 def test_a_file_is_found_with_its_history_and_the_request_behind_each_edit(repository, page, visit, commands, fate):

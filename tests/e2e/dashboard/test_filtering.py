@@ -36,6 +36,9 @@ def test_a_period_stays_a_date_picker_and_waits_for_a_whole_year(two_hosts, page
     expect(page).to_have_url(re.compile("since=2021-"))
     expect(page.locator("tbody tr")).to_have_count(12)
     assert min(asked) == "2021"
+    page.get_by_label("To", exact=True).press_sequentially("04")
+    page.get_by_label("Host").select_option("cursor")
+    expect(page.locator("tbody tr")).to_have_count(6)
 
 
 def test_a_chosen_host_holds_on_a_project_and_from_page_to_page(two_hosts, page, visit):

@@ -105,6 +105,18 @@ def test_scrolling_up_stops_following_a_live_session_until_the_end_is_reached_ag
     expect(page.locator(".step[aria-current]", has_text="followed again")).to_be_in_viewport()
 
 
+def test_reading_down_a_long_last_message_is_not_interrupted(machine, page, visit):
+    agent = Claude(machine)
+    agent.prompt(LONG)
+    visit("/replay")
+    page.keyboard.press("w")
+    top = page.locator("#conversation").evaluate("(box) => (box.scrollTop += 600)")
+    agent.run("echo later")
+    expect(page.locator("#place")).to_contain_text("of 2 ")
+    expect(page.locator("#panel")).to_have_attribute("aria-busy", "false")
+    assert page.locator("#conversation").evaluate("(box) => box.scrollTop") == top
+
+
 def test_whole_outputs_opens_messages_even_those_that_come_later(machine, page, visit):
     agent = Claude(machine)
     agent.prompt(f"{LONG} the first ending")
@@ -139,7 +151,8 @@ def test_a_copied_link_outlasts_a_restart_for_this_browser_and_no_other(machine,
         copied = page.locator(".step[aria-current] .time").evaluate("(time) => time.href")
         assert guest.goto(copied).status == 200
         guest.goto("about:blank")
-        page.wait_for_function("() => localStorage.length")
+        expect(page.locator("html[data-has-pass]")).to_be_attached()
+        assert page.evaluate("withPasses((passes) => passes.get('pass')).then((pass) => pass.extractable)") is False
     with dashboard(machine.env, "--port", port):
         expect(page).not_to_have_url(copied)  # The open page finds its own way back.
         expect(page.locator("#connection")).to_have_text("Live")
@@ -147,8 +160,7 @@ def test_a_copied_link_outlasts_a_restart_for_this_browser_and_no_other(machine,
         page.goto("about:blank")
         page.goto(copied)
         expect_step(page, 40)
-        with guest.expect_response("**/token") as asked:
-            assert guest.goto(copied).status == 403
-        assert asked.value.status == 403
+        assert guest.goto(copied).status == 403
+        assert guest.evaluate("withPasses((passes) => passes.count())") == 0
         expect(guest.locator("body")).to_contain_text("open the link that hookledger ui printed")
     guest.close()

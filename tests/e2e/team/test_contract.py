@@ -20,6 +20,7 @@ from hookledger.projections.engine import folding as engine
 from hookledger.projections.engine.databases import views_of
 from hookledger.projections.engine.refold import state_after, steps_from
 from hookledger.projections.engine.selection import EVERYTHING, Selection
+from hookledger.projections.engine.step_pages import PAGES
 from hookledger.projections.engine.views import set_aside
 from hookledger.projections.files.recorded_edits import Scope, describe, edits_of, former_names
 from hookledger.projections.health import view as consciousness
@@ -154,7 +155,7 @@ def test_the_log_is_the_same_and_verifies(views, ledger):
 
 def test_every_table_of_every_projection_has_the_same_rows(views, expected):
     assert set_aside(views) == []
-    for table in (one for one in TABLES if one is not WORDS):  # each database indexes those in its own way
+    for table in (one for one in TABLES if one not in (WORDS, PAGES)):  # each database keeps those in its own way
         query = sa.select(*(column for column in table.c if column.name != "speaker"))  # a login, or the ledger
         found, wanted = (
             sorted(json.dumps(tuple(row), default=vars, sort_keys=True) for row in one.connection.execute(query))

@@ -289,7 +289,8 @@ def test_the_user_is_told_once_how_to_get_discarded_work_back(either_way):
         "".join(told)
         == f"Hookledger: a call discarded uncommitted work in a.txt and 1 more file. To get it back: {command}"
     )
-    assert f"Uncommitted work was discarded at {position}" in either_way.run("why", "s1").stdout
+    why = either_way.run("why", "s1").stdout
+    assert f"Uncommitted work was discarded at {position}" in why and "No trouble" not in why
     either_way.run(*command.split()[1:], input="y\n")
     assert work.tree() == before
 
