@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from hookledger.events.system.clock import now
 from hookledger.migrations import open_log
-from tests.builders import NOON, SECOND, answer, append, record, tool_result, tool_use, write_transcript
+from tests.builders import NOON, SECOND, answer, append, call_of, record, tool_result, tool_use, write_transcript
+from tests.e2e.dashboard.looking import cut_off_parts
 from tests.hosts import Claude, Cursor
 
 DAY = 86_400 * SECOND
@@ -115,3 +116,18 @@ def test_the_focus_stays_on_a_live_row(machine, page, visit):
         agent.run()
         expect(page.locator(".live footer, [data-label=Calls]")).to_contain_text(re.compile(f"{calls} call|^{calls}$"))
         expect(page.locator("[data-row]")).to_be_focused()
+
+
+def test_long_paths_and_large_sums_fit_a_phone(machine, page, visit):
+    path = "/elsewhere/" + "a-long-folder/" * 8 + "gadget.py"
+    with open_log(machine.home) as log:
+        append(log, record("user", "Write the gadget", NOON))
+        append(log, call_of("Write", "call", {"file_path": path, "content": "gadget\n"}, at=NOON + 1))
+        append(log, tool_result("File created successfully", "call", at=NOON + SECOND))
+        append(log, answer("Done", "dear", 888 * 10**6, "claude-sonnet-4-5", at=NOON + 2 * SECOND))
+    page.set_viewport_size({"width": 375, "height": 800})
+    for address in ("/project", "/insights", "/review"):
+        visit(address)
+        assert (address, cut_off_parts(page)) == (address, [])
+    expect(page.locator(".behind a")).to_contain_text("Write")
+    assert page.locator("#files .hit span", has_text=path).evaluate("one => one.scrollWidth <= one.clientWidth")
