@@ -74,6 +74,11 @@ def keep_cosigned(home: Home, log: LogReader, note: str) -> None:
 def departure_from(log: LogReader, head: TreeHead, tree: Tree | None = None) -> str | None:
     """Says how the log differs from what that checkpoint signed, or returns None if it extends it."""
     if (size := log.head(head.origin)[0]) < head.size:
+        if not size:
+            return (
+                f"This log has none of the {head.size:,} events of {head.origin} that a checkpoint signed. "
+                "The checkpoint is another ledger's, or this one was emptied or replaced."
+            )
         return f"The log was cut short: a checkpoint signed {head.size:,} events of {head.origin}, and it has {size:,}."
     if (tree or Tree(log, head.origin)).root(head.size) != head.root:
         return (

@@ -96,6 +96,12 @@ def test_a_checkpoint_may_be_pasted_with_spaces_around_its_lines(key, tmp_path):
     assert (found["ok"], found["signed"]) == (True, int(signed.splitlines()[1]))
 
 
+def test_a_checkpoint_of_another_ledger_fails_without_blaming_this_one(key, new_machine, tmp_path):
+    (tmp_path / "kept").write_text(command("checkpoint") + "\n")
+    said = new_machine("auditor").run("verify", "--checkpoint", tmp_path / "kept", "--key", key, code=1).stdout
+    assert "another ledger's" in said and "cut short" not in said
+
+
 def test_a_log_that_was_put_back_is_not_signed_until_it_is_restored(key, machine, tmp_path):
     copy_database(machine.home.log, str(tmp_path / "old.db"))
     Agent(machine).prompt("This will be lost")
