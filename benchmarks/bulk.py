@@ -65,4 +65,6 @@ def hostile_redaction() -> None:
     texts = {unit: [unit * (size // len(unit)) for size in (100_000, 800_000)] for unit in HOSTILE_UNITS}
     times = [[min(_seconds(redact, text) for _ in range(3)) for text in pair] for pair in texts.values()]
     report("worst growth for 8 times the length", max(long / short for short, long in times), most=12)
-    report("slowest for 800,000 characters", max(long for _, long in times), "s")
+    report("slowest for 800,000 characters, with no limit on the work", max(long for _, long in times), "s")
+    limited = [_seconds(Cleaner().clean, {"output": long}) for _, long in texts.values()]
+    report("  as a hook cleans it", max(limited), "s")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ....events.facts import CallFinished, CallRequested, Fact, Reading, SubagentStopped, TurnEnded
-from ....events.own import AdviceData
+from ....events.own import AdviceData, FilesChanged
 from ....projections.engine.live import LiveViews
 from ....projections.health.bands import CRITICAL, WARNING, identity_status
 from ....projections.health.measures import status_of
@@ -27,11 +27,15 @@ def watch(hook: Hook, fact: Fact, settings: HealthSettings) -> Iterator[Advice]:
 def prepare_for_next_hook(views: LiveViews, reading: Reading) -> None:
     """Merges a call's event into its session while the host is busy, so that the call's next hook need not."""
     kinds = set(map(type, reading.facts))
-    if kinds & {CallRequested, CallFinished}:
-        with views.snapshot():
-            session = views.session(reading.session_id)
-            if CallRequested in kinds:  # This leaves a snapshot of the state before the call.
-                session.state(HEALTH)
+    if kinds.isdisjoint({CallRequested, CallFinished}):
+        return
+    # The hooks of parallel calls come one straight after another, and the next would have to wait for this work.
+    if views.log.newest_types(reading.session_id, 2, but=FilesChanged.type) == [reading.type] * 2:
+        return
+    with views.snapshot():
+        session = views.session(reading.session_id)
+        if CallRequested in kinds:  # This leaves a snapshot of the state before the call.
+            session.state(HEALTH)
 
 
 def _health(hook: Hook) -> tuple[Health, Lane]:
